@@ -1,0 +1,1 @@
+"""What the three processes share: channels, messages, declared values and the kernel loader."""

@@ -1,0 +1,14 @@
+"""The names of assets: a path from the game's folder, or one of those that ship with Tercet."""
+
+from typing import Any
+
+from protocol.checks import one_of, text
+
+BUILTIN = "builtin:"
+BUILTIN_MODELS = ("builtin:coin", "builtin:cube", "builtin:robot", "builtin:sphere")
+BUILTIN_SOUNDS = ("builtin:coin", "builtin:grind", "builtin:hurt", "builtin:jump", "builtin:win")
+
+
+def asset(value: Any, what: str, builtins: tuple[str, ...]) -> str:
+    name = text(value.__fspath__() if hasattr(value, "__fspath__") else value, what, 4096)
+    return one_of(name, what, builtins) if name.startswith(BUILTIN) else name.replace("\\", "/")

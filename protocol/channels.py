@@ -1,0 +1,59 @@
+"""The five channels of a run: a slot each, holding one typed msgpack message."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import msgspec
+
+from protocol.errors import GameError
+from protocol.files import MIB
+from protocol.messages import Frame, Intent, Manifest, Soundscape, Voices
+from protocol.slot import Slot
+from protocol.system import Memory
+
+M = TypeVar("M")
+
+
+@dataclass(frozen=True, slots=True)
+class Channel(Generic[M]):
+    name: str
+    message: type[M]
+    capacity: int  # pages that are never written cost no memory
+
+
+MANIFEST = Channel("manifest", Manifest, 128 * MIB)
+FRAME = Channel("frame", Frame, 32 * MIB)
+SOUND = Channel("sound", Soundscape, MIB)
+INTENT = Channel("intent", Intent, MIB)
+VOICES = Channel("voices", Voices, MIB)
+CHANNELS = (MANIFEST, FRAME, SOUND, INTENT, VOICES)
+
+
+class Writer(Generic[M]):
+    def __init__(self, channel: Channel[M], memory: Memory) -> None:
+        self._name = channel.name
+        self._slot = Slot(memory.attach())
+        self._encoder = msgspec.msgpack.Encoder()
+        self._encoded = bytearray()
+
+    def write(self, message: M) -> None:
+        self._encoder.encode_into(message, self._encoded)
+        if len(self._encoded) > self._slot.capacity:
+            size, limit = len(self._encoded) / MIB, self._slot.capacity / MIB
+            raise GameError(f"the {self._name} takes {size:.1f} MiB; the limit is {limit:.0f} MiB")
+        self._slot.write(self._encoded)
+
+
+class Reader(Generic[M]):
+    def __init__(self, channel: Channel[M], memory: Memory) -> None:
+        self._slot = Slot(memory.attach())
+        self._decoder = msgspec.msgpack.Decoder(channel.message)
+        self.latest: M | None = None
+
+    def poll(self) -> M | None:
+        """Return a message that is new since the last call, if any. `latest` keeps the last good one."""
+        payload = self._slot.read()
+        if payload is None:
+            return None
+        self.latest = self._decoder.decode(payload)
+        return self.latest

@@ -1,0 +1,83 @@
+"""Checks the values that a game declares, on the line that declares them."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, Self
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
+
+from protocol.vectors import Vec3
+
+LARGEST = 1e9  # no distance, speed or amount in a game is beyond this
+
+
+class Value(Struct, frozen=True):
+    """A declared value. Checking also converts, so a numpy scalar or a list can cross a channel."""
+
+    def _check(self, field: str, check: Callable[..., object], *limits: Any) -> Self:
+        force_setattr(self, field, check(getattr(self, field), f"{type(self).__name__}.{field}", *limits))
+        return self
+
+
+def number(value: Any, what: str, low: float = -LARGEST, high: float = LARGEST) -> float:
+    if not isinstance(value, float | int | Real):
+        raise TypeError(f"{what}: expected a number, got {value!r}")
+    if not low <= value <= high:
+        raise ValueError(f"{what}: expected a number from {low:g} to {high:g}, got {value!r}")
+    return float(value)
+
+
+def whole(value: Any, what: str, low: int, high: int) -> int:
+    if not isinstance(value, int | Integral):
+        raise TypeError(f"{what}: expected a whole number, got {value!r}")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{what}: expected a whole number from {low} to {high}, got {value!r}")
+    return int(value)
+
+
+def vector(value: Any, what: str, low: float = -LARGEST) -> Vec3:
+    try:
+        x, y, z = value
+    except (TypeError, ValueError):
+        raise TypeError(f"{what}: expected a Vec3, got {value!r}") from None
+    return Vec3(number(x, what, low), number(y, what, low), number(z, what, low))
+
+
+def direction(value: Any, what: str) -> Vec3:
+    if (given := vector(value, what)).length == 0:
+        raise ValueError(f"{what}: a direction cannot be zero")
+    return given.normalized()
+
+
+def span(value: Any, what: str, low: float, high: float) -> tuple[float, float]:
+    """A range to draw from; one number is a range with no width."""
+    ends = tuple(value) if isinstance(value, tuple | list) else (value, value)
+    if len(ends) != 2:
+        raise TypeError(f"{what}: expected a number or (least, most), got {value!r}")
+    least = number(ends[0], what, low, high)
+    return least, number(ends[1], what, least, high)
+
+
+def text(value: Any, what: str, longest: int) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what}: expected a string, got {value!r}")
+    if len(value) > longest:
+        raise ValueError(f"{what}: has {len(value)} characters; the limit is {longest}")
+    return value
+
+
+def flag(value: Any, _what: str) -> bool:
+    return bool(value)
+
+
+def one_of(value: Any, what: str, choices: tuple[str, ...]) -> str:
+    if value not in choices:
+        raise ValueError(f"{what}: expected one of {', '.join(choices)}; got {value!r}")
+    return str(value)
+
+
+def instance(value: Any, what: str, *kinds: type) -> Any:
+    if not isinstance(value, kinds):
+        raise TypeError(f"{what}: expected {' or '.join(kind.__name__ for kind in kinds)}, got {value!r}")
+    return value

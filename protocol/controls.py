@@ -1,0 +1,30 @@
+"""The names of keys and buttons that a game may bind."""
+
+from string import ascii_lowercase, digits
+
+# Anything that is either down or up, such as "jump" or "move left", as the names that press it.
+Control = tuple[str, ...]
+
+KEYS = (
+    *ascii_lowercase,
+    *digits,
+    *(f"f{n}" for n in range(1, 13)),
+    *("space", "enter", "tab", "backspace", "shift", "ctrl", "alt", "up", "down", "left", "right"),
+)
+MOUSE_BUTTONS = ("mouse_left", "mouse_right", "mouse_middle")
+PAD_BUTTONS = (
+    *("pad_south", "pad_east", "pad_west", "pad_north", "pad_start", "pad_back"),
+    *("pad_up", "pad_down", "pad_left", "pad_right"),
+    *("left_shoulder", "right_shoulder", "left_trigger", "right_trigger"),
+)
+BUTTONS = (*KEYS, *MOUSE_BUTTONS, *PAD_BUTTONS)
+
+# Up, left, down, right.
+KEY_CLUSTERS = {
+    "wasd": ("w", "a", "s", "d"),
+    "ijkl": ("i", "j", "k", "l"),
+    "arrows": ("up", "left", "down", "right"),
+}
+STICKS = (*KEY_CLUSTERS, "left_stick", "right_stick")
+
+MAX_PITCH = 1.55  # radians; just short of straight up, where yaw has no meaning

@@ -1,0 +1,91 @@
+"""Reads files within a limit, and writes them whole or not at all."""
+
+import codecs
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from protocol.errors import BadInput
+
+MIB = 1 << 20
+
+
+def home_folder() -> Path:
+    """Where runs, saves, settings and logs go."""
+    return Path(os.environ.get("TERCET_HOME") or platformdirs.user_data_dir("tercet", False)).absolute()
+
+
+def cache_folder() -> Path:
+    """Where things go that can be made again."""
+    return Path(os.environ.get("TERCET_CACHE") or platformdirs.user_cache_dir("tercet", False)).absolute()
+
+
+@contextmanager
+def naming(path: Path, doing: str) -> Iterator[None]:
+    """Turn the system's complaint about a file into one of ours."""
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"{path}: cannot {doing}: {(error.strerror or str(error)).lower()}") from None
+
+
+def check_file(path: Path, limit: int) -> None:
+    """Refuse what is missing, too large, or could block a reader, such as a pipe."""
+    if "\0" in str(path):
+        raise BadInput(f"{path}: a file's name cannot hold a zero byte")
+    with naming(path, "read"):
+        status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise BadInput(f"{path}: is {'a folder' if path.is_dir() else 'a device or a pipe'}, not a file")
+    if status.st_size > limit:
+        raise BadInput(f"{path}: is {status.st_size / MIB:.0f} MiB; the limit is {limit // MIB} MiB")
+    if status.st_size == 0:
+        raise BadInput(f"{path}: the file is empty")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    check_file(path, limit)
+    with naming(path, "read"):
+        return path.read_bytes()
+
+
+def decode_text(data: bytes) -> str:
+    """Decode text as editors save it: any byte-order mark, UTF-8 or Latin-1, any line ending."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        data = data.removeprefix(codecs.BOM_UTF8)
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            text = data.decode("latin-1")
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+
+
+def prepare_to_write(path: Path) -> None:
+    """Make the file's folder, and refuse now what would fail at the end of a long run."""
+    with naming(path, "write"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():
+            raise BadInput(f"{path}: cannot write: it exists, and is not a file")
+        if not os.access(path.parent, os.W_OK):
+            raise BadInput(f"{path}: cannot write: its folder is read-only")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` only if the block succeeds."""
+    prepare_to_write(path)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with naming(path, "write"):
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

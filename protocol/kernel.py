@@ -1,0 +1,49 @@
+"""Marks the hot loops that numba may compile. They give the same bits as plain Python.
+
+A kernel is scalar code over flat arrays, tuples and other kernels, and allocates nothing. Python
+calls only an `entry`, whose annotations are the signature that it is compiled for.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Contiguous arrays, with their element type and number of dimensions.
+Floats = Annotated[NDArray[np.float64], "float64", 1]
+FloatRows = Annotated[NDArray[np.float64], "float64", 2]
+Ints = Annotated[NDArray[np.int64], "int64", 1]
+IntRows = Annotated[NDArray[np.int64], "int64", 2]
+Flags = Annotated[NDArray[np.bool_], "boolean", 1]
+
+
+def kernel(function: F) -> F:
+    function.is_kernel = True  # type: ignore[attr-defined]
+    return function
+
+
+class entry(Generic[P, R]):
+    """A kernel that Python calls. It runs plain until the loader gives it a compiled twin."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self.function = function
+        self.compiled: Callable[P, R] | None = None
+
+    def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R:
+        if self.compiled is not None:
+            return self.compiled(*arguments, **keywords)
+        return self.function(*map(_plain, arguments), **keywords)  # type: ignore[arg-type]
+
+
+def _plain(argument: Any) -> Any:
+    """A memoryview yields Python's own numbers, twice as fast as an array yields numpy's."""
+    if isinstance(argument, np.ndarray):
+        return argument.data
+    if hasattr(argument, "_make"):
+        return argument._make(map(_plain, argument))
+    return argument

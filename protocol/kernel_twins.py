@@ -1,0 +1,78 @@
+"""Builds the compiled twins of kernels. Run as a program, it fills the cache and exits."""
+
+import importlib
+import os
+import sys
+import threading
+import typing
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from protocol.kernel import entry
+from protocol.system import yield_processor
+
+Twins = dict[entry[..., Any], Callable[..., Any]]
+
+# Kernels allocate nothing, so they can do without numba's reference counts, which would cost more than the work.
+OPTIONS = {"boundscheck": True, "fastmath": False, "nogil": True, "_nrt": False}
+COMPLETE = "complete"
+
+
+def build_twins(module_names: Sequence[str], cache: Path | None) -> Twins:
+    """Compile every entry in the modules, or load it from `cache`."""
+    import numba
+
+    # A twin sees a copy of its module in which every kernel is a twin too. The originals stay plain.
+    scopes = {name: dict(vars(importlib.import_module(name))) for name in module_names}
+
+    def twin(function: Any, **options: bool) -> Any:
+        copy = FunctionType(function.__code__, scopes[function.__module__], function.__name__)
+        return numba.njit(copy, **OPTIONS, **options)
+
+    values = [value for scope in scopes.values() for value in scope.values()]
+    inner = {value: twin(value) for value in values if _is_kernel(value)}
+    for scope in scopes.values():
+        scope.update({name: inner[value] for name, value in scope.items() if _is_kernel(value)})
+
+    twins: Twins = {}
+    usual_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache or "")
+    try:
+        for kernel in dict.fromkeys(value for value in values if isinstance(value, entry)):
+            hints = typing.get_type_hints(kernel.function, include_extras=True)
+            del hints["return"]
+            twins[kernel] = compiled = twin(kernel.function, cache=cache is not None)
+            compiled.compile(tuple(_numba_type(hint, numba.types) for hint in hints.values()))
+            compiled.disable_compile()  # a wrong argument is then an error, not a stall
+    finally:
+        numba.config.CACHE_DIR = usual_cache
+    if cache is not None:
+        (cache / COMPLETE).touch()
+    return twins
+
+
+def _is_kernel(value: object) -> bool:
+    return isinstance(value, FunctionType) and hasattr(value, "is_kernel")
+
+
+def _numba_type(hint: Any, types: Any) -> Any:
+    if typing.get_origin(hint) is typing.Annotated:
+        element, dimensions = hint.__metadata__
+        return types.Array(getattr(types, element), dimensions, "C")
+    if hasattr(hint, "_fields"):
+        fields = typing.get_type_hints(hint, include_extras=True).values()
+        return types.BaseTuple.from_types([_numba_type(field, types) for field in fields], hint)
+    return {float: types.float64, int: types.int64, bool: types.boolean}[hint]
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    yield_processor()
+    build_twins(sys.argv[2:], Path(sys.argv[1]))
+    os._exit(0)

@@ -1,0 +1,192 @@
+"""The messages that cross the channels.
+
+Bulk data is the bytes of a numpy column, whose type and shape stand beside its field. Times are
+`time.monotonic()`, which all processes of a machine share.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from protocol.controls import Control
+from protocol.effects import Effect, Shake
+from protocol.looks import Look, Sun, Text
+from protocol.sounds import Sound
+from protocol.vectors import Vec3
+
+CUE_WINDOW = 0.5  # seconds for which a snapshot restates a cue
+MAX_CUES = 512  # in that window; the oldest give way
+MAX_HELD = 1024
+
+Finish = Literal["solid", "glowing", "liquid", "sky"]
+Fit = Literal["origin", "feet", "box"]  # which part of a model goes where the entity is
+
+
+class Paint(Struct, frozen=True):
+    color: tuple[float, float, float]  # linear
+    finish: Finish = "solid"
+
+
+class Scenery(Struct, frozen=True):
+    """A level as it is seen."""
+
+    sun: Sun
+    paints: list[Paint]
+    corners: memoryview  # float32 (triangles, 3, 3)
+    normals: memoryview  # float32 (triangles, 3)
+    painted: memoryview  # int32 (triangles), an index into `paints`
+
+
+class Manifest(Struct, frozen=True):
+    """What rarely changes. Its looks and sounds are those to load before they are needed."""
+
+    incarnation: int
+    serial: int
+    title: str
+    folder: str  # asset paths start here
+    controls: list[Control]
+    scenery: Scenery
+    looks: list[Look]
+    sounds: list[Sound]
+
+
+class Stamp(Struct, frozen=True):
+    """Where a snapshot stands in the run."""
+
+    incarnation: int
+    manifest: int
+    cut: int  # counts loads, seeks and new levels
+    tick: int
+    tick_length: float
+    time: float
+    paused: bool = False
+
+    def follows(self, earlier: "Stamp") -> bool:
+        """Whether a reader may interpolate from `earlier`, and keep the counts it had then."""
+        return (self.incarnation, self.cut) == (earlier.incarnation, earlier.cut)
+
+    def names(self, manifest: Manifest) -> bool:
+        return (self.incarnation, self.manifest) == (manifest.incarnation, manifest.serial)
+
+
+class Batch(Struct, frozen=True):
+    """The visible entities of one kind."""
+
+    kind: str
+    look: Look
+    fit: Fit
+    ids: memoryview  # int64 (n), rising
+    teleports: memoryview  # uint32 (n)
+    positions: memoryview  # float32 (n, 3)
+    yaws: memoryview  # float32 (n)
+    scales: memoryview  # float32 (n, 3)
+    tints: memoryview  # uint32 (n): 0xAARRGGBB in sRGB, or 0 for the look's own colour
+
+
+class LookOrder(Struct, frozen=True):
+    """Turns the player's view, once for each number."""
+
+    number: int
+    yaw: float
+    pitch: float
+
+
+class Camera(Struct, frozen=True):
+    pivot: Vec3
+    distance: float  # behind the pivot; it is clear of walls at `yaw` and `pitch`
+    yaw: float
+    pitch: float
+    slack: float  # how far from those angles the renderer may turn by itself
+    fov: float
+    jumps: int  # counts moves that are not to be interpolated
+    order: LookOrder
+
+
+class Burst(Struct, frozen=True):
+    effect: Effect
+    at: Vec3
+    direction: Vec3
+    seed: int
+
+
+class VisualCue(Struct, frozen=True):
+    number: int
+    time: float
+    show: Burst | None = None
+    shake: Shake | None = None
+
+
+class HeldEffect(Struct, frozen=True):
+    key: int
+    burst: Burst
+    per_second: float
+
+
+class Frame(Struct, frozen=True):
+    """The simulation's snapshot for the renderer."""
+
+    stamp: Stamp
+    camera: Camera
+    batches: list[Batch]
+    hud: list[Text]
+    cues: list[VisualCue]
+    held: list[HeldEffect]
+    commanded: tuple[int, int]  # the renderer's incarnation, and its last command that was carried out
+
+
+class SoundCue(Struct, frozen=True):
+    number: int
+    time: float
+    sound: Sound
+    at: Vec3 | None  # None plays in the listener's head
+    seed: int
+
+
+class HeldSound(Struct, frozen=True):
+    key: int
+    sound: Sound
+    at: Vec3 | None
+    began: int  # a tick, so that a new mixer finds its place
+
+
+class Listener(Struct, frozen=True):
+    at: Vec3
+    right: Vec3
+
+
+class Soundscape(Struct, frozen=True):
+    """The simulation's snapshot for the mixer."""
+
+    stamp: Stamp
+    listener: Listener
+    cues: list[SoundCue]
+    held: list[HeldSound]
+
+
+class Pause(Struct, frozen=True, tag=True):
+    paused: bool
+
+
+class Command(Struct, frozen=True):
+    number: int
+    action: Pause
+
+
+class Intent(Struct, frozen=True):
+    """What the player is doing. The lists follow the manifest's controls."""
+
+    incarnation: int
+    held: list[bool]
+    presses: list[int]  # running counts, so that a tap between two ticks is not lost
+    yaw: float
+    pitch: float
+    obeyed: tuple[int, int]  # the simulation's incarnation, and its last look order that the angles include
+    commands: list[Command]  # restated until a frame acknowledges them
+
+
+class Voices(Struct, frozen=True):
+    """What the mixer is doing."""
+
+    incarnation: int
+    last_cue: int
+    sounding: int

@@ -1,0 +1,88 @@
+"""Everything that differs between Linux, macOS and Windows."""
+
+import mmap
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+STOP_SIGNALS = tuple(
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
+)
+
+
+class Memory(msgspec.Struct, frozen=True):
+    """Shared memory with no name on disk, so that no way of exiting can leave it behind."""
+
+    size: int
+    descriptor: int = -1
+    tag: str = ""
+
+    def attach(self) -> mmap.mmap:
+        if sys.platform == "win32":
+            return mmap.mmap(-1, self.size, tagname=self.tag)
+        return mmap.mmap(self.descriptor, self.size)
+
+
+class OwnedMemory:
+    """Keeps shared memory alive while the processes that use it come and go."""
+
+    def __init__(self, label: str, size: int) -> None:
+        if sys.platform == "win32":
+            self.memory = Memory(size, tag=f"tercet-{label}-{os.urandom(16).hex()}")
+        else:
+            self.memory = Memory(size, descriptor=_anonymous_file(label, size))
+        self._mapping = self.memory.attach()
+
+    def close(self) -> None:
+        self._mapping.close()
+        if self.memory.descriptor >= 0:
+            os.close(self.memory.descriptor)
+
+
+def _anonymous_file(label: str, size: int) -> int:
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):
+        import fcntl
+
+        descriptor = os.memfd_create(f"tercet-{label}", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        os.ftruncate(descriptor, size)
+        # If anyone could shrink it, readers would die of SIGBUS.
+        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
+        return descriptor
+    with tempfile.TemporaryFile() as file:
+        file.truncate(size)
+        return os.dup(file.fileno())
+
+
+def module_command(module: str, *arguments: str) -> list[str]:
+    """Run one of our modules; `-P` keeps a game's own protocol.py from shadowing ours."""
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def child_options(memories: Iterable[Memory] = ()) -> dict[str, Any]:
+    """Arguments for `Popen`. In a group of its own, a child is not hit by the terminal's Ctrl-C."""
+    # The kernels use no BLAS, and its idle threads cost start-up time and memory.
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    if sys.platform == "win32":
+        return {"env": environment, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"env": environment, "process_group": 0, "pass_fds": [memory.descriptor for memory in memories]}
+
+
+def yield_processor() -> None:
+    """Let this process run only when the game leaves a core idle."""
+    if sys.platform != "win32":
+        os.nice(19)
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
+def draws_without_display() -> bool:
+    """Whether off-screen drawing goes through EGL. Elsewhere it takes a hidden window."""
+    return sys.platform == "linux"
