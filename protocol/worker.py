@@ -1,12 +1,12 @@
 """A worker's life: read the launch, report to the supervisor, and never outlive it."""
 
+import importlib
 import os
 import signal
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO, NoReturn, TypeVar
 
@@ -59,7 +59,8 @@ class Worker:
         self.stopping = True
 
 
-def run_worker(main: Callable[[Worker], None]) -> NoReturn:
+def run_worker(module: str) -> NoReturn:
+    """Run the module's `main(worker)`. It is imported late, so that a slow import is already watched."""
     orders, reports = _take_pipes()
     if not (launch := orders.readline()):
         os._exit(0)
@@ -68,7 +69,7 @@ def run_worker(main: Callable[[Worker], None]) -> NoReturn:
         signal.signal(number, worker.stop)
     threading.Thread(target=_watch, args=(orders, worker), name="lifeline", daemon=True).start()
     try:
-        main(worker)
+        importlib.import_module(module).main(worker)
     except (BadInput, GameError) as error:
         worker.fail(str(error), error.exit_code)
     except Exception:

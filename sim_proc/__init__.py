@@ -1,0 +1,1 @@
+"""The simulation: the only process that knows the game."""

@@ -1,0 +1,105 @@
+"""Rays and swept boxes against the level and its movers, many in one call."""
+
+from math import inf, sqrt
+from typing import NamedTuple
+
+from protocol.kernel import FloatRows, Floats, Ints, entry, kernel
+from sim_proc.collision.trace import HIGH, LOW, MISS, SKIP, Solids, push_from_level, sweep, way_out
+from sim_proc.collision.vectors import NOTHING, Triple, add, dot, load, save, scale, subtract
+
+LEVEL = -1  # in place of a mover's index
+RAY_RADIUS = 1e-9  # or a ray would slip through the seam between two solids
+STEEPEST = 1e200  # stands for 1 / 0, and is small enough to multiply by a distance
+
+
+class Hits(NamedTuple):
+    distances: Floats  # infinite for a miss
+    normals: FloatRows
+    movers: Ints
+
+
+@kernel
+def _reaches(boxes: FloatRows, node: int, ahead: Triple, behind: Triple, inverse: Triple) -> float:
+    """The fraction of the path at which it enters a node's bounds, or MISS."""
+    enter, leave = 0.0, 1.0
+    for axis in range(3):
+        one = (boxes[node, LOW + axis] - ahead[axis]) * inverse[axis]
+        other = (boxes[node, HIGH + axis] - behind[axis]) * inverse[axis]
+        enter, leave = max(enter, min(one, other)), min(leave, max(one, other))
+    return enter if enter <= leave else MISS
+
+
+@kernel
+def _invert(x: float) -> float:
+    return 1 / x if abs(x) * STEEPEST > 1 else STEEPEST
+
+
+@kernel
+def _cast_level(
+    level: Solids, start: Triple, move: Triple, half: Triple, stack: Ints, entries: Floats
+) -> tuple[float, Triple]:
+    """Walk the tree nearer child first, so that an early hit prunes most of it."""
+    boxes, links, _ = level
+    ahead, behind = add(start, half), subtract(start, half)
+    inverse = _invert(move[0]), _invert(move[1]), _invert(move[2])
+    nearest, normal = MISS, NOTHING
+    stack[0], entries[0] = 0, 0.0
+    depth = min(1, len(boxes))
+    while depth > 0:
+        depth -= 1
+        node, enter = stack[depth], entries[depth]
+        while enter < nearest:
+            if links[node, SKIP] == node + 1:
+                fraction, facing = sweep(level, node, start, move, half)
+                if fraction < nearest:
+                    nearest, normal = fraction, facing
+                break
+            node, far = node + 1, links[node + 1, SKIP]
+            enter = _reaches(boxes, node, ahead, behind, inverse)
+            far_enter = _reaches(boxes, far, ahead, behind, inverse)
+            if far_enter < enter:
+                node, enter, far, far_enter = far, far_enter, node, enter
+            if far_enter < nearest:
+                stack[depth], entries[depth] = far, far_enter
+                depth += 1
+    return nearest, normal
+
+
+@entry
+def cast(
+    level: Solids,
+    movers: Solids,
+    origins: FloatRows,
+    directions: FloatRows,
+    reach: float,
+    radius: float,
+    hits: Hits,
+    stack: Ints,
+    entries: Floats,
+) -> None:
+    """Sweep a cube that reaches `radius` from its centre, for `reach` metres from each origin."""
+    half = radius + RAY_RADIUS, radius + RAY_RADIUS, radius + RAY_RADIUS
+    for ray in range(len(origins)):
+        start, direction = load(origins, ray, 0), load(directions, ray, 0)
+        length = sqrt(dot(direction, direction))
+        if not (0 < length < inf and dot(start, start) < inf):
+            raise ValueError("a ray needs a finite origin, and a finite direction that is not zero")
+        move = scale(direction, reach / length)
+        nearest, normal = _cast_level(level, start, move, half, stack, entries)
+        hits.movers[ray] = LEVEL
+        for mover in range(len(movers.boxes)):
+            fraction, facing = sweep(movers, mover, start, move, half)
+            if fraction < nearest:
+                nearest, normal, hits.movers[ray] = fraction, facing, mover
+        hits.distances[ray] = nearest * reach + RAY_RADIUS if nearest < MISS else inf
+        save(hits.normals, ray, 0, normal)
+
+
+@entry
+def touches(level: Solids, movers: Solids, x: float, y: float, z: float, radius: float) -> bool:
+    """Whether a cube overlaps anything."""
+    center, half = (x, y, z), (radius, radius, radius)
+    for mover in range(len(movers.boxes)):
+        if way_out(movers, mover, center, half)[0] > 0:
+            return True
+    return push_from_level(level, center, half, 0.0) != NOTHING

@@ -1,0 +1,164 @@
+"""The character controller: one tick of walking, jumping and falling for every row of a kind."""
+
+from math import pi, sqrt
+from typing import NamedTuple
+
+from protocol.kernel import Flags, FloatRows, Floats, Ints, entry, kernel
+from sim_proc.collision.moves import SKIN, STUCK, Space, fly, get_unstuck, shove, walk_or_step
+from sim_proc.collision.nearby import BODY, NOBODY, Bodies, gather, pick_up, put_down
+from sim_proc.collision.trace import LOW, Solids, way_out
+from sim_proc.collision.vectors import NOTHING, Triple, add, dot, flat, load, pad, save, scale, subtract
+from sim_proc.maths.elementary import atan2
+
+FASTEST = 1e6  # metres a second
+
+
+class Tuning(NamedTuple):
+    dt: float
+    width: float
+    height: float
+    acceleration: float
+    friction: float
+    air_acceleration: float
+    gravity: float
+    terminal_speed: float
+    jump_speed: float
+    step_height: float
+    flattest_wall: float
+    coyote_time: float
+    turn_speed: float
+
+
+class Columns(NamedTuple):
+    pos: FloatRows
+    velocity: FloatRows
+    wish: FloatRows
+    yaw: Floats
+    grounded: Flags
+    coyote_left: Floats
+    jump_left: Floats
+    carrier: Ints
+    carrier_at: FloatRows
+
+
+@entry
+def move_characters(
+    level: Solids, bodies: Bodies, near: Solids, first_body: int, columns: Columns, tuning: Tuning
+) -> int:
+    """Return the first row whose velocity or wish is no real speed, or NOBODY."""
+    half = tuning.width / 2, tuning.height / 2, tuning.width / 2
+    for row in range(len(columns.pos)):
+        velocity, wish = load(columns.velocity, row, 0), flat(load(columns.wish, row, 0))
+        if not dot(velocity, velocity) + dot(wish, wish) < FASTEST * FASTEST:
+            return row
+        pick_up(bodies, first_body + row)
+        center = _move(level, bodies, near, columns, row, tuning, half)
+        put_down(bodies, first_body + row, center, half)
+        columns.yaw[row] = _turn(columns.yaw[row], wish, tuning.turn_speed * tuning.dt)
+        save(columns.wish, row, 0, NOTHING)
+    return NOBODY
+
+
+@kernel
+def _move(
+    level: Solids, bodies: Bodies, near: Solids, columns: Columns, row: int, tuning: Tuning, half: Triple
+) -> Triple:
+    feet = load(columns.pos, row, 0)
+    start = at = add(feet, (0.0, half[1], 0.0))
+    velocity, move, grounded = _steer(columns, row, tuning)
+    carry = _carried(bodies, columns, row)
+    reach = sqrt(dot(move, move)) + sqrt(dot(carry, carry)) + 4 * SKIN
+    margin = add(half, (reach, reach + tuning.step_height, reach))
+
+    size = gather(level, bodies, near, subtract(at, margin), add(at, margin))
+    space = Space(near, size, half, tuning.flattest_wall)
+    if carry != NOTHING:
+        at = shove(space, at, carry).at
+    if _is_stuck(space, at, len(bodies.ids)):
+        at, free = _get_out(level, bodies, space, at)
+        if not free:
+            return start
+        size = gather(level, bodies, near, subtract(at, margin), add(at, margin))
+        space = Space(near, size, half, tuning.flattest_wall)
+
+    if grounded:
+        stop, velocity = walk_or_step(space, at, velocity, tuning.dt, tuning.step_height)
+    else:
+        stop, velocity = fly(space, at, move, velocity)
+
+    on_mover = NOBODY < stop.body < len(bodies.ids)
+    columns.grounded[row] = stop.normal != NOTHING
+    columns.carrier[row] = bodies.ids[stop.body] if on_mover else 0
+    save(columns.carrier_at, row, 0, load(bodies.boxes, stop.body, LOW) if on_mover else NOTHING)
+    save(columns.velocity, row, 0, velocity)
+    save(columns.pos, row, 0, add(feet, subtract(stop.at, start)))
+    return stop.at
+
+
+@kernel
+def _steer(columns: Columns, row: int, tuning: Tuning) -> tuple[Triple, Triple, bool]:
+    """Apply the wish, the jump and gravity. Return the velocity, the move, and whether it is a walk."""
+    dt, velocity, wish = tuning.dt, load(columns.velocity, row, 0), flat(load(columns.wish, row, 0))
+    grounded, rise = columns.grounded[row] and velocity[1] <= 0, velocity[1]
+    if wish != NOTHING:
+        rate = tuning.acceleration if grounded else tuning.air_acceleration
+    else:
+        rate = tuning.friction if grounded else 0.0
+    change = subtract(wish, flat(velocity))
+    size = sqrt(dot(change, change))
+    level = wish if size <= rate * dt else add(flat(velocity), scale(change, rate * dt / size))
+
+    coyote = tuning.coyote_time if grounded else max(0.0, columns.coyote_left[row] - dt)
+    if columns.jump_left[row] > 0 and (grounded or coyote > 0):
+        grounded, rise, coyote, columns.jump_left[row] = False, tuning.jump_speed, 0.0, 0.0
+    columns.coyote_left[row] = coyote
+    columns.jump_left[row] = max(0.0, columns.jump_left[row] - dt)
+    if grounded:
+        return level, scale(level, dt), True
+    fall = max(rise - tuning.gravity * dt, -tuning.terminal_speed)
+    # Moving at the tick's mean speed makes a jump equally high at any tick rate.
+    return (level[0], fall, level[2]), scale((level[0], (rise + fall) / 2, level[2]), dt), False
+
+
+@kernel
+def _carried(bodies: Bodies, columns: Columns, row: int) -> Triple:
+    """How far the mover underfoot has gone since the last tick."""
+    if columns.carrier[row] != 0:
+        for mover in range(len(bodies.ids)):
+            if bodies.ids[mover] == columns.carrier[row]:
+                return subtract(load(bodies.boxes, mover, LOW), load(columns.carrier_at, row, 0))
+    return NOTHING
+
+
+@kernel
+def _is_stuck(space: Space, at: Triple, movers: int) -> bool:
+    """Characters that overlap each other are not stuck: they can walk apart."""
+    for row in range(space.size):
+        if space.near.links[row, BODY] < movers and way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0:
+            return True
+    return False
+
+
+@kernel
+def _get_out(level: Solids, bodies: Bodies, space: Space, at: Triple) -> tuple[Triple, bool]:
+    """Leave the level's solids, then any movers. A mover's push is swept, so it goes through no wall."""
+    near, half = space.near, space.half
+    at, free = get_unstuck(level, at, half)
+    for mover in range(len(bodies.ids) if free else 0):
+        depth, normal = way_out(Solids(bodies.boxes, bodies.links, near.planes), mover, at, pad(half, STUCK))
+        if depth > 0:
+            margin = pad(half, depth + 2 * SKIN)
+            size = gather(level, bodies, near, subtract(at, margin), add(at, margin))
+            at = shove(Space(near, size, half, 1.0), at, scale(normal, depth + SKIN - STUCK)).at
+    return at, free
+
+
+@kernel
+def _turn(yaw: float, wish: Triple, most: float) -> float:
+    if most == 0 or wish == NOTHING:
+        return yaw
+    heading = atan2(wish[0], wish[2])
+    left = (heading - yaw + pi) % (2 * pi) - pi
+    if abs(left) <= most:
+        return heading
+    return yaw + most if left > 0 else yaw - most

@@ -1,0 +1,134 @@
+"""A box swept against one convex solid: the test behind every ray, sweep and step.
+
+A solid is its bounding box, cut by any planes that are not axial. With each of those pushed out by
+the moving box's extent, the box is a point, and its path is clipped plane by plane.
+"""
+
+from math import inf
+from typing import NamedTuple
+
+from protocol.kernel import FloatRows, IntRows, kernel
+from sim_proc.collision.vectors import NOTHING, Triple, along_axis, dot, load, scale
+
+LOW, HIGH = 0, 3  # columns of a box: two corners
+NORMAL, DISTANCE = 0, 3  # columns of a plane; the inside is where normal·p < distance
+FIRST_PLANE, END_PLANE, SKIP = 0, 1, 2  # columns of a link
+
+MISS = 2.0  # as a fraction of the path
+ROUNDING = 1e-10  # metres; this far inside a plane still counts as outside
+
+
+class Solids(NamedTuple):
+    """A bounding-volume tree in depth-first order. A leaf is one solid, and its SKIP is the next row."""
+
+    boxes: FloatRows
+    links: IntRows
+    planes: FloatRows
+
+
+@kernel
+def plane_gap(planes: FloatRows, plane: int, center: Triple, half: Triple) -> float:
+    normal = load(planes, plane, NORMAL)
+    extent = abs(normal[0]) * half[0] + abs(normal[1]) * half[1] + abs(normal[2]) * half[2]
+    return dot(normal, center) - extent - planes[plane, DISTANCE]  # type: ignore[no-any-return]
+
+
+@kernel
+def box_overlaps(boxes: FloatRows, row: int, low: Triple, high: Triple) -> bool:
+    return bool(
+        boxes[row, LOW] < high[0]
+        and boxes[row, HIGH] > low[0]
+        and boxes[row, LOW + 2] < high[2]
+        and boxes[row, HIGH + 2] > low[2]
+        and boxes[row, LOW + 1] < high[1]
+        and boxes[row, HIGH + 1] > low[1]
+    )
+
+
+@kernel
+def _clip(gap: float, approach: float, enter: float, leave: float) -> tuple[float, float]:
+    """Narrow the part of the path that is inside, for a plane `gap` away that it nears by `approach`."""
+    if gap >= -ROUNDING:
+        if gap - approach >= -ROUNDING:
+            return MISS, leave
+        return max(enter, max(gap, 0.0) / approach), leave
+    if gap - approach > 0:
+        return enter, min(leave, gap / approach)
+    return enter, leave
+
+
+@kernel
+def sweep(solids: Solids, row: int, start: Triple, move: Triple, half: Triple) -> tuple[float, Triple]:
+    """Return the fraction of `move` at which the box meets the solid, or MISS, and the normal there.
+
+    A box that starts inside the solid misses it, so that it can get out.
+    """
+    boxes, links, planes = solids
+    enter, leave, normal = -1.0, 1.0, NOTHING
+    for axis in range(3):
+        before = enter
+        enter, leave = _clip(boxes[row, LOW + axis] - half[axis] - start[axis], move[axis], enter, leave)
+        if enter > before:
+            before, normal = enter, along_axis(axis, -1.0)
+        enter, leave = _clip(start[axis] - half[axis] - boxes[row, HIGH + axis], -move[axis], enter, leave)
+        if enter > leave:
+            return MISS, NOTHING
+        if enter > before:
+            normal = along_axis(axis, 1.0)
+    for plane in range(links[row, FIRST_PLANE], links[row, END_PLANE]):
+        before, facing = enter, load(planes, plane, NORMAL)
+        enter, leave = _clip(plane_gap(planes, plane, start, half), -dot(facing, move), enter, leave)
+        if enter > leave:
+            return MISS, NOTHING
+        if enter > before:
+            normal = facing
+    return (enter, normal) if enter >= 0 else (MISS, NOTHING)
+
+
+@kernel
+def way_out(solids: Solids, row: int, center: Triple, half: Triple) -> tuple[float, Triple]:
+    """Return how deep the box is in the solid, or 0, and the direction of the shortest way out."""
+    boxes, links, planes = solids
+    depth, normal = inf, NOTHING
+    for axis in range(3):
+        below = center[axis] + half[axis] - boxes[row, LOW + axis]
+        above = boxes[row, HIGH + axis] + half[axis] - center[axis]
+        if min(below, above) <= 0:
+            return 0.0, NOTHING
+        if min(below, above) < depth:
+            depth, normal = min(below, above), along_axis(axis, -1.0 if below < above else 1.0)
+    for plane in range(links[row, FIRST_PLANE], links[row, END_PLANE]):
+        gap = plane_gap(planes, plane, center, half)
+        if gap >= 0:
+            return 0.0, NOTHING
+        if -gap < depth:
+            depth, normal = -gap, load(planes, plane, NORMAL)
+    return depth, normal
+
+
+@kernel
+def next_leaf(level: Solids, node: int, low: Triple, high: Triple) -> int:
+    """The first solid from `node` on whose bounds overlap the box, or -1."""
+    boxes, links, _ = level
+    while node < len(boxes):
+        if not box_overlaps(boxes, node, low, high):
+            node = links[node, SKIP]
+        elif links[node, SKIP] == node + 1:
+            return node
+        else:
+            node += 1
+    return -1
+
+
+@kernel
+def push_from_level(level: Solids, center: Triple, half: Triple, margin: float) -> Triple:
+    """The way out of the first solid that the box is in, and `margin` further; zero if it is free."""
+    low = center[0] - half[0], center[1] - half[1], center[2] - half[2]
+    high = center[0] + half[0], center[1] + half[1], center[2] + half[2]
+    node = next_leaf(level, 0, low, high)
+    while node >= 0:
+        depth, normal = way_out(level, node, center, half)
+        if depth > 0:
+            return scale(normal, depth + margin)
+        node = next_leaf(level, node + 1, low, high)
+    return NOTHING

@@ -1,0 +1,36 @@
+"""The simulation's kernels, and when a batch run stops to wait for their compiled twins."""
+
+from collections.abc import Callable
+from time import perf_counter
+
+from protocol.kernel_loader import KernelLoader
+from sim_proc.collision import casts, controller, moves, nearby, trace, vectors
+from sim_proc.maths import elementary
+
+KERNELS = KernelLoader(*(m.__name__ for m in (casts, controller, elementary, moves, nearby, trace, vectors)))
+
+LOADING_TIME, COMPILING_TIME = 0.5, 5.0  # seconds of plain stepping after which each is worth its wait
+
+
+class Patience:
+    """Times plain steps, and waits for the compiler once they have cost about as much as it will."""
+
+    def __init__(self) -> None:
+        self.announce: Callable[[str], None] = lambda _text: None
+        self._spent = 0.0
+        self._since = 0.0
+
+    def __enter__(self) -> None:
+        self._since = perf_counter()
+
+    def __exit__(self, *_failure: object) -> None:
+        if KERNELS.compiled or not KERNELS.available:
+            return
+        self._spent += perf_counter() - self._since
+        if self._spent > LOADING_TIME and (KERNELS.cached or self._spent > COMPILING_TIME):
+            if not KERNELS.cached:
+                self.announce("compiling the simulation's kernels; later runs will find them cached")
+            KERNELS.load_now()
+
+
+PATIENCE = Patience()

@@ -1,0 +1,50 @@
+"""A level, built in Python or read from a file."""
+
+import sys
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+from protocol import checks
+from protocol.errors import BadInput
+from protocol.looks import Sun
+from sim_proc.levels import quake
+from sim_proc.levels.bake import Baked, Part, bake
+from sim_proc.levels.parts import Box, Brushes, Zone
+from sim_proc.levels.quake_syntax import read_map
+from sim_proc.step.stage import Placement, Start
+
+
+class Level:
+    def __init__(self, *parts: Part, step_height: float = 0.4) -> None:
+        for part in parts:
+            checks.instance(part, "Level", Box, Zone, Start, Sun, Placement, Brushes)
+        self._parts = parts
+        self._step_height = checks.number(step_height, "Level: step_height", 0, 100)
+        self._file: Path | None = None
+        self._skipped: list[int] = []  # lines of the file
+
+    @staticmethod
+    def load(path: str | PathLike[str], *parts: Part) -> "Level":
+        """Read a level, by its path from the calling file, and add `parts` to it."""
+        caller = sys._getframe(1).f_globals.get("__file__")
+        return read_level(Path(caller or "").parent / str(path).replace("\\", "/"), *parts)
+
+    @cached_property
+    def _baked(self) -> Baked:
+        return bake(self._parts, self._step_height)
+
+    def _warning(self) -> str | None:
+        if not (lines := sorted([*self._skipped, *self._baked.degenerate])):
+            return None
+        first = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)
+        return f"{self._file}: skipped patches, or brushes with no volume or no end: {len(lines)}, at line {first}"
+
+
+def read_level(path: Path, *parts: Part) -> Level:
+    if path.suffix.lower() != ".map":
+        raise BadInput(f"{path}: not a kind of level that Tercet reads; expected a Quake .map")
+    source = read_map(path)
+    level = Level(*quake.parts_of(source), *parts, step_height=quake.STEP_HEIGHT)
+    level._file, level._skipped = path, source.patch_lines
+    return level

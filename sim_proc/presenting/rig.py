@@ -1,0 +1,98 @@
+"""The camera rig: where the camera pivots, and how far back it may stand."""
+
+from math import exp
+
+import numpy as np
+
+from protocol.messages import Camera, LookOrder
+from protocol.vectors import Vec3
+from sim_proc.maths.functions import facing
+from sim_proc.presenting.views import FirstPerson, Follow
+from sim_proc.step.entities import Character, Entity
+from sim_proc.step.inputs import Aim
+from sim_proc.step.world import ReadWorld
+
+EYE_HEIGHT, SHOULDER_HEIGHT = 0.9, 0.8  # as shares of a character's height
+FOLLOW_RATE, STEP_RATE, BACK_OFF_RATE = 14.0, 16.0, 4.0  # each second
+LONGEST_STEP_LAG = 0.6  # metres
+CLEARANCE = 0.25  # metres between the lens and a wall
+ROOMY = 1.0  # metres of clearance, within which the renderer may orbit by itself
+UNLIMITED = 4.0  # radians
+
+
+def ease(rate: float, dt: float) -> float:
+    return 1 - exp(-rate * dt)
+
+
+class Rig:
+    def __init__(self) -> None:
+        self.order = LookOrder(0, 0.0, 0.0)
+        self._subject: object = None
+        self._teleports = 0
+        self._jumps = 0
+        self._pivot = Vec3()
+        self._distance = 0.0
+
+    def update(self, world: ReadWorld, camera: Follow | FirstPerson, look: Aim, dt: float) -> Camera:
+        """`look` is where the player looks. A new order takes its place at once."""
+        jumped, order = self._notice_jumps(camera), self.order
+        if jumped and (isinstance(camera, FirstPerson) or self._jumps == 1):
+            yaw = camera.target.yaw if isinstance(camera.target, Entity) else 0.0
+            pitch = camera.pitch if isinstance(camera, Follow) else 0.0
+            order = self.order = LookOrder(order.number + 1, yaw % (2 * np.pi), float(pitch))
+            look = Aim(order.yaw, order.pitch)
+        if isinstance(camera, FirstPerson):
+            pivot, distance, slack = self._eyes(camera.target, jumped, dt), 0.0, UNLIMITED
+        else:
+            pivot, distance, slack = self._behind(world, camera, look, jumped, dt)
+        return Camera(pivot, distance, look.yaw, look.pitch, slack, float(camera.fov), self._jumps, order)
+
+    def _notice_jumps(self, camera: Follow | FirstPerson) -> bool:
+        target = camera.target
+        subject = type(camera), target.id if isinstance(target, Entity) else None
+        teleports = target._teleports if isinstance(target, Entity) else 0
+        jumped = (subject, teleports) != (self._subject, self._teleports)
+        self._subject, self._teleports = subject, teleports
+        self._jumps += jumped
+        return jumped
+
+    def _eyes(self, target: Entity, jumped: bool, dt: float) -> Vec3:
+        eyes = _point_on(target, EYE_HEIGHT)
+        if not jumped and isinstance(target, Character) and target.grounded:
+            # A stair lifts the feet in one tick. The eyes follow, and never rise above their place by much.
+            lag = (eyes.y - self._pivot.y) * (1 - ease(STEP_RATE, dt))
+            headroom = target.body.height * (1 - EYE_HEIGHT) / 2
+            eyes = eyes.replace(y=eyes.y - min(max(lag, -headroom), LONGEST_STEP_LAG))
+        self._pivot = eyes
+        return eyes
+
+    def _behind(
+        self, world: ReadWorld, camera: Follow, look: Aim, jumped: bool, dt: float
+    ) -> tuple[Vec3, float, float]:
+        goal = _point_on(camera.target, SHOULDER_HEIGHT)
+        self._pivot = goal if jumped else self._pivot + (goal - self._pivot) * ease(FOLLOW_RATE, dt)
+        # Walls shorten only what is shown. Fed back into the easing, they would make the camera jitter.
+        lag = self._pivot - goal
+        pivot = goal + lag.normalized() * _free_run(world, goal, lag, lag.length, CLEARANCE + 0.01)
+        back = -facing(*look)
+        free = _free_run(world, pivot, back, camera.distance, CLEARANCE)
+        recovered = self._distance + (free - self._distance) * ease(BACK_OFF_RATE, dt)
+        self._distance = distance = free if jumped else min(free, recovered)
+        roomy = not world._physics.touches(pivot + back * distance, ROOMY + CLEARANCE)
+        return pivot, distance, (ROOMY if roomy else CLEARANCE / 2) / max(distance, 0.01)
+
+
+def _point_on(target: Entity | Vec3, share_of_height: float) -> Vec3:
+    if isinstance(target, Character):
+        return target.pos + Vec3(0.0, target.body.height * share_of_height, 0.0)
+    return target.pos if isinstance(target, Entity) else Vec3(*map(float, target))
+
+
+def _free_run(world: ReadWorld, start: Vec3, way: Vec3, reach: float, radius: float) -> float:
+    """How far a cube gets. One that starts in a wall would ignore it, so a ray goes too."""
+    if reach < 1e-6:
+        return 0.0
+    origin, direction, cast = start.array[None], way.array[None], world._physics.cast
+    cube = cast(origin, direction, float(reach), radius)[0].distances[0]
+    ray = cast(origin, direction, reach + radius)[0].distances[0]
+    return max(0.0, float(min(reach, cube, ray - radius)))

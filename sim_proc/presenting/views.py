@@ -1,0 +1,58 @@
+"""What a game's `view` returns."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from protocol import checks
+from protocol.controls import MAX_PITCH
+from protocol.looks import Text
+from protocol.vectors import Vec3
+from sim_proc.step.entities import Entity
+
+MAX_TEXTS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Follow:
+    """Looks at an entity or a point from behind, and the mouse orbits it. It starts at `pitch`."""
+
+    target: Entity | Vec3
+    _: KW_ONLY
+    distance: float = 6.0
+    pitch: float = -0.38
+    fov: float = 0.95  # from the top of the window to the bottom
+
+    def __post_init__(self) -> None:
+        checks.instance(self.target, "Follow.target", Entity, Vec3)
+        checks.vector(self.target if isinstance(self.target, Vec3) else self.target.pos, "Follow.target")
+        checks.number(self.distance, "Follow.distance", 0, 100_000)
+        checks.number(self.pitch, "Follow.pitch", -MAX_PITCH, MAX_PITCH)
+        checks.number(self.fov, "Follow.fov", 0.01, 3)
+
+
+@dataclass(frozen=True, slots=True)
+class FirstPerson:
+    """Looks from an entity's eyes, and hides it. A teleport turns the view to its `yaw`."""
+
+    target: Entity
+    _: KW_ONLY
+    fov: float = 1.25
+
+    def __post_init__(self) -> None:
+        checks.vector(checks.instance(self.target, "FirstPerson.target", Entity).pos, "FirstPerson.target")
+        checks.number(self.fov, "FirstPerson.fov", 0.01, 3)
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """With no camera, the whole level is shown."""
+
+    camera: Follow | FirstPerson | None = None
+    hud: Sequence[Text] = ()
+
+    def __post_init__(self) -> None:
+        checks.instance(self.camera, "View.camera", Follow, FirstPerson, type(None))
+        if len(checks.instance(self.hud, "View.hud", list, tuple)) > MAX_TEXTS:
+            raise ValueError(f"View.hud: has {len(self.hud)} texts; the limit is {MAX_TEXTS}")
+        for text in self.hud:
+            checks.instance(text, "View.hud", Text)

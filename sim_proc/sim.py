@@ -1,0 +1,77 @@
+"""The simulation alone, as fast as it goes: for tests, tools and `tercet sim`."""
+
+from protocol import checks
+from protocol.reports import Result
+from sim_proc.game import Bot, Game
+from sim_proc.kernels import PATIENCE
+from sim_proc.levels.level import Level
+from sim_proc.run import Run
+from sim_proc.step.inputs import Input
+from sim_proc.step.world import World
+from sim_proc.store.store import Words
+from sim_proc.tapes.tape import Tape
+
+
+class Sim:
+    """A run with seat 0 taken. It needs no window, device or other process."""
+
+    def __init__(self, game: Game, *, seed: int = 0, level: Level | None = None) -> None:
+        checks.instance(game, "Sim", Game)
+        self._run = Run(game, checks.whole(seed, "Sim: seed", -(1 << 63), (1 << 64) - 1), level)
+        self._run.join(0)
+
+    @property
+    def world(self) -> World:
+        """A test may change it, but such a change is not on the tape, which then will not verify."""
+        return self._run.world
+
+    @property
+    def result(self) -> Result | None:
+        """What `w.finish` was given, or None while the game goes on."""
+        return self._run.store.result
+
+    @property
+    def digest(self) -> str:
+        return self._run.outcome().digest
+
+    @property
+    def tape(self) -> Tape:
+        return self._run.tape()
+
+    def join(self, seat: int) -> None:
+        if checks.whole(seat, "join: seat", 0, self._run.game.seats - 1) in self.world.seats:
+            raise ValueError(f"join: seat {seat} is taken")
+        if not self._run.over:
+            self._run.join(int(seat))
+
+    def leave(self, seat: int) -> None:
+        if seat not in self.world.seats:
+            raise ValueError(f"leave: seat {seat} is not taken")
+        if not self._run.over:
+            self._run.leave(int(seat))
+
+    def step(self, *inputs: Input) -> None:
+        """Run one tick. The inputs go to the taken seats in order, and the other seats get neutral ones."""
+        layout, seats = self._run.rules.layout, self.world.seats
+        if len(inputs) > len(seats):
+            raise ValueError(f"step: got {len(inputs)} inputs for {len(seats)} taken seats")
+        words = dict.fromkeys(seats, layout.neutral)
+        for seat, given in zip(seats, inputs, strict=False):
+            words[seat] = layout.encode(checks.instance(given, "step", layout.kind))
+        if not self._run.over:
+            step_unseen(self._run, words)
+
+    def play(self, bot: Bot | None = None, *, seconds: float) -> None:
+        """Let a bot, or else the game's own, play every taken seat for so long, or until the game ends."""
+        run, bot = self._run, bot or self._run.game.bot
+        for _ in range(run.ticks_in(checks.number(seconds, "play: seconds", 0))):
+            if run.over:
+                break
+            step_unseen(run, {seat: run.ask(bot, seat) for seat in run.store.seats})
+
+
+def step_unseen(run: Run, inputs: dict[int, Words]) -> None:
+    """Step a run that nobody watches or hears."""
+    with PATIENCE:
+        run.step(inputs)
+    run.world._cues.clear()

@@ -1,0 +1,106 @@
+"""The kinds that a game's own kinds derive from."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from protocol import checks
+from protocol.colors import Color
+from protocol.looks import Look
+from protocol.vectors import ZERO, Vec3
+from sim_proc.store.codecs import TintCodec
+from sim_proc.store.kinds import Spawned
+
+# The least and the most that each measure of a body may be.
+_BODY_RANGES = {"width": (0.01, 100), "height": (0.01, 100), "step_height": (0, 100), "max_slope": (0, 1.5)}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Body:
+    """A character's box, and how it moves. With no `step_height`, the level's is used."""
+
+    width: float = 0.7
+    height: float = 1.8
+    acceleration: float = 70.0
+    friction: float = 55.0
+    air_acceleration: float = 14.0
+    gravity: float = 24.0
+    terminal_speed: float = 55.0
+    jump_speed: float = 8.0
+    step_height: float | None = None
+    max_slope: float = 1.0471975511965976  # 60°
+    coyote_time: float = 0.1
+    jump_buffer: float = 0.1
+    turn_speed: float = 12.0  # towards where it walks; at 0, `yaw` is the game's alone
+
+    def __post_init__(self) -> None:
+        for name in self.__dataclass_fields__:
+            if (value := getattr(self, name)) is not None or name != "step_height":
+                limits = _BODY_RANGES.get(name, (0, 10_000))
+                object.__setattr__(self, name, checks.number(value, f"Body.{name}", *limits))
+
+
+class Entity(Spawned):
+    """A subclass is a table of numpy columns, and an instance is a handle on one row."""
+
+    look: ClassVar[Look | None] = None
+    pos: Vec3 = ZERO
+    yaw: float = 0.0
+    scale: float = 1.0
+    visible: bool = True
+    tint: Annotated[Color | None, TintCodec()] = None
+    _teleports: int = 0
+
+    @property
+    def center(self) -> Vec3:
+        return self.pos
+
+    def teleport(self, pos: Vec3, *, yaw: float | None = None) -> None:
+        """Be somewhere else, without being drawn on the way there."""
+        self.pos = pos
+        if yaw is not None:
+            self.yaw = yaw
+        self._teleports += 1
+
+
+class Mover(Entity):
+    """A solid box that the game moves. It blocks, pushes and carries characters."""
+
+    size: Vec3 = Vec3(1.0, 1.0, 1.0)
+
+    def move_toward(self, target: Vec3, speed: float) -> bool:
+        """Go one tick's way, never past the target. Return whether it is there."""
+        pos, stride = self.pos, speed / self._table.store.tick_rate
+        way = Vec3(*target) - pos
+        arrived = way.length <= stride
+        self.pos = target if arrived else pos + way.normalized() * stride
+        return arrived
+
+
+class Character(Entity):
+    """An upright box that walks, with `pos` at its feet. It moves after the game's systems have run."""
+
+    body: ClassVar[Body] = Body()
+    velocity: Vec3 = ZERO
+    wish: Vec3 = ZERO  # what `walk` sets; each tick clears it
+    grounded: bool = False
+    _coyote_left: float = 0.0
+    _jump_left: float = 0.0
+    _carrier: int = 0
+    _carrier_at: Vec3 = ZERO
+
+    @property
+    def center(self) -> Vec3:
+        x, y, z = self.pos
+        return Vec3(x, y + self.body.height / 2, z)
+
+    def walk(self, velocity: Vec3) -> None:
+        """Speed up towards this velocity along the ground, for this tick."""
+        self.wish = velocity
+
+    def jump(self) -> None:
+        """Jump now, or on landing if that comes within the body's `jump_buffer`."""
+        self._jump_left = self.body.jump_buffer or 1e-9
+
+    def teleport(self, pos: Vec3, *, yaw: float | None = None) -> None:
+        super().teleport(pos, yaw=yaw)
+        self.velocity, self.grounded, self._coyote_left, self._carrier = ZERO, False, 0.0, 0

@@ -1,0 +1,83 @@
+"""What `w.all` returns."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_proc.step.entities import Entity
+from sim_proc.store.kinds import Field
+from sim_proc.store.store import Store
+from sim_proc.store.table import Table
+
+E = TypeVar("E", bound=Entity)
+
+
+class Rows(Sequence[E]):
+    """The living entities of a kind, oldest first. Those of its subclasses come kind by kind, by name."""
+
+    __slots__ = ("_kind", "_store")
+
+    def __init__(self, store: Store, kind: type[E]) -> None:
+        self._store = store
+        self._kind = kind
+
+    def __len__(self) -> int:
+        return sum(map(len, self._store.family(self._kind)))
+
+    def __iter__(self) -> Iterator[E]:
+        """Skips those despawned on the way, and does not reach those spawned on the way."""
+        return (entity for entity in self._handles() if entity._row >= 0)
+
+    @overload
+    def __getitem__(self, index: int) -> E: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[E]: ...
+    def __getitem__(self, index: int | slice) -> E | list[E]:
+        if isinstance(index, slice):
+            return self._handles()[index]
+        place = index + len(self) if index < 0 else index
+        for table in self._store.family(self._kind):
+            if 0 <= place < len(table):
+                return table.handles(np.array([place]))[0]
+            place -= len(table)
+        raise IndexError(f"there is no {self._kind.__name__} number {index}; there are {len(self)}")
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} of {self._kind.__name__}>"
+
+    def one(self, test: Callable[[E], object] | None = None) -> E:
+        """The only entity that passes the test."""
+        found = list(filter(test, self._handles()) if test else self._handles())
+        if len(found) != 1:
+            raise LookupError(f"expected exactly one {self._kind.__name__}, found {len(found)}")
+        return found[0]
+
+    def column(self, field: object) -> NDArray[Any]:
+        """A field of every row, to read or change in place, until the kind next spawns or despawns."""
+        table = self._only_table()
+        if not isinstance(field, Field) or field.name not in table.fields:
+            given = field.label if isinstance(field, Field) else repr(field)
+            raise TypeError(f"column: expected a field such as {table.name}.pos, got {given}")
+        column = table.column(field.name)
+        if self._store.read_only:
+            column.flags.writeable = False
+        return column
+
+    def where(self, mask: NDArray[np.bool_]) -> list[E]:
+        """The entities whose row in a mask, made from columns, is true."""
+        table = self._only_table()
+        if np.shape(mask) != (len(table),):
+            raise ValueError(f"where: expected a flag for each of {len(table)} rows, got {np.shape(mask)}")
+        return table.handles(np.flatnonzero(mask))
+
+    def _handles(self) -> list[E]:
+        return [entity for table in self._store.family(self._kind) for entity in table.handles()]
+
+    def _only_table(self) -> Table[E]:
+        tables = [table for table in self._store.family(self._kind) if len(table)]
+        if len(tables) > 1:
+            names = " and ".join(table.name for table in tables)
+            raise TypeError(f"{names} are separate tables; ask for the columns of each")
+        return tables[0] if tables else self._store.table(self._kind)

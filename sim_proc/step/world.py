@@ -1,0 +1,239 @@
+"""The world as a game's functions see it."""
+
+from dataclasses import dataclass
+from math import inf, isfinite
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from protocol import checks
+from protocol.effects import Cue, Effect, Shake
+from protocol.reports import Result
+from protocol.sounds import Sound
+from protocol.vectors import UP, Vec3
+from sim_proc.collision.casts import LEVEL
+from sim_proc.maths.functions import Array, length
+from sim_proc.maths.rng import Rng
+from sim_proc.step.entities import Character, Entity, Mover
+from sim_proc.step.inputs import Input, Layout
+from sim_proc.step.physics import Physics
+from sim_proc.step.rows import E, Rows
+from sim_proc.step.stage import Bounds, Stage, Start
+from sim_proc.store.kinds import READ_ONLY, State
+from sim_proc.store.store import Store
+from sim_proc.store.table import Table
+
+S = TypeVar("S", bound=State)
+P = TypeVar("P", bound=Input)
+
+MAX_RESULT_KEYS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    distance: float
+    point: Vec3
+    normal: Vec3
+    entity: Mover | None  # None for the level
+
+
+class Signal(NamedTuple):
+    """A cue, or a held sound or effect. It is output: the step never reads one back."""
+
+    what: Cue | Sound | Effect
+    source: int  # an entity's id, or 0
+    at: Vec3 | None
+    direction: Vec3
+    per_second: float = 0.0
+
+
+class ReadWorld:
+    """What `view` and `bot` may do."""
+
+    __slots__ = ("_cues", "_held", "_layout", "_physics", "_stage", "_store", "dt")
+
+    def __init__(self, store: Store, stage: Stage, layout: Layout) -> None:
+        self.dt = 1 / store.tick_rate
+        self._store = store
+        self._stage = stage
+        self._layout = layout
+        self._physics = Physics(store, stage)
+        self._cues: list[Signal] = []
+        self._held: list[Signal] = []
+
+    @property
+    def tick(self) -> int:
+        """How many ticks are done; 0 during the first."""
+        return self._store.tick
+
+    @property
+    def seats(self) -> tuple[int, ...]:
+        """Those that are taken."""
+        return tuple(self._store.seats)
+
+    @property
+    def starts(self) -> tuple[Start, ...]:
+        """The level's player starts. A level that has none gets one above its middle."""
+        return self._stage.starts
+
+    @property
+    def bounds(self) -> Bounds:
+        """The low and the high corner of the level's solids."""
+        return self._stage.bounds
+
+    def input(self, kind: type[P], seat: int) -> P:
+        """This tick's input; neutral for a seat that is not taken."""
+        if kind is not self._layout.kind:
+            raise TypeError(f"this game's input is {self._layout.kind.__name__}, not {kind!r}")
+        return self._layout.decode(self._store.seats.get(seat, self._layout.neutral))  # type: ignore[return-value]
+
+    def state(self, kind: type[S]) -> S:
+        return self._store.table(_subclass(kind, State)).handles()[0]
+
+    def all(self, kind: type[E]) -> Rows[E]:
+        return Rows(self._store, _subclass(kind, Entity))
+
+    def near(self, kind: type[E], point: Vec3, radius: float) -> list[E]:
+        """Those whose `pos` is within `radius` of the point, in the order of `all`."""
+        found: list[E] = []
+        for table in self._tables(kind):
+            found += table.handles(np.flatnonzero(length(table.peek("pos") - point) <= radius))
+        return found
+
+    def nearest(self, kind: type[E], point: Vec3) -> E | None:
+        best, shortest = None, inf
+        for table in self._tables(kind):
+            distances = length(table.peek("pos") - point)
+            if distances[place := distances.argmin()] < shortest:
+                best, shortest = table.handles(np.array([place]))[0], distances[place]
+        return best
+
+    def inside(self, kind: type[E], zone: str) -> list[E]:
+        """Those in a zone: a character or mover if its box touches it, any other if its `pos` is in it."""
+        if zone not in self._stage.zones:
+            raise LookupError(f"the level has no zone {zone!r}; it has {sorted(self._stage.zones)}")
+        found: list[E] = []
+        for table in self._tables(kind):
+            low, high = _boxes(table)
+            touching = [((low <= top) & (high >= bottom)).all(axis=1) for bottom, top in self._stage.zones[zone]]
+            found += table.handles(np.flatnonzero(np.any(touching, axis=0)))
+        return found
+
+    def ray(self, origin: Vec3, direction: Vec3, reach: float = 1000.0) -> Hit | None:
+        """The first of the level's solids and the movers on the way, ignoring any that it starts in."""
+        start, way = checks.vector(origin, "ray: origin"), checks.direction(direction, "ray: direction")
+        reach = checks.number(reach, "ray: reach", 0)
+        hits, ids = self._physics.cast(start.array[None], way.array[None], reach)
+        if (distance := float(hits.distances[0])) == inf:
+            return None
+        mover = None if hits.movers[0] == LEVEL else self._store.find(int(ids[hits.movers[0]]))
+        return Hit(distance, start + way * distance, Vec3(*hits.normals[0].tolist()), mover)
+
+    def rays(self, origins: ArrayLike, directions: ArrayLike, reach: float = 1000.0) -> Array:
+        """The distance of `ray` for each row, or infinity. One origin or direction may serve all rows."""
+        pair = np.broadcast_arrays(np.atleast_2d(origins), np.atleast_2d(directions))
+        if pair[0].shape[1:] != (3,):
+            raise ValueError(f"rays: expected rows of three numbers, got the shape {pair[0].shape}")
+        starts, ways = (np.array(rows, np.float64, order="C") for rows in pair)
+        return self._physics.cast(starts, ways, checks.number(reach, "rays: reach", 0))[0].distances
+
+    def _tables(self, kind: type[E]) -> list[Table[E]]:
+        return [table for table in self._store.family(_subclass(kind, Entity)) if len(table)]
+
+
+class World(ReadWorld):
+    """What systems, `on_join` and `on_leave` may do."""
+
+    __slots__ = ()
+
+    @property
+    def rng(self) -> Rng:
+        return self._writable("rng").rng
+
+    def spawn(self, kind: type[E], /, **fields: Any) -> E:
+        return self._writable("spawn").table(_subclass(kind, Entity)).add(fields)
+
+    def despawn(self, entity: Entity) -> None:
+        self._writable("despawn")
+        checks.instance(entity, "despawn", Entity)._table.remove(entity)
+
+    def cue(
+        self,
+        cue: Cue | Sound | Effect | Shake,
+        *,
+        source: Entity | None = None,
+        at: Vec3 | None = None,
+        direction: Vec3 = UP,
+    ) -> None:
+        """Present something once, where it is now. With no place, it happens at the listener."""
+        self._cues.append(self._signal("cue", cue if isinstance(cue, Cue) else Cue(cue), source, at, direction))
+
+    def hold(
+        self,
+        what: Sound | Effect,
+        *,
+        source: Entity | None = None,
+        at: Vec3 | None = None,
+        direction: Vec3 = UP,
+        per_second: float | None = None,
+    ) -> None:
+        """Keep a sound or an effect going. It ends on the first tick that does not restate it."""
+        signal = self._signal("hold", checks.instance(what, "hold", Sound, Effect), source, at, direction)
+        if isinstance(what, Effect):
+            rate = what.count if per_second is None else per_second
+            signal = signal._replace(per_second=checks.number(rate, "hold: per_second", 0, 1e6))
+        self._held.append(signal)
+
+    def finish(self, **result: bool | int | float | str | None) -> None:
+        """Make this tick the last. The first call's result stands."""
+        store = self._writable("finish")
+        if store.result is None:
+            store.result = _checked_result(result)
+
+    def _writable(self, what: str) -> Store:
+        if self._store.read_only:
+            raise RuntimeError(f"w.{what}: {READ_ONLY}")
+        return self._store
+
+    def _signal(self, call: str, what: Any, source: Entity | None, at: Vec3 | None, direction: Vec3) -> Signal:
+        self._writable(call)
+        if source is not None:
+            checks.instance(source, f"{call}: source", Entity)
+        if at is None and source is not None:
+            at = source.center
+        place = None if at is None else checks.vector(at, f"{call}: at")
+        way = UP if direction is UP else checks.direction(direction, f"{call}: direction")
+        return Signal(what, 0 if source is None else source.id, place, way)
+
+
+def _subclass(kind: Any, base: type) -> Any:
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise TypeError(f"expected a subclass of tc.{base.__name__}, got {kind!r}")
+    return kind
+
+
+def _boxes(table: Table[Any]) -> tuple[Array, Array]:
+    pos = table.peek("pos")
+    if issubclass(table.kind, Character):
+        half, height = table.kind.body.width / 2, table.kind.body.height
+        return pos - Vec3(half, 0, half), pos + Vec3(half, height, half)
+    if issubclass(table.kind, Mover):
+        return pos - table.peek("size") / 2, pos + table.peek("size") / 2
+    return pos, pos
+
+
+def _checked_result(given: dict[str, Any]) -> Result:
+    if len(given) > MAX_RESULT_KEYS:
+        raise ValueError(f"finish: a result has at most {MAX_RESULT_KEYS} values")
+    result: Result = {}
+    for key, value in given.items():
+        result[key] = value = value.item() if isinstance(value, np.generic) else value
+        what = f"finish: {checks.text(key, 'finish', 256)}"
+        if type(value) is str:
+            checks.text(value, what, 1024)
+        elif type(value) is int:
+            checks.whole(value, what, -(1 << 63), (1 << 63) - 1)
+        elif not (value is None or type(value) is bool or (type(value) is float and isfinite(value))):
+            raise TypeError(f"{what}: expected a finite number, a string, a bool or None, got {value!r}")
+    return result

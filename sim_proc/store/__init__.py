@@ -1,0 +1,1 @@
+"""The entity store: all state of a run, as numpy columns."""

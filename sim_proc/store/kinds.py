@@ -1,0 +1,187 @@
+"""Turns an annotated class into a table's schema, and its instances into handles on one row."""
+
+import inspect
+import sys
+import types
+import typing
+from enum import Enum
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.vectors import Vec2, Vec3
+from sim_proc.store import codecs
+from sim_proc.store.codecs import Cells, Codec, MaxLength
+
+if TYPE_CHECKING:
+    from sim_proc.store.table import Table
+
+REQUIRED: Any = object()
+READ_ONLY = "`view` and `bot` cannot change the world; do it in a system"
+_SIMPLE_CODECS: dict[Any, Codec] = {
+    int: codecs.IntCodec(),
+    float: codecs.FloatCodec(),
+    bool: codecs.BoolCodec(),
+    Vec2: codecs.Vec2Codec(),
+    Vec3: codecs.Vec3Codec(),
+}
+
+
+class Field(property):
+    """On an instance, one cell of a column. On the class, as in `Coin.pos`, the column's name."""
+
+    def __init__(self, kind_name: str, name: str, index: int, codec: Codec, default: Any) -> None:
+        self.label = f"{kind_name}.{name}"
+        self.name = name
+        self.index = index
+        self.codec = codec
+        self.default = default
+        self.blank: NDArray[Any] = np.zeros((1, *codec.shape), codec.dtype)  # a row that holds the default
+        if default is not REQUIRED:
+            self.put(self.blank.reshape(-1).data, 0, default)
+        read, put = codec.read, self.put
+
+        def get_number(handle: "Row") -> Any:
+            return handle._cells[index][handle._row]
+
+        def get(handle: "Row") -> Any:
+            return read(handle._cells[index], handle._row, handle._table.store)
+
+        def set_(handle: "Row", value: Any) -> None:
+            if handle._table.store.read_only:
+                raise RuntimeError(f"{self.label}: {READ_ONLY}")
+            put(handle._cells[index], handle._row, value)
+
+        super().__init__(get_number if type(codec).read is Codec.read else get, set_)
+
+    def put(self, cells: Cells, row: int, value: Any) -> None:
+        try:
+            self.codec.write(cells, row, value)
+        except (TypeError, ValueError, OverflowError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"{self.label}: expected {self.codec.expected}, got {value!r}") from None
+
+
+class Kind(type):
+    _fields: dict[str, Field]
+
+    def __new__(mcs, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> "Kind":
+        # With no __dict__ to fall into, a write to a misspelt field raises, and costs other writes nothing.
+        kind = super().__new__(mcs, name, bases, {"__slots__": (), **body})
+        schema = {
+            field.name: (field.codec, body.get(field.name, field.default))
+            for base in reversed(bases)
+            for field in getattr(base, "_fields", {}).values()
+        }
+        definer = sys._getframe(1)
+        for field_name, written in inspect.get_annotations(kind).items():
+            if field_name in body.get("__slots__", ()):
+                continue
+            hint = _resolve(written, definer.f_globals, dict(definer.f_locals))
+            if ClassVar in (hint, typing.get_origin(hint)):
+                continue
+            codec, default = _codec_for(hint), REQUIRED
+            if codec is None:
+                raise TypeError(f"{name}.{field_name}: a field cannot be {_spell(hint)}. {_ALLOWED}")
+            if field_name in schema:
+                inherited, default = schema[field_name]
+                if type(inherited) is not type(codec):
+                    raise TypeError(f"{name}.{field_name}: is already a field that holds {inherited.expected}")
+            elif any(hasattr(base, field_name) for base in bases):
+                raise TypeError(f"{name}.{field_name}: a base class uses this name; choose another")
+            schema[field_name] = codec, body.get(field_name, default)
+        kind._fields = {key: Field(name, key, at, *schema[key]) for at, key in enumerate(schema)}
+        for key, field in kind._fields.items():
+            setattr(kind, key, field)
+        return kind
+
+
+class Row(metaclass=Kind):
+    __slots__ = ("_cells", "_id", "_row", "_table")
+    _cells: Cells
+    _id: int
+    _row: int
+    _table: "Table[Any]"
+
+    def __init__(self, *_arguments: Any, **_fields: Any) -> None:
+        name = type(self).__name__
+        call = f"w.state({name})" if isinstance(self, State) else f"w.spawn({name}, ...) or tc.place({name}, ...)"
+        raise TypeError(f"{name} lives in a world: use {call}")
+
+    def __repr__(self) -> str:
+        if self._row < 0:
+            return f"<despawned {type(self).__name__}>"
+        public = (name for name in type(self)._fields if not name.startswith("_"))
+        cells = ", ".join(f"{name}={_brief(self, name)}" for name in public)
+        return f"{type(self).__name__}({cells})"
+
+
+class Spawned(Row):
+    """A row that has an id, and so can be referred to."""
+
+    @property
+    def id(self) -> int:
+        """Unique in the run, and never used again."""
+        return self._id
+
+    @property
+    def alive(self) -> bool:
+        return self._row >= 0
+
+
+class State(Row):
+    """One for each world, in place of globals. Every field needs a default."""
+
+
+def _brief(row: Row, name: str) -> str:
+    try:
+        value = getattr(row, name)
+    except ReferenceError:
+        return "<despawned>"
+    return f"<{type(value).__name__}>" if isinstance(value, Row) else repr(value)
+
+
+_ALLOWED = (
+    "Use int, float, bool, Vec2, Vec3, an Enum, a kind of entity, "
+    "Annotated[str, MaxLength(n)] or Annotated[tuple[int, ...], MaxLength(n)]."
+)
+
+
+class _DefinedLater:
+    """Stands for a name that an annotation uses before it exists, which can only be a kind."""
+
+
+def _resolve(written: Any, module: dict[str, Any], local: dict[str, Any]) -> Any:
+    holder = type("Holder", (), {"__annotations__": {"field": written}})
+    while True:
+        try:
+            return typing.get_type_hints(holder, module, local, include_extras=True)["field"]
+        except NameError as error:
+            if error.name is None or error.name in local:
+                raise
+            local[error.name] = type(error.name, (_DefinedLater,), {})
+
+
+def _codec_for(hint: Any) -> Codec | None:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        base, note = arguments[0], arguments[1]
+        if isinstance(note, Codec):
+            return note
+        if isinstance(note, MaxLength) and base is str:
+            return codecs.TextCodec(note.length)
+        if isinstance(note, MaxLength) and base in (tuple[int, ...], tuple[float, ...]):
+            return codecs.TupleCodec(typing.get_args(base)[0], note.length)
+        return _codec_for(base)
+    if isinstance(hint, type) and issubclass(hint, Enum):
+        return codecs.EnumCodec(hint)
+    options = arguments if origin in (types.UnionType, typing.Union) else (hint,)
+    kinds = [option for option in options if option is not types.NoneType]
+    if kinds and all(isinstance(kind, type) and issubclass(kind, Spawned | _DefinedLater) for kind in kinds):
+        return codecs.ReferenceCodec([kind.__name__ for kind in kinds], optional=len(kinds) < len(options))
+    return _SIMPLE_CODECS.get(hint)
+
+
+def _spell(hint: Any) -> str:
+    return hint.__name__ if isinstance(hint, type) else str(hint)

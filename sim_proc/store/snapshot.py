@@ -1,0 +1,92 @@
+"""A store as canonical bytes, and the digest of those bytes.
+
+    [version, tick, random state, [[seat, input]...], result, [table...]]       msgpack
+    table:  [name, spawns so far, ids, {field: column}]                          little-endian columns
+
+Tables and fields are in order of name. Left out are columns that hold only their default, kinds that
+were never spawned, and states still at their defaults. So merely reading a kind changes no digest,
+and neither does a new field that nothing writes.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from protocol.errors import GameError
+from protocol.reports import Result
+from sim_proc.store.kinds import Row, State
+from sim_proc.store.store import Store, Words
+from sim_proc.store.table import Table
+
+SNAPSHOT_VERSION = 1
+
+
+class _TableImage(msgspec.Struct, array_like=True):
+    name: str
+    spawned: int
+    ids: memoryview
+    columns: dict[str, memoryview]
+
+
+class _Image(msgspec.Struct, array_like=True):
+    version: int
+    tick: int
+    rng: int
+    seats: list[tuple[int, Words]]
+    result: Result | None
+    tables: list[_TableImage]
+
+
+def snapshot(store: Store) -> bytes:
+    tables = [image for table in store.family(Row) if (image := _table_image(table))]
+    seats = list(store.seats.items())
+    return msgspec.msgpack.encode(_Image(SNAPSHOT_VERSION, store.tick, store.rng.state, seats, store.result, tables))
+
+
+def digest(store: Store) -> int:
+    return xxh3_64_intdigest(snapshot(store))
+
+
+def restore(store: Store, data: bytes, kinds: Iterable[type[Row]] = ()) -> None:
+    """Return to a snapshot of this run. `kinds` are those it holds that the store has not met."""
+    image = msgspec.msgpack.decode(data, type=_Image)
+    by_name = {kind.__name__: kind for kind in (*kinds, *store.tables)}
+    saved = {store.table(by_name[table.name]).name: table for table in image.tables}
+    for table in store.tables.values():
+        if held := saved.get(table.name):
+            columns = {name: _column(table.fields[name].blank, cells) for name, cells in held.columns.items()}
+            table.load(held.spawned, np.frombuffer(held.ids, np.int64), columns)
+        else:
+            table.load(0, np.empty(0, np.int64), {})
+            if issubclass(table.kind, State):
+                table.add({})
+    store.tick, store.rng.state = image.tick, image.rng
+    store.seats, store.result = dict(image.seats), image.result
+
+
+def _column(blank: NDArray[Any], cells: memoryview) -> NDArray[Any]:
+    return np.frombuffer(cells, blank.dtype).reshape(-1, *blank.shape[1:])
+
+
+def _table_image(table: Table[Any]) -> _TableImage | None:
+    columns = {}
+    for name in sorted(table.fields):
+        column, field = table.column(name), table.fields[name]
+        if _holds_only(column, field.blank.tobytes()):
+            continue
+        # The bits of a NaN differ between processors, so no digest of one could be trusted.
+        if column.dtype == np.float64 and np.isnan(column.min()):
+            row = np.argwhere(np.isnan(column))[0][0]
+            raise GameError(f"{field.label} is NaN in row {row} by tick {table.store.tick}; was 0 divided by 0?")
+        columns[name] = column.data
+    if not columns and (table.spawned == 0 or issubclass(table.kind, State)):
+        return None
+    return _TableImage(table.name, table.spawned, table.ids().data, columns)
+
+
+def _holds_only(column: NDArray[Any], blank: bytes) -> bool:
+    return column[:1].tobytes() in (blank, b"") and column.tobytes() == blank * len(column)

@@ -1,0 +1,177 @@
+"""The rows of one kind, in the order they were spawned.
+
+Removing a row only marks it, so that a column in a game's hands keeps its rows. The gaps close when
+a column is next asked for.
+"""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from sim_proc.store.codecs import Cells
+from sim_proc.store.kinds import REQUIRED, Row
+
+if TYPE_CHECKING:
+    from sim_proc.store.store import Store
+
+R = TypeVar("R", bound=Row)
+
+MAX_ROWS = 1_000_000
+FIRST_CAPACITY = 8
+# An id is its kind's tag above a count of that kind's spawns, so no other kind can shift it.
+SERIAL_BITS = 36
+TAG_MASK = (1 << 27) - 1
+
+
+class Table(Generic[R]):
+    def __init__(self, kind: type[R], store: "Store") -> None:
+        self.kind = kind
+        self.name = kind.__name__
+        self.fields = kind._fields
+        self.store = store
+        self.tag = xxh3_64_intdigest(self.name.encode()) & TAG_MASK
+        self.spawned = 0
+        self._used = 0
+        self._gaps: list[int] = []
+        self._handles: dict[int, R] = {}  # by id
+        self._required = [name for name, field in self.fields.items() if field.default is REQUIRED]
+        self._ids: NDArray[np.int64] = np.empty(0, np.int64)
+        self._arrays = {name: field.blank[:0] for name, field in self.fields.items()}
+        self._cells: list[Cells] = []  # shared with every handle
+        self._reserve(FIRST_CAPACITY)
+
+    def __len__(self) -> int:
+        return self._used - len(self._gaps)
+
+    def add(self, values: Mapping[str, Any]) -> R:
+        check_names(self.kind, values, self._required)
+        if len(self) >= MAX_ROWS:
+            raise OverflowError(f"{self.name}: a world holds at most {MAX_ROWS:,} of one kind")
+        if self._used == len(self._ids):
+            self._reserve(2 * self._used)
+        row = self._used
+        try:
+            for name, value in values.items():
+                field = self.fields[name]
+                field.put(self._cells[field.index], row, value)
+        except Exception:
+            self._blank(row, row + 1)
+            raise
+        self._used += 1
+        self.spawned += 1
+        self._ids[row] = self.tag << SERIAL_BITS | self.spawned
+        return self._handle(self._id_cells[row], row)
+
+    def remove(self, handle: R) -> None:
+        if handle._row < 0:
+            _Despawned(self.name).refuse()
+        self._gaps.append(handle._row)
+        self._retire(self._handles.pop(handle._id))
+
+    def column(self, name: str) -> NDArray[Any]:
+        if self._gaps:
+            self._close_gaps()
+        return self._arrays[name][: self._used]
+
+    def ids(self) -> NDArray[np.int64]:
+        if self._gaps:
+            self._close_gaps()
+        return self._ids[: self._used]
+
+    def peek(self, name: str) -> NDArray[Any]:
+        """A copy or view of a column's live rows, which moves nothing."""
+        return self._live(self._arrays[name])
+
+    def peek_ids(self) -> NDArray[np.int64]:
+        return self._live(self._ids)
+
+    def handles(self, places: NDArray[np.intp] | None = None) -> list[R]:
+        """Handles on all live rows, or on those at `places` among them."""
+        rows: Any = range(self._used) if places is None else places.tolist()
+        if self._gaps:
+            live = np.delete(np.arange(self._used), self._gaps)
+            rows = (live if places is None else live[places]).tolist()
+        ids, known = self._id_cells, self._handles
+        return [known[ids[row]] if ids[row] in known else self._handle(ids[row], row) for row in rows]
+
+    def find(self, id_: int) -> R | None:
+        if id_ in self._handles:
+            return self._handles[id_]
+        row = bisect_left(self._id_cells, id_, hi=self._used)
+        if row < self._used and self._id_cells[row] == id_ and row not in self._gaps:
+            return self._handle(id_, row)
+        return None
+
+    def load(self, spawned: int, ids: NDArray[np.int64], columns: Mapping[str, NDArray[Any]]) -> None:
+        """Replace all rows; a column that is not given holds its default. Earlier handles go stale."""
+        while self._handles:
+            self._retire(self._handles.popitem()[1])
+        self._blank(0, self._used)
+        self._used, self._gaps = 0, []
+        if len(ids) > len(self._ids):
+            self._reserve(len(ids))
+        self.spawned, self._used = spawned, len(ids)
+        self._ids[: len(ids)] = ids
+        for name, column in columns.items():
+            self._arrays[name][: len(ids)] = column
+
+    def _live(self, array: NDArray[Any]) -> NDArray[Any]:
+        return np.delete(array[: self._used], self._gaps, axis=0) if self._gaps else array[: self._used]
+
+    def _handle(self, id_: int, row: int) -> R:
+        handle = self._handles[id_] = object.__new__(self.kind)
+        handle._table, handle._cells, handle._id, handle._row = self, self._cells, id_, row
+        return handle
+
+    def _retire(self, handle: R) -> None:
+        handle._row, handle._cells = -1, _Despawned(self.name)
+
+    def _reserve(self, capacity: int) -> None:
+        self._ids = np.resize(self._ids, capacity)
+        self._id_cells: Cells = self._ids.data
+        for name, old in self._arrays.items():
+            spare = np.repeat(self.fields[name].blank, capacity - self._used, axis=0)
+            self._arrays[name] = np.concatenate((old[: self._used], spare))
+        self._cells[:] = [array.reshape(-1).data for array in self._arrays.values()]
+
+    def _blank(self, start: int, stop: int) -> None:
+        """Unused rows hold the defaults, so that a spawn writes only what it is given."""
+        for name, array in self._arrays.items():
+            array[start:stop] = self.fields[name].blank
+
+    def _close_gaps(self) -> None:
+        gaps, self._gaps = sorted(self._gaps), []
+        live = np.delete(np.arange(self._used), gaps)
+        for array in (self._ids, *self._arrays.values()):
+            array[gaps[0] : len(live)] = array[live[gaps[0] :]]
+        self._blank(len(live), self._used)
+        self._used = len(live)
+        for handle in self._handles.values():
+            handle._row -= bisect_left(gaps, handle._row)
+
+
+def check_names(kind: type[Row], values: Mapping[str, Any], required: list[str]) -> None:
+    for name in values:
+        if name not in kind._fields:
+            hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, kind._fields, 1))
+            raise TypeError(f"{kind.__name__} has no field {name!r}{hint}")
+    for name in required:
+        if name not in values:
+            raise TypeError(f"{kind.__name__}.{name} has no default, and was not given")
+
+
+class _Despawned:
+    """Takes the place of a stale handle's cells, so that live handles need no check."""
+
+    def __init__(self, kind_name: str) -> None:
+        self._kind_name = kind_name
+
+    def refuse(self, *_index: int) -> NoReturn:
+        raise ReferenceError(f"this {self._kind_name} was despawned; ask `.alive` before using it")
+
+    __getitem__ = refuse

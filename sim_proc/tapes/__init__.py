@@ -1,0 +1,1 @@
+"""A run as its inputs, with digests along the way."""

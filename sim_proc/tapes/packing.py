@@ -1,0 +1,80 @@
+"""Packs a block of inputs as the changes in each of its words.
+
+    for each word of each seat:   number of changes (Elias gamma)
+    and if there are any:         bits in a step, less one (4 bits)
+    then for each change:         ticks skipped (Elias gamma), step (zigzag, wrapping at 16 bits)
+
+A key that stays down costs a bit a block, and a moving mouse only as many bits as its largest step.
+"""
+
+from collections.abc import Sequence
+
+from sim_proc.step.inputs import wrap
+from sim_proc.store.store import Words
+
+
+def pack(before: Words, ticks: Sequence[Words]) -> bytes:
+    """Each of `ticks` holds the words of all seats; `before` is the tick before the first."""
+    bits = []
+    for track in zip(before, *ticks, strict=True):
+        changed = [tick for tick in range(len(ticks)) if track[tick + 1] != track[tick]]
+        bits.append(_gamma(len(changed)))
+        if changed:
+            steps = [_zigzag(wrap(track[tick + 1] - track[tick])) for tick in changed]
+            width = max(steps).bit_length()
+            bits.append(f"{width - 1:04b}")
+            for tick, previous, step in zip(changed, [-1, *changed], steps, strict=False):
+                bits.append(f"{_gamma(tick - previous - 1)}{step:0{width}b}")
+    text = "".join(bits)
+    text += "0" * (-len(text) % 8)
+    return int(text or "0", 2).to_bytes(len(text) // 8)
+
+
+def unpack(before: Words, ticks: int, packed: bytes) -> list[Words]:
+    """Raises ValueError if the bytes do not hold exactly such a block."""
+    reader, tracks = _BitReader(packed), []
+    for word in before:
+        track: list[int] = []
+        changes = reader.gamma()
+        width = reader.take(4) + 1 if changes else 0
+        for _ in range(changes):
+            skipped = reader.gamma()
+            if len(track) + skipped >= ticks:
+                raise ValueError("a change lies beyond its block")
+            step = reader.take(width)
+            track += [word] * skipped
+            track.append(word := wrap(word + ((step >> 1) ^ -(step & 1))))
+        tracks.append(track + [word] * (ticks - len(track)))
+    reader.expect_end()
+    return list(zip(*tracks, strict=True)) if tracks else [()] * ticks
+
+
+def _zigzag(step: int) -> int:
+    return 2 * step if step >= 0 else -2 * step - 1
+
+
+def _gamma(count: int) -> str:
+    digits = f"{count + 1:b}"
+    return "0" * (len(digits) - 1) + digits
+
+
+class _BitReader:
+    def __init__(self, packed: bytes) -> None:
+        self._bits = bin(int.from_bytes(b"\1" + packed))[3:]
+        self._at = 0
+
+    def take(self, width: int) -> int:
+        self._at += width
+        if self._at > len(self._bits):
+            raise ValueError("a block of inputs ends early")
+        return int(self._bits[self._at - width : self._at], 2)
+
+    def gamma(self) -> int:
+        zeros = self._bits.find("1", self._at, self._at + 16) - self._at
+        if zeros < 0:
+            raise ValueError("a block of inputs holds an impossible count")
+        return self.take(2 * zeros + 1) - 1
+
+    def expect_end(self) -> None:
+        if len(self._bits) - self._at >= 8 or "1" in self._bits[self._at :]:
+            raise ValueError("a block of inputs has bytes left over")

@@ -1,0 +1,73 @@
+"""The small games behind `tercet view`: one orbits a model, and one flies through a level."""
+
+from pathlib import Path
+
+from protocol.errors import BadInput
+from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
+from protocol.looks import Look, Sun, Text
+from protocol.vectors import Vec2, Vec3
+from sim_proc.game import Game
+from sim_proc.levels.level import Level, read_level
+from sim_proc.presenting.views import FirstPerson, Follow, View
+from sim_proc.step.entities import Entity
+from sim_proc.step.inputs import Aim, Button, Input, aim, button, stick
+from sim_proc.step.world import ReadWorld, World
+
+SHOWN_SIZE = 2.0  # metres across, whatever the model's own size
+FLYING_SPEED, EYE_HEIGHT = 8.0, 1.6
+
+
+class Flying(Input):
+    move: Vec2 = stick("wasd", "arrows")
+    look: Aim = aim()
+    fast: Button = button("shift")
+
+
+def viewer(path: Path) -> Game:
+    if path.suffix.lower() in MODEL_SUFFIXES:
+        return _model_viewer(path)
+    if path.suffix.lower() == ".map":
+        return _level_viewer(path)
+    raise BadInput(f"{path}: cannot be shown; expected a model (.gltf, .glb) or a level (.map)")
+
+
+def _model_viewer(path: Path) -> Game:
+    low, high = (Vec3(*corner) for corner in read_gltf(path).bounds().tolist())
+    fit = min(SHOWN_SIZE / ((high - low).length or 1.0), 1e6)
+
+    class Shown(Entity):
+        look = Look(path.name, scale=fit)
+
+    def join(w: World, seat: int) -> None:
+        # A model's front is +Z, and the camera looks that way, so it is turned to face us, a little askew.
+        yaw = 2.7
+        middle = (low + high) * (fit / 2)
+        ahead = Aim(yaw).direction
+        turned = Vec3(ahead.z, 0, -ahead.x) * middle.x + Vec3(0, middle.y, 0) + ahead * middle.z
+        w.spawn(Shown, pos=-turned, yaw=yaw)
+
+    def view(w: ReadWorld, seat: int) -> View:
+        caption = Text(f"{path.name}   mouse: orbit", "bottom", size=18)
+        return View(Follow(Vec3(), distance=1.7 * SHOWN_SIZE, pitch=-0.3, fov=0.65), [caption])
+
+    return Game(path.name, level=Level(Sun(direction=Vec3(-0.4, -1, 0.9))), on_join=join, view=view)
+
+
+def _level_viewer(path: Path) -> Game:
+    class Eye(Entity):
+        pass
+
+    def join(w: World, seat: int) -> None:
+        w.spawn(Eye, pos=w.starts[0].pos + Vec3(0, EYE_HEIGHT, 0), yaw=w.starts[0].yaw)
+
+    def fly(w: World) -> None:
+        keys, eye = w.input(Flying, 0), w.all(Eye).one()
+        level = Aim(keys.look.yaw).direction
+        way = keys.look.direction * keys.move.y + Vec3(-level.z, 0, level.x) * keys.move.x
+        eye.pos += way * (FLYING_SPEED * (4 if keys.fast else 1) * w.dt)
+
+    def view(w: ReadWorld, seat: int) -> View:
+        caption = Text(f"{path.name}   WASD: fly   Shift: faster", "bottom", size=18)
+        return View(FirstPerson(w.all(Eye).one()), [caption])
+
+    return Game(path.name, input=Flying, level=read_level(path), on_join=join, systems=[fly], view=view)

@@ -1,0 +1,24 @@
+"""Tercet's public API. Everything that a game needs is here, and nothing else is promised to stay."""
+
+from protocol.effects import ConeEmitter, Cue, Effect, Shake, SphereEmitter
+from protocol.looks import Look, Sun, Text
+from protocol.sounds import ExponentialRolloff, InverseRolloff, LinearRolloff, NoAttenuation, Sound
+from protocol.vectors import Vec2, Vec3
+from sim_proc.game import Game
+from sim_proc.levels.level import Level
+from sim_proc.levels.parts import Box, Zone, place
+from sim_proc.maths.functions import acos, asin, atan, atan2, cos, exp, length, log, pow, sin, tan
+from sim_proc.maths.rng import noise
+from sim_proc.presenting.views import FirstPerson, Follow, View
+from sim_proc.sim import Sim
+from sim_proc.step.entities import Body, Character, Entity, Mover
+from sim_proc.step.inputs import Aim, Button, Input, aim, button, stick
+from sim_proc.step.rows import Rows
+from sim_proc.step.stage import Start
+from sim_proc.step.world import Hit, ReadWorld, World
+from sim_proc.store.codecs import MaxLength
+from sim_proc.store.kinds import State
+from sim_proc.tapes.tape import Tape
+from sim_proc.verifier import Verdict, verify
+
+__all__ = ['Aim', 'Body', 'Box', 'Button', 'Character', 'ConeEmitter', 'Cue', 'Effect', 'Entity', 'ExponentialRolloff', 'FirstPerson', 'Follow', 'Game', 'Hit', 'Input', 'InverseRolloff', 'Level', 'LinearRolloff', 'Look', 'MaxLength', 'Mover', 'NoAttenuation', 'ReadWorld', 'Rows', 'Shake', 'Sim', 'Sound', 'SphereEmitter', 'Start', 'State', 'Sun', 'Tape', 'Text', 'Vec2', 'Vec3', 'Verdict', 'View', 'World', 'Zone', 'acos', 'aim', 'asin', 'atan', 'atan2', 'button', 'cos', 'exp', 'length', 'log', 'noise', 'place', 'pow', 'sin', 'stick', 'tan', 'verify']

@@ -1,0 +1,1 @@
+"""The bundled games. They import only `tercet`."""
