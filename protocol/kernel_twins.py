@@ -16,7 +16,7 @@ from protocol.system import yield_processor
 Twins = dict[entry[..., Any], Callable[..., Any]]
 
 # Kernels allocate nothing, so they can do without numba's reference counts, which would cost more than the work.
-OPTIONS = {"boundscheck": True, "fastmath": False, "nogil": True, "_nrt": False}
+OPTIONS = {"boundscheck": True, "fastmath": False, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 COMPLETE = "complete"
 
 
@@ -32,7 +32,7 @@ def build_twins(module_names: Sequence[str], cache: Path | None) -> Twins:
         return numba.njit(copy, **OPTIONS, **options)
 
     values = [value for scope in scopes.values() for value in scope.values()]
-    inner = {value: twin(value) for value in values if _is_kernel(value)}
+    inner = {value: twin(value, no_cpython_wrapper=True) for value in values if _is_kernel(value)}
     for scope in scopes.values():
         scope.update({name: inner[value] for name, value in scope.items() if _is_kernel(value)})
 

@@ -11,7 +11,7 @@ from protocol.looks import Sun
 from sim_proc.levels import quake
 from sim_proc.levels.bake import Baked, Part, bake
 from sim_proc.levels.parts import Box, Brushes, Zone
-from sim_proc.levels.quake_syntax import read_map
+from sim_proc.levels.quake_syntax import MapFile, read_map
 from sim_proc.step.stage import Placement, Start
 
 
@@ -44,7 +44,10 @@ class Level:
 def read_level(path: Path, *parts: Part) -> Level:
     if path.suffix.lower() != ".map":
         raise BadInput(f"{path}: not a kind of level that Tercet reads; expected a Quake .map")
-    source = read_map(path)
+    return level_of(read_map(path), *parts)
+
+
+def level_of(source: MapFile, *parts: Part) -> Level:
     level = Level(*quake.parts_of(source), *parts, step_height=quake.STEP_HEIGHT)
-    level._file, level._skipped = path, source.patch_lines
+    level._file, level._skipped = source.path, source.patch_lines
     return level

@@ -1,0 +1,1 @@
+"""The mixer: turns soundscapes into samples, for a device or for silence."""

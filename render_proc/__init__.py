@@ -1,0 +1,1 @@
+"""The renderer: the window, the input devices, and pictures made from frames."""

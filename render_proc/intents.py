@@ -1,0 +1,55 @@
+"""Keeps what the player is doing, whatever the device, and states it as an intent."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import tau
+
+from protocol.controls import MAX_PITCH, Control
+from protocol.messages import Command, Frame, Intent, Pause
+
+MAX_WAITING_COMMANDS = 64
+
+
+class Intents:
+    def __init__(self, incarnation: int) -> None:
+        self.controls: Sequence[Control] = ()
+        self.yaw = self.pitch = 0.0
+        self._incarnation = incarnation
+        self._down: set[str] = set()
+        self._presses: Counter[str] = Counter()
+        self._obeyed = (0, 0)
+        self._commands: list[Command] = []
+        self._last_command = 0
+
+    def press(self, name: str) -> None:
+        if name not in self._down:
+            self._down.add(name)
+            self._presses[name] += 1
+
+    def release(self, name: str) -> None:
+        self._down.discard(name)
+
+    def release_all(self) -> None:
+        self._down.clear()
+
+    def turn(self, left: float, up: float) -> None:
+        self.yaw = (self.yaw + left) % tau
+        self.pitch = min(max(self.pitch + up, -MAX_PITCH), MAX_PITCH)
+
+    def command(self, action: Pause) -> None:
+        self._last_command += 1
+        self._commands = [*self._commands, Command(self._last_command, action)][-MAX_WAITING_COMMANDS:]
+
+    def observe(self, frame: Frame) -> None:
+        """Obey the frame's look order, and stop restating the commands that it acknowledges."""
+        order = frame.camera.order
+        if (given := (frame.stamp.incarnation, order.number)) != self._obeyed:
+            self._obeyed, self.yaw, self.pitch = given, order.yaw, order.pitch
+        incarnation, done = frame.commanded
+        if incarnation == self._incarnation:
+            self._commands = [command for command in self._commands if command.number > done]
+
+    def intent(self) -> Intent:
+        held = [not self._down.isdisjoint(control) for control in self.controls]
+        presses = [sum(self._presses[name] for name in control) for control in self.controls]
+        return Intent(self._incarnation, held, presses, self.yaw, self.pitch, self._obeyed, self._commands)

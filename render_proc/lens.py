@@ -1,0 +1,68 @@
+"""Where the camera stands for one picture, and what it can see."""
+
+from dataclasses import dataclass
+from math import cos, pi, sin, tan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.messages import Camera
+
+NEAR, FAR = 0.08, 4000.0
+SHAKE_ANGLE = 0.12  # radians, at strength 1
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class Lens:
+    eye: Array
+    right: Array
+    up: Array
+    spread: tuple[float, float]  # tangents of half the field of view, across and upward
+    view_projection: Array
+
+    @staticmethod
+    def aimed(camera: Camera, look: tuple[float, float], shake: tuple[float, float], aspect: float) -> "Lens":
+        """Turn towards the newest `look`, as far as the rig allows, so that the mouse answers at the frame rate."""
+        yaw = camera.yaw + min(max(shortest_turn(camera.yaw, look[0]), -camera.slack), camera.slack)
+        pitch = camera.pitch + min(max(look[1] - camera.pitch, -camera.slack), camera.slack)
+        eye = camera.pivot.array - _axes(yaw, pitch)[2] * camera.distance
+        right, up, forward = _axes(yaw + shake[0], pitch + shake[1])
+        across, upward = tan(camera.fov / 2) * aspect, tan(camera.fov / 2)
+        rows = np.array([right / across, up / upward, forward * (FAR + NEAR) / (FAR - NEAR), forward])
+        matrix = np.column_stack((rows, -rows @ eye))
+        matrix[2, 3] -= 2 * FAR * NEAR / (FAR - NEAR)
+        return Lens(eye, right, up, (across, upward), matrix)
+
+    def sees(self, centers: NDArray[np.floating], halves: NDArray[np.floating]) -> NDArray[np.bool_]:
+        """Which boxes may be in view."""
+        across, upward, _, depth = self.view_projection
+        planes = np.array([depth + across, depth - across, depth + upward, depth - upward])
+        reach = centers @ planes[:, :3].T + halves @ np.abs(planes[:, :3]).T + planes[:, 3]
+        return np.asarray((reach >= 0).all(axis=1))
+
+
+def shortest_turn(start: float, end: float) -> float:
+    return (end - start + pi) % (2 * pi) - pi
+
+
+def _axes(yaw: float, pitch: float) -> tuple[Array, Array, Array]:
+    right = np.array([-cos(yaw), 0.0, sin(yaw)])
+    up = np.array([-sin(yaw) * sin(pitch), cos(pitch), -cos(yaw) * sin(pitch)])
+    return right, up, np.array([sin(yaw) * cos(pitch), sin(pitch), cos(yaw) * cos(pitch)])
+
+
+@dataclass(slots=True)
+class Shaker:
+    strength: float = 0.0
+    _clock: float = 0.0
+
+    def add(self, strength: float) -> None:
+        self.strength = min(self.strength + strength, 2.0)
+
+    def advance(self, dt: float) -> tuple[float, float]:
+        """Return how far yaw and pitch are thrown."""
+        self.strength, self._clock = max(0.0, self.strength - dt), self._clock + dt
+        size = SHAKE_ANGLE * self.strength
+        return size * sin(self._clock * 47), size * sin(self._clock * 61 + 1)

@@ -1,0 +1,100 @@
+"""The renderer's loop: read the devices, read the newest frame, draw."""
+
+import time
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from protocol import channels
+from protocol.files import replacing
+from protocol.following import Follower
+from protocol.looks import Text
+from protocol.messages import Manifest
+from protocol.pacer import Pacer
+from protocol.reports import Ready
+from protocol.worker import Worker
+from render_proc.context import open_window
+from render_proc.intents import Intents
+
+UNSEEN_RATE, FASTEST_RATE = 30, 360  # frames a second: off screen, and where a swap does not wait for the screen
+PAUSED = Text("Paused", "center", size=56), Text("Esc or click: resume      Q: quit", "center", size=22)
+
+
+def main(worker: Worker) -> None:
+    _Renderer(worker, open_window(worker.options.size, headless=worker.options.headless)).run()
+
+
+class _Renderer:
+    def __init__(self, worker: Worker, window: Any) -> None:
+        from render_proc.desk import Desk  # these import pyglet.gl, which must wait for the window
+        from render_proc.scene import Scene
+
+        self._worker, self._window = worker, window
+        self._scene = Scene(worker.notice)
+        self._intents = Intents(worker.incarnation)
+        self._desk = None if worker.options.headless else Desk(window, self._intents)
+        self._frames = Follower(worker.reader(channels.MANIFEST), worker.reader(channels.FRAME))
+        self._outbox = worker.writer(channels.INTENT)
+        self._manifest: Manifest | None = None
+        self._drawn, self._drawn_at = 0, 0.0
+
+    def run(self) -> None:
+        worker = self._worker
+        pacer = Pacer(1 / (FASTEST_RATE if self._desk else UNSEEN_RATE), time.monotonic())
+        while not worker.stopping and not (self._desk and self._desk.closed):
+            time.sleep(pacer.wait(time.monotonic()))
+            pacer.take_due(now := time.monotonic())
+            self._window.dispatch_events()
+            self._receive()
+            if self._manifest is None:
+                continue
+            if self._drawn:  # the first intent starts the game's clock, so it waits for the first picture
+                self._outbox.write(self._intents.intent())
+            self._draw(now, now - self._drawn_at if self._drawn else 0.0)
+            self._show()
+            self._drawn, self._drawn_at = self._drawn + 1, now
+            if self._drawn == 1:
+                worker.report(Ready())
+                self._outbox.write(self._intents.intent())
+            worker.progress(now, frames=self._drawn)
+        if worker.options.screenshot:
+            self._save_screenshot(Path(worker.options.screenshot))
+
+    def _receive(self) -> None:
+        if (update := self._frames.poll()) is None:
+            return
+        manifest, frame = update
+        if manifest is not self._manifest:
+            self._manifest, self._intents.controls = manifest, manifest.controls
+            self._window.set_caption(manifest.title)
+            self._scene.load(manifest)
+        self._scene.add(frame)
+        self._intents.observe(frame)
+
+    def _draw(self, now: float, dt: float) -> None:
+        look, notes = (self._intents.yaw, self._intents.pitch), PAUSED if self._desk and self._desk.paused else ()
+        self._scene.draw(now, dt, look, self._size(), notes)
+
+    def _show(self) -> None:
+        from pyglet import gl
+
+        if self._desk:
+            self._window.flip()
+        else:
+            gl.glFinish()
+
+    def _size(self) -> tuple[int, int]:
+        width, height = self._window.get_framebuffer_size()
+        return max(1, width), max(1, height)
+
+    def _save_screenshot(self, path: Path) -> None:
+        """Of the simulation's last frame, which may not have been drawn yet."""
+        from PIL import Image
+
+        from render_proc.gl import read_pixels
+
+        self._receive()
+        if self._manifest is not None:
+            self._draw(inf, 0.0)
+            with replacing(path) as scratch:
+                Image.fromarray(read_pixels(*self._size())).save(scratch, "PNG", compress_level=3)

@@ -1,0 +1,82 @@
+"""Keeps the latest frames, and blends them into the moment that is shown, one tick behind the newest."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from protocol.messages import Batch, Camera, Frame
+from render_proc.lens import shortest_turn
+
+
+@dataclass(frozen=True, slots=True)
+class Posed:
+    batch: Batch
+    positions: NDArray[np.float32]
+    yaws: NDArray[np.float32]
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    frame: Frame  # the newest
+    seconds: float  # of game time
+    camera: Camera
+    posed: list[Posed]
+
+
+class Timeline:
+    def __init__(self) -> None:
+        # Three, since a frame may arrive before the moment shown has reached the one before it.
+        self._frames: deque[Frame] = deque(maxlen=3)
+
+    def add(self, frame: Frame) -> None:
+        if self._frames and not frame.stamp.follows(self._frames[-1].stamp):
+            self._frames.clear()
+        self._frames.append(frame)
+
+    def at(self, now: float) -> Moment:
+        newest = self._frames[-1]
+        time = now - newest.stamp.tick_length
+        later = next((n for n, frame in enumerate(self._frames) if frame.stamp.time >= time), len(self._frames) - 1)
+        old, new = self._frames[max(0, later - 1)], self._frames[later]
+        span = new.stamp.time - old.stamp.time
+        share = min(max((time - old.stamp.time) / span, 0.0), 1.0) if span > 0 else 1.0
+        earlier = {batch.kind: batch for batch in old.batches}
+        posed = [_pose(earlier.get(batch.kind), batch, share) for batch in new.batches]
+        ticks = old.stamp.tick + (new.stamp.tick - old.stamp.tick) * share
+        return Moment(newest, ticks * new.stamp.tick_length, _camera(old.camera, new.camera, share), posed)
+
+
+def _camera(old: Camera, new: Camera, share: float) -> Camera:
+    if old.jumps != new.jumps:
+        return new
+    blended = replace(new, pivot=old.pivot + (new.pivot - old.pivot) * share)
+    if new.distance > old.distance:  # pulling in at a wall cannot wait
+        blended = replace(blended, distance=old.distance + (new.distance - old.distance) * share)
+    if new.slack == 0:  # the simulation steers, so its angles are all there is
+        yaw = old.yaw + shortest_turn(old.yaw, new.yaw) * share
+        blended = replace(blended, yaw=yaw, pitch=old.pitch + (new.pitch - old.pitch) * share)
+    return blended
+
+
+def _pose(old: Batch | None, new: Batch, share: float) -> Posed:
+    ids, teleports, positions, yaws = _columns(new)
+    if old is None or share == 1 or not old.ids:
+        return Posed(new, positions, yaws)
+    old_ids, old_teleports, old_positions, old_yaws = _columns(old)
+    rows = slice(None) if np.array_equal(old_ids, ids) else np.searchsorted(old_ids[:-1], ids)
+    back = np.where((old_ids[rows] == ids) & (old_teleports[rows] == teleports), np.float32(1 - share), 0)
+    with np.errstate(invalid="ignore"):  # a game may put something at infinity
+        turn = (old_yaws[rows] - yaws + np.pi) % (2 * np.pi) - np.pi
+        return Posed(new, positions + (old_positions[rows] - positions) * back[:, None], yaws + turn * back)
+
+
+def _columns(batch: Batch) -> tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float32], NDArray[np.float32]]:
+    return (
+        np.frombuffer(batch.ids, np.int64),
+        np.frombuffer(batch.teleports, np.uint32),
+        np.frombuffer(batch.positions, np.float32).reshape(-1, 3),
+        np.frombuffer(batch.yaws, np.float32),
+    )

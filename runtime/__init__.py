@@ -1,0 +1,5 @@
+"""The supervisor and the command line. It starts and watches the workers, and carries no game data."""
+
+import time
+
+LAUNCHED = time.monotonic()

@@ -1,0 +1,42 @@
+"""What a command prints. Answers go to standard output, and everything else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import TextIO
+
+from protocol.errors import printable
+
+
+def tell(text: str) -> None:
+    with suppress(OSError):  # the terminal may have been closed
+        print(printable(text if text.startswith("Traceback") else f"tercet: {text}"), file=sys.stderr, flush=True)
+
+
+class Answers:
+    def __init__(self, stream: TextIO, as_json: bool) -> None:
+        self._stream = stream
+        self._as_json = as_json
+
+    def give(self, facts: Mapping[str, object], sentence: str) -> None:
+        encoding = self._stream.encoding or "ascii"
+        text = json.dumps(facts) if self._as_json else printable(sentence)
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=self._stream, flush=True)
+
+    def give_outcome(self, ticks: int, digest: str, result: object, tape: str | None) -> None:
+        sentence = describe_run(ticks, digest, result) + (f"\ntape: {tape}" if tape else "")
+        self.give({"ticks": ticks, "digest": digest, "result": result, "tape": tape}, sentence)
+
+
+@contextmanager
+def answering(as_json: bool) -> Iterator[Answers]:
+    """Meanwhile a game's own `print` goes to standard error, so that the answers stay parseable."""
+    answers = Answers(sys.stdout, as_json)
+    with redirect_stdout(sys.stderr):
+        yield answers
+
+
+def describe_run(ticks: int, digest: str | None, result: object) -> str:
+    ending = "unfinished" if result is None else f"result {json.dumps(result, ensure_ascii=False)}"
+    return f"{ticks} ticks, {ending}, digest {digest}"

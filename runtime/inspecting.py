@@ -1,0 +1,83 @@
+"""`tercet inspect`: reads a file in full, and describes it."""
+
+import json
+from pathlib import Path
+
+from audio_proc.clips import SOUND_SUFFIXES, read_sound
+from protocol.errors import BadInput
+from protocol.files import MIB, check_file, naming
+from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
+from runtime.console import answering, tell
+from sim_proc.levels.level import level_of
+from sim_proc.levels.quake_syntax import read_map
+from sim_proc.step.stage import Start
+from sim_proc.tapes.records import MAGIC, End, Join
+from sim_proc.tapes.tape import Tape, TapeReader
+
+Facts = dict[str, object]
+
+
+def inspect(path: Path, as_json: bool) -> int:
+    check_file(path, 1024 * MIB)
+    with naming(path, "read"), path.open("rb") as file:
+        suffix = ".tape" if file.read(len(MAGIC)) == MAGIC else path.suffix.lower()
+    readers = {".map": _map, ".tape": _tape}
+    readers |= dict.fromkeys(MODEL_SUFFIXES, _model) | dict.fromkeys(SOUND_SUFFIXES, _sound)
+    if suffix not in readers:
+        raise BadInput(f"{path}: not a kind of file that Tercet reads: {' '.join(readers)}")
+    facts = readers[suffix](path)
+    lines = (f"  {key.replace('_', ' ')}: {json.dumps(value, ensure_ascii=False)}" for key, value in facts.items())
+    with answering(as_json) as answers:
+        answers.give(facts, "\n".join((str(path), *lines)))
+    return 0
+
+
+def _map(path: Path) -> Facts:
+    source = read_map(path)
+    level = level_of(source)
+    if warning := level._warning():
+        tell(warning)
+    return {
+        "kind": "map",
+        "brushes": sum(len(entity.brushes) for entity in source.entities),
+        "entities": len(source.entities),
+        "starts": sum(isinstance(part, Start) for part in level._parts),
+        "triangles": len(level._baked.scenery.painted),
+        "bounds": [[round(x, 4) for x in corner] for corner in level._baked.stage.bounds],
+    }
+
+
+def _model(path: Path) -> Facts:
+    model = read_gltf(path)
+    bounds = model.bounds().round(4).tolist()
+    return {"kind": "model", "triangles": model.triangles, "bounds": bounds, "clips": model.clips}
+
+
+def _sound(path: Path) -> Facts:
+    clip = read_sound(path)
+    loop = {"loop_seconds": [round(frame / clip.rate, 3) for frame in clip.loop]} if clip.loop else {}
+    channels = clip.samples.shape[1]
+    return {"kind": "sound", "seconds": round(clip.seconds, 3), "channels": channels, "rate": clip.rate, **loop}
+
+
+def _tape(path: Path) -> Facts:
+    reader = TapeReader(Tape.load(path))
+    seats, end = set(), None
+    for event in reader.events():
+        if isinstance(event, Join):
+            seats.add(event.seat)
+        elif isinstance(event, End):
+            end = event
+    header = reader.header
+    return {
+        "kind": "tape",
+        "game": header.game,
+        "level": header.level,
+        "seed": header.seed,
+        "seats": sorted(seats),
+        "ticks": reader.ticks,
+        "seconds": round(reader.ticks / header.tick_rate, 3),
+        "complete": end is not None,
+        "digest": f"{end.digest:016x}" if end else None,
+        "result": end.result if end else None,
+    }

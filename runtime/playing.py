@@ -1,0 +1,75 @@
+"""`tercet play` and `tercet view`: the commands that run under the supervisor."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import trio
+from msgspec.structs import replace
+
+from protocol.errors import BadInput
+from protocol.files import home_folder, prepare_to_write
+from protocol.reports import Options, Role
+from protocol.system import has_display
+from runtime.console import answering, tell
+from runtime.events import Events
+from runtime.supervisor import Ending, Supervisor
+
+DEMONSTRATION_SECONDS = 20.0
+
+
+def play(options: Options, events: Path | None, as_json: bool) -> int:
+    options = replace(options, record=options.record or _new_file(options.subject, ".tape"))
+    unseen = not (options.headless or has_display())
+    if unseen:
+        seconds = DEMONSTRATION_SECONDS if options.seconds is None else options.seconds
+        tell(f"there is no display, so the bot plays off screen for up to {seconds:g} seconds")
+        screenshot = options.screenshot or _new_file(options.subject, ".png")
+        options = replace(options, headless=True, bot=True, seconds=seconds, screenshot=screenshot)
+    ending = _supervise(options, events, ("render", "sim", "audio"))
+    if outcome := ending.outcome:
+        with answering(as_json) as answers:
+            answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, options.record)
+    if failure := ending.failure:
+        tell(failure.text)
+        if failure.exit_code == 1 and not outcome and options.record and Path(options.record).is_file():
+            tell(f"the tape so far is in {options.record}")
+        return failure.exit_code
+    if unseen and outcome:
+        from runtime.verifying import confirm
+
+        tell(f"screenshot: {options.screenshot}")
+        return confirm(options)
+    return 0
+
+
+def view(options: Options, events: Path | None) -> int:
+    if not (options.headless or has_display()):
+        screenshot = options.screenshot or _new_file(options.subject, ".png")
+        tell(f"there is no display, so the picture goes to {screenshot}")
+        options = replace(options, headless=True, screenshot=screenshot)
+    if options.headless and options.seconds is None:
+        options = replace(options, seconds=0.0)
+    if failure := _supervise(options, events, ("render", "sim")).failure:
+        tell(failure.text)
+    return failure.exit_code if failure else 0
+
+
+def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -> Ending:
+    for output in (options.record, options.screenshot, options.record_audio):
+        if output is not None:
+            prepare_to_write(Path(output))
+    return trio.run(Supervisor(options, Events(events), roles).run)
+
+
+def _new_file(subject: str, suffix: str) -> str | None:
+    """A place among the user's runs. If that folder cannot be written, the game still plays."""
+    name = re.sub(r"\W+", "-", Path(subject).resolve().stem)[:60]
+    path = home_folder() / "runs" / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}{suffix}"
+    try:
+        prepare_to_write(path)
+    except BadInput as error:
+        tell(f"{error}; going on without it")
+        return None
+    return str(path)

@@ -1,0 +1,62 @@
+"""`tercet sim`: the simulation alone, in this process."""
+
+import signal
+from pathlib import Path
+
+from protocol.errors import GameError
+from protocol.reports import Options
+from protocol.system import STOP_SIGNALS
+from runtime.console import answering, tell
+from sim_proc.game_loader import GameFile
+from sim_proc.kernels import PATIENCE
+from sim_proc.levels.level import read_level
+from sim_proc.recording import recording
+from sim_proc.run import Run
+from sim_proc.sim import step_unseen
+
+LONGEST_UNASKED = 600.0  # seconds of game time, for a game that may never end
+
+
+def simulate(options: Options, as_json: bool) -> int:
+    PATIENCE.announce = tell
+    source = GameFile(options.subject)
+    with answering(as_json) as answers:
+        try:
+            with source.blamed():
+                run = Run(source.load(), options.seed, read_level(Path(options.level)) if options.level else None)
+                _play(run, options)
+                outcome = run.outcome()
+        except GameError as error:
+            if options.record and Path(options.record).is_file():
+                raise GameError(f"{error}\ntercet: the tape so far is in {options.record}") from None
+            raise
+        answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, options.record)
+    return 0
+
+
+def _play(run: Run, options: Options) -> None:
+    if warning := run.level._warning():
+        tell(warning)
+    interrupted = _defer_signals()
+    last_tick = run.ticks_in(LONGEST_UNASKED if options.seconds is None else options.seconds)
+    with recording(run, options.record, tell) as keep_up:
+        run.join(0)
+        while not (run.over or interrupted or run.store.tick == last_tick):
+            step_unseen(run, {0: run.ask(run.game.bot, 0)})
+            keep_up()
+    if options.seconds is None and not (run.over or interrupted):
+        tell(f"the game had not ended after {LONGEST_UNASKED:g} s of game time; --seconds sets another limit")
+
+
+def _defer_signals() -> list[int]:
+    """The first signal ends the run between two ticks, with a whole tape. The second does not wait."""
+    received: list[int] = []
+
+    def note(number: int, _frame: object) -> None:
+        if received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, note)
+    return received
