@@ -38,7 +38,7 @@ class Effect(Value, frozen=True, kw_only=True):
     count: int = 16
     emitter: SphereEmitter | ConeEmitter = SphereEmitter()
     lifetime: Span = (0.4, 0.8)
-    size: Span = (0.12, 0.24)
+    size: Span = (0.2, 0.36)
     color: Color = "white"
 
     def __post_init__(self) -> None:

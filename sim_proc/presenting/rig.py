@@ -12,7 +12,7 @@ from sim_proc.step.entities import Character, Entity
 from sim_proc.step.inputs import Aim
 from sim_proc.step.world import ReadWorld
 
-EYE_HEIGHT, SHOULDER_HEIGHT = 0.9, 0.8  # as shares of a character's height
+WAIST, EYES, OVERHEAD = 0.5, 0.9, 1.25  # as shares of a character's height
 FOLLOW_RATE, STEP_RATE, BACK_OFF_RATE = 14.0, 16.0, 4.0  # each second
 LONGEST_STEP_LAG = 0.6  # metres
 CLEARANCE = 0.25  # metres between the lens and a wall
@@ -57,11 +57,11 @@ class Rig:
         return jumped
 
     def _eyes(self, target: Entity, jumped: bool, dt: float) -> Vec3:
-        eyes = _point_on(target, EYE_HEIGHT)
+        eyes = _point_on(target, EYES)
         if not jumped and isinstance(target, Character) and target.grounded:
             # A stair lifts the feet in one tick. The eyes follow, and never rise above their place by much.
             lag = (eyes.y - self._pivot.y) * (1 - ease(STEP_RATE, dt))
-            headroom = target.body.height * (1 - EYE_HEIGHT) / 2
+            headroom = target.body.height * (1 - EYES) / 2
             eyes = eyes.replace(y=eyes.y - min(max(lag, -headroom), LONGEST_STEP_LAG))
         self._pivot = eyes
         return eyes
@@ -69,11 +69,11 @@ class Rig:
     def _behind(
         self, world: ReadWorld, camera: Follow, look: Aim, jumped: bool, dt: float
     ) -> tuple[Vec3, float, float]:
-        goal = _point_on(camera.target, SHOULDER_HEIGHT)
+        anchor, goal = _point_on(camera.target, WAIST), _point_on(camera.target, OVERHEAD)
         self._pivot = goal if jumped else self._pivot + (goal - self._pivot) * ease(FOLLOW_RATE, dt)
         # Walls shorten only what is shown. Fed back into the easing, they would make the camera jitter.
-        lag = self._pivot - goal
-        pivot = goal + lag.normalized() * _free_run(world, goal, lag, lag.length, CLEARANCE + 0.01)
+        away = self._pivot - anchor
+        pivot = anchor + away.normalized() * _free_run(world, anchor, away, away.length, CLEARANCE + 0.01)
         back = -facing(*look)
         free = _free_run(world, pivot, back, camera.distance, CLEARANCE)
         recovered = self._distance + (free - self._distance) * ease(BACK_OFF_RATE, dt)

@@ -1,0 +1,23 @@
+"""./dev bench [NAME ...] [--json]"""
+
+import argparse
+import importlib
+import json
+import sys
+
+NAMES = ("characters", "rays", "entities", "transport", "startup")
+
+parser = argparse.ArgumentParser(prog="./dev bench", description="Runs the named benchmarks, or all of them.")
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+parser.add_argument("--json", action="store_true", help="print one JSON object for each measure")
+arguments = parser.parse_args()
+if unknown := [name for name in arguments.names if name not in NAMES]:
+    parser.error(f"no benchmark is called {unknown[0]}; there are {', '.join(NAMES)}")
+
+for name in arguments.names or NAMES:
+    try:
+        for measure in importlib.import_module(f"benchmarks.{name}").run():
+            print(json.dumps(measure.facts()) if arguments.json else measure, flush=True)
+    except FileNotFoundError as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        sys.exit(2)

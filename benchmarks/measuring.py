@@ -1,0 +1,56 @@
+"""How benchmarks are timed and reported."""
+
+import os
+import statistics
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`ours` and `peer` are costs, so a ratio above 1 means that we are ahead."""
+
+    name: str
+    unit: str
+    ours: float
+    peer: float
+    peer_name: str
+    target: float | None
+    note: str = ""
+
+    @property
+    def ratio(self):
+        return self.peer / self.ours
+
+    def facts(self):
+        return {**asdict(self), "ratio": self.ratio}
+
+    def __str__(self):
+        verdict = "" if self.target is None else f" (target {self.target:g}: {'met' if self.ratio >= self.target else 'MISSED'})"
+        figures = f"{self.ours:.4g} against {self.peer:.4g} {self.unit} for {self.peer_name}"
+        return f"{self.name}: {figures}; ratio {self.ratio:.3g}{verdict}" + f"\n    {self.note}" * bool(self.note)
+
+
+def timed(work):
+    """Make a contender of a function: it then returns the seconds that it took."""
+
+    def contender():
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return contender
+
+
+def race(*contenders, rounds):
+    """Each one's median. They take turns, so that a noisy moment hits all alike, after a round to warm up."""
+    results = [[contender() for contender in contenders] for _ in range(1 + rounds)]
+    return [statistics.median(times) for times in zip(*results[1:], strict=True)]
+
+
+def data_file(name):
+    folder = Path(os.environ.get("TERCET_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    if not (folder / name).is_file():
+        raise FileNotFoundError(f"{folder / name} is missing; point TERCET_TEST_DATA at the test data")
+    return (folder / name).absolute()

@@ -1,0 +1,90 @@
+"""A frame of 10,000 entities goes to another process, which reads its columns and answers."""
+
+import multiprocessing
+import os
+import pickle
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+import tercet as tc
+from benchmarks.measuring import Measure, race, timed
+from protocol import channels
+from protocol.messages import Voices
+from protocol.slot import slot_size
+from protocol.system import OwnedMemory
+from sim_proc.presenting.presenter import Presenter
+from sim_proc.run import Run
+
+COUNT, TRIPS = 10_000, 200
+COLUMNS = {"ids": "i8", "teleports": "u4", "positions": "f4", "yaws": "f4", "scales": "f4", "tints": "u4"}
+
+
+class Mote(tc.Entity):
+    look = tc.Look("builtin:cube")
+
+
+def a_frame():
+    places = np.random.default_rng(1).normal(size=(COUNT, 3)).tolist()
+    run = Run(tc.Game("Motes", level=tc.Level(*(tc.place(Mote, pos=pos) for pos in places))), seed=0)
+    return Presenter(run, 0, Path(), 1).present(0.0, tc.Aim(), False, False, (0, 0))[0]
+
+
+def columns_of(frame):
+    return {name: np.frombuffer(getattr(frame.batches[0], name), dtype) for name, dtype in COLUMNS.items()}
+
+
+def far_end(pipe, frame_memory, answer_memory):
+    """Waits on the pipe between rounds, so that it takes no time from the side that is being measured."""
+    frames, answers = channels.Reader(channels.FRAME, frame_memory), channels.Writer(channels.VOICES, answer_memory)
+    while way := pipe.recv():
+        for _ in range(TRIPS):
+            if way == "slot":
+                while (frame := frames.poll()) is None:
+                    os.sched_yield()
+                answers.write(Voices(1, frame.stamp.tick, len(columns_of(frame)["ids"])))
+            else:
+                while way == "polled pipe" and not pipe.poll():
+                    os.sched_yield()
+                tick, columns = pickle.loads(pipe.recv_bytes())
+                pipe.send((tick, len(columns["ids"])))
+
+
+def run():
+    frame = a_frame()
+    columns = columns_of(frame)
+    with (
+        closing(OwnedMemory("frame", slot_size(channels.FRAME.capacity))) as there,
+        closing(OwnedMemory("answer", slot_size(channels.VOICES.capacity))) as back,
+    ):
+        frames, answers = channels.Writer(channels.FRAME, there.memory), channels.Reader(channels.VOICES, back.memory)
+        pipe, far_pipe = multiprocessing.Pipe()
+        context = multiprocessing.get_context("fork")
+        reader = context.Process(target=far_end, args=(far_pipe, there.memory, back.memory), daemon=True)
+        reader.start()
+
+        def by_slot():
+            pipe.send("slot")
+            for tick in range(TRIPS):
+                frames.write(replace(frame, stamp=replace(frame.stamp, tick=tick)))
+                while (answer := answers.poll()) is None:
+                    os.sched_yield()
+                assert answer == Voices(1, tick, COUNT)
+
+        def by_pipe(way):
+            pipe.send(way)
+            for tick in range(TRIPS):
+                pipe.send_bytes(pickle.dumps((tick, columns), pickle.HIGHEST_PROTOCOL))
+                while way == "polled pipe" and not pipe.poll():
+                    os.sched_yield()
+                assert pipe.recv() == (tick, COUNT)
+
+        ours, *peers = race(timed(by_slot), timed(lambda: by_pipe("pipe")), timed(lambda: by_pipe("polled pipe")), rounds=15)
+        pipe.send(None)
+        reader.join()
+    size = sum(column.nbytes for column in columns.values())
+    note = f"Both carry the same {size // 1000} kB of numpy columns. Ours polls; the pipe blocks or polls, whichever is faster."
+    peer_name = "a multiprocessing Pipe with pickle"
+    yield Measure("transport", "µs a round trip", ours / TRIPS * 1e6, min(peers) / TRIPS * 1e6, peer_name, 2, note)
