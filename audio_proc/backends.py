@@ -28,7 +28,7 @@ class Silent:
 
 
 class Device:
-    """Opens the default output in a thread, since that can take minutes. It is never closed, for the same reason."""
+    """Opens the default output in a thread, and never closes it: either can take minutes."""
 
     def __init__(self, render: Render, warn: Callable[[str], None]) -> None:
         self.underruns = 0

@@ -18,7 +18,9 @@ def _note(pitch: float | Wave, seconds: float, decay: float, partials: tuple[flo
     """Struck softly enough not to click, and brought to exactly nothing at its end."""
     time = _time(seconds)
     phase = 2 * np.pi * np.cumsum(np.broadcast_to(pitch, time.shape)) / RATE
-    tone = sum(level * np.sin(n * phase) * np.exp(-decay * (n + 1) / 2 * time) for n, level in enumerate(partials, 1))
+    tone = sum(
+        level * np.sin(n * phase) * np.exp(-decay * (n + 1) / 2 * time) for n, level in enumerate(partials, 1)
+    )
     return np.asarray(tone * np.minimum(1, time / 0.004) * np.minimum(1, (seconds - time) / 0.04))
 
 

@@ -53,7 +53,9 @@ def read_sound(path: Path) -> Clip:
         with naming(path, "read"), path.open("rb") as file, soundfile.SoundFile(file) as sound:
             rate, limit = sound.samplerate, min(MAX_SECONDS * sound.samplerate, MAX_SAMPLES // sound.channels)
             if limit < sound.frames < 1 << 62:  # beyond that is how the library says "unknown"
-                raise BadInput(f"{path}: lasts {sound.frames / rate:.0f} s; the limit is {limit / rate:.0f} s")
+                raise BadInput(
+                    f"{path}: lasts {sound.frames / rate:.0f} s; the limit is {limit / rate:.0f} s"
+                )
             samples = sound.read(min(sound.frames, limit), dtype="float32", always_2d=True)
     except soundfile.LibsndfileError as error:
         raise BadInput(f"{path}: cannot be decoded as a sound: {error.error_string.rstrip('.')}") from None
@@ -88,6 +90,8 @@ def _tagged_loop(path: Path, frames: int) -> tuple[int, int] | None:
     try:
         tags = {name: values[0] for name, values in TinyTag.get(path, duration=False).other.items()}
         start = int(tags["loopstart"])
-        return start, start + int(tags["looplength"]) if "looplength" in tags else int(tags.get("loopend", frames))
+        return start, start + int(tags["looplength"]) if "looplength" in tags else int(
+            tags.get("loopend", frames)
+        )
     except (TinyTagException, KeyError, ValueError):
         return None

@@ -66,11 +66,17 @@ class SoundScene:
         before, self._held = self._held, {}
         for held in soundscape.held:
             playing = before.pop(held.key, None)
-            if playing is None and (clip := self._request(held.sound.asset)).done() and (loaded := clip.result()):
+            if (
+                playing is None
+                and (clip := self._request(held.sound.asset)).done()
+                and (loaded := clip.result())
+            ):
                 rate = _rate(held.sound, held.key + held.began)
                 elapsed = (soundscape.stamp.tick - held.began) * soundscape.stamp.tick_length
                 position = elapsed * RATE * rate if elapsed > SKIPPED_START else 0.0
-                voice = Voice(loaded, rate=rate, loop=held.sound.loop, stereo=held.at is None, position=position)
+                voice = Voice(
+                    loaded, rate=rate, loop=held.sound.loop, stereo=held.at is None, position=position
+                )
                 self._playing.append(playing := _Playing(held.sound, held.at, voice, held=True))
             if playing is not None:
                 playing.at, self._held[held.key] = held.at, playing

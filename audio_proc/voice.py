@@ -66,6 +66,6 @@ class Voice:
         if self._ramp_left == 0:
             return self._gains
         shares = np.minimum(np.arange(1, frames + 1) / self._ramp_left, 1)[:, None]
-        gains = self._gains * (1 - shares) + self._goal * shares
+        gains: NDArray[np.float64] = self._gains * (1 - shares) + self._goal * shares
         self._gains, self._ramp_left = gains[-1], max(0, self._ramp_left - frames)
         return gains

@@ -10,12 +10,13 @@ from benchmarks.measuring import Measure, race, timed
 from sim_proc.kernels import KERNELS
 
 COUNT, SPEED = 100, 6.0
-LEG, ROUNDS = 30, 20  # ticks between turns, and legs that are timed
+LEG, TRIALS, ROUNDS = 30, 2, 20  # ticks between turns, and legs to choose the peer's set-up and to time
+LEGS = 2 + TRIALS + ROUNDS
 
 _random = np.random.default_rng(1)
-_angles = _random.uniform(0, 2 * np.pi, (ROUNDS + 1, COUNT))
+_angles = _random.uniform(0, 2 * np.pi, (LEGS, COUNT))
 HEADINGS = np.stack((np.sin(_angles), 0 * _angles, np.cos(_angles)), axis=-1) * SPEED
-JUMPS = _random.random((ROUNDS + 1, COUNT)) < 0.2
+JUMPS = _random.random((LEGS, COUNT)) < 0.2
 
 
 class Walker(tc.Character):
@@ -39,7 +40,7 @@ def ours(level, feet):
 
 
 def theirs(world, shape, feet):
-    nodes, legs = [], iter(range(ROUNDS + 1))
+    nodes, legs = [], iter(range(LEGS))
     for x, y, z in feet.tolist():
         nodes.append(node := bullet.BulletCharacterControllerNode(shape, 0.5625, "walker"))
         node.gravity, node.max_slope = 24, 60
@@ -73,7 +74,10 @@ def run():
     }.items():
         for ground, world in e1m1.bullet_worlds(level).items():
             peers[f"{name} on {ground}"] = timed(theirs(world, shape, feet))
-    our_time, *times = race(timed(lambda: sim.play(seconds=LEG / 60)), *peers.values(), rounds=ROUNDS)
-    peer_time, setup = min(zip(times, peers, strict=True))
+    our_leg = timed(lambda: sim.play(seconds=LEG / 60))
+    _, setup = min(zip(race(our_leg, *peers.values(), rounds=TRIALS)[1:], peers, strict=True))
+    our_time, peer_time = race(our_leg, peers[setup], rounds=ROUNDS)
     note = f"Ours includes input, tape and digests. Bullet's fastest of four set-ups: {setup}."
-    yield Measure("characters", "µs a tick", our_time / LEG * 1e6, peer_time / LEG * 1e6, "Panda3D's Bullet", 20, note)
+    yield Measure(
+        "characters", "µs a tick", our_time / LEG * 1e6, peer_time / LEG * 1e6, "Panda3D's Bullet", 20, note
+    )

@@ -21,7 +21,11 @@ def level():
 def spots(count):
     """Places that the map's author left open: those of its monsters, items and starts."""
     entities = read_map(data_file("maps/e1m1.map")).entities
-    origins = [e.keys["origin"].split() for e in entities if e.classname.startswith(("monster", "item", "info", "path"))]
+    origins = [
+        e.keys["origin"].split()
+        for e in entities
+        if e.classname.startswith(("monster", "item", "info", "path"))
+    ]
     return np.array(origins, float)[np.arange(count) % len(origins)][:, [0, 2, 1]] * (1, 1, -1) / 32
 
 
@@ -39,7 +43,10 @@ def bullet_worlds(level):
         hull.set_margin(0.001)
         for corner in np.unique(triangles.reshape(-1, 3).round(6), axis=0).tolist():
             hull.add_point(z_up(*corner))
-    return {"a triangle mesh": _world([bullet.BulletTriangleMeshShape(mesh, dynamic=False)]), "convex hulls": _world(shapes)}
+    return {
+        "a triangle mesh": _world([bullet.BulletTriangleMeshShape(mesh, dynamic=False)]),
+        "convex hulls": _world(shapes),
+    }
 
 
 def _world(shapes):

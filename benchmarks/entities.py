@@ -17,7 +17,8 @@ class Mote(tc.Entity):
 
 def drift(w):
     motes = w.all(Mote)
-    motes.column(Mote.pos)[:] += motes.column(Mote.velocity) * w.dt
+    pos = motes.column(Mote.pos)
+    pos += motes.column(Mote.velocity) * w.dt
 
 
 @dataclass(slots=True)

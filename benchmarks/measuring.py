@@ -27,9 +27,15 @@ class Measure:
         return {**asdict(self), "ratio": self.ratio}
 
     def __str__(self):
-        verdict = "" if self.target is None else f" (target {self.target:g}: {'met' if self.ratio >= self.target else 'MISSED'})"
+        verdict = (
+            ""
+            if self.target is None
+            else f" (target {self.target:g}: {'met' if self.ratio >= self.target else 'MISSED'})"
+        )
         figures = f"{self.ours:.4g} against {self.peer:.4g} {self.unit} for {self.peer_name}"
-        return f"{self.name}: {figures}; ratio {self.ratio:.3g}{verdict}" + f"\n    {self.note}" * bool(self.note)
+        return f"{self.name}: {figures}; ratio {self.ratio:.3g}{verdict}" + f"\n    {self.note}" * bool(
+            self.note
+        )
 
 
 def timed(work):

@@ -17,8 +17,12 @@ def run():
     origins = e1m1.spots(COUNT) + np.array([0.01, 0.5, 0.01])
     directions = np.random.default_rng(1).normal(size=(COUNT, 3))
     directions /= tc.length(directions)[:, None]
-    segments = [(e1m1.z_up(*a), e1m1.z_up(*b)) for a, b in zip(origins, origins + directions * REACH, strict=True)]
-    pairs = [(tc.Vec3(*a), tc.Vec3(*b)) for a, b in zip(origins.tolist(), directions.tolist(), strict=True)][:SINGLY]
+    segments = [
+        (e1m1.z_up(*a), e1m1.z_up(*b)) for a, b in zip(origins, origins + directions * REACH, strict=True)
+    ]
+    pairs = [(tc.Vec3(*a), tc.Vec3(*b)) for a, b in zip(origins.tolist(), directions.tolist(), strict=True)][
+        :SINGLY
+    ]
 
     def fractions(world):
         return [world.ray_test_closest(start, end).hit_fraction for start, end in segments]
@@ -34,7 +38,10 @@ def run():
     gaps = np.minimum(w.rays(origins, directions, REACH), REACH) - np.array(fractions(worlds[setup])) * REACH
     agreeing = np.mean(np.abs(gaps) < 0.05)
     assert agreeing > 0.9, f"only {agreeing:.1%} of the distances agree, so the two do not do the same work"
-    note = f"One call of w.rays. Panda3D has no batch, so it takes a call a ray, on {setup}. {agreeing:.1%} agree within 5 cm."
+    note = f"One call of w.rays. Panda3D has no batch, so it takes a call a ray, on {setup}."
+    note += f" {agreeing:.1%} of the distances agree within 5 cm."
     yield Measure("rays", "µs a ray", batch / COUNT * 1e6, peer / COUNT * 1e6, "Panda3D's Bullet", 5, note)
     note = "A call of w.ray for each."
-    yield Measure("ray_call", "µs a ray", single / SINGLY * 1e6, peer / COUNT * 1e6, "Panda3D's Bullet", None, note)
+    yield Measure(
+        "ray_call", "µs a ray", single / SINGLY * 1e6, peer / COUNT * 1e6, "Panda3D's Bullet", None, note
+    )

@@ -81,7 +81,9 @@ def peak_memory(environment):
         while loaded_since is None or time.monotonic() - loaded_since < 2.5:
             time.sleep(0.2)
             peak = max(peak, sum(map(megabytes, pids)))
-            if loaded_since is None and any("llvmlite" in Path(f"/proc/{pid}/maps").read_text() for pid in pids):
+            if loaded_since is None and any(
+                "llvmlite" in Path(f"/proc/{pid}/maps").read_text() for pid in pids
+            ):
                 loaded_since = time.monotonic()
         return peak
 
@@ -89,12 +91,19 @@ def peak_memory(environment):
 def run():
     # In another process, since sharing numba's pages with this one would flatter the game's memory.
     if not KERNELS.cached:
-        subprocess.run([sys.executable, "-c", "from sim_proc.kernels import KERNELS; KERNELS.load_now()"], check=True)
+        subprocess.run(
+            [sys.executable, "-c", "from sim_proc.kernels import KERNELS; KERNELS.load_now()"], check=True
+        )
     with virtual_screen() as screen:
         warm, cold, bare = race(
-            lambda: launch(screen, cold=False), lambda: launch(screen, cold=True), lambda: bare_window(screen), rounds=3
+            lambda: launch(screen, cold=False),
+            lambda: launch(screen, cold=True),
+            lambda: bare_window(screen),
+            rounds=5,
         )
         yield Measure("startup", "s", warm, bare, "a bare pyglet window", 0.25)
-        yield Measure("startup_cold", "s", cold, bare, "a bare pyglet window", 0.25, "With an empty kernel cache.")
+        yield Measure(
+            "startup_cold", "s", cold, bare, "a bare pyglet window", 0.25, "With an empty kernel cache."
+        )
         note = "The peak PSS of all four processes, with the compiled kernels loaded."
         yield Measure("startup_memory", "MB", peak_memory(screen), MEMORY_BUDGET, "the budget", 1, note)

@@ -38,7 +38,10 @@ def columns_of(frame):
 
 def far_end(pipe, frame_memory, answer_memory):
     """Waits on the pipe between rounds, so that it takes no time from the side that is being measured."""
-    frames, answers = channels.Reader(channels.FRAME, frame_memory), channels.Writer(channels.VOICES, answer_memory)
+    frames, answers = (
+        channels.Reader(channels.FRAME, frame_memory),
+        channels.Writer(channels.VOICES, answer_memory),
+    )
     while way := pipe.recv():
         for _ in range(TRIPS):
             if way == "slot":
@@ -59,7 +62,10 @@ def run():
         closing(OwnedMemory("frame", slot_size(channels.FRAME.capacity))) as there,
         closing(OwnedMemory("answer", slot_size(channels.VOICES.capacity))) as back,
     ):
-        frames, answers = channels.Writer(channels.FRAME, there.memory), channels.Reader(channels.VOICES, back.memory)
+        frames, answers = (
+            channels.Writer(channels.FRAME, there.memory),
+            channels.Reader(channels.VOICES, back.memory),
+        )
         pipe, far_pipe = multiprocessing.Pipe()
         context = multiprocessing.get_context("fork")
         reader = context.Process(target=far_end, args=(far_pipe, there.memory, back.memory), daemon=True)
@@ -81,10 +87,14 @@ def run():
                     os.sched_yield()
                 assert pipe.recv() == (tick, COUNT)
 
-        ours, *peers = race(timed(by_slot), timed(lambda: by_pipe("pipe")), timed(lambda: by_pipe("polled pipe")), rounds=15)
+        ours, *peers = race(
+            timed(by_slot), timed(lambda: by_pipe("pipe")), timed(lambda: by_pipe("polled pipe")), rounds=15
+        )
         pipe.send(None)
         reader.join()
     size = sum(column.nbytes for column in columns.values())
-    note = f"Both carry the same {size // 1000} kB of numpy columns. Ours polls; the pipe blocks or polls, whichever is faster."
+    note = f"Both carry the same {size // 1000} kB of columns. The pipe blocks or polls, whichever is faster."
     peer_name = "a multiprocessing Pipe with pickle"
-    yield Measure("transport", "µs a round trip", ours / TRIPS * 1e6, min(peers) / TRIPS * 1e6, peer_name, 2, note)
+    yield Measure(
+        "transport", "µs a round trip", ours / TRIPS * 1e6, min(peers) / TRIPS * 1e6, peer_name, 2, note
+    )

@@ -23,7 +23,7 @@ class Value(Struct, frozen=True):
 def number(value: Any, what: str, low: float = -LARGEST, high: float = LARGEST) -> float:
     if not isinstance(value, float | int | Real):
         raise TypeError(f"{what}: expected a number, got {value!r}")
-    if not low <= value <= high:
+    if not low <= value <= high:  # type: ignore[operator]
         raise ValueError(f"{what}: expected a number from {low:g} to {high:g}, got {value!r}")
     return float(value)
 
@@ -64,7 +64,7 @@ def text(value: Any, what: str, longest: int) -> str:
         raise TypeError(f"{what}: expected a string, got {value!r}")
     if len(value) > longest:
         raise ValueError(f"{what}: has {len(value)} characters; the limit is {longest}")
-    return value
+    return value.encode(errors="replace").decode()  # neither a subclass nor a lone surrogate would encode
 
 
 def flag(value: Any, _what: str) -> bool:

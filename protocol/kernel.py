@@ -1,7 +1,8 @@
 """Marks the hot loops that numba may compile. They give the same bits as plain Python.
 
 A kernel is scalar code over flat arrays, tuples and other kernels, and allocates nothing. Python
-calls only an `entry`, whose annotations are the signature that it is compiled for.
+calls only an `entry`, whose annotations are the signature that it is compiled for. Nothing checks
+them in a call, so the caller must pass contiguous arrays of exactly those types.
 """
 
 from collections.abc import Callable
@@ -23,7 +24,13 @@ Flags = Annotated[NDArray[np.bool_], "boolean", 1]
 
 
 def kernel(function: F) -> F:
-    function.is_kernel = True  # type: ignore[attr-defined]
+    function.inlined = False  # type: ignore[attr-defined]
+    return function
+
+
+def inline_kernel(function: F) -> F:
+    """For a kernel so hot that passing it its arrays costs as much as its work. Each use is compiled anew."""
+    function.inlined = True  # type: ignore[attr-defined]
     return function
 
 
@@ -37,7 +44,7 @@ class entry(Generic[P, R]):
     def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         if self.compiled is not None:
             return self.compiled(*arguments, **keywords)
-        return self.function(*map(_plain, arguments), **keywords)  # type: ignore[arg-type]
+        return self.function(*map(_plain, arguments), **keywords)
 
 
 def _plain(argument: Any) -> Any:

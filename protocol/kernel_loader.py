@@ -3,6 +3,7 @@
 import gc
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -43,7 +44,7 @@ class KernelLoader:
     def load_now(self) -> None:
         """Compile in this thread, or load from the cache, and switch."""
         if self.available and not self._twins:
-            self._twins = build_twins(self._module_names, self._cache)
+            self._twins = self._build()
         self.switch_if_ready()
 
     def load_in_background(self) -> None:
@@ -76,17 +77,26 @@ class KernelLoader:
                 self._fill_cache(self._cache)
             if not self._stopped:
                 with _short_pauses():
-                    self._twins = build_twins(self._module_names, self._cache)
+                    self._twins = self._build()
         except Exception as error:  # plain Python gives the same bits, so the game can go on
             self.problem = f"{type(error).__name__}: {error}"
 
+    def _build(self) -> Twins:
+        try:
+            return build_twins(self._module_names, self._cache)
+        except Exception:  # numba lets a damaged cache or a full disk raise whatever it may
+            if self._cache is None:
+                raise
+            shutil.rmtree(self._cache, ignore_errors=True)
+            return build_twins(self._module_names, None)
+
     def _fill_cache(self, cache: Path) -> None:
         command = module_command(kernel_twins.__name__, str(cache), *self._module_names)
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **child_options()}
         with self._starting:
             if self._stopped:
                 return
-            self._compiler = subprocess.Popen(command, stdin=subprocess.PIPE, **quiet, **child_options())
+            self._compiler = subprocess.Popen(command, stdin=subprocess.PIPE, **options)
         with self._compiler:
             self._compiler.wait()
 

@@ -15,7 +15,7 @@ from protocol.system import yield_processor
 
 Twins = dict[entry[..., Any], Callable[..., Any]]
 
-# Kernels allocate nothing, so they can do without numba's reference counts, which would cost more than the work.
+# Kernels allocate nothing, so they can do without numba's reference counts, which cost more than the work.
 OPTIONS = {"boundscheck": True, "fastmath": False, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 COMPLETE = "complete"
 
@@ -32,7 +32,11 @@ def build_twins(module_names: Sequence[str], cache: Path | None) -> Twins:
         return numba.njit(copy, **OPTIONS, **options)
 
     values = [value for scope in scopes.values() for value in scope.values()]
-    inner = {value: twin(value, no_cpython_wrapper=True) for value in values if _is_kernel(value)}
+    inner = {
+        value: twin(value, no_cpython_wrapper=True, forceinline=value.inlined)
+        for value in values
+        if _is_kernel(value)
+    }
     for scope in scopes.values():
         scope.update({name: inner[value] for name, value in scope.items() if _is_kernel(value)})
 
@@ -42,9 +46,9 @@ def build_twins(module_names: Sequence[str], cache: Path | None) -> Twins:
         for kernel in dict.fromkeys(value for value in values if isinstance(value, entry)):
             hints = typing.get_type_hints(kernel.function, include_extras=True)
             del hints["return"]
-            twins[kernel] = compiled = twin(kernel.function, cache=cache is not None)
-            compiled.compile(tuple(_numba_type(hint, numba.types) for hint in hints.values()))
-            compiled.disable_compile()  # a wrong argument is then an error, not a stall
+            signature = tuple(_numba_type(hint, numba.types) for hint in hints.values())
+            # The machine code itself: numba's dispatcher would spend 10 µs a call on working out these types.
+            twins[kernel] = twin(kernel.function, cache=cache is not None).compile(signature)
     finally:
         numba.config.CACHE_DIR = usual_cache
     if cache is not None:
@@ -53,7 +57,7 @@ def build_twins(module_names: Sequence[str], cache: Path | None) -> Twins:
 
 
 def _is_kernel(value: object) -> bool:
-    return isinstance(value, FunctionType) and hasattr(value, "is_kernel")
+    return isinstance(value, FunctionType) and hasattr(value, "inlined")
 
 
 def _numba_type(hint: Any, types: Any) -> Any:

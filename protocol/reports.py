@@ -4,10 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from protocol.results import Result
 from protocol.system import Memory
 
 Role = Literal["sim", "render", "audio"]
-Result = dict[str, bool | int | float | str | None]
 STOP = b"stop\n"
 
 

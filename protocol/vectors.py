@@ -1,10 +1,11 @@
 """Immutable vectors. Their arithmetic gives the same bits on every machine."""
 
 from math import sqrt
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class Vec3(NamedTuple):
@@ -51,8 +52,8 @@ class Vec3(NamedTuple):
         return Vec3(self.x if x is None else x, self.y if y is None else y, self.z if z is None else z)
 
     @property
-    def array(self) -> NDArray[np.float64]:
-        return np.array((self.x, self.y, self.z), np.float64)
+    def array(self) -> "NDArray[np.float64]":
+        return _array(self.x, self.y, self.z)
 
 
 class Vec2(NamedTuple):
@@ -96,8 +97,14 @@ class Vec2(NamedTuple):
         return Vec3(self.x, 0.0, self.y)
 
     @property
-    def array(self) -> NDArray[np.float64]:
-        return np.array((self.x, self.y), np.float64)
+    def array(self) -> "NDArray[np.float64]":
+        return _array(self.x, self.y)
+
+
+def _array(*numbers: float) -> "NDArray[np.float64]":
+    import numpy as np  # the supervisor meets vectors in the message types, and starts sooner without it
+
+    return np.array(numbers, np.float64)
 
 
 ZERO = Vec3(0.0, 0.0, 0.0)

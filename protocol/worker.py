@@ -1,5 +1,6 @@
 """A worker's life: read the launch, report to the supervisor, and never outlive it."""
 
+import gc
 import importlib
 import os
 import signal
@@ -21,6 +22,7 @@ M = TypeVar("M")
 
 ORPHAN_GRACE = 1.0  # seconds in which a worker may finish its files once the supervisor is gone
 PROGRESS_INTERVAL = 0.1
+COLLECT_AFTER = 20_000  # allocations; at Python's 700, the collector takes a tenth of the start-up
 
 
 class Worker:
@@ -61,6 +63,7 @@ class Worker:
 
 def run_worker(module: str) -> NoReturn:
     """Run the module's `main(worker)`. It is imported late, so that a slow import is already watched."""
+    gc.set_threshold(COLLECT_AFTER)
     orders, reports = _take_pipes()
     if not (launch := orders.readline()):
         os._exit(0)

@@ -13,7 +13,9 @@ GLOWING = Material(color=(0.0, 0.0, 0.0, 1.0), emissive=(0.75, 1.0, 1.0))
 BROKEN = Material(color=(0.0, 0.0, 0.0, 1.0), emissive=(1.0, 0.0, 1.0))
 
 
-def _mesh(points: NDArray[np.floating], normals: NDArray[np.floating], shade: float, material: Material) -> Mesh:
+def _mesh(
+    points: NDArray[np.floating], normals: NDArray[np.floating], shade: float, material: Material
+) -> Mesh:
     """Join each grid in (grids, rows, columns, 3) into triangles."""
     corner = np.arange(points[..., 0].size, dtype=np.uint32).reshape(points.shape[:3])
     a, b, c, d = corner[:, :-1, :-1], corner[:, 1:, :-1], corner[:, 1:, 1:], corner[:, :-1, 1:]
@@ -30,7 +32,9 @@ def _block(center: Triple, size: Triple, radius: float, shade: float = 1, materi
     u, v = np.meshgrid(slopes, slopes, indexing="ij")
     top, bottom = np.stack((u, v, np.ones_like(u)), axis=-1), np.stack((v, u, -np.ones_like(u)), axis=-1)
     sides = np.stack([np.roll(side, axis, axis=-1) for side in (top, bottom) for axis in range(3)])
-    normals = unit_rows(sides) if radius else np.broadcast_to(sides.mean(axis=(1, 2), keepdims=True), sides.shape)
+    normals = (
+        unit_rows(sides) if radius else np.broadcast_to(sides.mean(axis=(1, 2), keepdims=True), sides.shape)
+    )
     return Part(_mesh(np.sign(sides) * (half - radius) + normals * radius + center, normals, shade, material))
 
 
@@ -55,7 +59,15 @@ def _sphere() -> Model:
 
 
 def _coin() -> Model:
-    face = [(0.0, 0.055), (0.09, 0.055), (0.13, 0.03), (0.26, 0.03), (0.29, 0.06), (0.34, 0.06), (0.36, 0.035)]
+    face = [
+        (0.0, 0.055),
+        (0.09, 0.055),
+        (0.13, 0.03),
+        (0.26, 0.03),
+        (0.29, 0.06),
+        (0.34, 0.06),
+        (0.36, 0.035),
+    ]
     return Model([_turned(face + [(radius, -z) for radius, z in reversed(face)], GLEAMING, smooth=False)])
 
 

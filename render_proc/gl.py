@@ -90,7 +90,9 @@ class VertexArray:
         for place, width in enumerate(widths):
             location, self._next_location = self._next_location, self._next_location + 1
             gl.glEnableVertexAttribArray(location)
-            gl.glVertexAttribPointer(location, width, gl.GL_FLOAT, False, 4 * sum(widths), 4 * sum(widths[:place]))
+            gl.glVertexAttribPointer(
+                location, width, gl.GL_FLOAT, False, 4 * sum(widths), 4 * sum(widths[:place])
+            )
             gl.glVertexAttribDivisor(location, int(instanced))
         return self
 
@@ -104,7 +106,9 @@ class VertexArray:
 
 
 class Texture:
-    def __init__(self, pixels: NDArray[np.uint8], wrap: tuple[int, int] | None = None, smooth: bool = True) -> None:
+    def __init__(
+        self, pixels: NDArray[np.uint8], wrap: tuple[int, int] | None = None, smooth: bool = True
+    ) -> None:
         """With `wrap` it is a surface's: sRGB and mipmapped. Without, it is shown pixel for pixel."""
         self._name = _new(gl.glGenTextures)
         self.bind()

@@ -24,7 +24,7 @@ class Lens:
 
     @staticmethod
     def aimed(camera: Camera, look: tuple[float, float], shake: tuple[float, float], aspect: float) -> "Lens":
-        """Turn towards the newest `look`, as far as the rig allows, so that the mouse answers at the frame rate."""
+        """Turn to the newest `look`, as far as the rig allows, so the mouse answers at the frame rate."""
         yaw = camera.yaw + min(max(shortest_turn(camera.yaw, look[0]), -camera.slack), camera.slack)
         pitch = camera.pitch + min(max(look[1] - camera.pitch, -camera.slack), camera.slack)
         eye = camera.pivot.array - _axes(yaw, pitch)[2] * camera.distance

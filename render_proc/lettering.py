@@ -9,7 +9,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from protocol.looks import Text
 
-SYSTEM_FONTS = ("DejaVuSans-Bold.ttf", "Arial Bold.ttf", "segoeuib.ttf")  # they cover more scripts than Pillow's
+SYSTEM_FONTS = (
+    "DejaVuSans-Bold.ttf",
+    "Arial Bold.ttf",
+    "segoeuib.ttf",
+)  # they cover more scripts than Pillow's
 REFERENCE_HEIGHT = 720
 LARGEST_SIDE = 4096
 OUTLINE = (14, 18, 26, 220)

@@ -27,7 +27,9 @@ class LevelDrawing:
     def load(self, scenery: Scenery) -> None:
         corners = np.frombuffer(scenery.corners, np.float32).reshape(-1, 3, 3)
         painted = np.frombuffer(scenery.painted, np.int32)
-        paints = np.array([(*p.color, p.finish == "glowing") for p in scenery.paints], np.float32).reshape(-1, 4)
+        paints = np.array([(*p.color, p.finish == "glowing") for p in scenery.paints], np.float32).reshape(
+            -1, 4
+        )
         faces = np.hstack((np.frombuffer(scenery.normals, np.float32).reshape(-1, 3), paints[painted]))
         self._layers, first = [], 0
         for finishes in (("solid", "glowing"), ("sky",), ("liquid",)):
@@ -79,7 +81,9 @@ class _Chunks:
         seen = seen[np.argsort((gaps * gaps).sum(axis=1) * (-1 if farthest_first else 1), kind="stable")]
         firsts, counts = self._firsts[seen], self._counts[seen]
         pointer = ctypes.POINTER(gl.GLint)
-        gl.glMultiDrawArrays(gl.GL_TRIANGLES, firsts.ctypes.data_as(pointer), counts.ctypes.data_as(pointer), len(seen))
+        gl.glMultiDrawArrays(
+            gl.GL_TRIANGLES, firsts.ctypes.data_as(pointer), counts.ctypes.data_as(pointer), len(seen)
+        )
 
 
 def _halve(middles: NDArray[np.float32], triangles: NDArray[np.intp]) -> list[NDArray[np.intp]]:

@@ -16,7 +16,10 @@ from protocol.worker import Worker
 from render_proc.context import open_window
 from render_proc.intents import Intents
 
-UNSEEN_RATE, FASTEST_RATE = 30, 360  # frames a second: off screen, and where a swap does not wait for the screen
+UNSEEN_RATE, FASTEST_RATE = (
+    30,
+    360,
+)  # frames a second: off screen, and where a swap does not wait for the screen
 PAUSED = Text("Paused", "center", size=56), Text("Esc or click: resume      Q: quit", "center", size=22)
 
 
@@ -72,7 +75,10 @@ class _Renderer:
         self._intents.observe(frame)
 
     def _draw(self, now: float, dt: float) -> None:
-        look, notes = (self._intents.yaw, self._intents.pitch), PAUSED if self._desk and self._desk.paused else ()
+        look, notes = (
+            (self._intents.yaw, self._intents.pitch),
+            PAUSED if self._desk and self._desk.paused else (),
+        )
         self._scene.draw(now, dt, look, self._size(), notes)
 
     def _show(self) -> None:

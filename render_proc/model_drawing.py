@@ -81,7 +81,9 @@ class ModelDrawing:
                 switch(gl.GL_CULL_FACE, not material.double_sided)
                 surface.texture.bind()
                 surface.vertices.bind()
-                gl.glDrawElementsInstanced(gl.GL_TRIANGLES, surface.indices, gl.GL_UNSIGNED_INT, None, len(rows))
+                gl.glDrawElementsInstanced(
+                    gl.GL_TRIANGLES, surface.indices, gl.GL_UNSIGNED_INT, None, len(rows)
+                )
                 self.draws += 1
         switch(gl.GL_CULL_FACE, True)
 

@@ -43,7 +43,9 @@ class Pool:
         """A row for each particle: position, size, colour and opacity."""
         live = self._columns[:, : self.live]
         left = 1 - live[AGE] / live[LIFETIME]
-        return np.vstack((live[POSITION], live[SIZE] * (0.4 + 0.6 * left), live[COLOR], np.minimum(1, 2.5 * left))).T
+        return np.vstack(
+            (live[POSITION], live[SIZE] * (0.4 + 0.6 * left), live[COLOR], np.minimum(1, 2.5 * left))
+        ).T
 
     def _emit(self, burst: Burst, wanted: int, random: "np.random.Generator") -> None:
         count = min(wanted, self._columns.shape[1] - self.live)
@@ -56,7 +58,9 @@ class Pool:
             return random.uniform(least, most, count)
 
         effect, emitter = burst.effect, burst.effect.emitter
-        widest, radius = (cos(emitter.half_angle), 0.0) if isinstance(emitter, ConeEmitter) else (-1, emitter.radius)
+        widest, radius = (
+            (cos(emitter.half_angle), 0.0) if isinstance(emitter, ConeEmitter) else (-1, emitter.radius)
+        )
         along, around = draw((widest, 1.0)), draw((0.0, 2 * np.pi))
         axis = burst.direction.array
         side = np.cross(axis, np.identity(3)[np.abs(axis).argmin()])

@@ -51,7 +51,12 @@ class Scene:
                 self._shaker.add(cue.shake.strength)
 
     def draw(
-        self, now: float, dt: float, look: tuple[float, float], size: tuple[int, int], notes: Sequence[Text] = ()
+        self,
+        now: float,
+        dt: float,
+        look: tuple[float, float],
+        size: tuple[int, int],
+        notes: Sequence[Text] = (),
     ) -> None:
         """`dt` is the time since the last picture, and `notes` are texts of the renderer's own."""
         moment = self._timeline.at(now)

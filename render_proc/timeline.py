@@ -15,7 +15,7 @@ from render_proc.lens import shortest_turn
 class Posed:
     batch: Batch
     positions: NDArray[np.float32]
-    yaws: NDArray[np.float32]
+    yaws: NDArray[np.floating]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,9 @@ class Timeline:
     def at(self, now: float) -> Moment:
         newest = self._frames[-1]
         time = now - newest.stamp.tick_length
-        later = next((n for n, frame in enumerate(self._frames) if frame.stamp.time >= time), len(self._frames) - 1)
+        later = next(
+            (n for n, frame in enumerate(self._frames) if frame.stamp.time >= time), len(self._frames) - 1
+        )
         old, new = self._frames[max(0, later - 1)], self._frames[later]
         span = new.stamp.time - old.stamp.time
         share = min(max((time - old.stamp.time) / span, 0.0), 1.0) if span > 0 else 1.0
@@ -73,7 +75,9 @@ def _pose(old: Batch | None, new: Batch, share: float) -> Posed:
         return Posed(new, positions + (old_positions[rows] - positions) * back[:, None], yaws + turn * back)
 
 
-def _columns(batch: Batch) -> tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float32], NDArray[np.float32]]:
+def _columns(
+    batch: Batch,
+) -> tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float32], NDArray[np.float32]]:
     return (
         np.frombuffer(batch.ids, np.int64),
         np.frombuffer(batch.teleports, np.uint32),

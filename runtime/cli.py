@@ -3,161 +3,156 @@
 import os
 import re
 import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import Any, NoReturn
 
 from protocol.errors import BadInput, GameError
 from protocol.reports import Options
 from runtime.console import tell
 
 LARGEST_SIDE = 8192
-
-app = typer.Typer(
-    help="Plays, simulates and verifies Tercet games.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-
-Game = Annotated[str, typer.Argument(help="A Python file, a folder, or a bundled game: yard or arena.")]
-File = Annotated[Path, typer.Argument()]
-Level = Annotated[Path | None, typer.Option(metavar="FILE", help="A level in place of the game's own.")]
-Seed = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=-(1 << 63), max=(1 << 64) - 1, help="0 for a bot, and random for a person."),
-]
-Seconds = Annotated[float | None, typer.Option(metavar="S", help="Stop after this much game time.")]
-Bot = Annotated[bool, typer.Option("--bot", help="Let the game's bot play.")]
-Record = Annotated[Path | None, typer.Option(metavar="TAPE", help="Where the tape goes.")]
-Headless = Annotated[bool, typer.Option("--headless", help="Draw off screen.")]
-Size = Annotated[str, typer.Option(metavar="WxH", help="Of the window, in pixels.")]
-Screenshot = Annotated[Path | None, typer.Option(metavar="PNG", help="Save the last frame.")]
-RecordAudio = Annotated[Path | None, typer.Option(metavar="WAV", help="Save the mix.")]
-EventsFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Append JSON Lines as things happen.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+INTERRUPTED = 130
 
 
-@app.command()
-def play(
-    game: Game = "yard",
-    level: Level = None,
-    seed: Seed = None,
-    seconds: Seconds = None,
-    bot: Bot = False,
-    record: Record = None,
-    headless: Headless = False,
-    size: Size = "1280x720",
-    screenshot: Screenshot = None,
-    record_audio: RecordAudio = None,
-    events: EventsFile = None,
-    as_json: Json = False,
-) -> None:
-    """Play a game in real time, and record its tape."""
-    from runtime import playing
-
-    if seed is None:
-        seed = 0 if bot else int.from_bytes(os.urandom(4))
-    options = Options(
-        subject=game,
-        level=_text(level),
-        seed=seed,
-        seconds=_seconds(seconds),
-        bot=bot,
-        record=_text(record),
-        headless=headless,
-        size=_size(size),
-        screenshot=_text(screenshot),
-        record_audio=_text(record_audio),
+def _number(kind: Callable[[str], float], least: float, most: float, written: str) -> float:
+    try:
+        if least <= (number := kind(written)) <= most:
+            return number
+    except ValueError:
+        pass
+    raise ArgumentTypeError(
+        f"expected a {'whole ' * (kind is int)}number from {least} to {most}, got {written!r}"
     )
-    raise typer.Exit(playing.play(options, events, as_json))
 
 
-@app.command()
-def sim(
-    game: Game,
-    level: Level = None,
-    seed: Seed = None,
-    seconds: Seconds = None,
-    bot: Annotated[bool, typer.Option("--bot", help="The bot plays in any case.")] = True,
-    record: Record = None,
-    as_json: Json = False,
-) -> None:
-    """Run the simulation alone with the game's bot, as fast as it goes."""
-    from runtime.simulating import simulate
-
-    options = Options(subject=game, level=_text(level), seed=seed or 0, seconds=_seconds(seconds), record=_text(record))
-    raise typer.Exit(simulate(options, as_json))
-
-
-@app.command()
-def verify(
-    game: Game,
-    tapes: Annotated[list[Path], typer.Argument(help="Tapes, or folders of them.")],
-    level: Annotated[Path | None, typer.Option(metavar="FILE", help="The level they were played on.")] = None,
-    jobs: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="Processes to replay in.")] = 1,
-    as_json: Json = False,
-) -> None:
-    """Replay tapes, and say whether each gives what it claims."""
-    from runtime.verifying import verify_tapes
-
-    raise typer.Exit(verify_tapes(game, tapes, level, jobs, as_json))
-
-
-@app.command()
-def inspect(file: File, as_json: Json = False) -> None:
-    """Read a map, a model, a sound or a tape in full, and describe it."""
-    from runtime import inspecting
-
-    raise typer.Exit(inspecting.inspect(file, as_json))
-
-
-@app.command()
-def view(
-    file: File,
-    seconds: Seconds = None,
-    headless: Headless = False,
-    size: Size = "1280x720",
-    screenshot: Screenshot = None,
-    events: EventsFile = None,
-) -> None:
-    """Show a model or a level."""
-    from runtime import playing
-
-    options = Options(
-        subject=str(file),
-        viewing=True,
-        seconds=_seconds(seconds),
-        headless=headless,
-        size=_size(size),
-        screenshot=_text(screenshot),
-    )
-    raise typer.Exit(playing.view(options, events))
-
-
-def _text(path: Path | None) -> str | None:
-    return None if path is None else str(path)
-
-
-def _seconds(seconds: float | None) -> float | None:
-    if seconds is not None and not 0 <= seconds < 1e9:
-        raise BadInput(f"--seconds: expected a number from 0 up, got {seconds}")
-    return seconds
-
-
-def _size(size: str) -> tuple[int, int]:
-    sides = re.fullmatch(r"(\d{1,5})[xX×](\d{1,5})", size.strip())
+def _size(written: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"(\d{1,5})[xX×](\d{1,5})", written.strip())
     if not sides or not all(1 <= int(side) <= LARGEST_SIDE for side in sides.groups()):
-        raise BadInput(f"--size: expected a size such as 1280x720, up to {LARGEST_SIDE} a side, got {size!r}")
+        raise ArgumentTypeError(
+            f"expected a size such as 1280x720, up to {LARGEST_SIDE} a side, got {written!r}"
+        )
     return int(sides[1]), int(sides[2])
 
 
-def main() -> None:
+def _path(written: str) -> str:
+    if not written or written != written.encode(errors="replace").decode():
+        raise ArgumentTypeError(f"expected a file's name in UTF-8, got {written!r}")
+    return written
+
+
+def _flag(
+    text: str, metavar: str, parse: Callable[[str], object] = _path, default: object = None
+) -> dict[str, Any]:
+    return {"help": text, "metavar": metavar, "type": parse, "default": default}
+
+
+_GAME = "a Python file, a folder, or a bundled game: yard or arena"
+# Each means the same wherever it applies.
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "game": _flag(_GAME, "GAME"),
+    "game?": {**_flag(_GAME, "GAME", default="yard"), "nargs": "?"},
+    "file": _flag("the file", "FILE"),
+    "tapes": {**_flag("tapes, or folders of them", "TAPE", Path), "nargs": "+"},
+    "--level": _flag("a level in place of the game's own", "FILE"),
+    "--seed": _flag(
+        "by default 0 for a bot, and random for a person", "N", partial(_number, int, -(2**63), 2**64 - 1)
+    ),
+    "--seconds": _flag("stop after this much game time", "S", partial(_number, float, 0, 10**9)),
+    "--bot": {"help": "let the game's bot play", "action": "store_true"},
+    "--record": _flag("where the tape goes", "TAPE"),
+    "--headless": {"help": "draw off screen", "action": "store_true"},
+    "--size": _flag("of the window, in pixels", "WxH", _size, default=(1280, 720)),
+    "--screenshot": _flag("save the last frame", "PNG"),
+    "--record-audio": _flag("save the mix", "WAV"),
+    "--events": _flag("append JSON Lines as things happen", "FILE", Path),
+    "--jobs": _flag("processes to replay in", "N", partial(_number, int, 1, 256), default=1),
+    "--json": {"help": "print one JSON object a line", "action": "store_true"},
+}
+
+
+def _options(given: Namespace, **settled: Any) -> Options:
+    flags = {name: value for name, value in vars(given).items() if name in Options.__struct_fields__}
+    return Options(**{name: value for name, value in (flags | settled).items() if value is not None})
+
+
+def play(given: Namespace) -> int:
+    """Play a game in real time, and record its tape."""
+    from runtime import playing
+
+    seed = int.from_bytes(os.urandom(4)) if given.seed is None and not given.bot else given.seed
+    return playing.play(_options(given, subject=given.game, seed=seed), given.events, given.json)
+
+
+def sim(given: Namespace) -> int:
+    """Run the simulation alone with the game's bot, as fast as it goes."""
+    from runtime.simulating import simulate
+
+    return simulate(_options(given, subject=given.game), given.events, given.json)
+
+
+def verify(given: Namespace) -> int:
+    """Replay tapes, and say whether each gives what it claims."""
+    from runtime.verifying import verify_tapes
+
+    return verify_tapes(given.game, given.tapes, given.level and Path(given.level), given.jobs, given.json)
+
+
+def inspect(given: Namespace) -> int:
+    """Read a map, a model, a sound or a tape in full, and describe it."""
+    from runtime import inspecting
+
+    return inspecting.inspect(Path(given.file), given.json)
+
+
+def view(given: Namespace) -> int:
+    """Show a model or a level."""
+    from runtime import playing
+
+    return playing.view(_options(given, subject=given.file, viewing=True), given.events)
+
+
+_RUN, _PICTURE = "--level --seed --seconds --bot --record --events --json", "--headless --size --screenshot"
+_COMMANDS = {
+    play: f"game? {_RUN} {_PICTURE} --record-audio",
+    sim: f"game {_RUN}",
+    verify: "game tapes --level --jobs --json",
+    inspect: "file --json",
+    view: f"file --seconds --events {_PICTURE}",
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}; see `{self.prog} --help`")
+
+
+def parser() -> ArgumentParser:
+    # No abbreviations: a later flag would change what one means.
+    root = _Parser(prog="tercet", description="Plays, simulates and verifies games.", allow_abbrev=False)
+    commands = root.add_subparsers(metavar="COMMAND", required=True)
+    for run, names in _COMMANDS.items():
+        command = commands.add_parser(
+            run.__name__, help=run.__doc__, description=run.__doc__, allow_abbrev=False
+        )
+        command.set_defaults(run=run)
+        for name in names.split():
+            command.add_argument(name.rstrip("?"), **_ARGUMENTS[name])
+    return root
+
+
+def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        app(prog_name="tercet")
+        given = parser().parse_args(sys.argv[1:] or ["--help"])
+        sys.exit(given.run(given))
     except (BadInput, GameError) as error:
         tell(str(error))
         sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:  # as in `tercet verify ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(1)

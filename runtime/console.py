@@ -11,7 +11,11 @@ from protocol.errors import printable
 
 def tell(text: str) -> None:
     with suppress(OSError):  # the terminal may have been closed
-        print(printable(text if text.startswith("Traceback") else f"tercet: {text}"), file=sys.stderr, flush=True)
+        print(
+            printable(text if text.startswith("Traceback") else f"tercet: {text}"),
+            file=sys.stderr,
+            flush=True,
+        )
 
 
 class Answers:

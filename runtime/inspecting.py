@@ -26,7 +26,9 @@ def inspect(path: Path, as_json: bool) -> int:
     if suffix not in readers:
         raise BadInput(f"{path}: not a kind of file that Tercet reads: {' '.join(readers)}")
     facts = readers[suffix](path)
-    lines = (f"  {key.replace('_', ' ')}: {json.dumps(value, ensure_ascii=False)}" for key, value in facts.items())
+    lines = (
+        f"  {key.replace('_', ' ')}: {json.dumps(value, ensure_ascii=False)}" for key, value in facts.items()
+    )
     with answering(as_json) as answers:
         answers.give(facts, "\n".join((str(path), *lines)))
     return 0
@@ -57,7 +59,13 @@ def _sound(path: Path) -> Facts:
     clip = read_sound(path)
     loop = {"loop_seconds": [round(frame / clip.rate, 3) for frame in clip.loop]} if clip.loop else {}
     channels = clip.samples.shape[1]
-    return {"kind": "sound", "seconds": round(clip.seconds, 3), "channels": channels, "rate": clip.rate, **loop}
+    return {
+        "kind": "sound",
+        "seconds": round(clip.seconds, 3),
+        "channels": channels,
+        "rate": clip.rate,
+        **loop,
+    }
 
 
 def _tape(path: Path) -> Facts:

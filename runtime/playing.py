@@ -3,9 +3,10 @@
 import os
 import re
 import time
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import trio
 from msgspec.structs import replace
 
 from protocol.errors import BadInput
@@ -13,8 +14,11 @@ from protocol.files import home_folder, prepare_to_write
 from protocol.reports import Options, Role
 from protocol.system import has_display
 from runtime.console import answering, tell
+from runtime.crew import Crew
 from runtime.events import Events
-from runtime.supervisor import Ending, Supervisor
+
+if TYPE_CHECKING:
+    from runtime.supervisor import Ending
 
 DEMONSTRATION_SECONDS = 20.0
 
@@ -56,11 +60,16 @@ def view(options: Options, events: Path | None) -> int:
     return failure.exit_code if failure else 0
 
 
-def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -> Ending:
+def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -> "Ending":
     for output in (options.record, options.screenshot, options.record_audio):
         if output is not None:
             prepare_to_write(Path(output))
-    return trio.run(Supervisor(options, Events(events), roles).run)
+    with closing(Crew(options, Events(events))) as crew:
+        for role in roles:
+            crew.start(role)
+        from runtime.supervisor import supervise  # the workers start up while trio is imported
+
+        return supervise(crew)
 
 
 def _new_file(subject: str, suffix: str) -> str | None:

@@ -1,5 +1,6 @@
 """`tercet sim`: the simulation alone, in this process."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from protocol.errors import GameError
 from protocol.reports import Options
 from protocol.system import STOP_SIGNALS
 from runtime.console import answering, tell
+from runtime.events import Events
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import read_level
@@ -17,30 +19,37 @@ from sim_proc.sim import step_unseen
 LONGEST_UNASKED = 600.0  # seconds of game time, for a game that may never end
 
 
-def simulate(options: Options, as_json: bool) -> int:
+def simulate(options: Options, events: Path | None, as_json: bool) -> int:
     PATIENCE.announce = tell
     source = GameFile(options.subject)
+    log, me = Events(events), {"process": "sim", "pid": os.getpid()}
+    log.emit("started", **me)
     with answering(as_json) as answers:
         try:
             with source.blamed():
-                run = Run(source.load(), options.seed, read_level(Path(options.level)) if options.level else None)
-                _play(run, options)
+                run = Run(
+                    source.load(), options.seed, read_level(Path(options.level)) if options.level else None
+                )
+                _play(run, options, log)
                 outcome = run.outcome()
         except GameError as error:
             if options.record and Path(options.record).is_file():
                 raise GameError(f"{error}\ntercet: the tape so far is in {options.record}") from None
             raise
+        finally:
+            log.emit("exited", **me)
         answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, options.record)
     return 0
 
 
-def _play(run: Run, options: Options) -> None:
+def _play(run: Run, options: Options, log: Events) -> None:
     if warning := run.level._warning():
         tell(warning)
     interrupted = _defer_signals()
     last_tick = run.ticks_in(LONGEST_UNASKED if options.seconds is None else options.seconds)
     with recording(run, options.record, tell) as keep_up:
         run.join(0)
+        log.emit("ready", process="sim", pid=os.getpid())
         while not (run.over or interrupted or run.store.tick == last_tick):
             step_unseen(run, {0: run.ask(run.game.bot, 0)})
             keep_up()

@@ -1,18 +1,14 @@
-"""Starts the workers, passes on what they report, and ends them all when one run is over."""
+"""Watches the workers under trio, passes on what they report, and ends them in order."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 import trio
 
-from protocol.channels import CHANNELS
-from protocol.reports import Backend, Failure, Launch, Notice, Options, Outcome, Progress, Ready, Report, Role
-from protocol.slot import slot_size
-from protocol.system import STOP_SIGNALS, OwnedMemory
-from runtime.child import Child
+from protocol.reports import Backend, Failure, Notice, Outcome, Progress, Ready, Report
+from protocol.system import STOP_SIGNALS
 from runtime.console import tell
-from runtime.events import Events
+from runtime.crew import Child, Crew
 
 PATIENCE = 1.5  # seconds that a worker has to stop
 SAVING_PATIENCE = 20.0  # for one that has a file to finish
@@ -25,54 +21,53 @@ class Ending:
     failure: Failure | None = None
 
 
-class Supervisor:
-    def __init__(self, options: Options, events: Events, roles: Sequence[Role]) -> None:
-        self._options = options
-        self._events = events
-        self._roles = roles
-        self._children: dict[Role, Child] = {}
+def supervise(crew: Crew) -> Ending:
+    return trio.run(_Supervisor(crew).run)
+
+
+class _Supervisor:
+    def __init__(self, crew: Crew) -> None:
+        self._crew = crew
+        self._events = crew.events
         self._counts = {"tick": 0, "frames": 0, "underruns": 0}
         self._ending = Ending()
         self._over = trio.Event()
+        self._exited = {child: trio.Event() for child in crew.children.values()}
 
     async def run(self) -> Ending:
-        with ExitStack() as stack:
-            signals = stack.enter_context(trio.open_signal_receiver(*STOP_SIGNALS))
-            memory = {}
-            for channel in CHANNELS:
-                owned = OwnedMemory(channel.name, slot_size(channel.capacity))
-                stack.callback(owned.close)
-                memory[channel.name] = owned.memory
-            async with trio.open_nursery() as chores:
-                chores.start_soon(self._end_on, signals)
-                chores.start_soon(self._emit_status)
-                await self._run_children(Launch(incarnation=1, memory=memory, options=self._options))
-                chores.cancel_scope.cancel()
+        with trio.open_signal_receiver(*STOP_SIGNALS) as signals:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._end_on, signals)
+                nursery.start_soon(self._emit_status)
+                for child in self._exited:
+                    nursery.start_soon(self._watch, child)
+                await self._over.wait()
+                # The simulation goes first, so that a screenshot shows its last frame.
+                await self._stop(self._crew.children["sim"])
+                async with trio.open_nursery() as stopping:
+                    for child in self._exited:
+                        stopping.start_soon(self._stop, child)
+                nursery.cancel_scope.cancel()
         return self._ending
 
-    async def _run_children(self, launch: Launch) -> None:
-        async with trio.open_nursery() as watchers:
-            try:
-                for role in self._roles:
-                    self._children[role] = child = await Child.start(role, launch)
-                    self._events.emit("started", process=role, pid=child.process.pid)
-                    watchers.start_soon(self._watch, child)
-                await self._over.wait()
-            finally:
-                # The simulation goes first, so that a screenshot shows its last frame.
-                for role in sorted(self._children, key=lambda role: role != "sim"):
-                    await self._children[role].stop(self._patience(role))
-
-    def _patience(self, role: Role) -> float:
-        failed = self._ending.failure is not None
-        files = {"sim": None, "render": self._options.screenshot, "audio": self._options.record_audio}
-        return SAVING_PATIENCE if files[role] and not failed else PATIENCE
+    async def _stop(self, child: Child) -> None:
+        options = self._crew.options
+        saving = {"sim": None, "render": options.screenshot, "audio": options.record_audio}[child.role]
+        child.ask_to_stop()
+        with trio.move_on_after(SAVING_PATIENCE if saving and not self._ending.failure else PATIENCE):
+            await self._exited[child].wait()
+        child.process.kill()
+        await self._exited[child].wait()
 
     async def _watch(self, child: Child) -> None:
-        async for report in child.reports():
-            self._note(child, report)
-        status = child.process.returncode or 0
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._listen, child)
+            status = await trio.to_thread.run_sync(child.process.wait, abandon_on_cancel=True)
+            nursery.cancel_scope.relative_deadline = (
+                PATIENCE  # a process that the game forked may hold the pipe
+            )
         self._events.emit("exited", process=child.role, pid=child.process.pid, code=status)
+        self._exited[child].set()
         how = f"was killed by signal {-status}" if status < 0 else f"exited with code {status}"
         if child.role == "audio":
             if status and not child.asked_to_stop:
@@ -81,8 +76,16 @@ class Supervisor:
         if status and not child.asked_to_stop:
             self._fail(Failure(f"{_NAMES[child.role]} {how}", 1))
         elif status and child.role == "sim" and self._counts["tick"] and not self._ending.outcome:
-            self._fail(Failure("the simulation did not stop when asked; is there an endless loop in the game?", 1))
+            self._fail(
+                Failure("the simulation did not stop when asked; is there an endless loop in the game?", 1)
+            )
         self._over.set()
+
+    async def _listen(self, child: Child) -> None:
+        while (
+            report := await trio.to_thread.run_sync(child.next_report, abandon_on_cancel=True)
+        ) is not None:
+            self._note(child, report)
 
     def _note(self, child: Child, report: Report) -> None:
         match report:

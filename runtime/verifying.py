@@ -37,8 +37,13 @@ def verify_tapes(game: str, tapes: Sequence[Path], level: Path | None, jobs: int
         files = [file for path in tapes for file in _tapes_in(path)]
         for file, judged in zip(files, _judge_all(game, level, files, jobs), strict=True):
             verdict, worst = judged.verdict, max(worst, judged.exit_code)
-            facts = {"tape": str(file), **{k: getattr(verdict, k) for k in ("ok", "ticks", "digest", "result")}}
-            facts |= {key: value for key in ("reason", "tick") if (value := getattr(verdict, key)) is not None}
+            facts = {
+                "tape": str(file),
+                **{k: getattr(verdict, k) for k in ("ok", "ticks", "digest", "result")},
+            }
+            facts |= {
+                key: value for key in ("reason", "tick") if (value := getattr(verdict, key)) is not None
+            }
             if judged.traceback:
                 tell(judged.traceback)
             if judged.exit_code == BadInput.exit_code:
@@ -106,4 +111,6 @@ def _judge(name: str, level_file: Path | None, tape: Path) -> _Judged:
     source, game, level = _load(name, level_file)
     verdict = verify(game, tape, level=level)
     exit_code = 0 if verdict.ok else BadInput.exit_code if isinstance(verdict.error, BadInput) else 1
-    return _Judged(replace(verdict, error=None), exit_code, source.report(verdict.error) if verdict.error else None)
+    return _Judged(
+        replace(verdict, error=None), exit_code, source.report(verdict.error) if verdict.error else None
+    )

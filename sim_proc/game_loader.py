@@ -107,7 +107,9 @@ class _PrivatePackage:
             spec.loader = _Loader(name, spec.loader.path, self)
         return spec
 
-    def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
         top = name.partition(".")[0]
         if level or not self._holds(top):
             return builtins.__import__(name, globals, locals, fromlist, level)

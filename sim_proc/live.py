@@ -13,10 +13,9 @@ from sim_proc.kernels import KERNELS
 from sim_proc.levels.level import read_level
 from sim_proc.player import Player
 from sim_proc.presenting.presenter import Presenter
+from sim_proc.recording import recording
 from sim_proc.run import Run
 from sim_proc.step.inputs import Aim
-from sim_proc.recording import recording
-from sim_proc.viewer import viewer
 
 SEAT = 0
 LONGEST_FAREWELL = 6.0  # seconds for which a finished run waits for its sounds
@@ -26,6 +25,8 @@ SHORTEST_FAREWELL = 0.25  # for a mixer that is not there
 def main(worker: Worker) -> None:
     options = worker.options
     if options.viewing:
+        from sim_proc.viewer import viewer  # a game starts sooner without the model reader
+
         path = Path(options.subject)
         game, folder = viewer(path), path.absolute().parent
         Live(worker, Run(game, options.seed), folder).play()
@@ -34,7 +35,9 @@ def main(worker: Worker) -> None:
     with source.blamed():
         game = source.load()
         if options.bot and game.bot is None:
-            raise BadInput(f"{source.path}: the game has no bot, which --bot and playing with no display need")
+            raise BadInput(
+                f"{source.path}: the game has no bot, which --bot and playing with no display need"
+            )
         level = read_level(Path(options.level)) if options.level else None
         Live(worker, Run(game, options.seed, level), source.path.parent).play()
 

@@ -1,7 +1,7 @@
 """The simulation alone, as fast as it goes: for tests, tools and `tercet sim`."""
 
 from protocol import checks
-from protocol.reports import Result
+from protocol.results import Result
 from sim_proc.game import Bot, Game
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 
 from protocol.errors import BadInput
-from protocol.reports import Result
+from protocol.results import Result
 from sim_proc.game import Game
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level
@@ -35,7 +35,9 @@ def verify(game: Game, tape: Tape | str | PathLike[str], *, level: Level | None 
         tape = tape if isinstance(tape, Tape) else Tape.load(tape)
         reader = TapeReader(tape)
         if reader.header.level is not None and level is None:
-            raise BadInput(f"{tape._name}: was played on {reader.header.level}; say where that is with --level")
+            raise BadInput(
+                f"{tape._name}: was played on {reader.header.level}; say where that is with --level"
+            )
     except BadInput as error:
         return Verdict(ok=False, reason=str(error), error=error)
     return _Replay(game, level or game.level, reader.header).judge(reader)
@@ -102,7 +104,9 @@ class _Replay:
         return self._rejected(reason + self._likely_cause(), tick)
 
     def _rejected(self, reason: str, tick: int | None = None) -> Verdict:
-        return Verdict(False, self._store.tick, f"{digest(self._store):016x}", self._store.result, reason, tick)
+        return Verdict(
+            False, self._store.tick, f"{digest(self._store):016x}", self._store.result, reason, tick
+        )
 
     def _likely_cause(self) -> str:
         header = self._header

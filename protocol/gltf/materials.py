@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
 
 from protocol.gltf import schema
 from protocol.gltf.source import Source
@@ -63,15 +64,13 @@ class Materials:
         return self._images[index]
 
     def _decode(self, data: bytes, place: str) -> NDArray[np.uint8]:
-        from PIL import Image  # the simulation reads models only to view them, and need not pay for this
-
         try:
             with warnings.catch_warnings(action="ignore"):
                 image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP"))
                 if max(image.size) <= MAX_TEXTURE_SIDE:
                     return np.asarray(image.convert("RGBA"))
             cause = f"is {image.width}x{image.height}; the limit is {MAX_TEXTURE_SIDE} a side"
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             cause = "is not a PNG or JPEG image"
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             cause = f"cannot be decoded: {error}"

@@ -22,7 +22,7 @@ TRIANGLES, STRIP, FAN = 4, 5, 6
 
 
 def read_gltf(path: Path, game_folder: Path | None = None) -> Model:
-    """The model may name files in the game's folder or, if it lies elsewhere, under its own folder's parent."""
+    """It may name files in the game's folder or, if it lies elsewhere, under its own folder's parent."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link's own place counts, not its target's)
     in_game = game_folder is not None and whole.is_relative_to(game_folder)
     source = Source(path, game_folder if game_folder and in_game else whole.parent.parent)
@@ -49,7 +49,9 @@ def _placed_meshes(source: Source) -> Iterator[tuple[int, NDArray[np.float64]]]:
     if document.scenes:
         roots = source.pick(document.scenes, document.scene, "scenes").nodes
     else:
-        roots = sorted(set(range(len(document.nodes))).difference(*(node.children for node in document.nodes)))
+        roots = sorted(
+            set(range(len(document.nodes))).difference(*(node.children for node in document.nodes))
+        )
     pending, visited = [(root, np.identity(4)) for root in reversed(roots)], set()
     while pending:
         index, parent = pending.pop()
@@ -75,7 +77,7 @@ def _local_transform(node: schema.Node) -> NDArray[np.float64]:
 
 
 def _meshes(source: Source, materials: Materials, index: int, done: dict[int, list[Mesh]]) -> Iterator[Mesh]:
-    """Read one primitive at a time, so that the limits stop a huge mesh early. Points and lines are not drawn."""
+    """One primitive at a time, so that the limits stop a huge mesh early. Points and lines are left out."""
     done[index] = []
     for number, primitive in enumerate(source.pick(source.document.meshes, index, "meshes").primitives):
         if primitive.mode >= TRIANGLES and "POSITION" in primitive.attributes:
@@ -98,18 +100,25 @@ def _mesh(source: Source, materials: Materials, primitive: schema.Primitive, pla
         return rows
 
     material, use = materials.get(primitive.material)
-    colors, uvs = attribute("COLOR_0", (1, 1, 1, 1), "VEC3", "VEC4"), np.zeros((len(positions), 2), np.float32)
+    colors, uvs = (
+        attribute("COLOR_0", (1, 1, 1, 1), "VEC3", "VEC4"),
+        np.zeros((len(positions), 2), np.float32),
+    )
     if use is not None:
         change = use.extensions.transform
         which = use.tex_coord if change.tex_coord is None else change.tex_coord
-        turn = np.array([[cos(change.rotation), -sin(change.rotation)], [sin(change.rotation), cos(change.rotation)]])
+        turn = np.array(
+            [[cos(change.rotation), -sin(change.rotation)], [sin(change.rotation), cos(change.rotation)]]
+        )
         uvs[:] = attribute(f"TEXCOORD_{which}", (0, 0), "VEC2") * change.scale @ turn + change.offset
     triangles = _triangles(source, primitive, len(positions), place)
     if "NORMAL" in primitive.attributes:
         return Mesh(positions, attribute("NORMAL", (0, 0, 0), "VEC3"), uvs, colors, triangles, material)
     # With no normals, each triangle is flat, and so needs corners of its own.
     corners, order = positions[triangles], triangles.ravel()
-    normals = unit_rows(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])).repeat(3, axis=0)
+    normals = unit_rows(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])).repeat(
+        3, axis=0
+    )
     own = np.arange(len(order), dtype=np.uint32).reshape(-1, 3)
     return Mesh(positions[order], normals, uvs[order], colors[order], own, material)
 

@@ -61,13 +61,23 @@ class Source:
         if accessor.buffer_view is None:
             rows = np.zeros((accessor.count, width), dtype)
         else:
-            rows = self._rows(accessor.buffer_view, accessor.byte_offset, (accessor.count, width), dtype, place)
+            rows = self._rows(
+                accessor.buffer_view, accessor.byte_offset, (accessor.count, width), dtype, place
+            )
         if sparse := accessor.sparse:
-            where, what, index_type = sparse.indices, sparse.values, _COMPONENTS[sparse.indices.component_type]
-            at = self._rows(where.buffer_view, where.byte_offset, (sparse.count, 1), np.dtype(index_type), place)
+            where, what, index_type = (
+                sparse.indices,
+                sparse.values,
+                _COMPONENTS[sparse.indices.component_type],
+            )
+            at = self._rows(
+                where.buffer_view, where.byte_offset, (sparse.count, 1), np.dtype(index_type), place
+            )
             if (at >= accessor.count).any():
                 self.fail(place, "a sparse index is beyond its count")
-            rows[at[:, 0]] = self._rows(what.buffer_view, what.byte_offset, (sparse.count, width), dtype, place)
+            rows[at[:, 0]] = self._rows(
+                what.buffer_view, what.byte_offset, (sparse.count, width), dtype, place
+            )
         if dtype.kind == "f" and not np.isfinite(rows).all():
             self.fail(place, "holds NaN or infinity")
         if accessor.normalized and dtype.kind != "f":

@@ -3,7 +3,7 @@
 from math import inf, sqrt
 from typing import NamedTuple
 
-from protocol.kernel import FloatRows, Floats, Ints, entry, kernel
+from protocol.kernel import FloatRows, Floats, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.trace import HIGH, LOW, MISS, SKIP, Solids, push_from_level, sweep, way_out
 from sim_proc.collision.vectors import NOTHING, Triple, add, dot, load, save, scale, subtract
 
@@ -18,7 +18,7 @@ class Hits(NamedTuple):
     movers: Ints
 
 
-@kernel
+@inline_kernel
 def _reaches(boxes: FloatRows, node: int, ahead: Triple, behind: Triple, inverse: Triple) -> float:
     """The fraction of the path at which it enters a node's bounds, or MISS."""
     enter, leave = 0.0, 1.0

@@ -3,7 +3,7 @@
 from math import pi, sqrt
 from typing import NamedTuple
 
-from protocol.kernel import Flags, FloatRows, Floats, Ints, entry, kernel
+from protocol.kernel import Flags, FloatRows, Floats, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.moves import SKIN, STUCK, Space, fly, get_unstuck, shove, walk_or_step
 from sim_proc.collision.nearby import BODY, NOBODY, Bodies, gather, pick_up, put_down
 from sim_proc.collision.trace import LOW, Solids, way_out
@@ -52,16 +52,23 @@ def move_characters(
         if not dot(velocity, velocity) + dot(wish, wish) < FASTEST * FASTEST:
             return row
         pick_up(bodies, first_body + row)
-        center = _move(level, bodies, near, columns, row, tuning, half)
+        center = _move(level, bodies, first_body + row, near, columns, row, tuning, half)
         put_down(bodies, first_body + row, center, half)
         columns.yaw[row] = _turn(columns.yaw[row], wish, tuning.turn_speed * tuning.dt)
         save(columns.wish, row, 0, NOTHING)
     return NOBODY
 
 
-@kernel
+@inline_kernel
 def _move(
-    level: Solids, bodies: Bodies, near: Solids, columns: Columns, row: int, tuning: Tuning, half: Triple
+    level: Solids,
+    bodies: Bodies,
+    body: int,
+    near: Solids,
+    columns: Columns,
+    row: int,
+    tuning: Tuning,
+    half: Triple,
 ) -> Triple:
     feet = load(columns.pos, row, 0)
     start = at = add(feet, (0.0, half[1], 0.0))
@@ -70,15 +77,15 @@ def _move(
     reach = sqrt(dot(move, move)) + sqrt(dot(carry, carry)) + 4 * SKIN
     margin = add(half, (reach, reach + tuning.step_height, reach))
 
-    size = gather(level, bodies, near, subtract(at, margin), add(at, margin))
+    size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin))
     space = Space(near, size, half, tuning.flattest_wall)
     if carry != NOTHING:
         at = shove(space, at, carry).at
     if _is_stuck(space, at, len(bodies.ids)):
-        at, free = _get_out(level, bodies, space, at)
+        at, free = _get_out(level, bodies, body, space, at)
         if not free:
             return start
-        size = gather(level, bodies, near, subtract(at, margin), add(at, margin))
+        size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin))
         space = Space(near, size, half, tuning.flattest_wall)
 
     if grounded:
@@ -95,7 +102,7 @@ def _move(
     return stop.at
 
 
-@kernel
+@inline_kernel
 def _steer(columns: Columns, row: int, tuning: Tuning) -> tuple[Triple, Triple, bool]:
     """Apply the wish, the jump and gravity. Return the velocity, the move, and whether it is a walk."""
     dt, velocity, wish = tuning.dt, load(columns.velocity, row, 0), flat(load(columns.wish, row, 0))
@@ -120,7 +127,7 @@ def _steer(columns: Columns, row: int, tuning: Tuning) -> tuple[Triple, Triple, 
     return (level[0], fall, level[2]), scale((level[0], (rise + fall) / 2, level[2]), dt), False
 
 
-@kernel
+@inline_kernel
 def _carried(bodies: Bodies, columns: Columns, row: int) -> Triple:
     """How far the mover underfoot has gone since the last tick."""
     if columns.carrier[row] != 0:
@@ -130,17 +137,20 @@ def _carried(bodies: Bodies, columns: Columns, row: int) -> Triple:
     return NOTHING
 
 
-@kernel
+@inline_kernel
 def _is_stuck(space: Space, at: Triple, movers: int) -> bool:
     """Characters that overlap each other are not stuck: they can walk apart."""
     for row in range(space.size):
-        if space.near.links[row, BODY] < movers and way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0:
+        if (
+            space.near.links[row, BODY] < movers
+            and way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0
+        ):
             return True
     return False
 
 
 @kernel
-def _get_out(level: Solids, bodies: Bodies, space: Space, at: Triple) -> tuple[Triple, bool]:
+def _get_out(level: Solids, bodies: Bodies, body: int, space: Space, at: Triple) -> tuple[Triple, bool]:
     """Leave the level's solids, then any movers. A mover's push is swept, so it goes through no wall."""
     near, half = space.near, space.half
     at, free = get_unstuck(level, at, half)
@@ -148,7 +158,7 @@ def _get_out(level: Solids, bodies: Bodies, space: Space, at: Triple) -> tuple[T
         depth, normal = way_out(Solids(bodies.boxes, bodies.links, near.planes), mover, at, pad(half, STUCK))
         if depth > 0:
             margin = pad(half, depth + 2 * SKIN)
-            size = gather(level, bodies, near, subtract(at, margin), add(at, margin))
+            size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin))
             at = shove(Space(near, size, half, 1.0), at, scale(normal, depth + SKIN - STUCK)).at
     return at, free
 

@@ -51,7 +51,7 @@ def build_hulls(faces: Array, face_counts: Indices) -> Hulls:
     kept = valid[solid_of[edges.left]]
     edges = _Edges(edges.left[kept], edges.right[kept], edges.start[kept], edges.end[kept])
 
-    used = np.unique(np.concatenate((edges.left, edges.right)))
+    used = np.flatnonzero(np.bincount(np.concatenate((edges.left, edges.right))))
     bevels, bevel_faces = _bevels(faces, edges)
     planes, owners = np.concatenate((faces[used], bevels)), solid_of[np.concatenate((used, bevel_faces))]
     slanted = np.sort(np.abs(planes[:, :3]), axis=1)[:, 1] > PARALLEL  # the bounds stand for the rest
@@ -69,7 +69,7 @@ def cross(a: Array, b: Array) -> Array:
 def _all_edges(faces: Array, face_counts: Indices) -> _Edges:
     firsts = np.cumsum(face_counts) - face_counts
     found: list[tuple[Any, ...]] = [(np.empty(0, np.intp),) * 2 + (np.empty((0, 3)),) * 2]
-    for count in np.unique(face_counts[face_counts >= 4]).tolist():
+    for count in sorted(set(face_counts[face_counts >= 4].tolist())):
         rows = firsts[face_counts == count][:, None] + np.arange(count)
         stride = max(1, 2 * CELLS_AT_ONCE // (count * count * count))
         found += [_edges_of(faces, rows[at : at + stride]) for at in range(0, len(rows), stride)]
@@ -96,7 +96,12 @@ def _edges_of(faces: Array, rows: Indices) -> tuple[Indices, Indices, Array, Arr
     is_edge = meet & (end - start > TOLERANCE) & (crossing | (room > -TOLERANCE)).all(axis=2)
     is_edge &= ~(is_edge & np.isinf(end - start)).any(axis=1, keepdims=True)  # an open solid has none
     point, line = point[is_edge], line[is_edge]
-    return left[is_edge], right[is_edge], point + line * start[is_edge, None], point + line * end[is_edge, None]
+    return (
+        left[is_edge],
+        right[is_edge],
+        point + line * start[is_edge, None],
+        point + line * end[is_edge, None],
+    )
 
 
 def _have_volume(faces: Array, solid_of: Indices, edges: _Edges, solids: int) -> NDArray[np.bool_]:
@@ -107,7 +112,7 @@ def _have_volume(faces: Array, solid_of: Indices, edges: _Edges, solids: int) ->
     np.add.at(middles, owners, edges.start + edges.end)
     middles /= np.maximum(2 * counts, 1)[:, None]
     touching = faces[:, 3] - dot(faces[:, :3], middles[solid_of]) < TOLERANCE
-    return (counts >= 6) & (np.bincount(solid_of[touching], minlength=solids) == 0)
+    return np.asarray((counts >= 6) & (np.bincount(solid_of[touching], minlength=solids) == 0))
 
 
 def _bevels(faces: Array, edges: _Edges) -> tuple[Array, Indices]:
@@ -120,7 +125,9 @@ def _bevels(faces: Array, edges: _Edges) -> tuple[Array, Indices]:
     # The one blend of the two faces that lies along the axis.
     blends = a[edge] * np.abs(b[edge, axis, None]) + b[edge] * np.abs(a[edge, axis, None])
     sizes = length(blends[:, :3])
-    return (blends / np.maximum(sizes, PARALLEL)[:, None])[sizes > PARALLEL], edges.left[edge][sizes > PARALLEL]
+    return (blends / np.maximum(sizes, PARALLEL)[:, None])[sizes > PARALLEL], edges.left[edge][
+        sizes > PARALLEL
+    ]
 
 
 def _triangles(edges: _Edges) -> tuple[Array, Indices]:

@@ -3,7 +3,7 @@
 from math import sqrt
 from typing import NamedTuple
 
-from protocol.kernel import kernel
+from protocol.kernel import inline_kernel, kernel
 from sim_proc.collision.nearby import BODY, NOBODY
 from sim_proc.collision.trace import MISS, Solids, box_overlaps, push_from_level, sweep
 from sim_proc.collision.vectors import (
@@ -26,7 +26,7 @@ SKIN = 1 / 1024
 STUCK = SKIN / 2 + 1e-6
 MAX_BOUNCES = 5
 MAX_PUSHES = 8
-SEARCH_STRIDE, SEARCH_STRIDES = 0.125, 64
+SEARCH_STRIDE, SEARCH_STRIDES = 0.25, 32
 
 
 class Space(NamedTuple):
@@ -91,7 +91,7 @@ def walk(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Trip
     return at, velocity, True
 
 
-@kernel
+@inline_kernel
 def walk_or_step(space: Space, at: Triple, velocity: Triple, dt: float, step: float) -> tuple[Stop, Triple]:
     """Walk, over a step if that gets further, and stay on the ground. The stop says what is underfoot."""
     move = scale(velocity, dt)
@@ -137,18 +137,23 @@ def fly(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Stop,
 
 
 @kernel
-def get_unstuck(level: Solids, center: Triple, half: Triple) -> tuple[Triple, bool]:
-    """Find a free place near a box that is in the level's solids. Return it, and whether there is one."""
-    half, at = pad(half, STUCK), center
+def _pushed_free(level: Solids, at: Triple, half: Triple) -> tuple[Triple, bool]:
     for _ in range(MAX_PUSHES):
-        push = push_from_level(level, at, half, SKIN - STUCK)
+        push = push_from_level(level, at, pad(half, STUCK), SKIN - STUCK)
         if push == NOTHING:
             return at, True
         at = add(at, push)
-    # The solids are handing it back and forth. Look further and further away, upward first.
+    return at, False
+
+
+@kernel
+def get_unstuck(level: Solids, center: Triple, half: Triple) -> tuple[Triple, bool]:
+    """Find a free place near a box that is in the level's solids. Return it, and whether there is one."""
+    at, free = _pushed_free(level, center, half)
+    # If the solids hand it back and forth, try from further and further away, but never through the floor.
     for stride in range(1, SEARCH_STRIDES + 1):
-        for axis, sign in ((1, 1), (0, 1), (0, -1), (2, 1), (2, -1), (1, -1)):
-            at = add(center, along_axis(axis, sign * stride * SEARCH_STRIDE))
-            if push_from_level(level, at, half, SKIN) == NOTHING:
+        for axis, sign in ((1, 1), (0, 1), (0, -1), (2, 1), (2, -1)):
+            if free:
                 return at, True
-    return center, False
+            at, free = _pushed_free(level, add(center, along_axis(axis, sign * stride * SEARCH_STRIDE)), half)
+    return (at if free else center), free

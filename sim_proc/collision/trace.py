@@ -7,7 +7,7 @@ the moving box's extent, the box is a point, and its path is clipped plane by pl
 from math import inf
 from typing import NamedTuple
 
-from protocol.kernel import FloatRows, IntRows, kernel
+from protocol.kernel import FloatRows, IntRows, inline_kernel, kernel
 from sim_proc.collision.vectors import NOTHING, Triple, along_axis, dot, load, scale
 
 LOW, HIGH = 0, 3  # columns of a box: two corners
@@ -26,26 +26,22 @@ class Solids(NamedTuple):
     planes: FloatRows
 
 
-@kernel
+@inline_kernel
 def plane_gap(planes: FloatRows, plane: int, center: Triple, half: Triple) -> float:
     normal = load(planes, plane, NORMAL)
     extent = abs(normal[0]) * half[0] + abs(normal[1]) * half[1] + abs(normal[2]) * half[2]
     return dot(normal, center) - extent - planes[plane, DISTANCE]  # type: ignore[no-any-return]
 
 
-@kernel
+@inline_kernel
 def box_overlaps(boxes: FloatRows, row: int, low: Triple, high: Triple) -> bool:
-    return bool(
-        boxes[row, LOW] < high[0]
-        and boxes[row, HIGH] > low[0]
-        and boxes[row, LOW + 2] < high[2]
-        and boxes[row, HIGH + 2] > low[2]
-        and boxes[row, LOW + 1] < high[1]
-        and boxes[row, HIGH + 1] > low[1]
-    )
+    """With `&` in place of `and`: six comparisons cost less than one branch that is guessed wrong."""
+    top, bottom = load(boxes, row, HIGH), load(boxes, row, LOW)
+    below = (bottom[0] < high[0]) & (bottom[1] < high[1]) & (bottom[2] < high[2])
+    return below & (top[0] > low[0]) & (top[1] > low[1]) & (top[2] > low[2])
 
 
-@kernel
+@inline_kernel
 def _clip(gap: float, approach: float, enter: float, leave: float) -> tuple[float, float]:
     """Narrow the part of the path that is inside, for a plane `gap` away that it nears by `approach`."""
     if gap >= -ROUNDING:
@@ -57,7 +53,7 @@ def _clip(gap: float, approach: float, enter: float, leave: float) -> tuple[floa
     return enter, leave
 
 
-@kernel
+@inline_kernel
 def sweep(solids: Solids, row: int, start: Triple, move: Triple, half: Triple) -> tuple[float, Triple]:
     """Return the fraction of `move` at which the box meets the solid, or MISS, and the normal there.
 

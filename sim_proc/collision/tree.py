@@ -1,4 +1,4 @@
-"""Builds the bounding-volume tree, splitting where the surface-area heuristic says (MacDonald and Booth, 1990)."""
+"""Builds the bounding-volume tree, by the surface-area heuristic (MacDonald and Booth, 1990)."""
 
 import numpy as np
 

@@ -27,7 +27,9 @@ class Baked:
 
 
 def bake(parts: Sequence[Part], step_height: float) -> Baked:
-    brushes = _joined([p._brushes() if isinstance(p, Box) else p for p in parts if isinstance(p, Box | Brushes)])
+    brushes = _joined(
+        [p._brushes() if isinstance(p, Box) else p for p in parts if isinstance(p, Box | Brushes)]
+    )
     hulls = build_hulls(brushes.faces, brushes.face_counts)
     usable = hulls.valid & (np.abs(hulls.boxes) <= FARTHEST).all(axis=1)
     solids = build_tree(hulls, np.flatnonzero(usable & brushes.solid))

@@ -38,7 +38,7 @@ class Level:
         if not (lines := sorted([*self._skipped, *self._baked.degenerate])):
             return None
         first = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)
-        return f"{self._file}: skipped patches, or brushes with no volume or no end: {len(lines)}, at line {first}"
+        return f"{self._file}: line {first}: skipped {len(lines)} that are patches, or open or flat brushes"
 
 
 def read_level(path: Path, *parts: Part) -> Level:

@@ -34,7 +34,10 @@ class Brushes:
 
 
 def _bounds(center: Vec3, size: Vec3, owner: str) -> Bounds:
-    middle, half = checks.vector(center, f"{owner}.center"), checks.vector(size, f"{owner}.size", THINNEST) / 2
+    middle, half = (
+        checks.vector(center, f"{owner}.center"),
+        checks.vector(size, f"{owner}.size", THINNEST) / 2,
+    )
     if max(map(abs, (*(middle - half), *(middle + half)))) > FARTHEST:
         raise ValueError(f"{owner}: a level must lie within {FARTHEST:,.0f} m of the origin")
     return middle - half, middle + half
@@ -66,7 +69,9 @@ class Box:
             slope = (Vec3(0, abs(size.dot(uphill)), 0) - uphill * size.y).normalized()
             faces.append((*slope, slope.dot((low + high) / 2)))  # type: ignore[arg-type]
         planes, paints = np.array(faces, np.float64), [Paint(colors.linear(self.color))]
-        return Brushes(planes, np.array([len(faces)]), np.zeros(len(faces), np.intp), [self.solid], paints, [0])
+        return Brushes(
+            planes, np.array([len(faces)]), np.zeros(len(faces), np.intp), [self.solid], paints, [0]
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,7 @@ DEGREE = pi / 180
 START_CLASSES = ("info_player_start", "info_player_deathmatch", "info_player_coop")
 # Nothing opens a door, so one that stood shut would wall the player in.
 ABSENT_CLASSES = ("trigger_", "func_door")
-UNSEEN_TEXTURES = {"skip", "nodraw", "caulk", "null"}
+UNSEEN_ENDINGS = ("clip", "skip", "nodraw", "caulk")
 EMPTY_TEXTURES = {"trigger", "hint", "hintskip", "origin", "areaportal"}
 LIQUID_PREFIXES = ("*", "!")
 
@@ -64,7 +64,7 @@ def _brushes(entities: list[MapEntity]) -> Brushes:
                 continue
             for name in names:
                 if name not in places:
-                    unseen = name in UNSEEN_TEXTURES or name.endswith(("clip", "skip"))
+                    unseen = name.endswith(UNSEEN_ENDINGS)
                     places[name] = UNSEEN if unseen else len(paints)
                     paints += [] if unseen else [stand_in(name, liquid=name.startswith(LIQUID_PREFIXES))]
                 painted.append(places[name])

@@ -1,11 +1,11 @@
 """Reads the text of a Quake .map, Standard or Valve 220.
 
-    {                                                      an entity
-    "classname" "worldspawn"
-    {                                                      a brush
-    ( x y z ) ( x y z ) ( x y z ) texture alignment...     a face: three points, clockwise from outside
-    }
-    }
+{                                                      an entity
+"classname" "worldspawn"
+{                                                      a brush
+( x y z ) ( x y z ) ( x y z ) texture alignment...     a face: three points, clockwise from outside
+}
+}
 """
 
 import re
@@ -29,7 +29,8 @@ _TOKEN = re.compile(
     (?:
         (?P<face> {_POINT} {_POINT} {_POINT} (?P<texture> "[^"\n]*+" | \S++ ) [-+.\deE \t\[\]]*+ )
         # Editors disagree on escapes, so a quote ends a value only where a value could end.
-      | (?P<pair> "(?P<key>[^"\n]*+)" [ \t]*+ "(?P<value>.{{0,65536}}?)"(?= [ \t]*+(?:\n|//|[{{}}]|\Z) | [ \t]++" ) )
+      | (?P<pair> "(?P<key>[^"\n]*+)" [ \t]*+ "(?P<value>.{{0,65536}}?)"
+            (?= [ \t]*+(?:\n|//|[{{}}]|\Z) | [ \t]++" ) )
       | (?P<open> \{{ ) | (?P<close> \}} )
       | (?P<patch> patchDef\d \s*+ \{{ [^}}]*+ \}} )
       | (?P<other> [^\n]{{1,60}} ) | (?P<end> \Z )
@@ -111,7 +112,9 @@ class _Parser:
             elif self._group(kind).startswith("brushDef"):
                 self._fail("brush primitives are not supported; save the map as Standard or Valve 220")
             else:
-                self._expected(f"( x y z ) ( x y z ) ( x y z ) texture, or the }} of the brush at line {brush.line}")
+                self._expected(
+                    f"( x y z ) ( x y z ) ( x y z ) texture, or the }} of the brush at line {brush.line}"
+                )
             if len(brush.points) > MAX_PLANES:
                 self._fail(f"a brush has more than {MAX_PLANES} faces, which is the limit")
         if is_patch:

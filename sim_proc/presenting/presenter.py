@@ -42,7 +42,9 @@ class Presenter:
     def release_held(self) -> None:
         self.signals.restate([], self._run.world.tick, self._listener)
 
-    def present(self, now: float, look: Aim, steered: bool, paused: bool, commanded: tuple[int, int]) -> tuple[Frame, Soundscape]:
+    def present(
+        self, now: float, look: Aim, steered: bool, paused: bool, commanded: tuple[int, int]
+    ) -> tuple[Frame, Soundscape]:
         """`steered` says that a bot aims, so the renderer is to add no turning of its own."""
         world, signals, view = self._run.world, self.signals, self._view()
         wanted = view.camera or self._overview()
@@ -51,14 +53,16 @@ class Presenter:
         camera = self.rig.update(world, wanted, look, elapsed)
         if steered:
             camera = replace(camera, slack=0.0)
-        # The ears are where the camera looks, so a distant camera does not make the player's own sounds faint.
+        # The ears are where the camera looks, or a distant one would make the player's own sounds faint.
         self._listener = camera.pivot
         listener = Listener(camera.pivot, Vec3(-cos(camera.yaw), 0.0, sin(camera.yaw)))
 
         signals.forget_old(now)
         stamp = Stamp(self.manifest.incarnation, self.manifest.serial, 0, world.tick, world.dt, now, paused)
         shown = batches(world._store, hidden=wanted.target if isinstance(wanted, FirstPerson) else None)
-        frame = Frame(stamp, camera, shown, list(view.hud), list(signals.visuals), signals.held_effects, commanded)
+        frame = Frame(
+            stamp, camera, shown, list(view.hud), list(signals.visuals), signals.held_effects, commanded
+        )
         return frame, Soundscape(stamp, listener, list(signals.sounds), signals.held_sounds)
 
     def _view(self) -> View:

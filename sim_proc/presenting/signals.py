@@ -59,7 +59,9 @@ class Signals:
             if isinstance(what, Sound):
                 self.held_sounds.append(HeldSound(key, what, at, began.get(key, tick)))
             elif isinstance(what, Effect):
-                self.held_effects.append(HeldEffect(key, Burst(what, at or listener, direction, key), per_second))
+                self.held_effects.append(
+                    HeldEffect(key, Burst(what, at or listener, direction, key), per_second)
+                )
 
     def forget_old(self, now: float) -> None:
         for window in (self.sounds, self.visuals):

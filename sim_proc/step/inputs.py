@@ -190,6 +190,8 @@ class Layout:
 
     def with_edges(self, words: Words, before: Words) -> Words:
         """Work out which buttons went down or up, so that no input can claim the impossible."""
+        if not self._buttons:
+            return words
         edged = list(words)
         for at in self._buttons:
             held, was_held = words[at] & HELD, before[at] & HELD

@@ -8,7 +8,7 @@ from protocol.errors import GameError
 from protocol.vectors import Vec3
 from sim_proc.collision.casts import Hits, cast, touches
 from sim_proc.collision.controller import Columns, Tuning, move_characters
-from sim_proc.collision.nearby import GRID_SIDE, NOBODY, Bodies, put_all_down
+from sim_proc.collision.nearby import GRID_SIDE, NOBODY, REMEMBERED, Bodies, put_all_down
 from sim_proc.collision.trace import Solids
 from sim_proc.collision.tree import MAX_DEPTH
 from sim_proc.maths.elementary import cos
@@ -20,7 +20,17 @@ from sim_proc.store.table import Table
 
 SMALLEST_CELL = 2.0  # metres
 SLOPE_ALLOWANCE = 1e-9  # a ramp of exactly the steepest slope is walkable
-_COLUMNS = "pos", "velocity", "wish", "yaw", "grounded", "_coyote_left", "_jump_left", "_carrier", "_carrier_at"
+_COLUMNS = (
+    "pos",
+    "velocity",
+    "wish",
+    "yaw",
+    "grounded",
+    "_coyote_left",
+    "_jump_left",
+    "_carrier",
+    "_carrier_at",
+)
 _NO_BOXES, _NO_IDS = np.empty((0, 6)), np.empty(0, np.int64)
 
 
@@ -42,7 +52,7 @@ class Physics:
         self._boxes[: len(ids)] = movers.boxes
         self._cells.fill(NOBODY)
         cell_size = max(SMALLEST_CELL, *(table.kind.body.width for table in tables))
-        bodies = Bodies(self._boxes, self._no_links, ids, self._cells, self._next, cell_size)
+        bodies = Bodies(self._boxes, self._no_links, ids, self._cells, self._next, *self._known, cell_size)
         first, firsts = len(ids), []
         for table in tables:
             body = table.kind.body
@@ -50,7 +60,7 @@ class Physics:
             firsts.append(first)
             first += len(table)
         for table, first in zip(tables, firsts, strict=True):
-            columns, tuning = Columns(*map(table.column, _COLUMNS)), self._tuning(table.kind)
+            columns, tuning = Columns._make(table.columns(_COLUMNS)), self._tuning(table.kind)
             row = move_characters(self._stage.solids, bodies, self._near, first, columns, tuning)
             _refuse(table, "velocity or wish", row)
 
@@ -94,10 +104,13 @@ class Physics:
         level = self._stage.solids
         self._boxes, self._next = np.empty((bodies, 6)), np.empty(bodies, np.int64)
         self._no_links = np.zeros((bodies, 3), np.int64)
+        self._known = np.full((bodies, REMEMBERED), NOBODY, np.int64), np.zeros((bodies, 6))
         everything = bodies + len(level.boxes)
         self._near = Solids(np.empty((everything, 6)), np.empty((everything, 3), np.int64), level.planes)
 
 
 def _refuse(table: Table[Any], field: str, row: int) -> None:
     if row != NOBODY:
-        raise GameError(f"{table.name}.{field} is NaN or absurdly large in row {row} on tick {table.store.tick}")
+        raise GameError(
+            f"{table.name}.{field} is NaN or absurdly large in row {row} on tick {table.store.tick}"
+        )

@@ -76,8 +76,8 @@ class Rows(Sequence[E]):
         return [entity for table in self._store.family(self._kind) for entity in table.handles()]
 
     def _only_table(self) -> Table[E]:
-        tables = [table for table in self._store.family(self._kind) if len(table)]
-        if len(tables) > 1:
+        tables = self._store.family(self._kind)
+        if len(tables) > 1 and len(tables := [table for table in tables if len(table)]) > 1:
             names = " and ".join(table.name for table in tables)
             raise TypeError(f"{names} are separate tables; ask for the columns of each")
         return tables[0] if tables else self._store.table(self._kind)

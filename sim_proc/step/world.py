@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from protocol import checks
 from protocol.effects import Cue, Effect, Shake
-from protocol.reports import Result
+from protocol.results import Result
 from protocol.sounds import Sound
 from protocol.vectors import UP, Vec3
 from sim_proc.collision.casts import LEVEL
@@ -22,7 +22,7 @@ from sim_proc.step.rows import E, Rows
 from sim_proc.step.stage import Bounds, Stage, Start
 from sim_proc.store.kinds import READ_ONLY, State
 from sim_proc.store.store import Store
-from sim_proc.store.table import Table
+from sim_proc.store.table import R, Table
 
 S = TypeVar("S", bound=State)
 P = TypeVar("P", bound=Input)
@@ -116,7 +116,9 @@ class ReadWorld:
         found: list[E] = []
         for table in self._tables(kind):
             low, high = _boxes(table)
-            touching = [((low <= top) & (high >= bottom)).all(axis=1) for bottom, top in self._stage.zones[zone]]
+            touching = [
+                ((low <= top) & (high >= bottom)).all(axis=1) for bottom, top in self._stage.zones[zone]
+            ]
             found += table.handles(np.flatnonzero(np.any(touching, axis=0)))
         return found
 
@@ -167,7 +169,9 @@ class World(ReadWorld):
         direction: Vec3 = UP,
     ) -> None:
         """Present something once, where it is now. With no place, it happens at the listener."""
-        self._cues.append(self._signal("cue", cue if isinstance(cue, Cue) else Cue(cue), source, at, direction))
+        self._cues.append(
+            self._signal("cue", cue if isinstance(cue, Cue) else Cue(cue), source, at, direction)
+        )
 
     def hold(
         self,
@@ -196,7 +200,9 @@ class World(ReadWorld):
             raise RuntimeError(f"w.{what}: {READ_ONLY}")
         return self._store
 
-    def _signal(self, call: str, what: Any, source: Entity | None, at: Vec3 | None, direction: Vec3) -> Signal:
+    def _signal(
+        self, call: str, what: Any, source: Entity | None, at: Vec3 | None, direction: Vec3
+    ) -> Signal:
         self._writable(call)
         if source is not None:
             checks.instance(source, f"{call}: source", Entity)
@@ -207,7 +213,7 @@ class World(ReadWorld):
         return Signal(what, 0 if source is None else source.id, place, way)
 
 
-def _subclass(kind: Any, base: type) -> Any:
+def _subclass(kind: type[R], base: type) -> type[R]:
     if not (isinstance(kind, type) and issubclass(kind, base)):
         raise TypeError(f"expected a subclass of tc.{base.__name__}, got {kind!r}")
     return kind

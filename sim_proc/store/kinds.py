@@ -87,7 +87,9 @@ class Kind(type):
             if field_name in schema:
                 inherited, default = schema[field_name]
                 if type(inherited) is not type(codec):
-                    raise TypeError(f"{name}.{field_name}: is already a field that holds {inherited.expected}")
+                    raise TypeError(
+                        f"{name}.{field_name}: is already a field that holds {inherited.expected}"
+                    )
             elif any(hasattr(base, field_name) for base in bases):
                 raise TypeError(f"{name}.{field_name}: a base class uses this name; choose another")
             schema[field_name] = codec, body.get(field_name, default)
@@ -106,7 +108,11 @@ class Row(metaclass=Kind):
 
     def __init__(self, *_arguments: Any, **_fields: Any) -> None:
         name = type(self).__name__
-        call = f"w.state({name})" if isinstance(self, State) else f"w.spawn({name}, ...) or tc.place({name}, ...)"
+        call = (
+            f"w.state({name})"
+            if isinstance(self, State)
+            else f"w.spawn({name}, ...) or tc.place({name}, ...)"
+        )
         raise TypeError(f"{name} lives in a world: use {call}")
 
     def __repr__(self) -> str:

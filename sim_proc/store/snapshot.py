@@ -17,12 +17,13 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from protocol.errors import GameError
-from protocol.reports import Result
+from protocol.results import Result
 from sim_proc.store.kinds import Row, State
 from sim_proc.store.store import Store, Words
 from sim_proc.store.table import Table
 
 SNAPSHOT_VERSION = 1
+_encoder = msgspec.msgpack.Encoder()
 
 
 class _TableImage(msgspec.Struct, array_like=True):
@@ -42,13 +43,18 @@ class _Image(msgspec.Struct, array_like=True):
 
 
 def snapshot(store: Store) -> bytes:
-    tables = [image for table in store.family(Row) if (image := _table_image(table))]
-    seats = list(store.seats.items())
-    return msgspec.msgpack.encode(_Image(SNAPSHOT_VERSION, store.tick, store.rng.state, seats, store.result, tables))
+    return _encoder.encode(_image(store))
 
 
 def digest(store: Store) -> int:
-    return xxh3_64_intdigest(snapshot(store))
+    _encoder.encode_into(_image(store), store.scratch)
+    return xxh3_64_intdigest(store.scratch)
+
+
+def _image(store: Store) -> _Image:
+    tables = [image for table in store.family(Row) if (image := _table_image(table))]
+    seats = list(store.seats.items())
+    return _Image(SNAPSHOT_VERSION, store.tick, store.rng.state, seats, store.result, tables)
 
 
 def restore(store: Store, data: bytes, kinds: Iterable[type[Row]] = ()) -> None:
@@ -81,7 +87,9 @@ def _table_image(table: Table[Any]) -> _TableImage | None:
         # The bits of a NaN differ between processors, so no digest of one could be trusted.
         if column.dtype == np.float64 and np.isnan(column.min()):
             row = np.argwhere(np.isnan(column))[0][0]
-            raise GameError(f"{field.label} is NaN in row {row} by tick {table.store.tick}; was 0 divided by 0?")
+            raise GameError(
+                f"{field.label} is NaN in row {row} by tick {table.store.tick}; was 0 divided by 0?"
+            )
         columns[name] = column.data
     if not columns and (table.spawned == 0 or issubclass(table.kind, State)):
         return None
@@ -89,4 +97,6 @@ def _table_image(table: Table[Any]) -> _TableImage | None:
 
 
 def _holds_only(column: NDArray[Any], blank: bytes) -> bool:
-    return column[:1].tobytes() in (blank, b"") and column.tobytes() == blank * len(column)
+    """By bits, since -0.0 equals 0.0."""
+    cells = column.tobytes() if column[:1].tobytes() == blank else None
+    return not len(column) or (cells is not None and cells.startswith(memoryview(cells)[len(blank) :]))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from protocol.errors import GameError
-from protocol.reports import Result
+from protocol.results import Result
 from sim_proc.maths.rng import Rng
 from sim_proc.store.kinds import Row, State
 from sim_proc.store.table import SERIAL_BITS, R, Table
@@ -20,6 +20,7 @@ class Store:
         self.result: Result | None = None
         self.tables: dict[type[Row], Table[Any]] = {}
         self.read_only = False
+        self.scratch = bytearray()  # for digests, which would otherwise allocate a snapshot each
         self._by_tag: dict[int, Table[Any]] = {}
         self._families: dict[type[Row], list[Table[Any]]] = {}
 

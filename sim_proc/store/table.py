@@ -42,6 +42,7 @@ class Table(Generic[R]):
         self._required = [name for name, field in self.fields.items() if field.default is REQUIRED]
         self._ids: NDArray[np.int64] = np.empty(0, np.int64)
         self._arrays = {name: field.blank[:0] for name, field in self.fields.items()}
+        self._views: dict[tuple[str, ...], list[NDArray[Any]]] = {}
         self._cells: list[Cells] = []  # shared with every handle
         self._reserve(FIRST_CAPACITY)
 
@@ -62,7 +63,7 @@ class Table(Generic[R]):
         except Exception:
             self._blank(row, row + 1)
             raise
-        self._used += 1
+        self._resize(row + 1)
         self.spawned += 1
         self._ids[row] = self.tag << SERIAL_BITS | self.spawned
         return self._handle(self._id_cells[row], row)
@@ -77,6 +78,12 @@ class Table(Generic[R]):
         if self._gaps:
             self._close_gaps()
         return self._arrays[name][: self._used]
+
+    def columns(self, names: tuple[str, ...]) -> list[NDArray[Any]]:
+        """For a kernel that takes many on every tick. The views are kept until the rows change."""
+        if self._gaps or names not in self._views:
+            self._views[names] = [self.column(name) for name in names]
+        return self._views[names]
 
     def ids(self) -> NDArray[np.int64]:
         if self._gaps:
@@ -115,7 +122,8 @@ class Table(Generic[R]):
         self._used, self._gaps = 0, []
         if len(ids) > len(self._ids):
             self._reserve(len(ids))
-        self.spawned, self._used = spawned, len(ids)
+        self.spawned = spawned
+        self._resize(len(ids))
         self._ids[: len(ids)] = ids
         for name, column in columns.items():
             self._arrays[name][: len(ids)] = column
@@ -131,7 +139,12 @@ class Table(Generic[R]):
     def _retire(self, handle: R) -> None:
         handle._row, handle._cells = -1, _Despawned(self.name)
 
+    def _resize(self, used: int) -> None:
+        self._used = used
+        self._views.clear()
+
     def _reserve(self, capacity: int) -> None:
+        self._views.clear()
         self._ids = np.resize(self._ids, capacity)
         self._id_cells: Cells = self._ids.data
         for name, old in self._arrays.items():
@@ -150,7 +163,7 @@ class Table(Generic[R]):
         for array in (self._ids, *self._arrays.values()):
             array[gaps[0] : len(live)] = array[live[gaps[0] :]]
         self._blank(len(live), self._used)
-        self._used = len(live)
+        self._resize(len(live))
         for handle in self._handles.values():
             handle._row -= bisect_left(gaps, handle._row)
 

@@ -14,7 +14,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from protocol.files import MIB
-from protocol.reports import Result
+from protocol.results import Result
 
 MAGIC = b"TERCET TAPE\n"
 TAPE_VERSION = 1

@@ -1,0 +1,50 @@
+"""Writes small glTF files for tests."""
+
+import base64
+import io
+import json
+
+import numpy as np
+from PIL import Image
+
+
+def data_uri(data):
+    return "data:application/octet-stream;base64," + base64.b64encode(data).decode()
+
+
+def square():
+    """Two metres wide and facing -Z. Seen from there: red and green above, blue and yellow below."""
+    corners = np.array([[1, -1, 0], [-1, -1, 0], [-1, 1, 0], [1, 1, 0]], "f4")
+    data = corners.tobytes() + np.array([0, 1, 1, 1, 1, 0, 0, 0], "f4").tobytes() + bytes([0, 1, 2, 0, 2, 3])
+    pixels = np.array([[[255, 0, 0], [0, 255, 0]], [[0, 0, 255], [255, 255, 0]]], np.uint8)
+    Image.fromarray(pixels).save(png := io.BytesIO(), "PNG")
+    return {
+        "asset": {"version": "2.0"},
+        "buffers": [{"byteLength": len(data), "uri": data_uri(data)}],
+        "bufferViews": [{"buffer": 0, "byteLength": len(data)}],
+        "accessors": [
+            {"bufferView": 0, "componentType": 5126, "count": 4, "type": "VEC3"},
+            {"bufferView": 0, "byteOffset": 48, "componentType": 5126, "count": 4, "type": "VEC2"},
+            {"bufferView": 0, "byteOffset": 80, "componentType": 5121, "count": 6, "type": "SCALAR"},
+        ],
+        "images": [{"uri": data_uri(png.getvalue())}],
+        "samplers": [{"magFilter": 9728}],
+        "textures": [{"source": 0, "sampler": 0}],
+        "materials": [
+            {
+                "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}},
+                "extensions": {"KHR_materials_unlit": {}},
+            }
+        ],
+        "meshes": [
+            {"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "indices": 2, "material": 0}]}
+        ],
+        "nodes": [{"mesh": 0}],
+        "scenes": [{"nodes": [0]}],
+    }
+
+
+def write(path, document):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(document))
+    return path

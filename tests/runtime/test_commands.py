@@ -1,0 +1,126 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tercet as tc
+from tercet.examples import yard
+from tests import needs
+
+
+def test_sim_verify_inspect_and_the_api_agree(tercet):
+    api = tc.Sim(yard.game, seed=3)
+    api.play(seconds=4)
+    facts = {"ticks": 240, "digest": api.digest, "result": None}
+    assert (
+        tercet("sim", "yard", "--seed", 3, "--seconds", 4, "--record", "a/b.tape", "--json").lines[0].items()
+        >= facts.items()
+    )
+    assert tercet("verify", "yard", "a", "--json").lines[0].items() >= {"ok": True, **facts}.items()
+    assert tercet("inspect", "a/b.tape", "--json").lines[0].items() >= {"kind": "tape", **facts}.items()
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_verify_gives_a_line_for_each_tape_and_the_worst_exit_code(tercet, jobs):
+    tercet("sim", "yard", "--record", "good.tape")
+    Path("short.tape").write_bytes(Path("good.tape").read_bytes()[:200])
+    Path("junk.tape").write_text("junk")
+    assert [tercet("verify", "yard", f"{name}.tape").code for name in ("good", "short", "junk")] == [0, 1, 2]
+    said = tercet("verify", "yard", ".", "--jobs", jobs, "--json")
+    assert [(line["tape"], line["ok"], "reason" in line) for line in said.lines] == [
+        ("good.tape", True, False),
+        ("junk.tape", False, True),
+        ("short.tape", False, True),
+    ]
+    assert (said.code, said.err) == (2, "tercet: junk.tape: not a Tercet tape\n")
+
+
+def test_a_tape_names_its_level(tercet):
+    level = needs.data("maps/lqdm2.map")
+    tercet("sim", "arena", "--level", level, "--seconds", 1, "--record", "a.tape")
+    assert "was played on lqdm2.map" in tercet("verify", "arena", "a.tape").err
+    Path("copy.map").write_bytes(level.read_bytes().replace(b"\n", b"\r\n"))
+    assert tercet("verify", "arena", "a.tape", "--level", "copy.map").code == 0
+
+
+def test_inspect_agrees_with_the_reference_figures(tercet):
+    for name, figures in needs.expected().items():
+        said = tercet("inspect", needs.data(name), "--json")
+        if "requires" in figures:
+            assert said.code == 2 and figures["requires"] in said.err
+            continue
+        assert (said.code, said.lines[0]["kind"] + "s") == (0, name.split("/")[0]), name
+        for key, value in figures.items():
+            assert np.allclose(said.lines[0][key], value, rtol=0, atol=0.0011), (name, key)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "content", "message"),
+    [
+        ("sim gone.py", None, "gone.py: no such file or folder"),
+        ("sim game.py", "def f(:\n", "game.py: line 1: invalid syntax"),
+        ("sim game.py", "x = 1\n", "game.py: defines no game"),
+        ("sim game.py", "x\0", "game.py: is not Python source"),
+        (
+            "sim game.py",
+            "import tercet\ntercet.Level.load('gone.map')\n",
+            "gone.map: cannot read: no such file",
+        ),
+        ("sim .", None, "holds no game"),
+        ("sim yard --level a.map", "{\n{", "a.map: line 2: the file ends"),
+        ("sim yard --level a.txt", "x", "a.txt: not a kind of level"),
+        ("sim yard --record .", None, "cannot write: it exists, and is not a file"),
+        ("sim yard --seconds nan", None, "--seconds: expected a number"),
+        ("verify yard gone.tape", None, "gone.tape: cannot read: no such file"),
+        ("verify yard .", None, "holds no .tape files"),
+        ("inspect a.glb", "glTF", "a.glb: byte 12: expected the JSON chunk"),
+        ("inspect a.wav", "RIFF", "a.wav: cannot be decoded as a sound"),
+        ("inspect a.tape", "TERCET TAPE\n\1", "a.tape: damaged at byte 13"),
+        ("inspect a.doc", "x", "a.doc: not a kind of file"),
+        ("play --size 0x9", None, "--size: expected a size"),
+        ("dance", None, "invalid choice: 'dance'"),
+    ],
+)
+def test_bad_input_gets_one_line_and_exit_code_2(tercet, arguments, content, message):
+    if content is not None:
+        Path(arguments.split()[-1]).write_text(content)
+    said = tercet(*arguments.split())
+    assert (said.code, said.out, said.err.count("\n")) == (2, "", 1)
+    assert message in said.err
+
+
+CRASHING = """\
+import tercet as tc
+
+def fall(w):
+    print("chatter")
+    if w.tick == 45:
+        w.spawn(tc.Entity, pos="high")
+
+game = tc.Game("Crash", systems=[fall])
+"""
+
+
+def test_an_exception_shows_one_traceback_that_ends_at_the_authors_line_and_keeps_the_tape(tercet):
+    Path("crash.py").write_text(CRASHING)
+    played = tercet("sim", "crash.py", "--record", "a.tape", "--json")
+    replayed = tercet("verify", "crash.py", "a.tape", "--json")
+    for said in (played, replayed):
+        assert (said.code, said.err.count("Traceback"), said.err.count('File "')) == (1, 1, 1)
+        assert 'crash.py", line 6, in fall' in said.err and "Entity.pos: expected a Vec3" in said.err
+    assert played.out == "" and "failed on tick 45" in replayed.lines[0]["reason"]
+
+
+def test_a_games_modules_import_each_other_and_shadow_none_of_ours(tercet):
+    files = {
+        "protocol.py": "A = 1\n",
+        "runtime.py": "import protocol\nB = protocol.A + 1\n",
+        "shaders/__init__.py": "",
+        "shaders/deep.py": "from runtime import B\nC = B + 1\n",
+        "game.py": "import shaders.deep, tercet as tc\nfrom . import runtime\n"
+        "game = tc.Game('Own', systems=[lambda w: w.finish(sum=runtime.B + shaders.deep.C)])\n",
+    }
+    for name, text in files.items():
+        (path := Path("my gämé", name)).parent.mkdir(exist_ok=True)
+        path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert tercet("sim", "my gämé", "--json").lines[0]["result"] == {"sum": 5}

@@ -1,0 +1,114 @@
+from math import pi
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tercet as tc
+from protocol.messages import Command, Intent, LookOrder, Pause
+from sim_proc.player import Player
+from sim_proc.presenting.presenter import Presenter
+from sim_proc.run import Run
+from tercet import Vec2, Vec3
+from tercet.examples import arena, yard
+from tests.sim_proc.games import FLOOR, Walker
+
+HUM = tc.Sound("builtin:grind", loop=True)
+
+
+class Show:
+    def __init__(self, game):
+        self.run = Run(game, seed=0)
+        self.run.join(0)
+        self.presenter = Presenter(self.run, 0, Path(), incarnation=1)
+
+    def tick(self, look=None):
+        self.run.step({0: self.run.ask(self.run.game.bot, 0)})
+        now = self.run.world.tick / 60
+        self.presenter.collect(now)
+        return self.presenter.present(now, look or tc.Aim(), False, False, (0, 0))
+
+
+def following(camera, *parts, **options):
+    level = tc.Level(FLOOR, tc.place(Walker, yaw=options.pop("yaw", 0.0)), *parts)
+    return Show(tc.Game("Test", level=level, view=lambda w, _: tc.View(camera(w.all(Walker)[0])), **options))
+
+
+def test_presenting_changes_no_digest_and_each_cue_is_restated_for_half_a_second():
+    show, unseen = Show(yard.game), tc.Sim(yard.game)
+    cues = [cue for _ in range(360) for cue in show.tick()[1].cues]
+    unseen.play(seconds=6)
+    assert show.run.outcome().digest == unseen.digest
+    numbers = [cue.number for cue in cues if cue.sound.asset == "builtin:coin"]
+    assert sorted(set(numbers)) == [1, 2, 3, 4, 5] and numbers.count(1) in (30, 31)
+    assert {sound.asset for sound in show.presenter.manifest.sounds} >= {"builtin:coin", "builtin:grind"}
+
+
+def test_a_held_sound_keeps_its_key_and_beginning_and_ends_when_not_restated():
+    def hum(w):
+        if w.tick in (1, 2, 4):
+            w.hold(HUM, at=Vec3(w.tick, 0, 0)), w.hold(HUM, at=Vec3(9, 0, 0))
+
+    show = following(tc.Follow, systems=[hum])
+    held = [show.tick()[1].held for _ in range(5)]
+    assert [[sound.began for sound in sounds] for sounds in held] == [[], [2, 2], [2, 2], [], [5, 5]]
+    assert held[1][0].key == held[2][0].key != held[2][1].key and held[2][0].at.x == 2
+
+
+def test_hidden_entities_and_the_first_person_are_left_out():
+    others = tc.place(Walker, pos=Vec3(3, 0, 0), tint="#102030"), tc.place(Walker, visible=False)
+    (batch,) = following(tc.FirstPerson, *others).tick()[0].batches
+    assert (np.asarray(batch.positions)[:, 0].tolist(), batch.tints.tolist()) == ([3], [0xFF102030])
+
+
+def test_the_follow_camera_pulls_in_at_a_wall_at_once_and_backs_off_slowly():
+    show = following(lambda me: tc.Follow(me, distance=8), tc.Box(Vec3(0, 5, -3.5), Vec3(40, 10, 1)))
+    show.tick()
+    cameras = [show.tick(tc.Aim(yaw))[0].camera for yaw in [0, 0] + [pi] * 90]
+    assert cameras[1].distance == pytest.approx(2.75) and cameras[1].slack * cameras[1].distance < 0.25
+    assert 2.75 < cameras[2].distance < 3.3 and cameras[-1].distance == pytest.approx(8, abs=0.05)
+
+
+def test_a_teleport_cuts_the_camera_and_turns_a_first_person():
+    show = following(tc.FirstPerson, yaw=1.0)
+    first, second = show.tick()[0].camera, show.tick()[0].camera
+    show.run.world.all(Walker)[0].teleport(Vec3(9, 0, 0), yaw=2.0)
+    third = show.tick()[0].camera
+    assert (first.order, second.order, third.order) == (LookOrder(1, 1, 0),) * 2 + (LookOrder(2, 2, 0),)
+    assert first.jumps == second.jumps != third.jumps and third.pivot.x == 9
+
+
+class Hands:
+    """Arena's controls are forward, left, back, right and jump."""
+
+    def __init__(self):
+        self.layout = arena.game._rules.layout
+        self.player = Player(self.layout, incarnation=1)
+
+    def do(self, held=(), presses=(0,) * 5, yaw=0.0, obeyed=1, commands=(), incarnation=2):
+        down = [control in held for control in range(5)]
+        self.player.receive(Intent(incarnation, down, list(presses), yaw, 0.0, (1, obeyed), list(commands)))
+        return self.layout.decode(self.player.take_input(LookOrder(1, pi, 0.0)))
+
+
+def test_sticks_follow_the_camera():
+    assert [Hands().do(held=[key]).move for key in (0, 3)] == [Vec2(0, 1), Vec2(-1, 0)]
+    assert Hands().do(held=[0], yaw=pi / 2).move == Vec2(1, 0)
+    assert Hands().do(held=[0, 1]).move.length == pytest.approx(1)
+    assert Hands().do(held=[0], obeyed=0).move == Vec2(0, -1)  # the order stands until it is obeyed
+
+
+def test_no_tap_is_lost_between_ticks():
+    hands = Hands()
+    pads = [hands.do(presses=(1, 0, 0, 0, 2)) for _ in range(3)]
+    assert [(pad.move.y, pad.jump.pressed) for pad in pads] == [(1, True), (0, True), (0, False)]
+    assert hands.do(presses=(0, 0, 0, 0, 1), incarnation=3).jump.pressed
+
+
+def test_a_restated_command_is_carried_out_once_and_presses_during_a_pause_are_dropped():
+    hands, pause, resume = Hands(), Command(1, Pause(True)), Command(2, Pause(False))
+    hands.do(commands=[pause])
+    assert hands.player.paused
+    assert not hands.do(presses=(0, 0, 0, 0, 3), commands=[pause, resume]).jump.pressed
+    hands.do(commands=[pause])
+    assert (hands.player.paused, hands.player.commanded) == (False, (2, 2))

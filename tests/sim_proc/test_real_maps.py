@@ -1,0 +1,110 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+import tercet as tc
+from sim_proc.kernels import KERNELS
+from sim_proc.levels.level import read_level
+from sim_proc.levels.quake_syntax import read_map
+from sim_proc.store.snapshot import restore, snapshot
+from tests import needs
+from tests.sim_proc import second_opinion
+from tests.sim_proc.games import Walker
+
+HALF = np.array([0.35, 0.9, 0.35])
+WAIST = np.array([0, 0.9, 0])
+
+
+@cache
+def loaded(name):
+    """The level, its solids by the second opinion, and the free places where its author put something."""
+    path = needs.data(f"maps/{name}.map")
+    solids = second_opinion.solids_of(path)
+    origins = [entity.keys["origin"].split() for entity in read_map(path).entities if "origin" in entity.keys]
+    spots = np.array(origins, float)[:, [0, 2, 1]] * (1, 1, -1) / 32
+    free = np.isinf(second_opinion.first_contact(solids, spots + WAIST, spots + WAIST, HALF + 0.01))
+    return read_level(path), solids, spots[free]
+
+
+def crowd(name, steps=None):
+    """A hundred who run, turn, jump and are now and then thrown far faster than they are wide."""
+    level, _, spots = loaded(name)
+
+    def join(w, _seat):
+        for _ in range(100):
+            w.spawn(Walker, pos=w.rng.choice(spots))
+
+    def stir(w):
+        walkers, dice = w.all(Walker), np.random.default_rng([w.tick // 40, 1])
+        angles = dice.integers(0, 64, 100) * (np.pi / 32)  # some run exactly along the walls
+        headings = np.column_stack((tc.sin(angles), 0 * angles, tc.cos(angles)))
+        walkers.column(Walker.wish)[:] = headings * dice.uniform(2, 12, (100, 1))
+        w.rng.choice(walkers).jump()
+        if w.tick % 20 == 0:
+            w.rng.choice(walkers).velocity = [w.rng.uniform(-60, 60) for _ in range(3)]
+            w.rng.choice(walkers).teleport(w.rng.choice(spots))
+        for fallen in walkers.where(walkers.column(Walker.pos)[:, 1] < w.bounds[0].y - 2):
+            fallen.teleport(w.rng.choice(spots))
+        if steps is not None:
+            steps.append(walkers.column(Walker.pos) + WAIST)
+
+    return tc.Sim(tc.Game("Crowd", level=level, on_join=join, systems=[stir]), seed=1)
+
+
+@pytest.mark.parametrize("name", ["e1m1", "e0m1", "lqdm2"])
+def test_in_a_million_steps_nobody_ends_in_a_solid_or_passes_through_one(name, compiled):
+    starts, ends = [], []
+    sim, solids = crowd(name, starts), loaded(name)[1]
+    for _ in range(10_000):
+        sim.step()
+        ends.append(sim.world.all(Walker).column(Walker.pos) + WAIST)
+    starts, ends = np.concatenate(starts), np.concatenate(ends)
+    assert len(ends) == 1_000_000
+    lengths = np.linalg.norm(ends - starts, axis=1)
+    assert np.mean(lengths > 0.02) > 0.5 and np.sum(lengths > 0.7) > 1000
+
+    assert np.isfinite(second_opinion.first_contact(solids, ends, ends, HALF)).sum() == 0
+    # A step may bend round a corner or over a stair, so between its ends it is the body's core that is followed.
+    assert np.isfinite(second_opinion.first_contact(solids, starts, ends, HALF / 10)).sum() == 0
+    assert np.isfinite(second_opinion.first_contact(solids, ends[::50], ends[::50], HALF + 0.01)).mean() > 0.3
+
+
+@pytest.mark.parametrize("radius", [0.0, 0.4])
+def test_sweeps_stop_where_the_second_opinion_says(radius, compiled):
+    """Without the bevels, a box would stop early at slanted edges."""
+    _, solids, spots = loaded("e1m1")
+    dice = np.random.default_rng(1)
+    starts, ways = (
+        dice.choice(spots, 20_000) + WAIST + dice.uniform(-0.1, 0.1, (20_000, 3)),
+        dice.normal(size=(20_000, 3)),
+    )
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    theirs = second_opinion.first_contact(solids, starts, starts + 12 * ways, np.full(3, radius)) * 12
+    ours = crowd("e1m1").world._physics.cast(starts, ways, 12.0, radius)[0].distances
+    assert np.isfinite(theirs).mean() > 0.5
+    assert ours[theirs > 0] == pytest.approx(theirs[theirs > 0], abs=1e-4)
+
+
+def test_every_tick_has_the_same_digest_plain_compiled_and_across_the_switch(compiled, monkeypatch):
+    def digests(switch_at):
+        KERNELS.switch_to_plain()
+        sim, seen = crowd("e1m1"), []
+        for tick in range(120):
+            if tick == switch_at:
+                KERNELS.switch_if_ready()
+            sim.step()
+            seen.append(sim.digest)
+        return seen
+
+    monkeypatch.setattr(KERNELS, "available", False)
+    assert digests(switch_at=0) == digests(switch_at=50) == digests(switch_at=None)
+
+
+def test_a_snapshot_is_all_there_is(compiled):
+    """A fresh world, with none of the first one's caches, goes on to the same digest."""
+    straight, resumed = crowd("e1m1"), crowd("e1m1")
+    straight.play(seconds=5)
+    restore(resumed.world._store, snapshot(straight.world._store))
+    straight.play(seconds=5), resumed.play(seconds=5)
+    assert resumed.digest == straight.digest

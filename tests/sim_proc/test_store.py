@@ -1,0 +1,215 @@
+import enum
+from math import nan
+from typing import Annotated
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tercet as tc
+from protocol.errors import GameError
+from sim_proc.store.snapshot import digest, restore, snapshot
+from tercet import Vec2, Vec3
+from tests.sim_proc.games import sim_of, world_of
+
+
+class Mood(enum.Enum):
+    CALM, CROSS = "calm", "cross"
+
+
+class Thing(tc.Entity):
+    count: int = 0
+    weight: float = 1.5
+    lit: bool = False
+    spot: Vec2 = Vec2()
+    mood: Mood = Mood.CALM
+    friend: "Thing | None" = None
+    name: Annotated[str, tc.MaxLength(4)] = ""
+    marks: Annotated[tuple[int, ...], tc.MaxLength(3)] = ()
+
+
+class Special(Thing):
+    weight = 9.0
+
+
+class Seated(tc.Entity):
+    seat: int
+
+
+class Score(tc.State):
+    points: int = 0
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    {
+        "count": -(2**63),
+        "weight": 0.1,
+        "lit": True,
+        "spot": Vec2(1.5, -2),
+        "pos": Vec3(1, 2, 3),
+        "mood": Mood.CROSS,
+        "name": "Zoë♥",
+        "marks": (3, 0),
+        "tint": "#102030",
+    }.items(),
+)
+def test_each_type_of_field_reads_back_as_written(field, value):
+    w = world_of()
+    given, set_later, untouched = w.spawn(Thing, **{field: value}), w.spawn(Thing), w.spawn(Thing)
+    setattr(set_later, field, value)
+    assert getattr(given, field) == getattr(set_later, field) == value != getattr(untouched, field)
+    assert type(getattr(given, field)) is type(value)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("count", 1.5),
+        ("count", 2**63),
+        ("weight", nan),
+        ("weight", "1"),
+        ("lit", 2),
+        ("pos", Vec3(1, nan, 0)),
+        ("pos", Vec2(1, 1)),
+        ("mood", "cross"),
+        ("friend", 3),
+        ("name", "too long"),
+        ("marks", (1, 2.5)),
+        ("tint", "blurple"),
+    ],
+)
+def test_a_value_that_does_not_fit_raises_by_name_and_changes_nothing(field, value):
+    w = world_of()
+    thing = w.spawn(Thing)
+    before = digest(w._store)
+    with pytest.raises((TypeError, ValueError), match=f"Thing.{field}: expected"):
+        setattr(thing, field, value)
+    with pytest.raises((TypeError, ValueError), match=f"Thing.{field}: expected"):
+        w.spawn(Thing, yaw=1.0, **{field: value})
+    assert digest(w._store) == before and w.spawn(Thing).yaw == 0
+
+
+@pytest.mark.parametrize("hint", [str, list[int], dict, int | None, "set[int]", Score])
+def test_any_other_type_is_refused_with_the_class_and_field_named(hint):
+    with pytest.raises(TypeError, match=r"Bad\.items: a field cannot be"):
+
+        class Bad(tc.Entity):
+            items: hint
+
+
+def test_mistaken_names_raise():
+    w = world_of()
+    with pytest.raises(AttributeError, match="'Thing' object has no attribute 'cuont'"):
+        w.spawn(Thing).cuont = 1
+    with pytest.raises(TypeError, match="Thing has no field 'cuont'; did you mean count"):
+        tc.place(Thing, cuont=1)
+    with pytest.raises(TypeError, match=r"Seated\.seat has no default"):
+        w.spawn(Seated)
+    with pytest.raises(TypeError, match=r"Bad\.pos: is already a field"):
+
+        class Bad(tc.Entity):
+            pos: int
+
+
+def test_handles_and_columns_are_the_same_cells_after_the_table_grows():
+    w = world_of()
+    things = [w.spawn(Thing, count=n) for n in range(100)]
+    w.all(Thing).column(Thing.count)[:] *= 2
+    things[0].count = -1
+    assert (
+        [thing.count for thing in things[:3]] == w.all(Thing).column(Thing.count)[:3].tolist() == [-1, 2, 4]
+    )
+    assert w.all(Thing).where(w.all(Thing).column(Thing.count) > 194) == things[-2:]
+
+
+def test_a_despawned_entity_leaves_every_query_at_once_and_its_handle_raises():
+    w = world_of(tc.Zone("all", Vec3(), Vec3(9, 9, 9)))
+    first, gone, last = (w.spawn(Thing, pos=Vec3(n, 0, 0)) for n in range(3))
+    first.friend = gone
+    w.despawn(gone)
+    assert list(w.all(Thing)) == w.near(Thing, Vec3(), 5) == w.inside(Thing, "all") == [first, last]
+    assert w.nearest(Thing, Vec3(1.1, 0, 0)) is w.all(Thing)[1] is last
+    assert first.friend is None and not gone.alive
+    for use in (lambda: gone.pos, lambda: setattr(gone, "count", 1), lambda: w.despawn(gone)):
+        with pytest.raises(ReferenceError, match="this Thing was despawned"):
+            use()
+    assert w.all(Thing).column(Thing.pos)[:, 0].tolist() == [0, 2] and last.pos.x == 2
+
+
+def test_a_loop_may_spawn_and_despawn():
+    w = world_of()
+    things, visited = [w.spawn(Thing) for _ in range(3)], []
+    for thing in w.all(Thing):
+        visited.append(thing)
+        w.spawn(Thing)
+        if things[1].alive:
+            w.despawn(things[1])
+    assert visited == [things[0], things[2]]
+
+
+def test_a_query_takes_in_subclasses_but_a_column_is_one_table():
+    w = world_of()
+    thing, special = w.spawn(Thing), w.spawn(Special)
+    assert [(each, each.weight) for each in w.all(Thing)] == [(special, 9), (thing, 1.5)]
+    with pytest.raises(TypeError, match="Special and Thing are separate tables"):
+        w.all(Thing).column(Thing.pos)
+    with pytest.raises(LookupError, match="expected exactly one Thing, found 2"):
+        w.all(Thing).one()
+
+
+def test_neither_reading_nor_the_order_of_first_use_changes_a_digest_or_an_id():
+    one, other = world_of(), world_of()
+    ids = one.spawn(Thing).id, one.spawn(Seated, seat=1).id
+    other.state(Score), other.all(Special).column(Special.pos)
+    assert (other.spawn(Seated, seat=1).id, other.spawn(Thing).id) == ids[::-1]
+    assert snapshot(one._store) == snapshot(other._store)
+
+
+def test_every_kind_of_state_reaches_the_digest():
+    w = world_of()
+    digests = [digest(w._store)]
+    for change in (
+        lambda: w.despawn(w.spawn(Thing)),
+        lambda: w.spawn(Thing),
+        lambda: w.spawn(Thing),
+        lambda: setattr(w.all(Thing)[1], "yaw", -0.0),
+        lambda: setattr(w.all(Thing)[1], "lit", True),
+        lambda: setattr(w.state(Score), "points", 1),
+        lambda: w.rng.random(),
+        lambda: w.finish(),
+    ):
+        change()
+        digests.append(digest(w._store))
+    assert len(set(digests)) == len(digests)
+
+
+def test_nan_written_through_a_column_is_an_error_that_names_the_field():
+    def spoil(w):
+        w.all(Thing).column(Thing.weight)[1] = np.nan
+
+    sim = sim_of(tc.place(Thing), tc.place(Thing), systems=[spoil])
+    with pytest.raises(GameError, match=r"Thing\.weight is NaN in row 1"):
+        sim.play(seconds=1)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["spawn", "despawn", "column", "restore"]), st.integers(0, 99))))
+def test_a_table_behaves_as_a_list_does(script):
+    w, model = world_of(), []
+    for action, number in script:
+        if action == "spawn":
+            model.append((w.spawn(Thing, count=number).id, number))
+        elif action == "despawn" and model:
+            w.despawn(w._store.find(model.pop(number % len(model))[0]))
+        elif action == "column":
+            assert w.all(Thing).column(Thing.count).tolist() == [count for _, count in model]
+        elif action == "restore":
+            saved = snapshot(w._store)
+            w.spawn(Thing, lit=True), w.spawn(Seated, seat=1), w.rng.random()
+            w.state(Score).points = 5
+            restore(w._store, saved)
+            assert snapshot(w._store) == saved and w.state(Score).points == 0
+        assert [(thing.id, thing.count, thing.lit) for thing in w.all(Thing)] == [
+            (*row, False) for row in model
+        ]

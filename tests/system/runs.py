@@ -1,0 +1,91 @@
+"""Starts real commands, and finds what they leave behind."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+TERCET = Path(sys.executable).with_name("tercet")
+DEADLINE = 90  # seconds, for anything
+SMALL = "--size", "320x180"
+
+
+def wait_for(condition, what, seconds=DEADLINE):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return found
+
+
+class Command:
+    def __init__(self, folder, arguments, environment, program=TERCET):
+        self._mark = uuid.uuid4().hex  # every process of the run inherits it
+        self._events, self._out, self._err = (
+            folder / f"{self._mark}.{kind}" for kind in ("events", "out", "err")
+        )
+        self._events.touch()
+        arguments = [
+            *map(str, arguments),
+            *(("--events", self._events) * (arguments[0] in ("play", "view", "sim"))),
+        ]
+        inherited = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
+        no_sound = {"PULSE_SERVER": f"unix:{folder}/none", "ALSA_CONFIG_PATH": os.devnull}
+        environment = {**inherited, **({} if "PULSE_SERVER" in environment else no_sound), **environment}
+        with self._out.open("w") as out, self._err.open("w") as err:
+            options = {"cwd": folder, "env": {**environment, "TEST_RUN": self._mark}, "process_group": 0}
+            self.process = subprocess.Popen([program, *arguments], stdout=out, stderr=err, **options)
+
+    @property
+    def err(self):
+        return self._err.read_text()
+
+    @property
+    def complaints(self):
+        return [line for line in self.err.splitlines() if not line.startswith("tercet: no sound")]
+
+    @property
+    def answer(self):
+        return json.loads(self._out.read_text())
+
+    def events(self, name):
+        return [e for e in map(json.loads, self._events.read_text().split("\n")[:-1]) if e["event"] == name]
+
+    def until(self, name, test=lambda event: True):
+        def happened():
+            ended = self.process.poll() is not None
+            found = next(filter(test, self.events(name)), None)
+            assert found or not ended, f"it ended before {name}:\n{self.err}"
+            return found
+
+        return wait_for(happened, name)
+
+    def ready(self, role):
+        return self.until("ready", lambda event: event["process"] == role)["pid"]
+
+    def next_status(self):
+        seen = len(self.events("status"))
+        return wait_for(lambda: self.events("status")[seen:], "a status")[0]
+
+    def processes(self):
+        found = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                found += [int(folder.name)] * (self._mark.encode() in (folder / "environ").read_bytes())
+        return found
+
+    def ended(self, code=0):
+        assert self.process.wait(DEADLINE) == code, self.err
+        wait_for(lambda: not self.processes(), "every process of the run to end")
+        return self
+
+    def kill_all(self):
+        for pid in self.processes():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self.process.wait()

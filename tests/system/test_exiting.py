@@ -1,0 +1,134 @@
+"""However a run ends, `ended` finds none of its processes, and no shared memory is left."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tercet as tc
+from tercet.examples import arena
+from tests.system.runs import SMALL, wait_for
+
+ENDLESS = "play", "arena", "--bot", *SMALL, "--record", "a.tape"
+
+
+@pytest.fixture(autouse=True)
+def _nothing_in_shared_memory():
+    before = set(Path("/dev/shm").iterdir())
+    yield
+    assert set(Path("/dev/shm").iterdir()) <= before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_signal_to_the_group_ends_everything_and_keeps_the_tape(start, tmp_path, number):
+    run = start(*ENDLESS, "--headless", env={"TERCET_CACHE": str(tmp_path / "cold")})
+    run.ready("sim")
+    wait_for(lambda: len(run.processes()) >= 5, "the compiler")
+    os.killpg(run.process.pid, number)
+    assert run.ended(-9 if number == signal.SIGKILL else 0).complaints == []
+    assert tc.verify(arena.game, tmp_path / "a.tape").ok
+
+
+def test_ctrl_c_during_start_up_is_quiet(start):
+    run = start(*ENDLESS, "--headless")
+    run.until("started")
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert run.process.wait(60) in (0, 130)
+    assert run.ended(run.process.returncode).complaints == []
+
+
+@pytest.mark.parametrize(("role", "name"), [("sim", "simulation"), ("render", "renderer")])
+def test_a_killed_simulation_or_renderer_ends_the_run_with_the_reason(start, tmp_path, role, name):
+    run = start(*ENDLESS, "--headless", env={"TERCET_CACHE": str(tmp_path / "cold")})
+    run.until("status", lambda status: status["tick"] > 30)
+    os.kill(run.ready(role), signal.SIGKILL)
+    assert f"the {name} was killed by signal 9" in run.ended(1).err
+    assert tc.verify(arena.game, tmp_path / "a.tape").ticks >= 30
+
+
+def test_the_game_outlives_its_mixer_and_frozen_workers_do_not_outlive_the_game(start):
+    run = start(*ENDLESS, "--headless")
+    run.ready("sim")
+    os.kill(run.ready("audio"), signal.SIGKILL)
+    os.kill(run.ready("render"), signal.SIGSTOP)
+    tick = run.next_status()["tick"]
+    run.until("status", lambda status: status["tick"] > tick + 30)
+    run.process.send_signal(signal.SIGINT)
+    assert run.ended().complaints == [
+        "tercet: the mixer was killed by signal 9; the game plays on in silence"
+    ]
+
+
+# What a window manager sends when the close button is clicked.
+ASK_TO_CLOSE = """
+import ctypes, sys
+from pyglet.libs.x11 import xlib
+display, event = xlib.XOpenDisplay(None), xlib.XEvent()
+message = event.xclient
+message.type, message.window, message.format = xlib.ClientMessage, int(sys.argv[1]), 32
+message.message_type = xlib.XInternAtom(display, b"WM_PROTOCOLS", False)
+message.data.l[0] = xlib.XInternAtom(display, b"WM_DELETE_WINDOW", False)
+xlib.XSendEvent(display, message.window, False, 0, ctypes.byref(event))
+xlib.XCloseDisplay(display)
+"""
+
+
+@pytest.mark.parametrize("politely", [True, False])
+def test_closing_the_window_ends_the_run(start, screen, tmp_path, politely):
+    run = start(*ENDLESS, env=screen.env)
+    run.ready("sim")
+    window = screen.do("search --name Arena").split()[0]
+    if politely:
+        subprocess.run([sys.executable, "-c", ASK_TO_CLOSE, window], env=screen.env, check=True)
+    else:
+        screen.do(f"windowclose {window}")
+    assert run.ended().complaints == []
+    assert tc.verify(arena.game, tmp_path / "a.tape").ok
+
+
+def test_losing_the_display_ends_the_run_and_keeps_the_tape(start, screen, tmp_path):
+    run = start(*ENDLESS, env=screen.env)
+    run.ready("sim")
+    screen.server.terminate()
+    assert "the renderer" in run.ended(1).err
+    assert tc.verify(arena.game, tmp_path / "a.tape").ok
+
+
+def game_that(tmp_path, does):
+    source = f"import tercet as tc\n\ndef rule(w):\n    if w.tick == 40:\n        {does}\n\n"
+    (tmp_path / "game.py").write_text(source + "game = tc.Game('Test', systems=[rule])\n")
+    return "play", "game.py", "--headless", *SMALL, "--record", "a.tape"
+
+
+@pytest.mark.parametrize("does", ["w.nearest(int, tc.Vec3())", "raise SystemExit"])
+def test_an_exception_in_the_game_shows_one_traceback_and_keeps_the_tape(start, tmp_path, does):
+    run = start(*game_that(tmp_path, does)).ended(1)
+    assert (run.err.count("Traceback"), run.err.count('File "')) == (1, 1)
+    assert 'game.py", line 5, in rule' in run.err and "the tape so far is in a.tape" in run.err
+    assert start("inspect", "a.tape", "--json").ended().answer["ticks"] == 41
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 1), (signal.SIGKILL, -9)])
+def test_an_endless_loop_in_the_game_does_not_outlive_the_supervisor(start, tmp_path, number, code):
+    run = start(*game_that(tmp_path, "while not print('stuck', end='', flush=True): sum(range(10**6))"))
+    wait_for(lambda: "stuck" in run.err, "the loop")
+    run.process.send_signal(number)
+    assert ("endless loop" in run.ended(code).err) == (code == 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "message"),
+    [
+        ("play gone.py --headless", {}, "gone.py: no such file"),
+        ("play arena --headless --level gone.map", {}, "gone.map: cannot read"),
+        ("view gone.glb --headless", {}, "gone.glb: cannot read"),
+        ("play", {"DISPLAY": "no display"}, "cannot draw with OpenGL 3.3"),
+        ("play --headless", {"MESA_GL_VERSION_OVERRIDE": "2.1"}, "cannot draw with OpenGL 3.3"),
+    ],
+)
+def test_a_run_that_cannot_begin_says_why_in_one_line(start, arguments, env, message):
+    (line,) = start(*arguments.split(), env=env).ended(2).err.splitlines()
+    assert message in line

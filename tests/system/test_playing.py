@@ -1,0 +1,200 @@
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image
+
+import tercet as tc
+from sim_proc.tapes.tape import TapeReader
+from tercet.examples import arena, yard
+from tests import needs
+from tests.system.runs import SMALL, wait_for
+
+
+def replay(game, tape, level=None):
+    """Yield each tick's input, and the simulation after it."""
+    reader = TapeReader(tc.Tape.load(tape))
+    sim = tc.Sim(game, seed=reader.header.seed, level=level)
+    for event in reader.events():
+        if isinstance(event, dict):
+            sim.step(pad := game._rules.layout.decode(event[0]))
+            yield pad, sim
+
+
+def until_taped(tape, game, test):
+    """Wait until an input that passes the test is on the growing tape."""
+
+    def taped():
+        ticks = (event for event in TapeReader(tc.Tape.load(tape)).events() if isinstance(event, dict))
+        return any(test(game._rules.layout.decode(tick[0])) for tick in ticks)
+
+    wait_for(taped, "the input to reach the tape")
+
+
+def test_real_keys_move_the_runner_and_that_tape_verifies(start, screen, tmp_path):
+    run = start("play", "yard", *SMALL, "--record", tape := tmp_path / "a.tape", "--json", env=screen.env)
+    run.ready("sim")
+    screen.do("mousemove 160 90 keydown d sleep 0.4 keyup d key --delay 0 space keydown w sleep 0.4 keyup w")
+    until_taped(tape, yard.game, lambda pad: pad.move.y > 0.9)
+    screen.do("key Escape key q")
+    run.ended()
+
+    path = np.array([sim.world.all(yard.Runner).one().pos for _, sim in replay(yard.game, tape)])
+    assert path[:, 0].min() < -0.2 and path[:, 1].max() > 0.1 and path[:, 2].max() > yard.START.z
+    assert start("verify", "yard", tape, "--json").ended().answer["digest"] == run.answer["digest"]
+    assert run.complaints == []
+
+
+def test_the_mouse_looks_around_a_real_map_and_escape_pauses(start, screen, tmp_path):
+    level, tape = needs.data("maps/e1m1.map"), tmp_path / "a.tape"
+    run = start(
+        "play", "arena", "--level", level, *SMALL, "--record", tape, "--screenshot", "a.png", env=screen.env
+    )
+    run.ready("sim")
+    screen.do("keydown w sleep 0.5 keyup w" + " mousemove_relative 20 5 sleep 0.05" * 10)
+    until_taped(tape, arena.game, lambda pad: pad.look.pitch < -0.05)
+    screen.do("key Escape")
+    wait_for(lambda: run.next_status()["tick"] == run.next_status()["tick"], "the pause")
+    paused = run.next_status()
+    assert run.next_status()["frames"] > paused["frames"]
+    screen.do("click 1")
+    run.until("status", lambda status: status["tick"] > paused["tick"])
+    run.process.send_signal(signal.SIGINT)
+    run.ended()
+
+    steps = replay(arena.game, tape, tc.Level.load(level))
+    seen = np.array([(pad.look.yaw, *sim.world.all(arena.Player).one().pos) for pad, sim in steps])
+    assert -0.6 < np.diff(np.unwrap(seen[[0, -1], 0])) < -0.2  # to the right, by 200 counts at most
+    assert np.linalg.norm(seen[-1, [1, 3]] - seen[0, [1, 3]]) > 0.2
+    assert len(np.unique(np.asarray(Image.open(tmp_path / "a.png")).reshape(-1, 3), axis=0)) > 50
+    assert start("verify", "arena", tape, "--level", level, "--json").ended().answer["ok"]
+
+
+def coin_times(samples):
+    """When the band around the coin's pitch comes up out of silence. Its harmonics set the fanfare apart."""
+    windows = np.lib.stride_tricks.sliding_window_view(samples.mean(axis=1), 960)[::240] * np.hanning(960)
+    spectra = np.abs(np.fft.rfft(windows)) / 240
+    band, below = spectra[:, 23:30].max(axis=1), spectra[:, 7:18].max(axis=1)
+    times = []
+    for time in np.flatnonzero((band > 0.08) & (band > 2 * below)) / 200:
+        if not times or time > times[-1] + 0.25:
+            times.append(time)
+    return np.array(times)
+
+
+def test_the_bot_wins_in_real_time_and_the_speakers_play_five_coins(start, speakers, tmp_path):
+    env, heard = speakers
+    run = start(
+        "play", "yard", "--bot", "--headless", *SMALL, "--record-audio", "mix.wav", "--json", env=env
+    ).ended()
+    alone = start("sim", "yard", "--json").ended().answer
+    assert run.answer["result"] and (run.answer["ticks"], run.answer["digest"]) == (
+        alone["ticks"],
+        alone["digest"],
+    )
+    assert (
+        run.events("exited")[0]["t"] - run.until("ready", lambda e: e["process"] == "sim")["t"]
+        > alone["ticks"] / 60
+    )
+    assert [event["backend"] for event in run.events("audio_backend")][:2] == ["silent", "device"]
+    assert run.err == ""
+
+    played = np.fromfile(heard, np.float32, heard.stat().st_size // 8 * 2).reshape(-1, 2)
+    mixed, _ = soundfile.read(tmp_path / "mix.wav")
+    assert len(coin_times(played)) == len(coin_times(mixed)) == 5
+    assert np.abs(mixed[-480:]).max() == 0  # the fanfare was allowed to end
+
+
+def blocking(tmp_path, **raising):
+    """An environment in which importing these modules raises."""
+    (folder := tmp_path / "blocked").mkdir()
+    for name, error in raising.items():
+        (folder / f"{name}.py").write_text(f"raise {error}")
+    return {"PYTHONPATH": str(folder)}
+
+
+def test_sim_and_verify_need_no_window_or_sound_library_and_give_the_digest_that_play_gave(start, tmp_path):
+    flags = "arena", "--seed", 5, "--seconds", 2, "--json"
+    played = start("play", *flags, "--bot", "--headless", *SMALL, "--record", "a.tape").ended().answer
+    env = blocking(tmp_path, pyglet="ImportError", sdl2="ImportError", sounddevice="ImportError")
+    assert start("sim", *flags, env=env).ended().answer["digest"] == played["digest"]
+    assert start("verify", "arena", "a.tape", "--json", env=env).ended().answer["digest"] == played["digest"]
+    assert played["ticks"] == 120
+
+
+@pytest.mark.parametrize("portaudio", [True, False])
+def test_no_device_or_no_portaudio_is_one_line_and_the_game_plays_on(start, tmp_path, portaudio):
+    env = {} if portaudio else blocking(tmp_path, sounddevice="OSError('PortAudio library not found')")
+    run = start("play", "--headless", *SMALL, "--json", env=env)
+    wait_for(lambda: run.err, "the notice")
+    tick = run.next_status()["tick"]
+    run.until("status", lambda status: status["tick"] > tick)
+    run.process.send_signal(signal.SIGINT)
+    assert run.ended().err.count("\n") == 1 and "the game plays on in silence" in run.err
+    assert [event["backend"] for event in run.events("audio_backend")] == ["silent"]
+
+
+def test_with_no_display_the_bot_plays_and_leaves_a_screenshot_and_a_verified_tape(start, home):
+    run = start("play", *SMALL, program=needs.ROOT / "dev").ended()
+    assert "there is no display" in run.err and ".tape: verified: 378 ticks" in run.err
+    screenshot, tape = sorted((home / "runs").iterdir())
+    red, green, blue = Image.open(screenshot).getpixel((20, 170))
+    assert green > 1.4 * max(red, blue) and tc.verify(yard.game, tape).result
+
+
+WITH_ASSETS = """
+import protocol, runtime
+import tercet as tc
+
+class Coin(tc.Entity):
+    look = tc.Look("kenney/coin.glb", scale=protocol.SCALE)
+
+class Lost(tc.Entity):
+    look = tc.Look("gone.glb")
+
+def ring(w):
+    if w.tick % 20 == 0:
+        w.cue(tc.Cue(tc.Sound(runtime.SOUND), tc.Sound("protocol.py")))
+    if w.tick == 60:
+        w.finish()
+
+level = tc.Level(tc.place(Coin, pos=tc.Vec3(0, -0.8, 0)), tc.place(Lost, pos=tc.Vec3(0, 0, -99)))
+game = tc.Game("Assets", level=level, systems=[ring], view=lambda w, _: tc.View(tc.Follow(tc.Vec3(), distance=3)))
+"""
+
+
+def test_a_game_with_real_assets_broken_ones_and_modules_named_like_ours_plays(start, tmp_path):
+    (tmp_path / "game.py").write_text(WITH_ASSETS)
+    (tmp_path / "protocol.py").write_text("SCALE = 4")
+    (tmp_path / "runtime.py").write_text("SOUND = 'coin.ogg'")
+    (tmp_path / "kenney").symlink_to(needs.data("models/kenney"))
+    (tmp_path / "coin.ogg").symlink_to(needs.data("sounds/kenney_coin.ogg"))
+    run = start("play", ".", "--headless", *SMALL, "--screenshot", "a.png", "--record-audio", "a.wav").ended()
+
+    model, sound = sorted(run.complaints)
+    assert "gone.glb: cannot read" in model and "protocol.py: cannot be decoded as a sound" in sound
+    red, green, blue = Image.open(tmp_path / "a.png").getpixel((140, 90))
+    assert red > green > 1.4 * blue
+    assert np.abs(soundfile.read(tmp_path / "a.wav")[0]).max() > 0.05
+
+
+@pytest.mark.parametrize("name", ["models/khronos/Fox/glTF/Fox.gltf", "maps/lqdm2.map"])
+def test_view_shows_a_model_or_a_level(start, tmp_path, name):
+    run = start("view", needs.data(name), "--headless", *SMALL, "--screenshot", "a.png").ended()
+    picture = np.asarray(Image.open(tmp_path / "a.png")).astype(int)[:150]
+    assert run.err == "" and np.mean(picture[..., 0] > picture[..., 2]) > 0.02  # neither sky nor haze is warm
+
+
+def test_a_first_launch_plays_plain_and_switches_to_compiled_kernels_on_the_way(start, tmp_path):
+    cold = {"TERCET_CACHE": str(tmp_path / "cache")}
+    run = start("play", "arena", "--bot", "--headless", "--size", "32x18", "--record", "a.tape", env=cold)
+    maps = Path(f"/proc/{run.ready('sim')}/maps")
+    assert "llvmlite" not in maps.read_text() and not list(tmp_path.glob("cache/*/*/complete"))
+    wait_for(lambda: "llvmlite" in maps.read_text(), "the compiled kernels", seconds=400)
+    run.next_status(), run.next_status(), run.next_status()
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert run.ended().complaints == []
+    assert tc.verify(arena.game, tmp_path / "a.tape").ok

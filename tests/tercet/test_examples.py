@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import tercet as tc
+from tercet import Vec2
+from tercet.examples import arena
+from tercet.examples.yard import START, Coin, Pad, Runner, bot, game
+from tests import needs
+
+
+def test_a_win_verifies():
+    sim = tc.Sim(game, seed=7)
+    sim.play(bot, seconds=10)
+    assert not sim.world.all(Coin)
+    assert sim.result is not None
+    assert tc.verify(game, sim.tape).result == sim.result
+
+
+def test_the_gate_holds_a_runner_who_skips_the_coins():
+    sim = tc.Sim(game)
+    me = sim.world.all(Runner).one()
+    me.teleport(tc.Vec3(1.6, 0, 10.5))
+    sim.play(lambda w, seat: Pad(move=Vec2(0, 1)), seconds=2)
+    assert me.pos.z == pytest.approx(11.4, abs=0.01) and sim.result is None
+
+
+def test_the_ghost_sends_a_runner_back():
+    sim = tc.Sim(game)
+    sim.play(lambda w, seat: Pad(move=Vec2(-1 if w.tick < 30 else 0, 0)), seconds=1)
+    me = sim.world.all(Runner).one()
+    assert me.pos.x < -2
+    sim.play(lambda w, seat: Pad(), seconds=4)
+    assert (me.pos - START).length < 0.01
+
+
+@pytest.mark.parametrize(
+    "name", [None, "e1m1", "e0m1", "e2m4", "lqdm2", "lqdm11", "slope", "start", "old-start"]
+)
+def test_sixteen_bots_roam_turn_and_jump_on_any_level(name, compiled):
+    level = name and tc.Level.load(needs.data(f"maps/{name}.map"))
+    sim = tc.Sim(arena.game, level=level)
+    for seat in range(1, 16):
+        sim.join(seat)
+    players, samples = sim.world.all(arena.Player), []
+    for _ in range(80):
+        sim.play(seconds=0.125)
+        samples.append([(*player.pos, player.yaw, player.velocity.y) for player in players])
+    x, _, z, yaw, rise = np.array(samples).T
+    ranges = np.hypot(np.ptp(x, axis=1), np.ptp(z, axis=1))
+    assert ranges.max() > 12 and ranges.min() > 1.5  # some starts lie in rooms that only a teleport leaves
+    assert np.ptp(yaw, axis=1).min() > 1 and (rise > 4).any(axis=1).sum() > 8
+    assert sim.result is None and tc.verify(arena.game, sim.tape, level=level).digest == sim.digest
