@@ -30,10 +30,10 @@ class Silent:
 class Device:
     """Opens the default output in a thread, and never closes it: either can take minutes."""
 
-    def __init__(self, render: Render, warn: Callable[[str], None]) -> None:
+    def __init__(self, render: Render) -> None:
         self.underruns = 0
+        self.problem: str | None = None
         self._render = render
-        self._warn = warn
         self._last_call = -LONGEST_GAP
         self._stream: Any = None
         threading.Thread(target=self._open, name="device", daemon=True).start()
@@ -46,7 +46,7 @@ class Device:
         try:
             import sounddevice
         except Exception as error:
-            self._warn(f"no sound: PortAudio did not load ({error}); the game plays on in silence")
+            self.problem = f"PortAudio did not load ({error})"
             return
         try:
             self._stream = sounddevice.OutputStream(
@@ -54,7 +54,7 @@ class Device:
             )
             self._stream.start()
         except Exception as error:
-            self._warn(f"no sound: no output device could be opened ({error}); the game plays on in silence")
+            self.problem = f"no output device could be opened ({error})"
 
     def _fill(self, out: Samples, frames: int, _timing: object, status: Any) -> None:
         self._last_call = time.monotonic()

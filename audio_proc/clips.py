@@ -25,10 +25,11 @@ class Clip:
     samples: Samples  # (frames, channels)
     rate: int = RATE
     loop: tuple[int, int] | None = None  # frames, from the file's own marks
+    stated_frames: int = 0  # by the file's header; an MP3's is an estimate, and a few more than decode
 
     @property
     def seconds(self) -> float:
-        return len(self.samples) / self.rate
+        return max(len(self.samples), self.stated_frames) / self.rate
 
     def playable(self) -> "Clip":
         """In one or two channels, at the mixer's rate."""
@@ -52,7 +53,8 @@ def read_sound(path: Path) -> Clip:
     try:
         with naming(path, "read"), path.open("rb") as file, soundfile.SoundFile(file) as sound:
             rate, limit = sound.samplerate, min(MAX_SECONDS * sound.samplerate, MAX_SAMPLES // sound.channels)
-            if limit < sound.frames < 1 << 62:  # beyond that is how the library says "unknown"
+            stated = sound.frames if sound.frames < 1 << 62 else 0  # that is how the library says "unknown"
+            if stated > limit:
                 raise BadInput(
                     f"{path}: lasts {sound.frames / rate:.0f} s; the limit is {limit / rate:.0f} s"
                 )
@@ -64,7 +66,7 @@ def read_sound(path: Path) -> Clip:
     np.clip(np.nan_to_num(samples, copy=False), -LOUDEST, LOUDEST, out=samples)
     start, end = _sampler_loop(path) or _tagged_loop(path, len(samples)) or (0, 0)
     end = min(end, len(samples))
-    return Clip(samples, rate, (start, end) if 0 <= start < end else None)
+    return Clip(samples, rate, (start, end) if 0 <= start < end else None, stated)
 
 
 def _sampler_loop(path: Path) -> tuple[int, int] | None:

@@ -40,7 +40,7 @@ def main(worker: Worker) -> None:
     silent.advance(time.monotonic(), in_charge=True)
     worker.report(Backend(backend))
     worker.report(Ready())
-    device = Device(mixer.render, worker.notice)
+    device = Device(mixer.render)
 
     with _recording(mixer, worker.options.record_audio) as save_kept:
         while not worker.stopping:
@@ -53,6 +53,11 @@ def main(worker: Worker) -> None:
                         library.request(sound.asset)
                 mixer.update(soundscape)
                 outbox.write(Voices(worker.incarnation, scene.cues.last, scene.sounding))
+                if (
+                    device.problem and soundscape.stamp.tick
+                ):  # not before, since the run may yet fail to begin
+                    worker.notice(f"no sound: {device.problem}; the game plays on in silence")
+                    device.problem = None
             now = time.monotonic()
             if device.is_playing(now) != (backend == "device"):
                 backend = "silent" if backend == "device" else "device"

@@ -9,6 +9,7 @@ from protocol.messages import Pause
 from render_proc.intents import Intents
 
 SENSITIVITY = 0.0025  # radians a count
+DESTROY_NOTIFY = 17
 HANDLED = True  # stops pyglet's own handler, which would close the window
 
 _SPELLINGS = {"shift": ("LSHIFT", "RSHIFT"), "ctrl": ("LCTRL", "RCTRL"), "alt": ("LALT", "RALT")}
@@ -30,6 +31,8 @@ class Desk:
         self._intents = intents
         window.push_handlers(self)
         window.set_exclusive_mouse(True)
+        if hasattr(window, "_x_display"):  # X11 can destroy a window without asking, and pyglet ignores that
+            window._event_handlers[DESTROY_NOTIFY] = lambda _event: self.on_close()
 
     def on_key_press(self, symbol: int, _modifiers: int) -> bool:
         if symbol == key.ESCAPE:

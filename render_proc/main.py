@@ -44,10 +44,12 @@ class _Renderer:
     def run(self) -> None:
         worker = self._worker
         pacer = Pacer(1 / (FASTEST_RATE if self._desk else UNSEEN_RATE), time.monotonic())
-        while not worker.stopping and not (self._desk and self._desk.closed):
+        while not worker.stopping:
             time.sleep(pacer.wait(time.monotonic()))
             pacer.take_due(now := time.monotonic())
             self._window.dispatch_events()
+            if self._desk and self._desk.closed:
+                break
             self._receive()
             if self._manifest is None:
                 continue

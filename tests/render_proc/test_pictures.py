@@ -39,7 +39,7 @@ def studio(_window, tmp_path):
         def shoot(self, *batches, parts=(), **options):
             self.scene.load(replace(manifest(folder=tmp_path), scenery=tc.Level(*parts)._baked.scenery))
             self.scene.add(frame(stamp(), *batches, **options))
-            self.scene.draw(0.0, 0.1, (0.0, 0.0), (SIDE, SIDE))
+            self.scene.draw(np.inf, 0.1, (0.0, 0.0), (SIDE, SIDE))
             assert gl.glGetError() == gl.GL_NO_ERROR
             return read_pixels(SIDE, SIDE).astype(int)
 

@@ -19,7 +19,7 @@ SOLID_CLASSES = {
 
 
 def solids_of(path):
-    """Each solid as its axes, and the least and most of its corners along each. The first three are x, y, z."""
+    """Each solid as its axes, x, y and z first, and the least and most of its corners along each."""
     solids, depth = [], 0
     for line in path.read_text().splitlines():
         if line == "{":
@@ -73,7 +73,7 @@ def _clip(polygon, heights):
 
 
 def first_contact(solids, starts, ends, half):
-    """For each box that goes from a start to an end: the fraction at which it is first in a solid, or infinity."""
+    """For each box on its way: the fraction at which it is first in a solid, or infinity."""
     lows, highs = np.minimum(starts, ends) - half, np.maximum(starts, ends) + half
     order = np.argsort(lows[:, 0])
     lows, highs, widest = lows[order].T.copy(), highs[order].T.copy(), (highs - lows)[:, 0].max()

@@ -22,7 +22,8 @@ def signed(values):
 
 
 ANGLES = signed(spread(-8, 6) + spread(-1, 1)) + [n * math.pi / 2 for n in (*range(1, 200), 355_000)]
-UNIT = signed(spread(-8, 0) + spread(-1, 0) + [1 - small for small in spread(-16, -1)]) + [0.0, 1.0, -1.0]
+UNIT = signed(spread(-8, 0) + spread(-1, 0) + [1 - small for small in spread(-16, -1)])
+UNIT += [0.0, 1.0, -1.0]
 CASES = {
     "sin": (mpmath.sin, ANGLES),
     "cos": (mpmath.cos, ANGLES),

@@ -65,7 +65,7 @@ def test_in_a_million_steps_nobody_ends_in_a_solid_or_passes_through_one(name, c
     assert np.mean(lengths > 0.02) > 0.5 and np.sum(lengths > 0.7) > 1000
 
     assert np.isfinite(second_opinion.first_contact(solids, ends, ends, HALF)).sum() == 0
-    # A step may bend round a corner or over a stair, so between its ends it is the body's core that is followed.
+    # A step may bend round a corner or over a stair, so on the way it is the body's core that counts.
     assert np.isfinite(second_opinion.first_contact(solids, starts, ends, HALF / 10)).sum() == 0
     assert np.isfinite(second_opinion.first_contact(solids, ends[::50], ends[::50], HALF + 0.01)).mean() > 0.3
 

@@ -53,7 +53,7 @@ def screen():
 
 @pytest.fixture
 def speakers():
-    """A private PulseAudio. Yields the environment that reaches it, and the file that holds what it played."""
+    """A private PulseAudio. Yields the environment that reaches it, and the file of what it played."""
     with tempfile.TemporaryDirectory(prefix="pulse") as folder:  # a socket's path must be short
         heard, settings = Path(folder, "heard.raw"), Path(folder, "client.conf")
         settings.write_text("autospawn=no\n")

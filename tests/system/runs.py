@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 TERCET = Path(sys.executable).with_name("tercet")
-DEADLINE = 90  # seconds, for anything
+DEADLINE = 20  # seconds, for anything
 SMALL = "--size", "320x180"
 
 
@@ -35,8 +35,7 @@ class Command:
             *(("--events", self._events) * (arguments[0] in ("play", "view", "sim"))),
         ]
         inherited = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
-        no_sound = {"PULSE_SERVER": f"unix:{folder}/none", "ALSA_CONFIG_PATH": os.devnull}
-        environment = {**inherited, **({} if "PULSE_SERVER" in environment else no_sound), **environment}
+        environment = {**inherited, "PULSE_SERVER": f"unix:{folder}/none", **environment}
         with self._out.open("w") as out, self._err.open("w") as err:
             options = {"cwd": folder, "env": {**environment, "TEST_RUN": self._mark}, "process_group": 0}
             self.process = subprocess.Popen([program, *arguments], stdout=out, stderr=err, **options)

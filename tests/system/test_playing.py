@@ -74,7 +74,7 @@ def test_the_mouse_looks_around_a_real_map_and_escape_pauses(start, screen, tmp_
 
 
 def coin_times(samples):
-    """When the band around the coin's pitch comes up out of silence. Its harmonics set the fanfare apart."""
+    """When the band around the coin's pitch sounds, and is no mere harmonic of the fanfare."""
     windows = np.lib.stride_tricks.sliding_window_view(samples.mean(axis=1), 960)[::240] * np.hanning(960)
     spectra = np.abs(np.fft.rfft(windows)) / 240
     band, below = spectra[:, 23:30].max(axis=1), spectra[:, 7:18].max(axis=1)
@@ -127,6 +127,8 @@ def test_sim_and_verify_need_no_window_or_sound_library_and_give_the_digest_that
 
 @pytest.mark.parametrize("portaudio", [True, False])
 def test_no_device_or_no_portaudio_is_one_line_and_the_game_plays_on(start, tmp_path, portaudio):
+    if portaudio and Path("/dev/snd").exists():
+        pytest.skip("this machine has a sound card")
     env = {} if portaudio else blocking(tmp_path, sounddevice="OSError('PortAudio library not found')")
     run = start("play", "--headless", *SMALL, "--json", env=env)
     wait_for(lambda: run.err, "the notice")
@@ -162,7 +164,8 @@ def ring(w):
         w.finish()
 
 level = tc.Level(tc.place(Coin, pos=tc.Vec3(0, -0.8, 0)), tc.place(Lost, pos=tc.Vec3(0, 0, -99)))
-game = tc.Game("Assets", level=level, systems=[ring], view=lambda w, _: tc.View(tc.Follow(tc.Vec3(), distance=3)))
+view = tc.View(tc.Follow(tc.Vec3(), distance=3))
+game = tc.Game("Assets", level=level, systems=[ring], view=lambda w, _: view)
 """
 
 
@@ -185,7 +188,7 @@ def test_a_game_with_real_assets_broken_ones_and_modules_named_like_ours_plays(s
 def test_view_shows_a_model_or_a_level(start, tmp_path, name):
     run = start("view", needs.data(name), "--headless", *SMALL, "--screenshot", "a.png").ended()
     picture = np.asarray(Image.open(tmp_path / "a.png")).astype(int)[:150]
-    assert run.err == "" and np.mean(picture[..., 0] > picture[..., 2]) > 0.02  # neither sky nor haze is warm
+    assert run.err == "" and np.mean(picture[..., 2] < 180) > 0.02  # the sky is bluer than that everywhere
 
 
 def test_a_first_launch_plays_plain_and_switches_to_compiled_kernels_on_the_way(start, tmp_path):
