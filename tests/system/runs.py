@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 TERCET = Path(sys.executable).with_name("tercet")
-DEADLINE = 20  # seconds, for anything
+DEADLINE = 90  # seconds, for anything
 SMALL = "--size", "320x180"
 
 

@@ -1,0 +1,44 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+import tercet as tc
+from runtime.cli import _ARGUMENTS
+from tests.needs import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
+EXAMPLES = {
+    page.stem: "\n\n".join(blocks)
+    for page, text in TEXTS.items()
+    if (blocks := re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+}
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_the_examples_of_a_page_run_and_pass_their_own_tests(page):
+    exec(EXAMPLES[page], scope := {"__name__": page})
+    tests = [value for name, value in scope.items() if name.startswith("test_")]
+    assert tests
+    for test in tests:
+        test()
+
+
+def test_the_examples_pass_a_strict_type_check(tmp_path):
+    for page, source in EXAMPLES.items():
+        (tmp_path / f"{page}.py").write_text(source, encoding="utf-8")
+    subprocess.run([sys.executable, "-m", "mypy", *tmp_path.glob("*.py")], cwd=ROOT, check=True)
+
+
+def test_the_manual_names_every_export_and_flag_and_no_others():
+    manual = "".join(TEXTS.values())
+    assert set(re.findall(r"\btc\.(\w+)", manual)) | {"Vec2", "Vec3"} == set(tc.__all__)
+    flags = re.findall(r"^\| `(--[\w-]+)", TEXTS[ROOT / "docs" / "commands.md"], re.MULTILINE)
+    assert set(flags) == {name for name in _ARGUMENTS if name.startswith("--")}
+
+
+def test_links_lead_somewhere():
+    links = [page.parent / link for page, text in TEXTS.items() for link in re.findall(r"\]\(([^)#]+)", text)]
+    assert [link for link in links if not link.exists()] == []
