@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from audio_proc.backends import Device, Silent
+from audio_proc.backends import BLOCK, Device, Silent
 from audio_proc.clips import RATE
 from audio_proc.library import Library
 from audio_proc.mixer import Mixer
@@ -24,6 +24,7 @@ from protocol.reports import Backend, Ready
 from protocol.worker import Worker
 
 POLL_INTERVAL = 0.005
+DRAINING_TIME = 0.25  # seconds; exiting while the device still holds sound would cut it off with a click
 LONGEST_RECORDING = 6 * 3600 * RATE  # frames; a WAV file ends at 4 GiB
 
 
@@ -65,6 +66,10 @@ def main(worker: Worker) -> None:
             silent.advance(now, in_charge=backend == "silent")
             save_kept()
             worker.progress(now, underruns=device.underruns)
+        mixer.fade_out()
+        time.sleep(DRAINING_TIME if backend == "device" else 2 * BLOCK / RATE)
+        silent.advance(time.monotonic(), in_charge=backend == "silent")
+        save_kept()
 
 
 @contextmanager

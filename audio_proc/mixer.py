@@ -23,6 +23,12 @@ class Mixer:
         with self._lock:
             self._scene.update(soundscape)
 
+    def fade_out(self) -> None:
+        with self._lock:
+            for voice in self._scene.voices:
+                voice.stopping = True
+                voice.aim(0.0, 0.0)
+
     def render(self, frames: int) -> Samples:
         mix = np.zeros((frames, 2), np.float32)
         with self._lock:

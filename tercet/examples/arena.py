@@ -10,19 +10,21 @@ TEAM_COLORS = ("azure", "orange", "lime", "pink", "gold", "purple", "teal", "red
 
 HOP = tc.Cue(tc.Sound("builtin:jump", gain=0.5, rate_variance=0.06))
 DUST = tc.Effect(count=10, emitter=tc.ConeEmitter(speed=(1, 2), half_angle=1.4), lifetime=0.4, color="sand")
-FELL = tc.Cue(tc.Sound("builtin:hurt"))
+WARP = tc.Cue(tc.Sound("builtin:jump", rate=0.6))
 
 
 class Pad(tc.Input):
     move: Vec2 = tc.stick("wasd", "arrows", "left_stick", relative_to="camera")
     look: tc.Aim = tc.aim()
     jump: tc.Button = tc.button("space", "pad_south")
+    warp: tc.Button = tc.button("r", "pad_north")
 
 
 class Player(tc.Character):
     look = tc.Look("builtin:robot")
     body = tc.Body(height=1.75, turn_speed=0)  # as tall as the player that Quake maps are built for
     seat: int
+    start: int
 
 
 def quarter(x: int, z: int) -> list[tc.Box]:
@@ -61,7 +63,9 @@ def player_in(w: tc.ReadWorld, seat: int) -> Player:
 
 def join(w: World, seat: int) -> None:
     home = w.starts[seat % len(w.starts)]
-    w.spawn(Player, pos=home.pos, yaw=home.yaw, seat=seat, tint=TEAM_COLORS[seat % len(TEAM_COLORS)])
+    w.spawn(
+        Player, pos=home.pos, yaw=home.yaw, seat=seat, start=seat, tint=TEAM_COLORS[seat % len(TEAM_COLORS)]
+    )
 
 
 def leave(w: World, seat: int) -> None:
@@ -79,16 +83,17 @@ def run(w: World) -> None:
             if player.grounded:
                 w.cue(HOP, source=player)
                 w.cue(DUST, at=player.pos)
-        if player.pos.y < abyss:
-            home = w.rng.choice(w.starts)
+        if pad.warp.pressed or player.pos.y < abyss:
+            player.start += 1
+            home = w.starts[player.start % len(w.starts)]
             player.teleport(home.pos, yaw=home.yaw)
-            w.cue(FELL, source=player)
+            w.cue(WARP, source=player)
 
 
 def view(w: tc.ReadWorld, seat: int) -> tc.View:
     hud = [tc.Text("+", "center", size=20)]
     if w.tick * w.dt < 6:
-        hud.append(tc.Text("WASD: walk    Mouse: look    Space: jump    Esc: pause", "bottom", size=20))
+        hud.append(tc.Text("WASD: walk    Space: jump    R: next start    Esc: pause", "bottom", size=20))
     return tc.View(camera=tc.FirstPerson(player_in(w, seat)), hud=hud)
 
 

@@ -100,6 +100,14 @@ def test_a_one_shot_ends_without_a_click_even_if_it_loops_or_ends_loud():
     assert heard[RATE - 200 : RATE].any() and not heard[RATE:].any()
 
 
+def test_fading_out_for_the_exit_makes_no_click():
+    ears = Ears()
+    before = ears.hear(cues=[(tc.Sound("200"), None)])
+    ears.mixer.fade_out()
+    heard = np.concatenate((before, ears.mixer.render(600)))
+    assert np.abs(np.diff(heard, axis=0)).max() < STEEPEST and not heard[-100:].any()
+
+
 def test_a_new_mixer_joins_a_held_sound_where_it_would_be():
     held, old = [(tc.Sound("201", loop=True), None)], Ears()
     for _ in range(6):

@@ -79,15 +79,15 @@ def test_a_teleport_cuts_the_camera_and_turns_a_first_person():
 
 
 class Hands:
-    """Arena's controls are forward, left, back, right and jump."""
+    """Arena's controls are forward, left, back, right, jump and warp."""
 
     def __init__(self):
         self.layout = arena.game._rules.layout
         self.player = Player(self.layout, incarnation=1)
 
     def do(self, held=(), presses=(0,) * 5, yaw=0.0, obeyed=1, commands=(), incarnation=2):
-        down = [control in held for control in range(5)]
-        self.player.receive(Intent(incarnation, down, list(presses), yaw, 0.0, (1, obeyed), list(commands)))
+        down = [control in held for control in range(6)]
+        self.player.receive(Intent(incarnation, down, [*presses, 0], yaw, 0.0, (1, obeyed), list(commands)))
         return self.layout.decode(self.player.take_input(LookOrder(1, pi, 0.0)))
 
 

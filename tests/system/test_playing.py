@@ -105,7 +105,8 @@ def test_the_bot_wins_in_real_time_and_the_speakers_play_five_coins(start, speak
     played = np.fromfile(heard, np.float32, heard.stat().st_size // 8 * 2).reshape(-1, 2)
     mixed, _ = soundfile.read(tmp_path / "mix.wav")
     assert len(coin_times(played)) == len(coin_times(mixed)) == 5
-    assert np.abs(mixed[-480:]).max() == 0  # the fanfare was allowed to end
+    for samples in (played, mixed):  # the fanfare was allowed to die away
+        assert np.abs(np.trim_zeros(samples[:, 0])[-48:]).max() < 5e-4
 
 
 def blocking(tmp_path, **raising):

@@ -50,3 +50,13 @@ def test_sixteen_bots_roam_turn_and_jump_on_any_level(name, compiled):
     assert ranges.max() > 12 and ranges.min() > 1.5  # some starts lie in rooms that only a teleport leaves
     assert np.ptp(yaw, axis=1).min() > 1 and (rise > 4).any(axis=1).sum() > 8
     assert sim.result is None and tc.verify(arena.game, sim.tape, level=level).digest == sim.digest
+
+
+def test_warping_or_falling_off_leads_to_the_next_start():
+    level = tc.Level(*(tc.Start(tc.Vec3(x, 0, 0), yaw=x) for x in (1, 2, 3)))
+    sim = tc.Sim(arena.game, level=level)
+    me = sim.world.all(arena.Player).one()
+    sim.step(arena.Pad(warp=tc.Button(pressed=True)))
+    assert (me.pos.x, me.yaw) == (2, 2)
+    sim.play(lambda w, seat: arena.Pad(), seconds=2)
+    assert me.pos.x == 3
