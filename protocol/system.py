@@ -74,9 +74,9 @@ def child_options(memories: Iterable[Memory] = ()) -> dict[str, Any]:
 
 
 def yield_processor() -> None:
-    """Let this process run only when the game leaves a core idle."""
+    """Give way to the game, but not wholly: a game that fills every core needs its compiler most."""
     if sys.platform != "win32":
-        os.nice(19)
+        os.nice(5)
 
 
 def has_display() -> bool:

@@ -16,10 +16,8 @@ from protocol.worker import Worker
 from render_proc.context import open_window
 from render_proc.intents import Intents
 
-UNSEEN_RATE, FASTEST_RATE = (
-    30,
-    360,
-)  # frames a second: off screen, and where a swap does not wait for the screen
+# Frames a second at most. A window on a GPU normally waits for its screen first.
+UNSEEN_RATE, SOFTWARE_RATE, FASTEST_RATE = 30, 60, 360
 PAUSED = Text("Paused", "center", size=56), Text("Esc or click: resume      Q: quit", "center", size=22)
 
 
@@ -43,7 +41,7 @@ class _Renderer:
 
     def run(self) -> None:
         worker = self._worker
-        pacer = Pacer(1 / (FASTEST_RATE if self._desk else UNSEEN_RATE), time.monotonic())
+        pacer = Pacer(1 / self._rate(), time.monotonic())
         while not worker.stopping:
             time.sleep(pacer.wait(time.monotonic()))
             pacer.take_due(now := time.monotonic())
@@ -64,6 +62,11 @@ class _Renderer:
             worker.progress(now, frames=self._drawn)
         if worker.options.screenshot:
             self._save_screenshot(Path(worker.options.screenshot))
+
+    def _rate(self) -> int:
+        if self._desk is None:
+            return UNSEEN_RATE
+        return SOFTWARE_RATE if "llvmpipe" in self._window.context.get_info().get_renderer() else FASTEST_RATE
 
     def _receive(self) -> None:
         if (update := self._frames.poll()) is None:
