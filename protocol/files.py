@@ -76,6 +76,17 @@ def prepare_to_write(path: Path) -> None:
             raise BadInput(f"{path}: cannot write: its folder is read-only")
 
 
+def refuse_to_clobber(path: Path, suffix: str, opening: bytes) -> None:
+    """An output may replace only a file of its own kind: `play --record game.py` is an easy slip."""
+    prepare_to_write(path)
+    if path.suffix.lower() != suffix and path.is_file():
+        with naming(path, "write"), path.open("rb") as file:
+            if file.read(len(opening)) not in (opening, b""):
+                raise BadInput(
+                    f"{path}: exists, and is no {suffix} file, so it is left alone; choose another name"
+                )
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` only if the block succeeds."""

@@ -22,10 +22,12 @@ class Vec3(NamedTuple):
         return Vec3(self.x - x, self.y - y, self.z - z)
 
     def __mul__(self, factor: float) -> "Vec3":  # type: ignore[override]
+        if isinstance(factor, tuple):
+            return NotImplemented
         return Vec3(self.x * factor, self.y * factor, self.z * factor)
 
     def __rmul__(self, factor: float) -> "Vec3":  # type: ignore[override]
-        return self * factor
+        return self.__mul__(factor)
 
     def __truediv__(self, divisor: float) -> "Vec3":
         return Vec3(self.x / divisor, self.y / divisor, self.z / divisor)
@@ -69,10 +71,12 @@ class Vec2(NamedTuple):
         return Vec2(self.x - x, self.y - y)
 
     def __mul__(self, factor: float) -> "Vec2":  # type: ignore[override]
+        if isinstance(factor, tuple):
+            return NotImplemented
         return Vec2(self.x * factor, self.y * factor)
 
     def __rmul__(self, factor: float) -> "Vec2":  # type: ignore[override]
-        return self * factor
+        return self.__mul__(factor)
 
     def __truediv__(self, divisor: float) -> "Vec2":
         return Vec2(self.x / divisor, self.y / divisor)

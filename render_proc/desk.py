@@ -6,10 +6,10 @@ from pyglet.window import key, mouse
 
 from protocol.controls import KEYS
 from protocol.messages import Pause
+from render_proc import x11
 from render_proc.intents import Intents
 
 SENSITIVITY = 0.0025  # radians a count
-DESTROY_NOTIFY = 17
 HANDLED = True  # stops pyglet's own handler, which would close the window
 
 _SPELLINGS = {"shift": ("LSHIFT", "RSHIFT"), "ctrl": ("LCTRL", "RCTRL"), "alt": ("LALT", "RALT")}
@@ -31,8 +31,7 @@ class Desk:
         self._intents = intents
         window.push_handlers(self)
         window.set_exclusive_mouse(True)
-        if hasattr(window, "_x_display"):  # X11 can destroy a window without asking, and pyglet ignores that
-            window._event_handlers[DESTROY_NOTIFY] = lambda _event: self.on_close()
+        x11.mend(window)
 
     def on_key_press(self, symbol: int, _modifiers: int) -> bool:
         if symbol == key.ESCAPE:

@@ -31,7 +31,8 @@ def letter(text: Text, window_height: int) -> NDArray[np.uint8]:
     """RGBA, as high as its lines whichever letters they hold, so that a changing number stands still."""
     size = max(8, round(text.size * window_height / REFERENCE_HEIGHT))
     font, outline, line_height = _font(size), max(1, round(size / 14)), round(size * 1.25)
-    lines = text.text.expandtabs(4).split("\n")
+    lines = text.text.expandtabs(4).splitlines() or [""]
+    lines = ["".join(char if char.isprintable() else " " for char in line) for line in lines]
     widths = [font.getlength(line) for line in lines]
     whole = round(max(widths)) + 2 * outline + 2, line_height * len(lines) + 2 * outline
     image = Image.new("RGBA", (min(whole[0], LARGEST_SIDE), min(whole[1], LARGEST_SIDE)), (*OUTLINE[:3], 0))

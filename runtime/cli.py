@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from protocol.errors import BadInput, GameError
 from protocol.reports import Options
+from protocol.system import has_display
 from runtime.console import tell
 
 LARGEST_SIDE = 8192
@@ -82,7 +83,8 @@ def play(given: Namespace) -> int:
     """Play a game in real time, and record its tape."""
     from runtime import playing
 
-    seed = int.from_bytes(os.urandom(4)) if given.seed is None and not given.bot else given.seed
+    by_hand = has_display() and not (given.bot or given.headless)
+    seed = int.from_bytes(os.urandom(4)) if given.seed is None and by_hand else given.seed
     return playing.play(_options(given, subject=given.game, seed=seed), given.events, given.json)
 
 

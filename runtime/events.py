@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from protocol.files import naming
+from protocol.files import refuse_to_clobber
 from runtime import LAUNCHED
 from runtime.console import tell
 
@@ -12,10 +12,8 @@ from runtime.console import tell
 class Events:
     def __init__(self, path: Path | None) -> None:
         self._path = path
-        if path is not None:
-            with naming(path, "write"):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.touch()
+        if path is not None and not (path.is_char_device() or path.is_fifo()):  # such as /dev/stdout
+            refuse_to_clobber(path, ".jsonl", b"{")
 
     def emit(self, event: str, **facts: object) -> None:
         if self._path is None:

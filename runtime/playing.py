@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from protocol.errors import BadInput
-from protocol.files import home_folder, prepare_to_write
+from protocol.files import home_folder, prepare_to_write, refuse_to_clobber
 from protocol.reports import Options, Role
 from protocol.system import has_display
 from runtime.console import answering, tell
@@ -37,8 +37,6 @@ def play(options: Options, events: Path | None, as_json: bool) -> int:
             answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, options.record)
     if failure := ending.failure:
         tell(failure.text)
-        if failure.exit_code == 1 and not outcome and options.record and Path(options.record).is_file():
-            tell(f"the tape so far is in {options.record}")
         return failure.exit_code
     if unseen and outcome:
         from runtime.verifying import confirm
@@ -61,9 +59,10 @@ def view(options: Options, events: Path | None) -> int:
 
 
 def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -> "Ending":
-    for output in (options.record, options.screenshot, options.record_audio):
-        if output is not None:
-            prepare_to_write(Path(output))
+    outputs = (options.screenshot, ".png", b"\x89PNG"), (options.record_audio, ".wav", b"RIFF")
+    for path, suffix, opening in outputs:
+        if path is not None:
+            refuse_to_clobber(Path(path), suffix, opening)
     with closing(Crew(options, Events(events))) as crew:
         for role in roles:
             crew.start(role)

@@ -4,7 +4,6 @@ import os
 import signal
 from pathlib import Path
 
-from protocol.errors import GameError
 from protocol.reports import Options
 from protocol.system import STOP_SIGNALS
 from runtime.console import answering, tell
@@ -27,15 +26,9 @@ def simulate(options: Options, events: Path | None, as_json: bool) -> int:
     with answering(as_json) as answers:
         try:
             with source.blamed():
-                run = Run(
-                    source.load(), options.seed, read_level(Path(options.level)) if options.level else None
-                )
-                _play(run, options, log)
+                game, level = source.load(), read_level(Path(options.level)) if options.level else None
+                _play(run := Run(game, options.seed, level), options, log)
                 outcome = run.outcome()
-        except GameError as error:
-            if options.record and Path(options.record).is_file():
-                raise GameError(f"{error}\ntercet: the tape so far is in {options.record}") from None
-            raise
         finally:
             log.emit("exited", **me)
         answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, options.record)

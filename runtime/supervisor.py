@@ -31,6 +31,7 @@ class _Supervisor:
         self._events = crew.events
         self._counts = {"tick": 0, "frames": 0, "underruns": 0}
         self._ending = Ending()
+        self._began = False  # the first picture starts the game's clock
         self._over = trio.Event()
         self._exited = {child: trio.Event() for child in crew.children.values()}
 
@@ -73,12 +74,12 @@ class _Supervisor:
             if status and not child.asked_to_stop:
                 tell(f"the mixer {how}; the game plays on in silence")
             return
+        tape = self._crew.options.record
+        kept = f"; the tape so far is in {tape}" if tape and self._began and not self._ending.outcome else ""
         if status and not child.asked_to_stop:
-            self._fail(Failure(f"{_NAMES[child.role]} {how}", 1))
-        elif status and child.role == "sim" and self._counts["tick"] and not self._ending.outcome:
-            self._fail(
-                Failure("the simulation did not stop when asked; is there an endless loop in the game?", 1)
-            )
+            self._fail(Failure(f"{_NAMES[child.role]} {how}{kept * (child.role == 'sim')}", 1))
+        elif status and child.role == "sim" and self._began and not self._ending.outcome:
+            self._fail(Failure(f"the simulation did not stop, as if in an endless loop{kept}", 1))
         self._over.set()
 
     async def _listen(self, child: Child) -> None:
@@ -90,6 +91,7 @@ class _Supervisor:
     def _note(self, child: Child, report: Report) -> None:
         match report:
             case Ready():
+                self._began |= child.role == "render"
                 self._events.emit("ready", process=child.role, pid=child.process.pid)
             case Progress(counts):
                 self._counts.update(counts)

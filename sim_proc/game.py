@@ -1,14 +1,14 @@
 """A game: its input, level and rules, and how it is seen."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-
-from xxhash import xxh3_64
+from typing import Any
 
 from protocol import checks
-from protocol.files import decode_text
+from sim_proc.fingerprint import fingerprint
 from sim_proc.levels.level import Level
 from sim_proc.presenting.views import View
 from sim_proc.step.advance import Rules, SeatHandler, System
@@ -36,10 +36,9 @@ class Game:
         digest_every: int = 30,
     ) -> None:
         systems = tuple(systems)
-        functions = [*systems, *(given for given in (on_join, on_leave, view, bot) if given is not None)]
-        for function in functions:
-            if not callable(function):
-                raise TypeError(f"Game: expected a function, got {function!r}")
+        of_a_seat = {"on_join": on_join, "on_leave": on_leave, "view": view, "bot": bot}
+        functions = [_callback(system, "a system", "w") for system in systems]
+        functions += [_callback(f, role, "w", "seat") for role, f in of_a_seat.items() if f is not None]
         if not (isinstance(input, type) and issubclass(input, Input)):
             raise TypeError(f"Game: input: expected a subclass of tc.Input, got {input!r}")
         self.name = checks.text(name, "Game: name", 256)
@@ -56,10 +55,18 @@ class Game:
 
     @cached_property
     def _fingerprint(self) -> int:
-        """Of the game's source, blind to line endings and to where it lies."""
-        files = (Path(scope["__file__"]) for scope in self._scopes if scope.get("__file__"))
-        sources = xxh3_64()
-        for file in files:
-            if file.is_file():
-                sources.update(decode_text(file.read_bytes()).encode())
-        return sources.intdigest()
+        return fingerprint(Path(scope["__file__"]) for scope in self._scopes if scope.get("__file__"))
+
+
+def _callback(function: Any, role: str, *parameters: str) -> object:
+    """Check it here, on the author's line: a call that fails to bind has none of their lines in it."""
+    name = getattr(function, "__name__", repr(function))
+    try:
+        inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise TypeError(
+            f"Game: {role} must be a function of ({', '.join(parameters)}); {name} is not"
+        ) from None
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        raise TypeError(f"Game: {role} runs to its end in one call, so {name} cannot yield or be async")
+    return function

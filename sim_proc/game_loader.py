@@ -7,6 +7,7 @@ Its modules still import each other as a script's would.
 import builtins
 import importlib
 import importlib.util
+import os
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -28,7 +29,7 @@ _package_numbers = count(1)
 
 class GameFile:
     def __init__(self, name: str) -> None:
-        self.path = _find(name).absolute()
+        self.path = Path(os.path.abspath(_find(name)))  # noqa: PTH100 (a link's own folder counts)
         self._package = _PrivatePackage(self.path.parent)
 
     def load(self) -> Game:
@@ -60,6 +61,8 @@ class GameFile:
         if not theirs:
             return None
         lines = traceback.StackSummary.from_list(theirs).format() + traceback.format_exception_only(error)
+        if (cause := error.__cause__) is not None:
+            lines.append(f"caused by {type(cause).__name__}: {cause}")
         return "".join(["Traceback (most recent call last):\n", *lines]).rstrip()
 
 

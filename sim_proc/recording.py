@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from protocol.files import naming, prepare_to_write
+from protocol.files import naming, refuse_to_clobber
 from sim_proc.run import Run
+from sim_proc.tapes.records import MAGIC
 
 
 @contextmanager
@@ -18,6 +19,9 @@ def recording(run: Run, path: str | None, warn: Callable[[str], None]) -> Iterat
     try:
         file.catch_up(run.recorder.written)
         yield lambda: file.catch_up(run.recorder.written)
+    except (Exception, SystemExit):
+        warn(f"the tape so far is in {path}")
+        raise
     finally:
         file.catch_up(bytes(run.tape()))
         file.close()
@@ -28,7 +32,7 @@ class _TapeFile:
         self._path = path
         self._warn = warn
         self._size = 0
-        prepare_to_write(path)
+        refuse_to_clobber(path, ".tape", MAGIC)
         with naming(path, "write"):
             self._file = path.open("wb")
 

@@ -159,6 +159,8 @@ def _get_out(level: Solids, bodies: Bodies, body: int, space: Space, at: Triple)
         if depth > 0:
             margin = pad(half, depth + 2 * SKIN)
             size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin))
+            while size > 0 and near.links[size - 1, BODY] >= len(bodies.ids):
+                size -= 1  # other characters, which come last, do not hold it in the mover
             at = shove(Space(near, size, half, 1.0), at, scale(normal, depth + SKIN - STUCK)).at
     return at, free
 

@@ -30,6 +30,10 @@ class Binary(Protocol):
 
 def _portable(scalar: Callable[..., float], code: int) -> Any:
     def function(*arguments: Any) -> Any:
+        if len(arguments) != scalar.__code__.co_argcount:
+            raise TypeError(
+                f"{scalar.__name__} takes {scalar.__code__.co_argcount}, not {len(arguments)} arguments"
+            )
         if not any(isinstance(argument, np.ndarray | list | tuple) for argument in arguments):
             return scalar(*map(float, arguments))
         arrays = np.broadcast_arrays(*arguments)

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.errors import GameError
-from protocol.looks import Look
 from protocol.messages import Batch, Fit
 from sim_proc.step.entities import Character, Entity, Mover
 from sim_proc.store.store import Store
@@ -20,8 +18,6 @@ def batches(store: Store, hidden: Entity | None = None) -> list[Batch]:
 
 def _batch(table: Table[Any], hidden: Entity | None) -> Batch:
     kind = table.kind
-    if not isinstance(kind.look, Look):
-        raise GameError(f"{table.name}.look: expected a tc.Look, got {kind.look!r}")
     shown = table.column("visible")
     if hidden is not None and hidden._table is table:
         shown = shown & (table.ids() != hidden.id)

@@ -30,11 +30,13 @@ class Rules:
         world._store.seats = dict(sorted({**world._store.seats, seat: self.layout.neutral}.items()))
         if self.on_join:
             self.on_join(world, seat)
+        world._store.close_gaps()
 
     def leave(self, world: World, seat: int) -> None:
         del world._store.seats[seat]
         if self.on_leave:
             self.on_leave(world, seat)
+        world._store.close_gaps()
 
     def step(self, world: World, inputs: Mapping[int, Words]) -> None:
         """Run one tick. `inputs` has an entry for every seat that is taken."""
@@ -44,5 +46,6 @@ class Rules:
         world._held.clear()
         for system in self.systems:
             system(world)
+        store.close_gaps()
         world._physics.move_characters()
         store.tick += 1

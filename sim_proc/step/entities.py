@@ -1,6 +1,7 @@
 """The kinds that a game's own kinds derive from."""
 
 from dataclasses import dataclass
+from types import NoneType
 from typing import Annotated, ClassVar
 
 from protocol import checks
@@ -42,6 +43,7 @@ class Body:
 class Entity(Spawned):
     """A subclass is a table of numpy columns, and an instance is a handle on one row."""
 
+    _settings: ClassVar[dict[str, tuple[type, ...]]] = {"look": (Look, NoneType)}  # of a kind, not of a row
     look: ClassVar[Look | None] = None
     pos: Vec3 = ZERO
     yaw: float = 0.0
@@ -49,6 +51,10 @@ class Entity(Spawned):
     visible: bool = True
     tint: Annotated[Color | None, TintCodec()] = None
     _teleports: int = 0
+
+    def __init_subclass__(cls) -> None:
+        for name, types in cls._settings.items():
+            checks.instance(getattr(cls, name), f"{cls.__name__}.{name}", *types)
 
     @property
     def center(self) -> Vec3:
@@ -79,6 +85,7 @@ class Mover(Entity):
 class Character(Entity):
     """An upright box that walks, with `pos` at its feet. It moves after the game's systems have run."""
 
+    _settings: ClassVar[dict[str, tuple[type, ...]]] = {**Entity._settings, "body": (Body,)}
     body: ClassVar[Body] = Body()
     velocity: Vec3 = ZERO
     wish: Vec3 = ZERO  # what `walk` sets; each tick clears it

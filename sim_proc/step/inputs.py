@@ -136,7 +136,8 @@ class Input:
     def __init_subclass__(cls) -> None:
         declared = {name: value for name, value in vars(cls).items() if isinstance(value, Action)}
         for name in cls.__annotations__.keys() - declared.keys():
-            raise TypeError(f"{cls.__name__}.{name}: set it to tc.stick(...), tc.button(...) or tc.aim()")
+            if "ClassVar" not in str(cls.__annotations__[name]):
+                raise TypeError(f"{cls.__name__}.{name}: set it to tc.stick(...), tc.button(...) or tc.aim()")
         cls._actions = {**cls._actions, **declared}
         if len(cls._actions) > MAX_ACTIONS:
             raise TypeError(f"{cls.__name__}: has {len(cls._actions)} fields; the limit is {MAX_ACTIONS}")

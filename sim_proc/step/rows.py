@@ -60,9 +60,10 @@ class Rows(Sequence[E]):
         if not isinstance(field, Field) or field.name not in table.fields:
             given = field.label if isinstance(field, Field) else repr(field)
             raise TypeError(f"column: expected a field such as {table.name}.pos, got {given}")
+        if not self._store.read_only:
+            return table.lend(field.name)
         column = table.column(field.name)
-        if self._store.read_only:
-            column.flags.writeable = False
+        column.flags.writeable = False
         return column
 
     def where(self, mask: NDArray[np.bool_]) -> list[E]:

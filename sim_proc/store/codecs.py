@@ -110,26 +110,46 @@ class EnumCodec(Codec):
         cells[row] = self._members.index(value)
 
 
+class NumberedEnumCodec(EnumCodec):
+    """Holds the value of an IntEnum or a Flag, so that its column compares and masks as members do."""
+
+    def __init__(self, kind: type[Enum]) -> None:
+        super().__init__(kind)
+        self._kind = kind
+
+    def read(self, cells: Cells, row: int, store: "Store") -> Enum:
+        return self._kind(cells[row])
+
+    def write(self, cells: Cells, row: int, value: Any) -> None:
+        cells[row] = self._kind(value).value
+
+
 class ReferenceCodec(Codec):
     """Holds an entity's id, or 0. Kinds are matched by name, since one may be defined further down."""
 
     dtype = "int64"
 
-    def __init__(self, kind_names: list[str], optional: bool) -> None:
+    def __init__(self, kind_names: list[str], *, optional: bool, guessed: bool) -> None:
         self.expected = f"a {' or '.join(kind_names)}{' or None' * optional}"
+        if guessed:
+            self.expected += " (an entity; any other type must be defined or imported above this class)"
         self._kind_names = kind_names
         self._optional = optional
 
     def read(self, cells: Cells, row: int, store: "Store") -> Any:
         entity = store.find(cells[row])
         if entity is None and not self._optional:
-            raise ReferenceError(f"it refers to {self.expected} that was despawned; allow None to go on")
+            raise ReferenceError(
+                f"the {self._kind_names[0]} in this field was despawned; let the field be None"
+            )
         return entity
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         if value is None and self._optional:
             cells[row] = 0
-        elif any(kind.__name__ in self._kind_names for kind in type(value).__mro__):
+        elif hasattr(value, "_table") and any(
+            kind.__name__ in self._kind_names for kind in type(value).__mro__
+        ):
             cells[row] = value.id
         else:
             raise TypeError

@@ -4,7 +4,7 @@ import inspect
 import sys
 import types
 import typing
-from enum import Enum
+from enum import Enum, Flag
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
@@ -67,6 +67,12 @@ class Kind(type):
     _fields: dict[str, Field]
 
     def __new__(mcs, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> "Kind":
+        for base in bases:
+            if base.__dictoffset__:
+                raise TypeError(
+                    f"{name}: its base {base.__name__} would keep state outside the world; "
+                    "derive it from tc.Entity, or give it `__slots__ = ()` if it has only methods"
+                )
         # With no __dict__ to fall into, a write to a misspelt field raises, and costs other writes nothing.
         kind = super().__new__(mcs, name, bases, {"__slots__": (), **body})
         schema = {
@@ -76,7 +82,7 @@ class Kind(type):
         }
         definer = sys._getframe(1)
         for field_name, written in inspect.get_annotations(kind).items():
-            if field_name in body.get("__slots__", ()):
+            if field_name in body.get("__slots__", ()) or field_name in getattr(kind, "_settings", ()):
                 continue
             hint = _resolve(written, definer.f_globals, dict(definer.f_locals))
             if ClassVar in (hint, typing.get_origin(hint)):
@@ -95,12 +101,17 @@ class Kind(type):
             schema[field_name] = codec, body.get(field_name, default)
         kind._fields = {key: Field(name, key, at, *schema[key]) for at, key in enumerate(schema)}
         for key, field in kind._fields.items():
-            setattr(kind, key, field)
+            type.__setattr__(kind, key, field)
         return kind
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        if isinstance(getattr(cls, name, None), Field):
+            raise AttributeError(f"{cls.__name__}.{name}: is a column; set it on a row, not on the class")
+        super().__setattr__(name, value)
 
 
 class Row(metaclass=Kind):
-    __slots__ = ("_cells", "_id", "_row", "_table")
+    __slots__ = ("__weakref__", "_cells", "_id", "_row", "_table")
     _cells: Cells
     _id: int
     _row: int
@@ -154,8 +165,13 @@ _ALLOWED = (
 )
 
 
-class _DefinedLater:
-    """Stands for a name that an annotation uses before it exists, which can only be a kind."""
+class _DefinedLater(type):
+    """Stands for a name that an annotation uses before it exists, which can only be a kind or its module."""
+
+    def __getattr__(cls, name: str) -> "_DefinedLater":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _DefinedLater(name, (), {})
 
 
 def _resolve(written: Any, module: dict[str, Any], local: dict[str, Any]) -> Any:
@@ -166,7 +182,7 @@ def _resolve(written: Any, module: dict[str, Any], local: dict[str, Any]) -> Any
         except NameError as error:
             if error.name is None or error.name in local:
                 raise
-            local[error.name] = type(error.name, (_DefinedLater,), {})
+            local[error.name] = _DefinedLater(error.name, (), {})
 
 
 def _codec_for(hint: Any) -> Codec | None:
@@ -181,11 +197,15 @@ def _codec_for(hint: Any) -> Codec | None:
             return codecs.TupleCodec(typing.get_args(base)[0], note.length)
         return _codec_for(base)
     if isinstance(hint, type) and issubclass(hint, Enum):
-        return codecs.EnumCodec(hint)
+        return (codecs.NumberedEnumCodec if issubclass(hint, int | Flag) else codecs.EnumCodec)(hint)
     options = arguments if origin in (types.UnionType, typing.Union) else (hint,)
     kinds = [option for option in options if option is not types.NoneType]
-    if kinds and all(isinstance(kind, type) and issubclass(kind, Spawned | _DefinedLater) for kind in kinds):
-        return codecs.ReferenceCodec([kind.__name__ for kind in kinds], optional=len(kinds) < len(options))
+    unknown = [kind for kind in kinds if isinstance(kind, _DefinedLater)]
+    if kinds and all(
+        kind in unknown or (isinstance(kind, type) and issubclass(kind, Spawned)) for kind in kinds
+    ):
+        names, optional = [kind.__name__ for kind in kinds], len(kinds) < len(options)
+        return codecs.ReferenceCodec(names, optional=optional, guessed=bool(unknown))
     return _SIMPLE_CODECS.get(hint)
 
 

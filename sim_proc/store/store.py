@@ -20,6 +20,7 @@ class Store:
         self.result: Result | None = None
         self.tables: dict[type[Row], Table[Any]] = {}
         self.read_only = False
+        self.gapped: dict[Table[Any], None] = {}  # tables with despawned rows
         self.scratch = bytearray()  # for digests, which would otherwise allocate a snapshot each
         self._by_tag: dict[int, Table[Any]] = {}
         self._families: dict[type[Row], list[Table[Any]]] = {}
@@ -41,6 +42,11 @@ class Store:
             members = (table for table in self.tables.values() if issubclass(table.kind, kind))
             self._families[kind] = sorted(members, key=lambda table: table.name)
         return self._families[kind]
+
+    def close_gaps(self) -> None:
+        """After each change, so that the tables are alike whether or not anything presents them."""
+        while self.gapped:
+            self.gapped.popitem()[0].close_gaps()
 
     def find(self, id_: int) -> Any:
         """The entity with this id, or None."""

@@ -1,13 +1,15 @@
 """The rows of one kind, in the order they were spawned.
 
 Removing a row only marks it, so that a column in a game's hands keeps its rows. The gaps close when
-a column is next asked for.
+a column is next asked for, and at the end of the tick.
 """
 
 from bisect import bisect_left
 from collections.abc import Mapping
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,7 @@ R = TypeVar("R", bound=Row)
 
 MAX_ROWS = 1_000_000
 FIRST_CAPACITY = 8
+FEW_GAPS = 8
 # An id is its kind's tag above a count of that kind's spawns, so no other kind can shift it.
 SERIAL_BITS = 36
 TAG_MASK = (1 << 27) - 1
@@ -43,6 +46,8 @@ class Table(Generic[R]):
         self._ids: NDArray[np.int64] = np.empty(0, np.int64)
         self._arrays = {name: field.blank[:0] for name, field in self.fields.items()}
         self._views: dict[tuple[str, ...], list[NDArray[Any]]] = {}
+        self._lent: dict[str, NDArray[Any]] = {}
+        self._visited = False  # whether the game has looped over all rows since gaps last closed
         self._cells: list[Cells] = []  # shared with every handle
         self._reserve(FIRST_CAPACITY)
 
@@ -72,12 +77,18 @@ class Table(Generic[R]):
         if handle._row < 0:
             _Despawned(self.name).refuse()
         self._gaps.append(handle._row)
+        self.store.gapped[self] = None
         self._retire(self._handles.pop(handle._id))
 
     def column(self, name: str) -> NDArray[Any]:
-        if self._gaps:
-            self._close_gaps()
+        self.close_gaps()
         return self._arrays[name][: self._used]
+
+    def lend(self, name: str) -> NDArray[Any]:
+        """A column for the game. Once rows come or go it is read-only, since a write might then be lost."""
+        if self._gaps or name not in self._lent:
+            self._lent[name] = self.column(name)
+        return self._lent[name]
 
     def columns(self, names: tuple[str, ...]) -> list[NDArray[Any]]:
         """For a kernel that takes many on every tick. The views are kept until the rows change."""
@@ -86,8 +97,7 @@ class Table(Generic[R]):
         return self._views[names]
 
     def ids(self) -> NDArray[np.int64]:
-        if self._gaps:
-            self._close_gaps()
+        self.close_gaps()
         return self._ids[: self._used]
 
     def peek(self, name: str) -> NDArray[Any]:
@@ -99,6 +109,7 @@ class Table(Generic[R]):
 
     def handles(self, places: NDArray[np.intp] | None = None) -> list[R]:
         """Handles on all live rows, or on those at `places` among them."""
+        self._visited |= places is None
         rows: Any = range(self._used) if places is None else places.tolist()
         if self._gaps:
             live = np.delete(np.arange(self._used), self._gaps)
@@ -142,6 +153,8 @@ class Table(Generic[R]):
     def _resize(self, used: int) -> None:
         self._used = used
         self._views.clear()
+        while self._lent:
+            self._lent.popitem()[1].flags.writeable = False
 
     def _reserve(self, capacity: int) -> None:
         self._views.clear()
@@ -157,13 +170,24 @@ class Table(Generic[R]):
         for name, array in self._arrays.items():
             array[start:stop] = self.fields[name].blank
 
-    def _close_gaps(self) -> None:
+    def close_gaps(self) -> None:
+        if not self._gaps:
+            return
         gaps, self._gaps = sorted(self._gaps), []
-        live = np.delete(np.arange(self._used), gaps)
+        left = self._used - len(gaps)
         for array in (self._ids, *self._arrays.values()):
-            array[gaps[0] : len(live)] = array[live[gaps[0] :]]
-        self._blank(len(live), self._used)
-        self._resize(len(live))
+            if len(gaps) > FEW_GAPS:
+                array[:left] = np.delete(array[: self._used], gaps, axis=0)
+                continue
+            for shift, (gap, end) in enumerate(pairwise([*gaps, self._used]), 1):
+                array[gap + 1 - shift : end - shift] = array[gap + 1 : end]
+        self._blank(left, self._used)
+        self._resize(left)
+        if not self._visited:  # a game that works by columns should not pay for handles that nobody holds
+            held = WeakValueDictionary(self._handles)
+            self._handles.clear()
+            self._handles.update(held)
+        self._visited = False
         for handle in self._handles.values():
             handle._row -= bisect_left(gaps, handle._row)
 

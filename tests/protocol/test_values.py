@@ -25,6 +25,8 @@ from protocol.files import MIB, read_bytes, replacing
         (lambda: tc.Sun(direction=tc.Vec3()), "Sun.direction: a direction cannot be zero"),
         (lambda: tc.Cue("coin.wav"), "Cue: expected Sound or Effect or Shake"),
         (lambda: tc.Box(tc.Vec3(), size=tc.Vec3(1, -1, 1)), "Box.size"),
+        (lambda: tc.Vec3() * tc.Vec3(), "Vec3"),
+        (lambda: tc.atan2(np.ones(2)), "atan2 takes 2"),
         (lambda: tc.button("spacebar"), "button: expected one of"),
     ],
 )

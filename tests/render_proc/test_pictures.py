@@ -112,7 +112,9 @@ def test_texts_stand_at_their_anchor_and_stack(studio, monkeypatch, system_fonts
     monkeypatch.setattr(lettering, "SYSTEM_FONTS", system_fonts)
     lettering._font.cache_clear()
     text = tc.Text("Hi", "bottom_right", size=120, color="red")
-    top, bottom, left, right = extent(red(studio.shoot(hud=[text, tc.Text("")])))
+    top, bottom, left, right = extent(
+        red(studio.shoot(hud=[text, tc.Text(""), tc.Text("a\r\nb\x85\0\u2029")]))
+    )
     assert top > 96 and bottom > 115 and left > 90 and right > 115
     assert extent(red(studio.shoot(hud=[text, text])))[0] < top - 20
 

@@ -124,3 +124,22 @@ def test_a_games_modules_import_each_other_and_shadow_none_of_ours(tercet):
         (path := Path("my gämé", name)).parent.mkdir(exist_ok=True)
         path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert tercet("sim", "my gämé", "--json").lines[0]["result"] == {"sum": 5}
+
+
+@pytest.mark.parametrize(
+    "flag", ["sim yard --record", "sim yard --events", "play --screenshot", "play --record-audio"]
+)
+def test_an_output_never_replaces_a_file_of_another_kind(tercet, flag):
+    Path("game.py").write_text(CRASHING)
+    said = tercet(*flag.split(), "game.py")
+    assert said.code == 2 and "game.py: exists, and is no" in said.err
+    assert Path("game.py").read_text() == CRASHING
+
+
+def test_an_edit_to_an_imported_module_is_named_as_the_likely_cause(tercet):
+    Path("rules.py").write_text("SCORE = 1")
+    game = "game = tc.Game('A', systems=[lambda w: w.finish(score=SCORE)])"
+    Path("game.py").write_text(f"import tercet as tc\nfrom rules import SCORE\n{game}")
+    tercet("sim", "game.py", "--record", "a.tape")
+    Path("rules.py").write_text("SCORE = 2")
+    assert "recorded with other game code" in tercet("verify", "game.py", "a.tape").out

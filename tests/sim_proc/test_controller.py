@@ -178,3 +178,12 @@ def test_nonsense_in_a_column_is_an_error_and_not_a_hang(field):
     course.sim.world.all(Walker).column(field)[0, 0] = np.inf
     with pytest.raises(GameError, match=r"Walker\..* is NaN or absurdly large in row 0"):
         course.sim.step()
+
+
+def test_a_mover_pushes_a_whole_queue():
+    course = Course(
+        FLOOR, tc.place(Walker, pos=Vec3(0, 0, 1)), tc.place(Lift, pos=Vec3(0, 5, -3), size=Vec3(20, 10, 4))
+    )
+    lift = course.sim.world.all(Lift)[0]
+    course.go(150, each_tick=lambda: lift.move_toward(Vec3(0, 5, 3), 3))
+    assert course.sim.world.all(Walker).column(Walker.pos)[:, 2].min() == near(5.35)

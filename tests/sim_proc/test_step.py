@@ -144,3 +144,21 @@ def test_rays_meet_the_level_and_movers(either_way):
     assert w.rays(Vec3(0, 1, 0), [(0, 1, 0), (0, -1, 0), (1, 0, 0)]) == pytest.approx([inf, 1, 4.5])
     with pytest.raises(ValueError, match="a ray needs"):
         w.rays(Vec3(), [(0, np.nan, 0)])
+
+
+def a_generator(w):
+    yield
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"systems": [lambda w, dt: None]}, r"a system must be a function of \(w\)"),
+        ({"on_join": lambda w: None}, r"on_join must be a function of \(w, seat\)"),
+        ({"bot": 3}, "bot must be a function"),
+        ({"systems": [a_generator]}, "a_generator cannot yield"),
+    ],
+)
+def test_a_callback_that_could_never_run_is_refused_by_the_game(options, message):
+    with pytest.raises(TypeError, match=message):
+        tc.Game("Test", **options)

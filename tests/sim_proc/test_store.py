@@ -213,3 +213,65 @@ def test_a_table_behaves_as_a_list_does(script):
         assert [(thing.id, thing.count, thing.lit) for thing in w.all(Thing)] == [
             (*row, False) for row in model
         ]
+
+
+def test_a_column_that_is_held_across_a_spawn_refuses_writes_however_full_the_table_is():
+    w = world_of()
+    for _ in range(20):
+        column = w.all(Thing).column(Thing.count)
+        w.spawn(Thing)
+        with pytest.raises(ValueError, match="read-only"):
+            column += 1
+
+
+@pytest.mark.parametrize("gone", [[0], [3, 4, 29], list(range(1, 25, 2))])
+def test_closing_gaps_keeps_the_handles_that_are_held_and_no_others(gone):
+    w = world_of()
+    held = [w.spawn(Thing, count=n) for n in range(30)][28]
+    for thing in w.all(Thing).where(np.isin(np.arange(30), gone)):
+        w.despawn(thing)
+    assert w.all(Thing).column(Thing.count).tolist() == [n for n in range(30) if n not in gone]
+    assert list(w._store.table(Thing)._handles.values()) == [held] and held.count == 28
+
+
+def test_a_numbered_enum_compares_in_its_column_as_its_members_do():
+    Keys, Rank = enum.Flag("Keys", "RED BLUE"), enum.IntEnum("Rank", {"LOW": 5, "HIGH": 1})
+
+    class Guard(tc.Entity):
+        keys: Keys = Keys.RED | Keys.BLUE
+        rank: Rank = Rank.HIGH
+
+    w = world_of()
+    assert w.spawn(Guard).keys == Keys.RED | Keys.BLUE
+    assert w.all(Guard).column(Guard.rank) == Rank.HIGH
+
+
+def test_a_name_that_is_not_defined_yet_can_only_be_a_kind():
+    class Hunter(tc.Entity):
+        prey: "animals.Thing | None" = None  # noqa: F821
+        mood: "LateEnum | None" = None  # noqa: F821
+
+    w = world_of()
+    assert w.spawn(Hunter, prey=(thing := w.spawn(Thing))).prey is thing
+    with pytest.raises(TypeError, match=r"Hunter\.mood: .* must be defined or imported above this class"):
+        w.spawn(Hunter, mood=enum.Enum("LateEnum", "A").A)
+
+
+def test_state_cannot_hide_in_a_mixin_or_on_a_class():
+    with pytest.raises(TypeError, match="its base Health would keep state outside the world"):
+
+        class Bad(type("Health", (), {"hp": 10}), tc.Entity):
+            pass
+
+    with pytest.raises(AttributeError, match=r"Score\.points: is a column"):
+        Score.points = 5
+
+
+def test_a_look_or_a_body_is_checked_where_it_is_declared():
+    class Fine(tc.Entity):
+        look: tc.Look = tc.Look("builtin:cube")
+
+    assert "look" not in Fine._fields
+    for name, value in (("look", "builtin:cube"), ("body", tc.Body)):
+        with pytest.raises(TypeError, match=f"Bad.{name}: expected"):
+            type(tc.Character)("Bad", (tc.Character,), {name: value})

@@ -97,8 +97,8 @@ def test_losing_the_display_ends_the_run_and_keeps_the_tape(start, screen, tmp_p
     assert tc.verify(arena.game, tmp_path / "a.tape").ok
 
 
-def game_that(tmp_path, does):
-    source = f"import tercet as tc\n\ndef rule(w):\n    if w.tick == 40:\n        {does}\n\n"
+def game_that(tmp_path, does, tick=40):
+    source = f"import tercet as tc\n\ndef rule(w):\n    if w.tick == {tick}:\n        {does}\n\n"
     (tmp_path / "game.py").write_text(source + "game = tc.Game('Test', systems=[rule])\n")
     return "play", "game.py", "--headless", *SMALL, "--record", "a.tape"
 
@@ -113,7 +113,9 @@ def test_an_exception_in_the_game_shows_one_traceback_and_keeps_the_tape(start, 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 1), (signal.SIGKILL, -9)])
 def test_an_endless_loop_in_the_game_does_not_outlive_the_supervisor(start, tmp_path, number, code):
-    run = start(*game_that(tmp_path, "while not print('stuck', end='', flush=True): sum(range(10**6))"))
+    run = start(
+        *game_that(tmp_path, "while not print('stuck', end='', flush=True): sum(range(10**6))", tick=0)
+    )
     wait_for(lambda: "stuck" in run.err, "the loop")
     run.process.send_signal(number)
     assert ("endless loop" in run.ended(code).err) == (code == 1)

@@ -73,6 +73,19 @@ def test_the_mouse_looks_around_a_real_map_and_escape_pauses(start, screen, tmp_
     assert start("verify", "arena", tape, "--level", level, "--json").ended().answer["ok"]
 
 
+def test_a_digit_is_pressed_and_released_whatever_shift_does(start, screen, tmp_path):
+    (tmp_path / "game.py").write_text(
+        "import tercet as tc\nclass Pad(tc.Input):\n    one: tc.Button = tc.button('1')\n"
+        "game = tc.Game('Keys', input=Pad, systems=[lambda w: w.input(Pad, 0).one.released and print('up')])"
+    )
+    run = start("play", "game.py", *SMALL, env=screen.env)
+    run.ready("sim")
+    screen.do("mousemove 160 90 keydown 1 keydown shift keyup 1")
+    wait_for(lambda: run.complaints == ["up"], "the release")
+    screen.do("key 1")
+    wait_for(lambda: run.complaints == ["up", "up"], "the second press")
+
+
 def coin_times(samples):
     """When the band around the coin's pitch sounds, and is no mere harmonic of the fanfare."""
     windows = np.lib.stride_tricks.sliding_window_view(samples.mean(axis=1), 960)[::240] * np.hanning(960)
@@ -176,7 +189,16 @@ def test_a_game_with_real_assets_broken_ones_and_modules_named_like_ours_plays(s
     (tmp_path / "runtime.py").write_text("SOUND = 'coin.ogg'")
     (tmp_path / "kenney").symlink_to(needs.data("models/kenney"))
     (tmp_path / "coin.ogg").symlink_to(needs.data("sounds/kenney_coin.ogg"))
-    run = start("play", ".", "--headless", *SMALL, "--screenshot", "a.png", "--record-audio", "a.wav").ended()
+    run = start(
+        "play",
+        f"../{tmp_path.name}",
+        "--headless",
+        *SMALL,
+        "--screenshot",
+        "a.png",
+        "--record-audio",
+        "a.wav",
+    ).ended()
 
     model, sound = sorted(run.complaints)
     assert "gone.glb: cannot read" in model and "protocol.py: cannot be decoded as a sound" in sound

@@ -1,0 +1,38 @@
+"""A number that changes when a game's source does, blind to line endings and to where it lies."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from xxhash import xxh3_64_intdigest
+
+from protocol.files import decode_text
+
+
+def fingerprint(files: Iterable[Path]) -> int:
+    """Of these files, and of the modules beside them that they import."""
+    sources: dict[Path, str] = {}
+    pending = [(file, file.parent) for file in files]
+    while pending:
+        file, root = pending.pop()
+        if file not in sources and file.is_file():
+            sources[file] = decode_text(file.read_bytes())
+            for module in _imported(sources[file], file.parent, root):
+                pending += [(module.with_name(f"{module.name}.py"), root), (module / "__init__.py", root)]
+    return xxh3_64_intdigest("\0".join(sorted(sources.values())).encode(errors="replace"))
+
+
+def _imported(source: str, folder: Path, root: Path) -> Iterator[Path]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # in a module that the game never got to import
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (root.joinpath(*alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = [root, folder, *folder.parents][min(node.level, 1 + len(folder.parents))]
+            module = start.joinpath(*(node.module or "").split("."))
+            yield from (module / alias.name for alias in node.names)
+            if node.module:
+                yield module
