@@ -3,7 +3,10 @@
 import argparse
 import importlib
 import json
+import subprocess
 import sys
+
+from benchmarks.measuring import begin
 
 NAMES = ("characters", "rays", "entities", "transport", "startup")
 
@@ -14,10 +17,15 @@ arguments = parser.parse_args()
 if unknown := [name for name in arguments.names if name not in NAMES]:
     parser.error(f"no benchmark is called {unknown[0]}; there are {', '.join(NAMES)}")
 
-for name in arguments.names or NAMES:
-    try:
-        for measure in importlib.import_module(f"benchmarks.{name}").run():
-            print(json.dumps(measure.facts()) if arguments.json else measure, flush=True)
-    except FileNotFoundError as error:
-        print(f"{name}: {error}", file=sys.stderr)
-        sys.exit(2)
+if len(arguments.names) != 1:  # a process each, so that none finds what another has loaded
+    command = [sys.executable, "-m", "benchmarks", *["--json"] * arguments.json]
+    sys.exit(max(subprocess.call([*command, name]) for name in arguments.names or NAMES))
+
+(name,) = arguments.names
+begin()
+try:
+    for measure in importlib.import_module(f"benchmarks.{name}").run():
+        print(json.dumps(measure.facts()) if arguments.json else measure, flush=True)
+except FileNotFoundError as error:
+    print(f"{name}: {error}", file=sys.stderr)
+    sys.exit(2)

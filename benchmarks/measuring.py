@@ -6,6 +6,15 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+FEWEST_ROUNDS = 2
+_hurry_after = float("inf")
+
+
+def begin(seconds=28):
+    """Races stop early after this long, so that a benchmark stays short even if it had to compile."""
+    global _hurry_after
+    _hurry_after = time.monotonic() + seconds
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -51,7 +60,9 @@ def timed(work):
 
 def race(*contenders, rounds):
     """Each one's median. They take turns, so that a noisy moment hits all alike, after a round to warm up."""
-    results = [[contender() for contender in contenders] for _ in range(1 + rounds)]
+    results = []
+    while len(results) <= FEWEST_ROUNDS or (len(results) <= rounds and time.monotonic() < _hurry_after):
+        results.append([contender() for contender in contenders])
     return [statistics.median(times) for times in zip(*results[1:], strict=True)]
 
 

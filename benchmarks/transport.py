@@ -1,4 +1,4 @@
-"""A frame of 10,000 entities goes to another process, which reads its columns and answers."""
+"""A frame of 10,000 placed and turned entities goes to another process, which reads it and answers."""
 
 import multiprocessing
 import os
@@ -6,6 +6,7 @@ import pickle
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ from sim_proc.presenting.presenter import Presenter
 from sim_proc.run import Run
 
 COUNT, TRIPS = 10_000, 200
-COLUMNS = {"ids": "i8", "teleports": "u4", "positions": "f4", "yaws": "f4", "scales": "f4", "tints": "u4"}
+COLUMNS = {"ids": "i8", "positions": "f4", "yaws": "f4"}  # a frame leaves out those at their defaults
 
 
 class Mote(tc.Entity):
@@ -28,7 +29,9 @@ class Mote(tc.Entity):
 
 def a_frame():
     places = np.random.default_rng(1).normal(size=(COUNT, 3)).tolist()
-    run = Run(tc.Game("Motes", level=tc.Level(*(tc.place(Mote, pos=pos) for pos in places))), seed=0)
+    run = Run(
+        tc.Game("Motes", level=tc.Level(*(tc.place(Mote, pos=pos, yaw=pos[0]) for pos in places))), seed=0
+    )
     return Presenter(run, 0, Path(), 1).present(0.0, tc.Aim(), False, False, (0, 0))[0]
 
 
@@ -51,13 +54,16 @@ def far_end(pipe, frame_memory, answer_memory):
             else:
                 while way == "polled pipe" and not pipe.poll():
                     os.sched_yield()
-                tick, columns = pickle.loads(pipe.recv_bytes())
+                tick, _rest, columns = pickle.loads(pipe.recv_bytes())
                 pipe.send((tick, len(columns["ids"])))
 
 
 def run():
     frame = a_frame()
     columns = columns_of(frame)
+    rest = msgspec.to_builtins(
+        replace(frame, batches=[replace(frame.batches[0], **dict.fromkeys(COLUMNS, b""))])
+    )
     with (
         closing(OwnedMemory("frame", slot_size(channels.FRAME.capacity))) as there,
         closing(OwnedMemory("answer", slot_size(channels.VOICES.capacity))) as back,
@@ -82,7 +88,7 @@ def run():
         def by_pipe(way):
             pipe.send(way)
             for tick in range(TRIPS):
-                pipe.send_bytes(pickle.dumps((tick, columns), pickle.HIGHEST_PROTOCOL))
+                pipe.send_bytes(pickle.dumps((tick, rest, columns), pickle.HIGHEST_PROTOCOL))
                 while way == "polled pipe" and not pipe.poll():
                     os.sched_yield()
                 assert pipe.recv() == (tick, COUNT)
@@ -93,7 +99,8 @@ def run():
         pipe.send(None)
         reader.join()
     size = sum(column.nbytes for column in columns.values())
-    note = f"Both carry the same {size // 1000} kB of columns. The pipe blocks or polls, whichever is faster."
+    note = f"Both carry the same frame, with {size // 1000} kB of columns."
+    note += " The pipe blocks or polls, whichever is faster."
     peer_name = "a multiprocessing Pipe with pickle"
     yield Measure(
         "transport", "µs a round trip", ours / TRIPS * 1e6, min(peers) / TRIPS * 1e6, peer_name, 2, note

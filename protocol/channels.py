@@ -1,10 +1,12 @@
 """The five channels of a run: a slot each, holding one typed msgpack message."""
 
+from contextvars import Context
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import msgspec
 
+from protocol.checks import already_checked
 from protocol.errors import GameError
 from protocol.files import MIB
 from protocol.messages import Frame, Intent, Manifest, Soundscape, Voices
@@ -48,6 +50,8 @@ class Reader(Generic[M]):
     def __init__(self, channel: Channel[M], memory: Memory) -> None:
         self._slot = Slot(memory.attach())
         self._decoder = msgspec.msgpack.Decoder(channel.message)
+        self._trusting = Context()  # the writer checked each look and sound when the game declared it
+        self._trusting.run(already_checked.set, True)
         self.latest: M | None = None
 
     def poll(self) -> M | None:
@@ -55,5 +59,5 @@ class Reader(Generic[M]):
         payload = self._slot.read()
         if payload is None:
             return None
-        self.latest = self._decoder.decode(payload)
+        self.latest = self._trusting.run(self._decoder.decode, payload)
         return self.latest

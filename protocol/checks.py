@@ -1,6 +1,7 @@
 """Checks the values that a game declares, on the line that declares them."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -10,13 +11,15 @@ from msgspec.structs import force_setattr
 from protocol.vectors import Vec3
 
 LARGEST = 1e9  # no distance, speed or amount in a game is beyond this
+already_checked = ContextVar("already_checked", default=False)  # while a channel's message is decoded
 
 
 class Value(Struct, frozen=True):
     """A declared value. Checking also converts, so a numpy scalar or a list can cross a channel."""
 
     def _check(self, field: str, check: Callable[..., object], *limits: Any) -> Self:
-        force_setattr(self, field, check(getattr(self, field), f"{type(self).__name__}.{field}", *limits))
+        if not already_checked.get():
+            force_setattr(self, field, check(getattr(self, field), f"{type(self).__name__}.{field}", *limits))
         return self
 
 

@@ -70,14 +70,14 @@ class Stamp(Struct, frozen=True):
 
 
 class Batch(Struct, frozen=True):
-    """The visible entities of one kind."""
+    """The visible entities of one kind. Each of the last four columns is empty if no row has changed it."""
 
     kind: str
     look: Look
     fit: Fit
     ids: memoryview  # int64 (n), rising
-    teleports: memoryview  # uint32 (n)
     positions: memoryview  # float32 (n, 3)
+    teleports: memoryview  # uint32 (n)
     yaws: memoryview  # float32 (n)
     scales: memoryview  # float32 (n, 3)
     tints: memoryview  # uint32 (n): 0xAARRGGBB in sRGB, or 0 for the look's own colour

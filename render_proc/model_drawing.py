@@ -117,11 +117,11 @@ class ModelDrawing:
 
 
 def _instances(posed: Posed, bounds: NDArray[np.float64], seconds: float) -> NDArray[np.float32]:
-    batch, look, (low, high) = posed.batch, posed.batch.look, bounds
-    rows = np.empty((len(posed.yaws), 10), np.float32)
-    rows[:, PLACE] = posed.positions
-    rows[:, YAW] = posed.yaws + look.spin * seconds % (2 * np.pi)
-    rows[:, SCALE] = np.frombuffer(batch.scales, np.float32).reshape(-1, 3) * look.scale
+    batch, look, columns, (low, high) = posed.batch, posed.batch.look, posed.columns, bounds
+    rows = np.empty((len(columns.yaws), 10), np.float32)
+    rows[:, PLACE] = columns.positions
+    rows[:, YAW] = columns.yaws + look.spin * seconds % (2 * np.pi)
+    rows[:, SCALE] = columns.scales * look.scale
     if batch.fit == "feet":
         rows[:, 1] -= low[1] * rows[:, SCALE][:, 1]
     elif batch.fit == "box":
@@ -130,7 +130,7 @@ def _instances(posed: Posed, bounds: NDArray[np.float64], seconds: float) -> NDA
         cos, sin = np.cos(rows[:, YAW]), np.sin(rows[:, YAW])
         rows[:, PLACE] -= np.column_stack((x * cos + z * sin, y, z * cos - x * sin))
     rows[:, TINT] = linear(look.color)
-    if (tints := np.frombuffer(batch.tints, np.uint32)).any():
+    if (tints := columns.tints).any():
         channels = tints[tints > 0, None] >> np.array([16, 8, 0], np.uint32) & 255
         rows[tints > 0, TINT] = (channels / 255) ** 2.2
     return rows

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
+from protocol.columns import Columns, unpacked
 from protocol.messages import Batch, Camera, Frame
 from render_proc.lens import shortest_turn
 
@@ -14,8 +14,7 @@ from render_proc.lens import shortest_turn
 @dataclass(frozen=True, slots=True)
 class Posed:
     batch: Batch
-    positions: NDArray[np.float32]
-    yaws: NDArray[np.floating]
+    columns: Columns
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,24 +62,15 @@ def _camera(old: Camera, new: Camera, share: float) -> Camera:
     return blended
 
 
-def _pose(old: Batch | None, new: Batch, share: float) -> Posed:
-    ids, teleports, positions, yaws = _columns(new)
-    if old is None or share == 1 or not old.ids:
-        return Posed(new, positions, yaws)
-    old_ids, old_teleports, old_positions, old_yaws = _columns(old)
-    rows = slice(None) if np.array_equal(old_ids, ids) else np.searchsorted(old_ids[:-1], ids)
-    back = np.where((old_ids[rows] == ids) & (old_teleports[rows] == teleports), np.float32(1 - share), 0)
+def _pose(old_batch: Batch | None, batch: Batch, share: float) -> Posed:
+    new = unpacked(batch)
+    if old_batch is None or share == 1 or not old_batch.ids.nbytes:
+        return Posed(batch, new)
+    old = unpacked(old_batch)
+    rows = slice(None) if np.array_equal(old.ids, new.ids) else np.searchsorted(old.ids[:-1], new.ids)
+    same = (old.ids[rows] == new.ids) & (old.teleports[rows] == new.teleports)
+    back = np.where(same, np.float32(1 - share), 0)
     with np.errstate(invalid="ignore"):  # a game may put something at infinity
-        turn = (old_yaws[rows] - yaws + np.pi) % (2 * np.pi) - np.pi
-        return Posed(new, positions + (old_positions[rows] - positions) * back[:, None], yaws + turn * back)
-
-
-def _columns(
-    batch: Batch,
-) -> tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float32], NDArray[np.float32]]:
-    return (
-        np.frombuffer(batch.ids, np.int64),
-        np.frombuffer(batch.teleports, np.uint32),
-        np.frombuffer(batch.positions, np.float32).reshape(-1, 3),
-        np.frombuffer(batch.yaws, np.float32),
-    )
+        positions = new.positions + (old.positions[rows] - new.positions) * back[:, None]
+        yaws = new.yaws + ((old.yaws[rows] - new.yaws + np.pi) % (2 * np.pi) - np.pi) * back
+    return Posed(batch, new._replace(positions=positions, yaws=yaws))

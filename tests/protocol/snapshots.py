@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from protocol.columns import Columns, packed
 from protocol.looks import Look, Sun
 from protocol.messages import Batch, Camera, Frame, LookOrder, Manifest, Scenery, Stamp
 from protocol.vectors import Vec3
@@ -25,20 +26,12 @@ def camera(pivot=Vec3(), *, distance=0.0, yaw=0.0, slack=4.0, jumps=0, order=1):
 def batch(positions, *, ids=None, teleports=0, yaws=0, tints=0, look=None, fit="origin", scale=1):
     count = len(positions)
 
-    def cells(values, dtype, *shape):
-        return memoryview(np.broadcast_to(np.array(values, dtype), (count, *shape)).tobytes())
+    def rows(values, *shape):
+        return np.broadcast_to(values, (count, *shape))
 
-    return Batch(
-        "Thing",
-        look or Look("builtin:cube"),
-        fit,
-        ids=cells(range(count) if ids is None else ids, "i8"),
-        teleports=cells(teleports, "u4"),
-        positions=cells(positions, "f4", 3),
-        yaws=cells(yaws, "f4"),
-        scales=cells(scale, "f4", 3),
-        tints=cells(tints, "u4"),
-    )
+    ids = range(count) if ids is None else ids
+    columns = Columns(rows(ids), rows(positions, 3), rows(teleports), rows(yaws), rows(scale, 3), rows(tints))
+    return Batch("Thing", look or Look("builtin:cube"), fit, *packed(columns))
 
 
 def frame(when=None, *batches, view=None, hud=(), cues=(), commanded=(0, 0)):

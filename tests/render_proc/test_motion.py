@@ -23,15 +23,15 @@ def test_entities_are_matched_by_id_and_neither_a_spawn_nor_a_teleport_is_interp
     old = batch([(0, 0, 0), (10, 0, 0), (20, 0, 0)], ids=[1, 2, 3], yaws=pi - 0.1)
     new = batch([(12, 0, 0), (90, 0, 0), (7, 0, 0)], ids=[2, 3, 4], teleports=[0, 1, 0], yaws=0.1 - pi)
     (posed,) = halfway(frame(stamp(0), old), frame(stamp(1), new)).posed
-    assert posed.positions[:, 0].tolist() == [11, 90, 7]
-    assert abs(posed.yaws[0]) == pytest.approx(pi)
+    assert posed.columns.positions[:, 0].tolist() == [11, 90, 7]
+    assert abs(posed.columns.yaws[0]) == pytest.approx(pi)
 
 
 @pytest.mark.parametrize(("change", "x"), [({}, 1), ({"cut": 1}, 2), ({"incarnation": 2}, 2)])
 def test_nothing_is_interpolated_across_a_cut(change, x):
     new = frame(stamp(1, **change), batch([(2, 0, 0)]), view=camera(Vec3(2, 0, 0)))
     moment = halfway(frame(stamp(0), batch([(0, 0, 0)])), new)
-    assert moment.posed[0].positions[0, 0] == moment.camera.pivot.x == x
+    assert moment.posed[0].columns.positions[0, 0] == moment.camera.pivot.x == x
 
 
 def test_the_newest_look_is_applied_as_far_as_the_rig_allows():

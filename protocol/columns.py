@@ -1,0 +1,50 @@
+"""Puts a batch's numpy columns into its message, and takes them out again."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.messages import Batch
+
+_NOTHING = memoryview(b"")
+
+
+class Columns(NamedTuple):
+    ids: NDArray[Any]
+    positions: NDArray[Any]
+    teleports: NDArray[Any]
+    yaws: NDArray[Any]
+    scales: NDArray[Any]
+    tints: NDArray[Any]
+
+
+# For each of the columns: its type, the shape of a row, and the value for which it is left out.
+_LAYOUTS = (
+    ("i8", (), None),
+    ("f4", (3,), None),
+    ("u4", (), 0),
+    ("f4", (), 0),
+    ("f4", (3,), 1),
+    ("u4", (), 0),
+)
+
+
+def packed(columns: Columns) -> list[memoryview]:
+    with np.errstate(over="ignore"):  # a game may put something beyond the range of float32
+        return [
+            _NOTHING
+            if usual is not None and (column == usual).all()
+            else np.ascontiguousarray(column, dtype).data
+            for column, (dtype, _, usual) in zip(columns, _LAYOUTS, strict=True)
+        ]
+
+
+def unpacked(batch: Batch) -> Columns:
+    count, cells = batch.ids.nbytes // 8, (getattr(batch, name) for name in Columns._fields)
+    return Columns._make(
+        np.frombuffer(data, dtype).reshape(-1, *row)
+        if data.nbytes
+        else np.full((count, *row), usual or 0, dtype)
+        for data, (dtype, row, usual) in zip(cells, _LAYOUTS, strict=True)
+    )
