@@ -9,7 +9,7 @@ from math import cos, pi, sin
 from audio_proc.clips import RATE, Clip
 from audio_proc.voice import Voice
 from protocol.following import CueCursor
-from protocol.messages import CUE_WINDOW, Listener, SoundCue, Soundscape
+from protocol.messages import CUE_WINDOW, Listener, SoundCue, Soundscape, Stamp
 from protocol.sounds import Sound
 from protocol.vectors import Vec3
 
@@ -35,6 +35,7 @@ class SoundScene:
         self._playing: list[_Playing] = []
         self._held: dict[int, _Playing] = {}
         self._waiting: list[SoundCue] = []  # for their clips
+        self._stamp: Stamp | None = None
 
     @property
     def voices(self) -> list[Voice]:
@@ -46,6 +47,11 @@ class SoundScene:
 
     def update(self, soundscape: Soundscape) -> None:
         self._playing = [playing for playing in self._playing if not playing.voice.finished]
+        if self._stamp is not None and not soundscape.stamp.follows(self._stamp):
+            self._waiting = []
+            for playing in self._playing:
+                playing.voice.stopping |= not playing.held
+        self._stamp = soundscape.stamp
         self._start_cues(soundscape)
         self._follow_held(soundscape)
         for playing, gains in self._choose(soundscape.listener):

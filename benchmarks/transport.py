@@ -16,7 +16,7 @@ from protocol import channels
 from protocol.messages import Voices
 from protocol.slot import slot_size
 from protocol.system import OwnedMemory
-from sim_proc.presenting.presenter import Presenter
+from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.run import Run
 
 COUNT, TRIPS = 10_000, 200
@@ -32,7 +32,7 @@ def a_frame():
     run = Run(
         tc.Game("Motes", level=tc.Level(*(tc.place(Mote, pos=pos, yaw=pos[0]) for pos in places))), seed=0
     )
-    return Presenter(run, 0, Path(), 1).present(0.0, tc.Aim(), False, False, (0, 0))[0]
+    return Presenter(run.game, run.level, run.world, Path(), 1).present(0.0, tc.Aim(), Staging(), (0, 0))[0]
 
 
 def columns_of(frame):

@@ -10,6 +10,7 @@ KEYS = (
     *digits,
     *(f"f{n}" for n in range(1, 13)),
     *("space", "enter", "tab", "backspace", "shift", "ctrl", "alt", "up", "down", "left", "right"),
+    *("comma", "period", "home", "end"),
 )
 MOUSE_BUTTONS = ("mouse_left", "mouse_right", "mouse_middle")
 PAD_BUTTONS = (

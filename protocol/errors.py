@@ -13,6 +13,14 @@ class GameError(RuntimeError):
     exit_code = 1
 
 
+class MistakeAt(GameError):
+    """One whose place is known, though no traceback leads there."""
+
+    def __init__(self, file: str, line: int, text: str) -> None:
+        super().__init__(f"{file}: line {line}: {text}")
+        self.file, self.line, self.text = file, line, text
+
+
 def printable(text: str) -> str:
     """Escape control characters, so that a name read from a file cannot drive the terminal."""
     return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)

@@ -60,6 +60,7 @@ class Stamp(Struct, frozen=True):
     tick_length: float
     time: float
     paused: bool = False
+    speed: float = 1.0  # game time for each second
 
     def follows(self, earlier: "Stamp") -> bool:
         """Whether a reader may interpolate from `earlier`, and keep the counts it had then."""
@@ -132,6 +133,7 @@ class Frame(Struct, frozen=True):
     cues: list[VisualCue]
     held: list[HeldEffect]
     commanded: tuple[int, int]  # the renderer's incarnation, and its last command that was carried out
+    progress: float | None = None  # through a replay, from 0 to 1
 
 
 class SoundCue(Struct, frozen=True):

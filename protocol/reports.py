@@ -16,6 +16,8 @@ class Options(Struct, frozen=True, kw_only=True):
 
     subject: str  # the game, or with `viewing` a model or a level
     viewing: bool = False
+    replay: str | None = None  # a tape
+    load: str | None = None
     level: str | None = None
     seed: int = 0
     seconds: float | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from pyglet import gl
 
 from protocol.looks import Text
@@ -9,6 +10,8 @@ from render_proc.gl import Program, Texture, VertexArray, translucent
 from render_proc.lettering import letter, shares
 
 MARGIN = 0.025  # of the window's height
+BAR_HEIGHT = 0.012
+BAR_COLORS = (14, 18, 26, 170), (255, 200, 60, 255)  # what is to come, and what is done
 
 
 class HudDrawing:
@@ -16,6 +19,7 @@ class HudDrawing:
         self._program = Program("overlay.vert", "overlay.frag")
         self._vertices = VertexArray()
         self._kept: dict[tuple[Text, int], tuple[Texture, int, int]] = {}
+        self._bar = [Texture(np.array([[color]], np.uint8)) for color in BAR_COLORS]
 
     def draw(self, texts: Sequence[Text], width: int, height: int) -> None:
         self._keep_only(texts, height)
@@ -29,10 +33,18 @@ class HudDrawing:
             top = margin + round((height - 2 * margin - sum(tall for _, _, tall in labels)) * down)
             for texture, wide, tall in labels:
                 left = margin + round((width - 2 * margin - wide) * across)
-                self._program.use(rectangle=(left / width, top / height, wide / width, tall / height))
-                texture.bind()
-                gl.glDrawArrays(gl.GL_TRIANGLE_STRIP, 0, 4)
+                self._fill(texture, left / width, top / height, wide / width, tall / height)
                 top += tall
+
+    def draw_bar(self, share: float) -> None:
+        """Along the bottom edge. Call it after `draw`."""
+        for texture, length in zip(self._bar, (1.0, share), strict=True):
+            self._fill(texture, 0.0, 1 - BAR_HEIGHT, length, BAR_HEIGHT)
+
+    def _fill(self, texture: Texture, *rectangle: float) -> None:
+        self._program.use(rectangle=rectangle)
+        texture.bind()
+        gl.glDrawArrays(gl.GL_TRIANGLE_STRIP, 0, 4)
 
     def _keep_only(self, texts: Sequence[Text], height: int) -> None:
         wanted = {(text, height) for text in texts}

@@ -9,7 +9,7 @@ from pyglet import gl
 from protocol.colors import linear
 from protocol.following import CueCursor
 from protocol.looks import Sun, Text
-from protocol.messages import Frame, Manifest
+from protocol.messages import Frame, Manifest, Stamp
 from render_proc.gl import FRAME_BINDING, Buffer, switch, translucent
 from render_proc.hud_drawing import HudDrawing
 from render_proc.lens import Lens, Shaker
@@ -34,6 +34,8 @@ class Scene:
         self._cues = CueCursor()
         self._shaker = Shaker()
         self._sun = Sun()
+        self._stamp: Stamp | None = None
+        self._seconds: float | None = None  # of game time, in the last picture
 
     def load(self, manifest: Manifest) -> None:
         self._sun = manifest.scenery.sun
@@ -43,6 +45,9 @@ class Scene:
             self.models.load(look.model)
 
     def add(self, frame: Frame) -> None:
+        if self._stamp is not None and not frame.stamp.follows(self._stamp):
+            self.pool.live, self._shaker, self._seconds = 0, Shaker(), None
+        self._stamp = frame.stamp
         self._timeline.add(frame)
         for cue in self._cues.take_new(frame.stamp, frame.cues):
             if cue.show:
@@ -60,7 +65,9 @@ class Scene:
     ) -> None:
         """`dt` is the time since the last picture, and `notes` are texts of the renderer's own."""
         moment = self._timeline.at(now)
-        dt = 0.0 if moment.frame.stamp.paused else dt
+        stepped = 0.0 if self._seconds is None else max(0.0, moment.seconds - self._seconds)
+        dt = stepped if moment.frame.stamp.paused else dt * moment.frame.stamp.speed
+        self._seconds = moment.seconds
         self.pool.advance(dt, moment.frame.held)
         lens = Lens.aimed(moment.camera, look, self._shaker.advance(dt), aspect=size[0] / size[1])
         self.models.arrange(moment, lens)
@@ -75,6 +82,8 @@ class Scene:
         switch(gl.GL_DEPTH_TEST, False)
         switch(gl.GL_CULL_FACE, False)
         self._hud.draw([*moment.frame.hud, *notes], *size)
+        if moment.frame.progress is not None:
+            self._hud.draw_bar(moment.frame.progress)
 
     def _begin(self, lens: Lens, size: tuple[int, int]) -> None:
         sun = self._sun

@@ -37,7 +37,7 @@ class Timeline:
 
     def at(self, now: float) -> Moment:
         newest = self._frames[-1]
-        time = now - newest.stamp.tick_length
+        time = now - newest.stamp.tick_length / (1 if newest.stamp.paused else min(newest.stamp.speed, 1))
         later = next(
             (n for n, frame in enumerate(self._frames) if frame.stamp.time >= time), len(self._frames) - 1
         )

@@ -57,6 +57,9 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "game?": {**_flag(_GAME, "GAME", default="yard"), "nargs": "?"},
     "file": _flag("the file", "FILE"),
     "tapes": {**_flag("tapes, or folders of them", "TAPE", Path), "nargs": "+"},
+    "tape": _flag("the tape", "TAPE"),
+    "tape?": {**_flag("a run to follow, besides the bot's", "TAPE"), "nargs": "?"},
+    "--load": _flag("go on from a save: a file, or the name of one of this game's", "SAVE"),
     "--level": _flag("a level in place of the game's own", "FILE"),
     "--seed": _flag(
         "by default 0 for a bot, and random for a person", "N", partial(_number, int, -(2**63), 2**64 - 1)
@@ -102,8 +105,15 @@ def verify(given: Namespace) -> int:
     return verify_tapes(given.game, given.tapes, given.level and Path(given.level), given.jobs, given.json)
 
 
+def replay(given: Namespace) -> int:
+    """Show a tape, with keys to pause, step and seek."""
+    from runtime import playing
+
+    return playing.replay(_options(given, subject=given.game, replay=given.tape), given.events, given.json)
+
+
 def inspect(given: Namespace) -> int:
-    """Read a map, a model, a sound or a tape in full, and describe it."""
+    """Read a map, a model, a sound, a tape or a save in full, and describe it."""
     from runtime import inspecting
 
     return inspecting.inspect(Path(given.file), given.json)
@@ -116,11 +126,13 @@ def view(given: Namespace) -> int:
     return playing.view(_options(given, subject=given.file, viewing=True), given.events)
 
 
-_RUN, _PICTURE = "--level --seed --seconds --bot --record --events --json", "--headless --size --screenshot"
+_RUN = "--level --seed --load --seconds --bot --record --events --json"
+_PICTURE = "--headless --size --screenshot"
 _COMMANDS = {
     play: f"game? {_RUN} {_PICTURE} --record-audio",
     sim: f"game {_RUN}",
     verify: "game tapes --level --jobs --json",
+    replay: f"game tape --level --seconds --events --json {_PICTURE} --record-audio",
     inspect: "file --json",
     view: f"file --seconds --events {_PICTURE}",
 }

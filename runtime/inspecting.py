@@ -10,9 +10,10 @@ from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
 from runtime.console import answering, tell
 from sim_proc.levels.level import level_of
 from sim_proc.levels.quake_syntax import read_map
+from sim_proc.saves import format as saves
 from sim_proc.step.stage import Start
 from sim_proc.tapes.records import MAGIC, End, Join
-from sim_proc.tapes.tape import Tape, TapeReader
+from sim_proc.tapes.tape import Tape, reader_of
 
 Facts = dict[str, object]
 
@@ -20,8 +21,8 @@ Facts = dict[str, object]
 def inspect(path: Path, as_json: bool) -> int:
     check_file(path, 1024 * MIB)
     with naming(path, "read"), path.open("rb") as file:
-        suffix = ".tape" if file.read(len(MAGIC)) == MAGIC else path.suffix.lower()
-    readers = {".map": _map, ".tape": _tape}
+        suffix = {MAGIC: ".tape", saves.MAGIC: ".save"}.get(file.read(len(MAGIC)), path.suffix.lower())
+    readers = {".map": _map, ".tape": _tape, ".save": _save}
     readers |= dict.fromkeys(MODEL_SUFFIXES, _model) | dict.fromkeys(SOUND_SUFFIXES, _sound)
     if suffix not in readers:
         raise BadInput(f"{path}: not a kind of file that Tercet reads: {' '.join(readers)}")
@@ -69,7 +70,7 @@ def _sound(path: Path) -> Facts:
 
 
 def _tape(path: Path) -> Facts:
-    reader = TapeReader(Tape.load(path))
+    reader = reader_of(Tape.load(path))
     seats, end = set(), None
     for event in reader.events():
         if isinstance(event, Join):
@@ -88,4 +89,21 @@ def _tape(path: Path) -> Facts:
         "complete": end is not None,
         "digest": f"{end.digest:016x}" if end else None,
         "result": end.result if end else None,
+    }
+
+
+def _save(path: Path) -> Facts:
+    save = saves.read_save(path)
+    header, image = save.header, save.image
+    return {
+        "kind": "save",
+        "game": header.game,
+        "level": header.level,
+        "seed": header.seed,
+        "seats": sorted(image.seats),
+        "ticks": image.tick,
+        "seconds": round(image.tick / header.tick_rate, 3),
+        "digest": f"{save.digest:016x}",
+        "result": image.result,
+        "rows": {name: len(table.ids) // 8 for name, table in image.tables.items()},
     }

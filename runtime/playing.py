@@ -1,4 +1,4 @@
-"""`tercet play` and `tercet view`: the commands that run under the supervisor."""
+"""`tercet play`, `tercet replay` and `tercet view`: the commands that run under the supervisor."""
 
 import os
 import re
@@ -32,28 +32,42 @@ def play(options: Options, events: Path | None, as_json: bool) -> int:
         screenshot = options.screenshot or _new_file(options.subject, ".png")
         options = replace(options, headless=True, bot=True, seconds=seconds, screenshot=screenshot)
     ending = _supervise(options, events, ("render", "sim", "audio"))
-    if outcome := ending.outcome:
-        with answering(as_json) as answers:
-            answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, options.record)
-    if failure := ending.failure:
-        tell(failure.text)
-        return failure.exit_code
-    if unseen and outcome:
+    exit_code = _conclude(ending, options.record, as_json)
+    if unseen and ending.outcome and not exit_code:
         from runtime.verifying import confirm
 
         tell(f"screenshot: {options.screenshot}")
         return confirm(options)
-    return 0
+    return exit_code
+
+
+def replay(options: Options, events: Path | None, as_json: bool) -> int:
+    ending = _supervise(_shown_somewhere(options), events, ("render", "sim", "audio"))
+    return _conclude(ending, None, as_json)
 
 
 def view(options: Options, events: Path | None) -> int:
-    if not (options.headless or has_display()):
-        screenshot = options.screenshot or _new_file(options.subject, ".png")
-        tell(f"there is no display, so the picture goes to {screenshot}")
-        options = replace(options, headless=True, screenshot=screenshot)
+    options = _shown_somewhere(options)
     if options.headless and options.seconds is None:
         options = replace(options, seconds=0.0)
     if failure := _supervise(options, events, ("render", "sim")).failure:
+        tell(failure.text)
+    return failure.exit_code if failure else 0
+
+
+def _shown_somewhere(options: Options) -> Options:
+    if options.headless or has_display():
+        return options
+    screenshot = options.screenshot or _new_file(options.subject, ".png")
+    tell(f"there is no display, so the picture goes to {screenshot}")
+    return replace(options, headless=True, screenshot=screenshot)
+
+
+def _conclude(ending: "Ending", tape: str | None, as_json: bool) -> int:
+    if outcome := ending.outcome:
+        with answering(as_json) as answers:
+            answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, tape)
+    if failure := ending.failure:
         tell(failure.text)
     return failure.exit_code if failure else 0
 

@@ -8,11 +8,15 @@ from protocol.reports import Options
 from protocol.system import STOP_SIGNALS
 from runtime.console import answering, tell
 from runtime.events import Events
+from sim_proc.asking import bot_inputs
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import read_level
-from sim_proc.recording import recording
+from sim_proc.recording import Recording
 from sim_proc.run import Run
+from sim_proc.saves.folder import SaveFolder
+from sim_proc.saves.format import read_save
+from sim_proc.saves.resuming import resume
 from sim_proc.sim import step_unseen
 
 LONGEST_UNASKED = 600.0  # seconds of game time, for a game that may never end
@@ -38,14 +42,23 @@ def simulate(options: Options, events: Path | None, as_json: bool) -> int:
 def _play(run: Run, options: Options, log: Events) -> None:
     if warning := run.level._warning():
         tell(warning)
-    interrupted = _defer_signals()
-    last_tick = run.ticks_in(LONGEST_UNASKED if options.seconds is None else options.seconds)
-    with recording(run, options.record, tell) as keep_up:
-        run.join(0)
+    saves, interrupted = SaveFolder(run.game.name, by_bot=True), _defer_signals()
+    if options.load is not None:
+        path = saves.find(options.load)
+        if warning := resume(run, read_save(path), path):
+            tell(warning)
+    recording = Recording(run, options.record, tell)
+    with recording, saves:
+        run.take(0)
         log.emit("ready", process="sim", pid=os.getpid())
-        while not (run.over or interrupted or run.store.tick == last_tick):
-            step_unseen(run, {0: run.ask(run.game.bot, 0)})
-            keep_up()
+        for _ in range(run.ticks_in(LONGEST_UNASKED if options.seconds is None else options.seconds)):
+            if run.over or interrupted:
+                break
+            step_unseen(run, bot_inputs(run.game.bot, run.world))
+            saves.write_asked(run)
+            recording.keep_up()
+    for problem in dict.fromkeys(written.problem for written in saves.take_written() if written.problem):
+        tell(problem)
     if options.seconds is None and not (run.over or interrupted):
         tell(f"the game had not ended after {LONGEST_UNASKED:g} s of game time; --seconds sets another limit")
 

@@ -19,7 +19,8 @@ from sim_proc.game import Game
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level, read_level
-from sim_proc.verifier import Verdict, verify
+from sim_proc.playback import Verdict
+from sim_proc.verifier import verify
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,8 @@ def verify_tapes(game: str, tapes: Sequence[Path], level: Path | None, jobs: int
                 tell(str(verdict.reason))
             if judged.exit_code != BadInput.exit_code or as_json:
                 answers.give(facts, _sentence(file, verdict))
+            if verdict.tick is not None and len(files) == 1 and not as_json:
+                tell("if nobody altered the tape or the game, `tercet check GAME TAPE` looks for the cause")
     return worst
 
 

@@ -34,6 +34,8 @@ class Game:
         bot: Bot | None = None,
         tick_rate: int = 60,
         digest_every: int = 30,
+        quicksave: bool = True,
+        rewind: bool = True,
     ) -> None:
         systems = tuple(systems)
         of_a_seat = {"on_join": on_join, "on_leave": on_leave, "view": view, "bot": bot}
@@ -46,6 +48,8 @@ class Game:
         self.seats = checks.whole(seats, "Game: seats", 1, MAX_SEATS)
         self.view = view
         self.bot = bot
+        self._quicksave, self._rewind = bool(quicksave), bool(rewind)  # whether the player has those keys
+        self._functions = functions
         self._digest_every = checks.whole(digest_every, "Game: digest_every", 1, MAX_BLOCK_TICKS)
         tick_rate = checks.whole(tick_rate, "Game: tick_rate", 1, MAX_TICK_RATE)
         self._rules = Rules(Layout(input), systems, on_join, on_leave, tick_rate)

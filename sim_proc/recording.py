@@ -1,53 +1,78 @@
-"""Keeps a file abreast of a tape that is being recorded."""
+"""Keeps a file abreast of a run's tape, through rewinds and loads."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from typing import BinaryIO
 
+from protocol.errors import BadInput
 from protocol.files import naming, refuse_to_clobber
 from sim_proc.run import Run
 from sim_proc.tapes.records import MAGIC
+from sim_proc.tapes.tape import Tape
 
 
-@contextmanager
-def recording(run: Run, path: str | None, warn: Callable[[str], None]) -> Iterator[Callable[[], None]]:
-    """Yield a function to call between ticks. However the block ends, the file then holds the whole tape."""
-    if path is None:
-        yield lambda: None
-        return
-    file = _TapeFile(Path(path), warn)
-    try:
-        file.catch_up(run.recorder.written)
-        yield lambda: file.catch_up(run.recorder.written)
-    except (Exception, SystemExit):
-        warn(f"the tape so far is in {path}")
-        raise
-    finally:
-        file.catch_up(bytes(run.tape()))
-        file.close()
+class Recording:
+    """However its `with` block ends, the file then holds the whole tape. With no path it does nothing."""
 
-
-class _TapeFile:
-    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
-        self._path = path
+    def __init__(self, run: Run, path: str | None, warn: Callable[[str], None]) -> None:
+        self._run = run
+        self._path = None if path is None else Path(path)
         self._warn = warn
-        self._size = 0
-        refuse_to_clobber(path, ".tape", MAGIC)
-        with naming(path, "write"):
-            self._file = path.open("wb")
+        self._file: BinaryIO | None = None
+        self._written: object = None
 
-    def catch_up(self, written: bytes | bytearray) -> None:
-        """Append what is new. A full disk costs the rest of the recording, and not the game."""
-        if len(written) == self._size or self._file.closed:
+    def __enter__(self) -> None:
+        if self._path is not None:
+            refuse_to_clobber(self._path, ".tape", MAGIC)
+            with naming(self._path, "write"):
+                self._file = self._path.open("wb")
+            self.keep_up()
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if self._file is not None:
+            if isinstance(error, Exception | SystemExit):
+                self._warn(f"the tape so far is in {self._path}")
+            self._write(bytes(self._run.tape()))
+            self._close()
+
+    def keep_up(self) -> None:
+        """Call between ticks."""
+        run = self._run
+        if (state := (run.cuts, len(run.recorder.written), run.over)) != self._written:
+            self._written = state
+            self._write(bytes(run.tape()) if run.over else run.recorder.written)
+
+    def set_aside(self, tape: Tape) -> None:
+        """Keep a tape that the run has left behind, beside the one that goes on."""
+        if (path := self._path) is None:
             return
+        siblings = (path.with_stem(f"{path.stem}-{number}") for number in count(1))
         try:
-            self._file.write(written[self._size :])
+            tape.save(place := next(sibling for sibling in siblings if not sibling.exists()))
+            self._warn(f"the tape until now is in {place}")
+        except (BadInput, OSError) as error:
+            self._warn(f"the tape until now is lost: {error}")
+
+    def _write(self, tape: bytes | bytearray) -> None:
+        """A full disk costs the rest of the recording, and not the game."""
+        if self._file is None:
+            return
+        recorder = self._run.recorder
+        try:
+            # Cut first: a crash in between then leaves a short tape, and not a mixture of two.
+            if self._file.tell() != recorder.copied:
+                self._file.truncate(self._file.seek(recorder.copied))
+            self._file.write(tape[recorder.copied :])
             self._file.flush()
-            self._size = len(written)
+            recorder.copied = len(recorder.written)
         except OSError as error:
             self._warn(f"{self._path}: the recording stops here: {(error.strerror or str(error)).lower()}")
-            self.close()
+            self._close()
 
-    def close(self) -> None:
-        with suppress(OSError):
-            self._file.close()
+    def _close(self) -> None:
+        file, self._file = self._file, None
+        if file is not None:
+            with suppress(OSError):
+                file.close()

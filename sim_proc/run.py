@@ -5,15 +5,18 @@ from typing import TypeVar
 
 from protocol.errors import GameError
 from protocol.reports import Outcome
-from sim_proc.game import Bot, Game
+from sim_proc.game import Game
+from sim_proc.keyframes import Keyframes
 from sim_proc.levels.level import Level
 from sim_proc.maths.rng import MASK
-from sim_proc.step.world import ReadWorld, World
+from sim_proc.step.world import World
+from sim_proc.store.copies import Copy, put_back
 from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Words
+from sim_proc.tapes.reader import Place
 from sim_proc.tapes.recorder import Recorder
 from sim_proc.tapes.records import MAX_TICKS, RULES_VERSION, Checkpoint, End, Header, Join, Leave
-from sim_proc.tapes.tape import Tape
+from sim_proc.tapes.tape import Tape, reader_of
 
 T = TypeVar("T")
 
@@ -26,7 +29,7 @@ class Run:
         self.level = level or game.level
         self.world = self.rules.begin(self.level._baked.stage, seed)
         self.store = self.world._store
-        header = Header(
+        self.header = Header(
             rules=RULES_VERSION,
             game=game.name,
             game_fingerprint=game._fingerprint,
@@ -36,7 +39,9 @@ class Run:
             tick_rate=self.rules.tick_rate,
             words=len(self.rules.layout.neutral),
         )
-        self.recorder = Recorder(header)
+        self.recorder = Recorder(self.header)
+        self.cuts = 0  # rewinds and loads
+        self._keyframes = Keyframes(self.store, self._place())
         self._failed = False
 
     @property
@@ -50,34 +55,50 @@ class Run:
         self.recorder.add(Join(seat))
         self._change(self.rules.join, seat)
 
+    def take(self, seat: int) -> None:
+        """Join, unless the seat is taken or the run is over, as either may be after a load."""
+        if seat not in self.store.seats and not self.over:
+            self.join(seat)
+
     def leave(self, seat: int) -> None:
         self.recorder.add(Leave(seat))
         self._change(self.rules.leave, seat)
 
     def step(self, inputs: Mapping[int, Words]) -> None:
-        self.recorder.add_tick(inputs)
-        self._change(self.rules.step, inputs)
-        if self.store.tick % self.game._digest_every == 0:
-            self._change(lambda _world, _: self.recorder.add(Checkpoint(digest(self.store))), None)
+        self._step(inputs)
+        if (tick := self.world._rewind_to) is not None:
+            self.rewind(tick)
 
-    def ask(self, bot: Bot | None, seat: int) -> Words:
-        layout = self.rules.layout
-        if bot is None:
-            return layout.neutral
-        answer = self.reading(bot, seat)
-        if type(answer) is not layout.kind:
-            raise GameError(f"{describe(bot)} must return a {layout.kind.__name__}, not {answer!r}")
-        try:
-            return layout.encode(answer)
-        except (TypeError, ValueError) as error:
-            raise GameError(f"{describe(bot)} returned a bad input: {error}") from None
+    def rewind(self, tick: int) -> None:
+        """Return to just before a tick, or as near as the start or a load allows. The tape forks there."""
+        tick = max(tick, self._keyframes.first_tick)
+        if tick >= self.store.tick and not self._failed:
+            return
+        (copy, place), past = self._keyframes.at_or_before(tick), reader_of(Tape(self.recorder.ending_with()))
+        saves = self.world._saves
+        self.world._saves = {}
+        self._keyframes.forget_after(copy.tick)
+        self.recorder.cut(place.offset, place.last_inputs)
+        self._put_back(copy)
+        past.go_to(place)
+        for event in past.events():
+            if isinstance(event, Join):
+                self.join(event.seat)
+            elif isinstance(event, Leave):
+                self.leave(event.seat)
+            elif isinstance(event, dict):
+                if self.store.tick == tick:
+                    break
+                self._step(event)
+        self.world._cues.clear()  # the past was heard, and its saves were made
+        self.world._saves = saves
 
-    def reading(self, function: Callable[[ReadWorld, int], T], seat: int) -> T:
-        self.store.read_only = True
-        try:
-            return function(self.world, seat)
-        finally:
-            self.store.read_only = False
+    def jump(self, copy: Copy, recorder: Recorder) -> None:
+        """Become another run, which cannot be rewound beyond this point."""
+        self.recorder = recorder
+        self._put_back(copy)
+        self.world._saves.clear()
+        self._keyframes = Keyframes(self.store, self._place())
 
     def outcome(self) -> Outcome:
         return Outcome(self.store.tick, f"{digest(self.store):016x}", self.store.result)
@@ -90,16 +111,27 @@ class Run:
             ending = []
         return Tape(self.recorder.ending_with(*ending))
 
+    def _step(self, inputs: Mapping[int, Words]) -> None:
+        self.recorder.add_tick(inputs)
+        self._change(self.rules.step, inputs)
+        if self.store.tick % self.game._digest_every == 0:
+            self._change(lambda _world, _: self.recorder.add(Checkpoint(digest(self.store))), None)
+            if self._keyframes.wanted(self.store.tick):
+                self._keyframes.add(self.store, self._place())
+
     def _change(self, change: Callable[[World, T], None], argument: T) -> None:
         self._failed = True
         change(self.world, argument)
         self._failed = False
 
+    def _put_back(self, copy: Copy) -> None:
+        put_back(self.store, copy)
+        self.world._forget_output()
+        self.cuts += 1
+        self._failed = False
 
-def describe(function: object) -> str:
-    """Name a game's function and its place, for a mistake that shows only after it has returned."""
-    code = getattr(function, "__code__", None)
-    return f"{code.co_filename}: line {code.co_firstlineno}: {code.co_name}" if code else repr(function)
+    def _place(self) -> Place:
+        return Place(len(self.recorder.written), self.store.tick, self.world.seats, self.recorder.last_inputs)
 
 
 def _name(level: Level) -> str:

@@ -1,13 +1,20 @@
 """The simulation alone, as fast as it goes: for tests, tools and `tercet sim`."""
 
+from os import PathLike
+from pathlib import Path
+
 from protocol import checks
 from protocol.results import Result
+from sim_proc.asking import bot_inputs
 from sim_proc.game import Bot, Game
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level
 from sim_proc.run import Run
+from sim_proc.saves.format import read_save, write_save
+from sim_proc.saves.resuming import resume, save_of
 from sim_proc.step.inputs import Input
-from sim_proc.step.world import World
+from sim_proc.step.world import ReadWorld, World
+from sim_proc.store.differences import Difference, differences
 from sim_proc.store.store import Words
 from sim_proc.tapes.tape import Tape
 
@@ -67,7 +74,25 @@ class Sim:
         for _ in range(run.ticks_in(checks.number(seconds, "play: seconds", 0))):
             if run.over:
                 break
-            step_unseen(run, {seat: run.ask(bot, seat) for seat in run.store.seats})
+            step_unseen(run, bot_inputs(bot, run.world))
+
+    def rewind(self, *, seconds: float) -> None:
+        """Undo so much game time, back to the start or the last load at most. The tape forgets it too."""
+        run = self._run
+        run.rewind(run.store.tick - run.ticks_in(checks.number(seconds, "rewind: seconds", 0)))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        write_save(Path(path), save_of(self._run))
+
+    def load(self, path: str | PathLike[str]) -> None:
+        """Become the run that was saved. A save that is refused raises ValueError, and changes nothing."""
+        resume(self._run, read_save(Path(path)), Path(path))
+
+
+def diff(left: ReadWorld, right: ReadWorld) -> list[Difference]:
+    """Everything in which two worlds differ."""
+    stores = (checks.instance(world, "diff", ReadWorld)._store for world in (left, right))
+    return list(differences(*stores))
 
 
 def step_unseen(run: Run, inputs: dict[int, Words]) -> None:

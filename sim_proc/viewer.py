@@ -1,6 +1,7 @@
 """The small games behind `tercet view`: one orbits a model, and one flies through a level."""
 
 from pathlib import Path
+from typing import Any
 
 from protocol.errors import BadInput
 from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
@@ -15,6 +16,7 @@ from sim_proc.step.world import ReadWorld, World
 
 SHOWN_SIZE = 2.0  # metres across, whatever the model's own size
 FLYING_SPEED, EYE_HEIGHT = 8.0, 1.6
+NO_KEYS: dict[str, Any] = {"quicksave": False, "rewind": False}
 
 
 class Flying(Input):
@@ -50,7 +52,9 @@ def _model_viewer(path: Path) -> Game:
         caption = Text(f"{path.name}   mouse: orbit", "bottom", size=18)
         return View(Follow(Vec3(), distance=1.7 * SHOWN_SIZE, pitch=-0.3, fov=0.65), [caption])
 
-    return Game(path.name, level=Level(Sun(direction=Vec3(-0.4, -1, 0.9))), on_join=join, view=view)
+    return Game(
+        path.name, level=Level(Sun(direction=Vec3(-0.4, -1, 0.9))), on_join=join, view=view, **NO_KEYS
+    )
 
 
 def _level_viewer(path: Path) -> Game:
@@ -70,4 +74,6 @@ def _level_viewer(path: Path) -> Game:
         caption = Text(f"{path.name}   WASD: fly   Shift: faster", "bottom", size=18)
         return View(FirstPerson(w.all(Eye).one()), [caption])
 
-    return Game(path.name, input=Flying, level=read_level(path), on_join=join, systems=[fly], view=view)
+    return Game(
+        path.name, input=Flying, level=read_level(path), on_join=join, systems=[fly], view=view, **NO_KEYS
+    )

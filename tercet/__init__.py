@@ -9,17 +9,20 @@ from sim_proc.levels.level import Level
 from sim_proc.levels.parts import Box, Zone, place
 from sim_proc.maths.functions import acos, asin, atan, atan2, cos, exp, length, log, pow, sin, tan
 from sim_proc.maths.rng import noise
+from sim_proc.playback import Verdict
 from sim_proc.presenting.views import FirstPerson, Follow, View
-from sim_proc.sim import Sim
+from sim_proc.replay import Replay
+from sim_proc.sim import Sim, diff
 from sim_proc.step.entities import Body, Character, Entity, Mover
 from sim_proc.step.inputs import Aim, Button, Input, aim, button, stick
 from sim_proc.step.rows import Rows
 from sim_proc.step.stage import Start
 from sim_proc.step.world import Hit, ReadWorld, World
 from sim_proc.store.codecs import MaxLength
+from sim_proc.store.differences import Difference
 from sim_proc.store.kinds import State
 from sim_proc.tapes.tape import Tape
-from sim_proc.verifier import Verdict, verify
+from sim_proc.verifier import verify
 
 __all__ = [
     "Aim",
@@ -29,6 +32,7 @@ __all__ = [
     "Character",
     "ConeEmitter",
     "Cue",
+    "Difference",
     "Effect",
     "Entity",
     "ExponentialRolloff",
@@ -45,6 +49,7 @@ __all__ = [
     "Mover",
     "NoAttenuation",
     "ReadWorld",
+    "Replay",
     "Rows",
     "Shake",
     "Sim",
@@ -68,6 +73,7 @@ __all__ = [
     "atan2",
     "button",
     "cos",
+    "diff",
     "exp",
     "length",
     "log",

@@ -11,13 +11,13 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("TERCET_TEST_DATA") or ROOT.parent / "shared" / "data").absolute()
 
 
-def _lacking(why):
+def lacking(why):
     (pytest.fail if os.environ.get("TERCET_TEST_STRICT") else pytest.skip)(why)
 
 
 def data(name):
     if not (DATA / name).exists():
-        _lacking(f"{DATA / name} is missing; point TERCET_TEST_DATA at the test data")
+        lacking(f"{DATA / name} is missing; point TERCET_TEST_DATA at the test data")
     return DATA / name
 
 
@@ -26,4 +26,4 @@ def expected():
 
 
 def program(name):
-    return shutil.which(name) or _lacking(f"{name} is not installed")
+    return shutil.which(name) or lacking(f"{name} is not installed")

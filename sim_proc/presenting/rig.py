@@ -32,26 +32,37 @@ class Rig:
         self._jumps = 0
         self._pivot = Vec3()
         self._distance = 0.0
+        self._cut = False
+        self._turn_to: Aim | None = None
+
+    def cut(self, look: Aim | None) -> None:
+        """Move without easing, and turn the player only if there is a `look`."""
+        self._cut, self._turn_to = True, look
 
     def update(self, world: ReadWorld, camera: Follow | FirstPerson, look: Aim, dt: float) -> Camera:
         """`look` is where the player looks. A new order takes its place at once."""
-        jumped, order = self._notice_jumps(camera), self.order
-        if jumped and (isinstance(camera, FirstPerson) or self._jumps == 1):
+        jumped, turn_to = self._notice_jumps(camera), self._turn_to
+        teleported = jumped and not self._cut and isinstance(camera, FirstPerson)
+        if turn_to is None and (teleported or self.order.number == 0):
             yaw = camera.target.yaw if isinstance(camera.target, Entity) else 0.0
-            pitch = camera.pitch if isinstance(camera, Follow) else 0.0
-            order = self.order = LookOrder(order.number + 1, yaw % (2 * np.pi), float(pitch))
-            look = Aim(order.yaw, order.pitch)
+            turn_to = Aim(yaw, camera.pitch if isinstance(camera, Follow) else 0.0)
+        if turn_to is not None:
+            look = Aim(turn_to.yaw % (2 * np.pi), float(turn_to.pitch))
+            self.order = LookOrder(self.order.number + 1, *look)
+        self._cut, self._turn_to = False, None
         if isinstance(camera, FirstPerson):
             pivot, distance, slack = self._eyes(camera.target, jumped, dt), 0.0, UNLIMITED
         else:
             pivot, distance, slack = self._behind(world, camera, look, jumped, dt)
-        return Camera(pivot, distance, look.yaw, look.pitch, slack, float(camera.fov), self._jumps, order)
+        return Camera(
+            pivot, distance, look.yaw, look.pitch, slack, float(camera.fov), self._jumps, self.order
+        )
 
     def _notice_jumps(self, camera: Follow | FirstPerson) -> bool:
         target = camera.target
         subject = type(camera), target.id if isinstance(target, Entity) else None
         teleports = target._teleports if isinstance(target, Entity) else 0
-        jumped = (subject, teleports) != (self._subject, self._teleports)
+        jumped = self._cut or (subject, teleports) != (self._subject, self._teleports)
         self._subject, self._teleports = subject, teleports
         self._jumps += jumped
         return jumped

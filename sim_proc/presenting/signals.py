@@ -31,15 +31,16 @@ class Signals:
         self.last_sound = 0
         self._last_visual = 0
 
-    def add_cues(self, cues: list[Signal], tick: int, now: float, listener: Vec3) -> None:
+    def add_cues(self, cues: list[Signal], tick: int, now: float, listener: Vec3, *, heard: bool) -> None:
         for order, signal in enumerate(cues[-MAX_CUES:]):
             assert isinstance(signal.what, Cue)
             for place, part in enumerate(signal.what.parts):
                 # From the run alone, so that a replay shows the same sparks.
                 seed = mix(tick, signal.source or order, place)
                 if isinstance(part, Sound):
-                    self.last_sound += 1
-                    self.sounds.append(SoundCue(self.last_sound, now, part, signal.at, seed))
+                    if heard:
+                        self.last_sound += 1
+                        self.sounds.append(SoundCue(self.last_sound, now, part, signal.at, seed))
                     continue
                 self._last_visual += 1
                 if isinstance(part, Shake):

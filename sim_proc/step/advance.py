@@ -44,6 +44,7 @@ class Rules:
         for seat, before in store.seats.items():
             store.seats[seat] = self.layout.with_edges(inputs[seat], before)
         world._held.clear()
+        world._rewind_to = None
         for system in self.systems:
             system(world)
         store.close_gaps()

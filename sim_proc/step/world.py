@@ -1,5 +1,6 @@
 """The world as a game's functions see it."""
 
+import re
 from dataclasses import dataclass
 from math import inf, isfinite
 from typing import Any, NamedTuple, TypeVar
@@ -28,6 +29,9 @@ S = TypeVar("S", bound=State)
 P = TypeVar("P", bound=Input)
 
 MAX_RESULT_KEYS = 64
+MAX_SAVES_AT_ONCE = 16
+SAVE_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
+DEVICE_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # on Windows
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +55,7 @@ class Signal(NamedTuple):
 class ReadWorld:
     """What `view` and `bot` may do."""
 
-    __slots__ = ("_cues", "_held", "_layout", "_physics", "_stage", "_store", "dt")
+    __slots__ = ("_cues", "_held", "_layout", "_physics", "_rewind_to", "_saves", "_stage", "_store", "dt")
 
     def __init__(self, store: Store, stage: Stage, layout: Layout) -> None:
         self.dt = 1 / store.tick_rate
@@ -59,8 +63,11 @@ class ReadWorld:
         self._stage = stage
         self._layout = layout
         self._physics = Physics(store, stage)
+        # Output, for the driver to act on between ticks.
         self._cues: list[Signal] = []
         self._held: list[Signal] = []
+        self._saves: dict[str, None] = {}
+        self._rewind_to: int | None = None
 
     @property
     def tick(self) -> int:
@@ -140,6 +147,11 @@ class ReadWorld:
         starts, ways = (np.array(rows, np.float64, order="C") for rows in pair)
         return self._physics.cast(starts, ways, checks.number(reach, "rays: reach", 0))[0].distances
 
+    def _forget_output(self) -> None:
+        self._cues.clear()
+        self._held.clear()
+        self._rewind_to = None
+
     def _tables(self, kind: type[E]) -> list[Table[E]]:
         return [table for table in self._store.family(_subclass(kind, Entity)) if len(table)]
 
@@ -193,7 +205,24 @@ class World(ReadWorld):
         """Make this tick the last. The first call's result stands."""
         store = self._writable("finish")
         if store.result is None:
-            store.result = _checked_result(result)
+            store.result, self._rewind_to = checked_result(result), None
+
+    def save(self, name: str = "auto") -> None:
+        """Save the run, once this tick is done, among the player's saves of this game."""
+        self._writable("save")
+        if not SAVE_NAME.fullmatch(checks.text(name, "save", 1024)) or DEVICE_NAME.fullmatch(name):
+            raise ValueError(
+                f"save: {name!r} is not a file's name everywhere; use up to 64 of a-z, 0-9, - and _"
+            )
+        if len(self._saves) < MAX_SAVES_AT_ONCE:
+            self._saves[name] = None
+
+    def rewind(self, seconds: float) -> None:
+        """Undo this tick, and so much before it. The tape forgets them too."""
+        store = self._writable("rewind")
+        ticks = round(checks.number(seconds, "rewind: seconds", 0) * store.tick_rate)
+        if store.result is None:
+            self._rewind_to = store.tick - ticks
 
     def _writable(self, what: str) -> Store:
         if self._store.read_only:
@@ -229,7 +258,7 @@ def _boxes(table: Table[Any]) -> tuple[Array, Array]:
     return pos, pos
 
 
-def _checked_result(given: dict[str, Any]) -> Result:
+def checked_result(given: dict[str, Any]) -> Result:
     if len(given) > MAX_RESULT_KEYS:
         raise ValueError(f"finish: a result has at most {MAX_RESULT_KEYS} values")
     result: Result = {}

@@ -1,9 +1,14 @@
 """The types that a field may have, and how each lies in a column."""
 
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from operator import index
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from protocol import checks, colors
 from protocol.vectors import Vec2, Vec3
@@ -12,6 +17,9 @@ if TYPE_CHECKING:
     from sim_proc.store.store import Store
 
 Cells = Any  # a column as a flat memoryview, which reads and writes ten times faster than an array
+Stored = NDArray[Any]  # a column from a save, as rows of cells
+Members = dict[str, int]  # an enum's names, and what stands for each in a cell
+KindOf = Callable[[int], type | None]  # by an entity's id
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +36,13 @@ class Codec:
     """`write` raises TypeError or ValueError, and changes nothing, if the value does not fit."""
 
     expected: str
+    holds: str  # the type's name in a save
     dtype: str
     shape: tuple[int, ...] = ()
+
+    @property
+    def members(self) -> Members:
+        return {}
 
     def read(self, cells: Cells, row: int, store: "Store") -> Any:
         return cells[row]
@@ -37,16 +50,20 @@ class Codec:
     def write(self, cells: Cells, row: int, value: Any) -> None:
         raise NotImplementedError
 
+    def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
+        """Take up a saved column. A ValueError says what is wrong with a value."""
+        return stored
+
 
 class IntCodec(Codec):
-    expected, dtype = "a whole number of 64 bits", "int64"
+    expected, holds, dtype = "a whole number of 64 bits", "int", "int64"
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         cells[row] = value
 
 
 class FloatCodec(Codec):
-    expected, dtype = "a number", "float64"
+    expected, holds, dtype = "a number", "float", "float64"
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         if value != value:
@@ -55,16 +72,19 @@ class FloatCodec(Codec):
 
 
 class BoolCodec(Codec):
-    expected, dtype = "True or False", "bool"
+    expected, holds, dtype = "True or False", "bool", "bool"
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         if value not in (True, False):
             raise TypeError
         cells[row] = value
 
+    def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
+        return stored.view(np.uint8).astype(bool)
+
 
 class Vec2Codec(Codec):
-    expected, dtype, shape = "a Vec2 of numbers", "float64", (2,)
+    expected, holds, dtype, shape = "a Vec2 of numbers", "Vec2", "float64", (2,)
 
     def read(self, cells: Cells, row: int, store: "Store") -> Vec2:
         return tuple.__new__(Vec2, (cells[2 * row], cells[2 * row + 1]))
@@ -78,7 +98,7 @@ class Vec2Codec(Codec):
 
 
 class Vec3Codec(Codec):
-    expected, dtype, shape = "a Vec3 of numbers", "float64", (3,)
+    expected, holds, dtype, shape = "a Vec3 of numbers", "Vec3", "float64", (3,)
 
     def read(self, cells: Cells, row: int, store: "Store") -> Vec3:
         at = 3 * row
@@ -96,11 +116,16 @@ class Vec3Codec(Codec):
 class EnumCodec(Codec):
     """Holds a member's place in its class."""
 
-    dtype = "int64"
+    holds, dtype = "Enum", "int64"
 
     def __init__(self, kind: type[Enum]) -> None:
         self.expected = f"a {kind.__name__}"
+        self._kind = kind
         self._members = list(kind)
+
+    @property
+    def members(self) -> Members:
+        return {name: self._members.index(member) for name, member in self._kind.__members__.items()}
 
     def read(self, cells: Cells, row: int, store: "Store") -> Enum:
         member: Enum = self._members[cells[row]]
@@ -109,13 +134,25 @@ class EnumCodec(Codec):
     def write(self, cells: Cells, row: int, value: Any) -> None:
         cells[row] = self._members.index(value)
 
+    def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
+        """By name, since members may have been added or moved."""
+        cells, places = np.unique(stored, return_inverse=True)
+        renumbered = [self._renumbered(cell, members) for cell in cells.tolist()]
+        return np.array(renumbered, np.int64)[places].reshape(stored.shape)
+
+    def _renumbered(self, cell: int, before: Members) -> int:
+        names, now = [name for name, old in before.items() if old == cell], self.members
+        if not (kept := [now[name] for name in names if name in now]):
+            raise ValueError(f"is {names[0] if names else cell}, which is no member of it")
+        return kept[0]
+
 
 class NumberedEnumCodec(EnumCodec):
     """Holds the value of an IntEnum or a Flag, so that its column compares and masks as members do."""
 
-    def __init__(self, kind: type[Enum]) -> None:
-        super().__init__(kind)
-        self._kind = kind
+    @property
+    def members(self) -> Members:
+        return {name: member.value for name, member in self._kind.__members__.items()}
 
     def read(self, cells: Cells, row: int, store: "Store") -> Enum:
         return self._kind(cells[row])
@@ -124,10 +161,22 @@ class NumberedEnumCodec(EnumCodec):
         cells[row] = self._kind(value).value
 
 
+class FlagCodec(NumberedEnumCodec):
+    holds = "Flag"
+
+    def _renumbered(self, cell: int, before: Members) -> int:
+        if before == self.members:  # an IntFlag may hold bits that have no name
+            return int(self._kind(cell).value)
+        renumbered = 0
+        for bit in (1 << place for place in range(64) if cell >> place & 1):
+            renumbered |= super()._renumbered(bit, before)
+        return renumbered
+
+
 class ReferenceCodec(Codec):
     """Holds an entity's id, or 0. Kinds are matched by name, since one may be defined further down."""
 
-    dtype = "int64"
+    holds, dtype = "entity", "int64"
 
     def __init__(self, kind_names: list[str], *, optional: bool, guessed: bool) -> None:
         self.expected = f"a {' or '.join(kind_names)}{' or None' * optional}"
@@ -147,12 +196,21 @@ class ReferenceCodec(Codec):
     def write(self, cells: Cells, row: int, value: Any) -> None:
         if value is None and self._optional:
             cells[row] = 0
-        elif hasattr(value, "_table") and any(
-            kind.__name__ in self._kind_names for kind in type(value).__mro__
-        ):
+        elif hasattr(value, "_table") and self._takes(type(value)):
             cells[row] = value.id
         else:
             raise TypeError
+
+    def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
+        for id_ in np.unique(stored).tolist():
+            if id_ == 0 and not self._optional:
+                raise ValueError("is None")
+            if (kind := kind_of(id_)) is not None and not self._takes(kind):
+                raise ValueError(f"is a {kind.__name__}")
+        return stored
+
+    def _takes(self, kind: type) -> bool:
+        return any(base.__name__ in self._kind_names for base in kind.__mro__)
 
 
 class TupleCodec(Codec):
@@ -160,6 +218,7 @@ class TupleCodec(Codec):
 
     def __init__(self, item: type[int] | type[float], longest: int) -> None:
         self.expected = f"at most {longest} {'numbers' if item is float else 'whole numbers'}"
+        self.holds = f"tuple[{item.__name__}, ...]"
         self.dtype = "float64" if item is float else "int64"
         self.shape = (1 + longest,)
 
@@ -175,11 +234,19 @@ class TupleCodec(Codec):
         for at, item in enumerate([len(items), *items, *[0] * spare], row * self.shape[0]):
             cells[at] = item
 
+    def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
+        lengths, width = stored[:, 0], self.shape[0]
+        if not np.isin(lengths, range(stored.shape[1])).all():
+            raise ValueError("has an impossible length")
+        if lengths.max() >= width:
+            raise ValueError(f"has {lengths.max():.0f}")
+        return np.pad(stored[:, :width], ((0, 0), (0, max(0, width - stored.shape[1]))))
+
 
 class TextCodec(TupleCodec):
     def __init__(self, longest: int) -> None:
         super().__init__(int, longest)
-        self.expected, self.dtype = f"a string of at most {longest} characters", "int32"
+        self.expected, self.holds, self.dtype = f"a string of at most {longest} characters", "str", "int32"
 
     def read(self, cells: Cells, row: int, store: "Store") -> str:
         return "".join(map(chr, super().read(cells, row, store)))
@@ -189,11 +256,16 @@ class TextCodec(TupleCodec):
             raise TypeError
         super().write(cells, row, map(ord, value))
 
+    def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
+        if stored.min() < 0 or stored.max() > sys.maxunicode:
+            raise ValueError("is not text")
+        return super().adopt(stored, members, kind_of)
+
 
 class TintCodec(Codec):
     """Holds 0xFFRRGGBB, or 0 for None."""
 
-    expected, dtype = "a colour or None", "uint32"
+    expected, holds, dtype = "a colour or None", "colour", "uint32"
 
     def read(self, cells: Cells, row: int, store: "Store") -> str | None:
         return f"#{cells[row] & 0xFFFFFF:06x}" if cells[row] else None

@@ -196,8 +196,10 @@ def _codec_for(hint: Any) -> Codec | None:
         if isinstance(note, MaxLength) and base in (tuple[int, ...], tuple[float, ...]):
             return codecs.TupleCodec(typing.get_args(base)[0], note.length)
         return _codec_for(base)
+    if isinstance(hint, type) and issubclass(hint, Flag):
+        return codecs.FlagCodec(hint)
     if isinstance(hint, type) and issubclass(hint, Enum):
-        return (codecs.NumberedEnumCodec if issubclass(hint, int | Flag) else codecs.EnumCodec)(hint)
+        return (codecs.NumberedEnumCodec if issubclass(hint, int) else codecs.EnumCodec)(hint)
     options = arguments if origin in (types.UnionType, typing.Union) else (hint,)
     kinds = [option for option in options if option is not types.NoneType]
     unknown = [kind for kind in kinds if isinstance(kind, _DefinedLater)]

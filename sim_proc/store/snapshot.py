@@ -8,7 +8,6 @@ were never spawned, and states still at their defaults. So merely reading a kind
 and neither does a new field that nothing writes.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -42,10 +41,6 @@ class _Image(msgspec.Struct, array_like=True):
     tables: list[_TableImage]
 
 
-def snapshot(store: Store) -> bytes:
-    return _encoder.encode(_image(store))
-
-
 def digest(store: Store) -> int:
     _encoder.encode_into(_image(store), store.scratch)
     return xxh3_64_intdigest(store.scratch)
@@ -55,27 +50,6 @@ def _image(store: Store) -> _Image:
     tables = [image for table in store.family(Row) if (image := _table_image(table))]
     seats = list(store.seats.items())
     return _Image(SNAPSHOT_VERSION, store.tick, store.rng.state, seats, store.result, tables)
-
-
-def restore(store: Store, data: bytes, kinds: Iterable[type[Row]] = ()) -> None:
-    """Return to a snapshot of this run. `kinds` are those it holds that the store has not met."""
-    image = msgspec.msgpack.decode(data, type=_Image)
-    by_name = {kind.__name__: kind for kind in (*kinds, *store.tables)}
-    saved = {store.table(by_name[table.name]).name: table for table in image.tables}
-    for table in store.tables.values():
-        if held := saved.get(table.name):
-            columns = {name: _column(table.fields[name].blank, cells) for name, cells in held.columns.items()}
-            table.load(held.spawned, np.frombuffer(held.ids, np.int64), columns)
-        else:
-            table.load(0, np.empty(0, np.int64), {})
-            if issubclass(table.kind, State):
-                table.add({})
-    store.tick, store.rng.state = image.tick, image.rng
-    store.seats, store.result = dict(image.seats), image.result
-
-
-def _column(blank: NDArray[Any], cells: memoryview) -> NDArray[Any]:
-    return np.frombuffer(cells, blank.dtype).reshape(-1, *blank.shape[1:])
 
 
 def _table_image(table: Table[Any]) -> _TableImage | None:

@@ -5,7 +5,7 @@ from typing import Any
 from protocol.errors import GameError
 from protocol.results import Result
 from sim_proc.maths.rng import Rng
-from sim_proc.store.kinds import Row, State
+from sim_proc.store.kinds import Row
 from sim_proc.store.table import SERIAL_BITS, R, Table
 
 Words = tuple[int, ...]  # one seat's input for one tick
@@ -30,8 +30,6 @@ class Store:
             table = Table(kind, self)
             if (rival := self._by_tag.get(table.tag)) is not None:
                 raise GameError(f"the kinds {rival.name} and {table.name} cannot be told apart; rename one")
-            if issubclass(kind, State):
-                table.add({})
             self.tables[kind] = self._by_tag[table.tag] = table
             self._families.clear()
         return self.tables[kind]

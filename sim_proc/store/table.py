@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from difflib import get_close_matches
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from sim_proc.store.codecs import Cells
-from sim_proc.store.kinds import REQUIRED, Row
+from sim_proc.store.kinds import REQUIRED, Row, State
 
 if TYPE_CHECKING:
     from sim_proc.store.store import Store
@@ -28,7 +28,17 @@ FIRST_CAPACITY = 8
 FEW_GAPS = 8
 # An id is its kind's tag above a count of that kind's spawns, so no other kind can shift it.
 SERIAL_BITS = 36
-TAG_MASK = (1 << 27) - 1
+SERIAL_MASK, TAG_MASK = (1 << SERIAL_BITS) - 1, (1 << 27) - 1
+
+
+def tag_of(kind_name: str) -> int:
+    return xxh3_64_intdigest(kind_name.encode()) & TAG_MASK
+
+
+class Contents(NamedTuple):
+    spawned: int
+    ids: NDArray[np.int64]
+    columns: list[NDArray[Any]]  # in the order of the fields
 
 
 class Table(Generic[R]):
@@ -37,7 +47,7 @@ class Table(Generic[R]):
         self.name = kind.__name__
         self.fields = kind._fields
         self.store = store
-        self.tag = xxh3_64_intdigest(self.name.encode()) & TAG_MASK
+        self.tag = tag_of(self.name)
         self.spawned = 0
         self._used = 0
         self._gaps: list[int] = []
@@ -50,6 +60,7 @@ class Table(Generic[R]):
         self._visited = False  # whether the game has looped over all rows since gaps last closed
         self._cells: list[Cells] = []  # shared with every handle
         self._reserve(FIRST_CAPACITY)
+        self.reset()
 
     def __len__(self) -> int:
         return self._used - len(self._gaps)
@@ -125,19 +136,39 @@ class Table(Generic[R]):
             return self._handle(id_, row)
         return None
 
-    def load(self, spawned: int, ids: NDArray[np.int64], columns: Mapping[str, NDArray[Any]]) -> None:
-        """Replace all rows; a column that is not given holds its default. Earlier handles go stale."""
-        while self._handles:
-            self._retire(self._handles.popitem()[1])
-        self._blank(0, self._used)
-        self._used, self._gaps = 0, []
-        if len(ids) > len(self._ids):
-            self._reserve(len(ids))
-        self.spawned = spawned
-        self._resize(len(ids))
-        self._ids[: len(ids)] = ids
-        for name, column in columns.items():
-            self._arrays[name][: len(ids)] = column
+    def contents(self) -> Contents:
+        ids = self.ids()
+        return Contents(
+            self.spawned, ids.copy(), [array[: len(ids)].copy() for array in self._arrays.values()]
+        )
+
+    def load(self, contents: Contents) -> None:
+        """Replace all rows. A handle follows its entity, and goes stale if that is not among them."""
+        ids, count = contents.ids, len(contents.ids)
+        if self._handles and (self._gaps or ids.tobytes() != self._ids[: self._used].tobytes()):
+            self._move_handles(ids.data)
+        if count > len(self._ids):
+            self._reserve(count)
+        elif count < self._used:
+            self._blank(count, self._used)
+        self.spawned, self._gaps = contents.spawned, []
+        self._resize(count)
+        self._ids[:count] = ids
+        for array, column in zip(self._arrays.values(), contents.columns, strict=True):
+            array[:count] = column
+
+    def reset(self) -> None:
+        """Be as in a new world: empty, but for the one row of a State."""
+        if rows := int(issubclass(self.kind, State)):
+            check_names(self.kind, {}, self._required)
+        ids = np.full(rows, self.tag << SERIAL_BITS | 1, np.int64)
+        self.load(Contents(rows, ids, [field.blank[:rows] for field in self.fields.values()]))
+
+    def _move_handles(self, ids: Cells) -> None:
+        for id_, handle in list(self._handles.items()):
+            handle._row = row = bisect_left(ids, id_)
+            if row == len(ids) or ids[row] != id_:
+                self._retire(self._handles.pop(id_))
 
     def _live(self, array: NDArray[Any]) -> NDArray[Any]:
         return np.delete(array[: self._used], self._gaps, axis=0) if self._gaps else array[: self._used]

@@ -1,10 +1,12 @@
 """Packs a block of inputs as the changes in each of its words.
 
-    for each word of each seat:   number of changes (Elias gamma)
-    and if there are any:         bits in a step, less one (4 bits)
-    then for each change:         ticks skipped (Elias gamma), step (zigzag, wrapping at 16 bits)
+    for each word of each seat:   number of changes (order 0)
+    and if there are any:         the order k of its steps (4 bits)
+    then for each change:         ticks skipped (order 0), unless every tick has a change
+                                  step, wrapping at 16 bits, in zigzag and less one (order k)
 
-A key that stays down costs a bit a block, and a moving mouse only as many bits as its largest step.
+Numbers are Exp-Golomb codes (Teuhola, 1978). A key that stays down costs a bit a block, and a moving
+mouse about as many bits as its usual step has.
 """
 
 from collections.abc import Sequence
@@ -18,13 +20,13 @@ def pack(before: Words, ticks: Sequence[Words]) -> bytes:
     bits = []
     for track in zip(before, *ticks, strict=True):
         changed = [tick for tick in range(len(ticks)) if track[tick + 1] != track[tick]]
-        bits.append(_gamma(len(changed)))
+        bits.append(_code(len(changed)))
         if changed:
-            steps = [_zigzag(wrap(track[tick + 1] - track[tick])) for tick in changed]
-            width = max(steps).bit_length()
-            bits.append(f"{width - 1:04b}")
+            steps = [_zigzag(wrap(track[tick + 1] - track[tick])) - 1 for tick in changed]
+            order = min(sorted(steps)[(len(steps) - 1) // 2].bit_length(), 15)
+            bits.append(f"{order:04b}")
             for tick, previous, step in zip(changed, [-1, *changed], steps, strict=False):
-                bits.append(f"{_gamma(tick - previous - 1)}{step:0{width}b}")
+                bits.append(_code(tick - previous - 1) * (len(changed) < len(ticks)) + _code(step, order))
     text = "".join(bits)
     text += "0" * (-len(text) % 8)
     return int(text or "0", 2).to_bytes(len(text) // 8)
@@ -35,13 +37,13 @@ def unpack(before: Words, ticks: int, packed: bytes) -> list[Words]:
     reader, tracks = _BitReader(packed), []
     for word in before:
         track: list[int] = []
-        changes = reader.gamma()
-        width = reader.take(4) + 1 if changes else 0
+        changes = reader.code()
+        order = reader.take(4) if changes else 0
         for _ in range(changes):
-            skipped = reader.gamma()
+            skipped = reader.code() if changes < ticks else 0
             if len(track) + skipped >= ticks:
                 raise ValueError("a change lies beyond its block")
-            step = reader.take(width)
+            step = reader.code(order) + 1
             track += [word] * skipped
             track.append(word := wrap(word + ((step >> 1) ^ -(step & 1))))
         tracks.append(track + [word] * (ticks - len(track)))
@@ -53,9 +55,9 @@ def _zigzag(step: int) -> int:
     return 2 * step if step >= 0 else -2 * step - 1
 
 
-def _gamma(count: int) -> str:
-    digits = f"{count + 1:b}"
-    return "0" * (len(digits) - 1) + digits
+def _code(number: int, order: int = 0) -> str:
+    digits = f"{number + (1 << order):b}"
+    return "0" * (len(digits) - 1 - order) + digits
 
 
 class _BitReader:
@@ -69,11 +71,11 @@ class _BitReader:
             raise ValueError("a block of inputs ends early")
         return int(self._bits[self._at - width : self._at], 2)
 
-    def gamma(self) -> int:
+    def code(self, order: int = 0) -> int:
         zeros = self._bits.find("1", self._at, self._at + 16) - self._at
         if zeros < 0:
-            raise ValueError("a block of inputs holds an impossible count")
-        return self.take(2 * zeros + 1) - 1
+            raise ValueError("a block of inputs holds an impossible number")
+        return self.take(2 * zeros + 1 + order) - (1 << order)
 
     def expect_end(self) -> None:
         if len(self._bits) - self._at >= 8 or "1" in self._bits[self._at :]:

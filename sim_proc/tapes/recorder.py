@@ -14,29 +14,45 @@ _encode = msgspec.msgpack.encode
 
 class Recorder:
     def __init__(self, header: Header) -> None:
-        self.written = bytearray(MAGIC + _encode(TAPE_VERSION) + _encode(header))  # only ever grows
+        self.header = header
+        self.written = bytearray(MAGIC + _encode(TAPE_VERSION) + _encode(header))
+        self.copied = 0  # how much of `written` a file is known to hold
         self._neutral = (0,) * header.words
         self._before: dict[int, Words] = {}
         self._block: list[Mapping[int, Words]] = []
 
+    @staticmethod
+    def continuing(header: Header, tape: bytes, last_inputs: Mapping[int, Words]) -> "Recorder":
+        recorder = Recorder(header)
+        recorder.written, recorder._before = bytearray(tape), dict(last_inputs)
+        return recorder
+
+    @property
+    def last_inputs(self) -> dict[int, Words]:
+        """Of every seat that has played. The next block is packed as changes from these."""
+        return {**self._before, **(self._block[-1] if self._block else {})}
+
     def add_tick(self, inputs: Mapping[int, Words]) -> None:
         self._block.append(inputs)
         if len(self._block) == MAX_BLOCK_TICKS:
-            self.flush()
+            self._flush()
 
     def add(self, record: Record) -> None:
-        self.flush()
+        self._flush()
         self.written += _encode(record)
 
-    def flush(self) -> None:
-        if self._block:
-            self.written += self._pending()
-            self._before.update(self._block[-1])
-            self._block = []
+    def cut(self, size: int, last_inputs: Mapping[int, Words]) -> None:
+        """Return to where it stood after a record."""
+        del self.written[size:]
+        self.copied, self._before, self._block = min(self.copied, size), dict(last_inputs), []
 
     def ending_with(self, *records: Record) -> bytes:
         """The tape as it would be if it stopped here. The recording itself goes on."""
         return b"".join((self.written, self._pending(), *map(_encode, records)))
+
+    def _flush(self) -> None:
+        self.written += self._pending()
+        self._before, self._block = self.last_inputs, []
 
     def _pending(self) -> bytes:
         if not self._block:

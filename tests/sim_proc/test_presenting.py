@@ -7,8 +7,9 @@ import pytest
 import tercet as tc
 from protocol.columns import unpacked
 from protocol.messages import Command, Intent, LookOrder, Pause
-from sim_proc.player import Player
-from sim_proc.presenting.presenter import Presenter
+from sim_proc.asking import bot_inputs
+from sim_proc.live.player import Player
+from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.run import Run
 from tercet import Vec2, Vec3
 from tercet.examples import arena, yard
@@ -21,13 +22,13 @@ class Show:
     def __init__(self, game):
         self.run = Run(game, seed=0)
         self.run.join(0)
-        self.presenter = Presenter(self.run, 0, Path(), incarnation=1)
+        self.presenter = Presenter(game, game.level, self.run.world, Path(), incarnation=1)
 
     def tick(self, look=None):
-        self.run.step({0: self.run.ask(self.run.game.bot, 0)})
+        self.run.step(bot_inputs(self.run.game.bot, self.run.world))
         now = self.run.world.tick / 60
         self.presenter.collect(now)
-        return self.presenter.present(now, look or tc.Aim(), False, False, (0, 0))
+        return self.presenter.present(now, look or tc.Aim(), Staging(), (0, 0))
 
 
 def following(camera, *parts, **options):
@@ -42,7 +43,7 @@ def test_presenting_changes_no_digest_and_each_cue_is_restated_for_half_a_second
     assert show.run.outcome().digest == unseen.digest
     numbers = [cue.number for cue in cues if cue.sound.asset == "builtin:coin"]
     assert sorted(set(numbers)) == [1, 2, 3, 4, 5] and numbers.count(1) in (30, 31)
-    assert {sound.asset for sound in show.presenter.manifest.sounds} >= {"builtin:coin", "builtin:grind"}
+    assert {sound.asset for sound in show.presenter.manifest([]).sounds} >= {"builtin:coin", "builtin:grind"}
 
 
 def test_a_held_sound_keeps_its_key_and_beginning_and_ends_when_not_restated():

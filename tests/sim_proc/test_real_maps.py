@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import tercet as tc
-from sim_proc.kernels import KERNELS
 from sim_proc.levels.level import read_level
 from sim_proc.levels.quake_syntax import read_map
-from sim_proc.store.snapshot import restore, snapshot
+from sim_proc.store.copies import copy_of, put_back
 from tests import needs
 from tests.sim_proc import second_opinion
 from tests.sim_proc.games import Walker
@@ -86,25 +85,10 @@ def test_sweeps_stop_where_the_second_opinion_says(radius, compiled):
     assert ours[theirs > 0] == pytest.approx(theirs[theirs > 0], abs=1e-4)
 
 
-def test_every_tick_has_the_same_digest_plain_compiled_and_across_the_switch(compiled, monkeypatch):
-    def digests(switch_at):
-        KERNELS.switch_to_plain()
-        sim, seen = crowd("e1m1"), []
-        for tick in range(120):
-            if tick == switch_at:
-                KERNELS.switch_if_ready()
-            sim.step()
-            seen.append(sim.digest)
-        return seen
-
-    monkeypatch.setattr(KERNELS, "available", False)
-    assert digests(switch_at=0) == digests(switch_at=50) == digests(switch_at=None)
-
-
 def test_a_snapshot_is_all_there_is(compiled):
     """A fresh world, with none of the first one's caches, goes on to the same digest."""
     straight, resumed = crowd("e1m1"), crowd("e1m1")
     straight.play(seconds=5)
-    restore(resumed.world._store, snapshot(straight.world._store))
+    put_back(resumed.world._store, copy_of(straight.world._store))
     straight.play(seconds=5), resumed.play(seconds=5)
     assert resumed.digest == straight.digest

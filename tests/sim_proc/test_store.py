@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import tercet as tc
 from protocol.errors import GameError
-from sim_proc.store.snapshot import digest, restore, snapshot
+from sim_proc.store.copies import copy_of, put_back
+from sim_proc.store.snapshot import digest
 from tercet import Vec2, Vec3
 from tests.sim_proc.games import sim_of, world_of
 
@@ -164,7 +165,7 @@ def test_neither_reading_nor_the_order_of_first_use_changes_a_digest_or_an_id():
     ids = one.spawn(Thing).id, one.spawn(Seated, seat=1).id
     other.state(Score), other.all(Special).column(Special.pos)
     assert (other.spawn(Seated, seat=1).id, other.spawn(Thing).id) == ids[::-1]
-    assert snapshot(one._store) == snapshot(other._store)
+    assert digest(one._store) == digest(other._store)
 
 
 def test_every_kind_of_state_reaches_the_digest():
@@ -205,11 +206,11 @@ def test_a_table_behaves_as_a_list_does(script):
         elif action == "column":
             assert w.all(Thing).column(Thing.count).tolist() == [count for _, count in model]
         elif action == "restore":
-            saved = snapshot(w._store)
+            saved, before = copy_of(w._store), digest(w._store)
             w.spawn(Thing, lit=True), w.spawn(Seated, seat=1), w.rng.random()
             w.state(Score).points = 5
-            restore(w._store, saved)
-            assert snapshot(w._store) == saved and w.state(Score).points == 0
+            put_back(w._store, saved)
+            assert digest(w._store) == before and w.state(Score).points == 0
         assert [(thing.id, thing.count, thing.lit) for thing in w.all(Thing)] == [
             (*row, False) for row in model
         ]

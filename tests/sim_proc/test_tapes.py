@@ -10,7 +10,7 @@ import tercet as tc
 from sim_proc.tapes.packing import pack, unpack
 from sim_proc.tapes.recorder import Recorder
 from sim_proc.tapes.records import MAGIC, Checkpoint, End, Join, Unverifiable
-from sim_proc.tapes.tape import TapeReader
+from sim_proc.tapes.tape import reader_of
 from tercet.examples import arena, yard
 
 SAMPLE = Path(__file__).parent / "samples" / "yard-v1.tape"
@@ -25,7 +25,7 @@ def win():
 
 def forged(tape, change=lambda tick, event: [event], **header):
     """Write a tape anew, well formed, with each event passed through `change`."""
-    reader = TapeReader(tape)
+    reader = reader_of(tape)
     recorder = Recorder(msgspec.structs.replace(reader.header, **header))
     for original in reader.events():
         for event in change(reader.ticks, original):

@@ -32,7 +32,7 @@ class Command:
         self._events.touch()
         arguments = [
             *map(str, arguments),
-            *(("--events", self._events) * (arguments[0] in ("play", "view", "sim"))),
+            *(("--events", self._events) * (arguments[0] in ("play", "replay", "view", "sim"))),
         ]
         inherited = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
         environment = {**inherited, "PULSE_SERVER": f"unix:{folder}/none", **environment}

@@ -8,7 +8,7 @@ import soundfile
 from PIL import Image
 
 import tercet as tc
-from sim_proc.tapes.tape import TapeReader
+from sim_proc.tapes.tape import reader_of
 from tercet.examples import arena, yard
 from tests import needs
 from tests.system.runs import SMALL, wait_for
@@ -16,7 +16,7 @@ from tests.system.runs import SMALL, wait_for
 
 def replay(game, tape, level=None):
     """Yield each tick's input, and the simulation after it."""
-    reader = TapeReader(tc.Tape.load(tape))
+    reader = reader_of(tc.Tape.load(tape))
     sim = tc.Sim(game, seed=reader.header.seed, level=level)
     for event in reader.events():
         if isinstance(event, dict):
@@ -28,7 +28,7 @@ def until_taped(tape, game, test):
     """Wait until an input that passes the test is on the growing tape."""
 
     def taped():
-        ticks = (event for event in TapeReader(tc.Tape.load(tape)).events() if isinstance(event, dict))
+        ticks = (event for event in reader_of(tc.Tape.load(tape)).events() if isinstance(event, dict))
         return any(test(game._rules.layout.decode(tick[0])) for tick in ticks)
 
     wait_for(taped, "the input to reach the tape")

@@ -1,6 +1,6 @@
 """Turns the renderer's intents into one seat's input, a tick at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import cos, sin
 from typing import Any
 
@@ -13,13 +13,18 @@ MAX_WAITING_PRESSES = 4  # of one control; they are handed out one a tick
 
 
 class Player:
-    def __init__(self, layout: Layout, incarnation: int) -> None:
+    def __init__(self, layout: Layout, incarnation: int, hotkeys: Sequence[str] = ()) -> None:
+        """`hotkeys` are the driver's own keys, which never reach the step."""
+        self.controls = [*layout.controls, *((key,) for key in hotkeys)]
         self.paused = False
         self.commanded = (0, 0)
         self._layout = layout
         self._incarnation = incarnation
         self._intent: Intent | None = None
-        self._used = [0] * len(layout.controls)
+        self._used = [0] * len(self.controls)
+        self._hotkeys = {key: control for control, key in enumerate(hotkeys, len(layout.controls))}
+        self._fresh: set[int] = set()  # controls that went down on the last tick
+        self._ignored: set[int] = set()
 
     @property
     def present(self) -> bool:
@@ -31,11 +36,30 @@ class Player:
             self.commanded, self._used = (intent.incarnation, 0), [0] * len(self._used)
         self._intent = intent
         if self.paused:  # the click that resumes is not a shot
-            self._used = list(intent.presses)
+            played = slice(len(self._layout.controls))
+            self._used[played] = intent.presses[played]
         for command in intent.commands:
             if command.number > self.commanded[1]:
                 self.commanded = intent.incarnation, command.number
                 self.paused = command.action.paused
+
+    def take_hotkeys(self) -> list[str]:
+        """Each press once."""
+        assert self._intent is not None
+        taken: list[str] = []
+        for key, control in self._hotkeys.items():
+            taken += [key] * (self._intent.presses[control] - self._used[control])
+            self._used[control] = self._intent.presses[control]
+        return taken
+
+    def holds(self, hotkey: str) -> bool:
+        return (
+            self._intent is not None and hotkey in self._hotkeys and self._intent.held[self._hotkeys[hotkey]]
+        )
+
+    def ignore_until_released(self) -> None:
+        """The buttons that went down on the last tick."""
+        self._ignored |= self._fresh
 
     def look(self, order: LookOrder) -> Aim:
         """The renderer's angles, unless it has yet to obey the order."""
@@ -45,18 +69,26 @@ class Player:
         return Aim(intent.yaw, intent.pitch)
 
     def take_input(self, order: LookOrder) -> Words:
-        look, buttons = self.look(order), self._take_buttons()
+        look, buttons = self.look(order), enumerate(self._take_buttons())
+        self._fresh = set()
         values: dict[str, Any] = {}
         for name, action in self._layout.actions.items():
             if isinstance(action, ButtonAction):
-                values[name] = next(buttons)
+                values[name] = self._unless_ignored(*next(buttons))
             elif isinstance(action, StickAction):
-                up, left, down, right = (bool(next(buttons)) for _ in action.controls)
+                up, left, down, right = (bool(next(buttons)[1]) for _ in action.controls)
                 push = Vec2(right - left, up - down)
                 values[name] = _from_camera(push, look.yaw) if action.follows_camera else push
             else:
                 values[name] = look
         return self._layout.encode(self._layout.kind._of(values))
+
+    def _unless_ignored(self, control: int, button: Button) -> Button:
+        if button.pressed:
+            self._fresh.add(control)
+        if button.pressed or not button.held:
+            self._ignored.discard(control)
+        return Button() if control in self._ignored else button
 
     def _take_buttons(self) -> Iterator[Button]:
         assert self._intent is not None

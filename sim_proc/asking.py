@@ -1,0 +1,44 @@
+"""Calls a game's `view` and `bot`, which may only read."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from protocol.errors import GameError, MistakeAt
+from sim_proc.game import Bot
+from sim_proc.step.world import ReadWorld
+from sim_proc.store.store import Words
+
+T = TypeVar("T")
+
+
+def ask(function: Callable[[ReadWorld, int], T], world: ReadWorld, seat: int) -> T:
+    store = world._store
+    before, store.read_only = store.read_only, True
+    try:
+        return function(world, seat)
+    finally:
+        store.read_only = before
+
+
+def bot_inputs(bot: Bot | None, world: ReadWorld) -> dict[int, Words]:
+    """For every seat that is taken."""
+    if bot is None:
+        return dict.fromkeys(world.seats, world._layout.neutral)
+    return {seat: _bot_input(bot, world, seat) for seat in world.seats}
+
+
+def _bot_input(bot: Bot, world: ReadWorld, seat: int) -> Words:
+    layout, answer = world._layout, ask(bot, world, seat)
+    if type(answer) is not layout.kind:
+        raise mistake_of(bot, f"must return a {layout.kind.__name__}, not {answer!r}")
+    try:
+        return layout.encode(answer)
+    except (TypeError, ValueError) as error:
+        raise mistake_of(bot, f"returned a bad input: {error}") from None
+
+
+def mistake_of(function: object, what: str) -> GameError:
+    """One that shows only after the function has returned, when no traceback leads to it."""
+    if (code := getattr(function, "__code__", None)) is None:
+        return GameError(f"{function!r} {what}")
+    return MistakeAt(code.co_filename, code.co_firstlineno, f"{code.co_name} {what}")

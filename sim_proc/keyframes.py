@@ -1,0 +1,58 @@
+"""Copies of a run's past, within a bound on memory: dense near the present, and sparse far from it."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from sim_proc.store.copies import Copy, copy_of
+from sim_proc.store.store import Store
+from sim_proc.tapes.reader import Place
+
+SPACING = 60  # ticks, at least
+MOST, FEWEST = 128, 4
+BUDGET = 64 << 20  # bytes
+
+
+class Keyframe(NamedTuple):
+    copy: Copy
+    place: Place  # where the tape goes on from it
+
+
+class Keyframes:
+    """The first is always kept."""
+
+    def __init__(self, store: Store, place: Place) -> None:
+        self._frames = [Keyframe(copy_of(store), place)]
+        self._ticks = [store.tick]
+
+    @property
+    def first_tick(self) -> int:
+        return self._ticks[0]
+
+    def wanted(self, tick: int) -> bool:
+        return tick - self._ticks[self._count_until(tick) - 1] >= SPACING
+
+    def add(self, store: Store, place: Place) -> None:
+        frame, at = Keyframe(copy_of(store), place), self._count_until(store.tick)
+        self._frames.insert(at, frame)
+        self._ticks.insert(at, store.tick)
+        room = max(FEWEST, min(MOST, BUDGET // max(1, frame.copy.size)))
+        while len(self._ticks) > room:
+            spare = self._least_missed(store.tick)
+            del self._frames[spare], self._ticks[spare]
+
+    def at_or_before(self, tick: int) -> Keyframe:
+        return self._frames[self._count_until(tick) - 1]
+
+    def forget_after(self, tick: int) -> None:
+        kept = self._count_until(tick)
+        del self._frames[kept:], self._ticks[kept:]
+
+    def _count_until(self, tick: int) -> int:
+        return max(1, bisect_right(self._ticks, tick))
+
+    def _least_missed(self, now: int) -> int:
+        """The one that leaves the smallest gap for its distance, so a jump costs a share of its length."""
+        ticks = self._ticks
+        return min(
+            range(1, len(ticks) - 1), key=lambda n: (ticks[n + 1] - ticks[n - 1]) / (abs(ticks[n] - now) + 1)
+        )

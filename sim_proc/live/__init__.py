@@ -1,0 +1,1 @@
+"""Drives the simulation in real time, between the renderer and the mixer."""

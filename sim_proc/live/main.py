@@ -1,0 +1,34 @@
+"""The simulation's process: loads what the command line named, and plays, replays or shows it."""
+
+from pathlib import Path
+
+from protocol.errors import BadInput
+from protocol.worker import Worker
+from sim_proc.game_loader import GameFile
+from sim_proc.levels.level import read_level
+from sim_proc.live.playing import Playing
+from sim_proc.run import Run
+
+
+def main(worker: Worker) -> None:
+    options = worker.options
+    if options.viewing:
+        from sim_proc.viewer import viewer  # a game starts sooner without the model reader
+
+        path = Path(options.subject)
+        Playing(worker, Run(viewer(path), options.seed), path.absolute().parent).play()
+        return
+    source = GameFile(options.subject)
+    with source.blamed():
+        game = source.load()
+        if options.bot and game.bot is None:
+            raise BadInput(
+                f"{source.path}: the game has no bot, which --bot and playing with no display need"
+            )
+        level = read_level(Path(options.level)) if options.level else None
+        if options.replay is None:
+            Playing(worker, Run(game, options.seed, level), source.path.parent).play()
+        else:
+            from sim_proc.live.replaying import Replaying
+
+            Replaying(worker, game, level, source).play()

@@ -1,0 +1,153 @@
+"""Plays a run in real time, with keys to save, load and rewind it."""
+
+from math import inf
+from pathlib import Path
+
+from protocol.errors import BadInput
+from protocol.looks import Text
+from protocol.reports import Ready
+from protocol.worker import Worker
+from sim_proc.asking import bot_inputs
+from sim_proc.live.player import Player
+from sim_proc.live.show import Show
+from sim_proc.presenting.presenter import Presenter, Staging
+from sim_proc.recording import Recording
+from sim_proc.run import Run
+from sim_proc.saves.folder import SaveFolder
+from sim_proc.saves.format import read_save
+from sim_proc.saves.resuming import resume
+from sim_proc.step.inputs import Aim
+
+SEAT = 0
+SAVE_KEY, LOAD_KEY, REWIND_KEY = "f5", "f9", "f6"
+QUICK = "quick"
+REWIND_SPEED = 2
+NOTE_TIME = 2.0  # seconds
+
+
+class Playing:
+    def __init__(self, worker: Worker, run: Run, folder: Path) -> None:
+        self._worker, self._run = worker, run
+        self._options = options = worker.options
+        self._steps = 0
+        self._most_steps = inf if options.seconds is None else run.ticks_in(options.seconds)
+        keys = [SAVE_KEY, LOAD_KEY] * run.game._quicksave + [REWIND_KEY] * run.game._rewind
+        bound = {name for control in run.rules.layout.controls for name in control}
+        self._player = Player(run.rules.layout, worker.incarnation, [key for key in keys if key not in bound])
+        self._presenter = Presenter(run.game, run.level, run.world, folder, worker.incarnation)
+        self._show = Show(worker, self._presenter, self._player)
+        self._saves = SaveFolder(run.game.name, by_bot=options.bot)
+        self._recording = Recording(run, options.record, worker.notice)
+        self._note, self._note_until = "", 0.0
+
+    def play(self) -> None:
+        worker, run, show = self._worker, self._run, self._show
+        if warning := run.level._warning():
+            worker.notice(warning)
+        if self._options.load is not None:
+            self._load(self._saves.find(self._options.load))
+        with self._recording, self._saves:
+            run.take(SEAT)
+            with show.running(self._staging()):
+                while not (worker.stopping or self._steps == self._most_steps):
+                    if run.over and not show.watched:
+                        break
+                    self._advance(show.next_due())
+        self._tell_of_saves()
+        worker.report(run.outcome())
+        if run.over:
+            show.let_sounds_end(self._staging())
+
+    def _advance(self, due: int) -> None:
+        run, player = self._run, self._player
+        for key in player.take_hotkeys():
+            self._obey(key)
+        if player.holds(REWIND_KEY):
+            self._rewind(due * REWIND_SPEED)
+        elif not player.paused:
+            for _ in range(due):
+                if not (run.over or self._steps == self._most_steps):
+                    self._step()
+        self._show.present(self._staging())
+        self._recording.keep_up()
+        self._tell_of_saves()
+
+    def _step(self) -> None:
+        run, player, cuts = self._run, self._player, self._run.cuts
+        inputs = bot_inputs(run.game.bot if self._options.bot else None, run.world)
+        if not self._options.bot:
+            inputs[SEAT] = player.take_input(self._presenter.rig.order)
+        run.step(inputs)
+        if run.cuts != cuts:
+            player.ignore_until_released()  # or the key that made the game rewind would seem pressed anew
+            self._cut()
+        self._presenter.collect(self._show.now)
+        self._saves.write_asked(run, self._show.look)
+        self._steps += 1
+        if self._steps == 1:
+            self._worker.report(Ready())
+        if run.over:
+            self._presenter.release_held()
+            self._worker.report(run.outcome())
+
+    def _obey(self, key: str) -> None:
+        if key == SAVE_KEY and self._run.over:
+            self._say("The game is over, so it was not saved")
+        elif key == SAVE_KEY:
+            self._saves.write(self._run, QUICK, self._show.look)
+        elif key == LOAD_KEY:
+            self._quickload()
+        elif not self._player.holds(REWIND_KEY):  # a tap that fell between two ticks
+            self._rewind(REWIND_SPEED)
+
+    def _quickload(self) -> None:
+        self._saves.wait()
+        self._tell_of_saves()
+        if not (path := self._saves.place_for(QUICK)).exists():
+            self._say(f"Nothing to load: {SAVE_KEY.upper()} saves")
+            return
+        try:
+            self._load(path)
+            self._say("Loaded")
+        except BadInput as error:
+            self._worker.notice(str(error))
+            self._say(f"The save {str(error).removeprefix(f'{path}: ')}")
+
+    def _load(self, path: Path) -> None:
+        run, save = self._run, read_save(path)
+        worth_keeping = run.tape() if run.over or save.header.seed != run.recorder.header.seed else None
+        if warning := resume(run, save, path):
+            self._worker.notice(warning)
+        if worth_keeping and self._steps:
+            self._recording.set_aside(worth_keeping)
+        self._cut(Aim(*save.look) if save.look else None)
+
+    def _rewind(self, ticks: int) -> None:
+        run, cuts = self._run, self._run.cuts
+        finished = run.tape() if run.over else None
+        run.rewind(run.store.tick - ticks)
+        if run.cuts != cuts:
+            if finished:
+                self._recording.set_aside(finished)
+            self._cut()
+        self._say("Rewinding" if run.cuts != cuts else "Nothing more to rewind", seconds=0.2)
+
+    def _cut(self, look: Aim | None = None) -> None:
+        self._run.take(SEAT)
+        self._presenter.cut(look or self._presenter.aim())
+
+    def _tell_of_saves(self) -> None:
+        for path, problem in self._saves.take_written():
+            if problem:
+                self._worker.notice(problem)
+                self._say(f"Not saved: {problem.removeprefix(f'{path}: ')}")
+            else:
+                self._say("Saved")
+
+    def _say(self, note: str, seconds: float = NOTE_TIME) -> None:
+        self._note, self._note_until = note[:100], self._show.now + seconds
+
+    def _staging(self) -> Staging:
+        notes = [Text(self._note, "top_right", size=22)] * (self._show.now < self._note_until)
+        halted = self._player.paused or self._player.holds(REWIND_KEY)
+        return Staging(steered=self._options.bot, paused=halted, notes=notes)

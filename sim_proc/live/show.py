@@ -1,0 +1,87 @@
+"""A world's link to the renderer and the mixer, and the clock that paces it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from protocol import channels
+from protocol.pacer import Pacer
+from protocol.worker import Worker
+from sim_proc.kernels import KERNELS
+from sim_proc.live.player import Player
+from sim_proc.presenting.presenter import Presenter, Staging
+from sim_proc.step.inputs import Aim
+
+LONGEST_FAREWELL = 6.0  # seconds for which a finished run waits for its sounds
+SHORTEST_FAREWELL = 0.25  # for a mixer that is not there
+
+
+class Show:
+    def __init__(self, worker: Worker, presenter: Presenter, player: Player) -> None:
+        options = worker.options
+        # A person looks at the ending until they close the window.
+        self.watched = not (options.bot or options.headless or options.seconds is not None)
+        self._worker, self._presenter, self._player = worker, presenter, player
+        self._intents, self._voices = worker.reader(channels.INTENT), worker.reader(channels.VOICES)
+        self._frames, self._sounds = worker.writer(channels.FRAME), worker.writer(channels.SOUND)
+        self._pacer = Pacer(presenter.world.dt, next_deadline=time.monotonic())
+
+    @property
+    def now(self) -> float:
+        return self._pacer.last_deadline
+
+    @property
+    def look(self) -> Aim:
+        return self._player.look(self._presenter.rig.order)
+
+    @contextmanager
+    def running(self, staging: Staging) -> Iterator[None]:
+        """The clock starts at the first picture: loading time is not game time."""
+        worker = self._worker
+        worker.writer(channels.MANIFEST).write(self._presenter.manifest(self._player.controls))
+        self.present(staging)
+        while not (worker.stopping or self._player.present):
+            time.sleep(0.002)
+            self._listen()
+        self._pacer.next_deadline = time.monotonic()
+        KERNELS.load_in_background()
+        try:
+            yield
+        finally:
+            KERNELS.stop()
+        if KERNELS.problem:
+            worker.notice(f"the kernels ran as plain Python, since compiling them failed: {KERNELS.problem}")
+
+    def next_due(self) -> int:
+        """Wait for the next deadline, and say how many have passed."""
+        due = 0
+        while not due:
+            time.sleep(self._pacer.wait(time.monotonic()))
+            due = self._pacer.take_due(time.monotonic())
+        self._listen()
+        KERNELS.switch_if_ready()
+        self._worker.progress(self.now, tick=self._presenter.world.tick)
+        return due
+
+    def present(self, staging: Staging) -> None:
+        frame, soundscape = self._presenter.present(self.now, self.look, staging, self._player.commanded)
+        self._frames.write(frame)
+        self._sounds.write(soundscape)
+
+    def let_sounds_end(self, staging: Staging) -> None:
+        finished = time.monotonic()
+        self._presenter.release_held()
+        while not self._worker.stopping and self._sounding(time.monotonic() - finished):
+            self.next_due()
+            self.present(staging)
+
+    def _listen(self) -> None:
+        if intent := self._intents.poll():
+            self._player.receive(intent)
+
+    def _sounding(self, waited: float) -> bool:
+        self._voices.poll()
+        if (voices := self._voices.latest) is None or waited < SHORTEST_FAREWELL:
+            return waited < SHORTEST_FAREWELL
+        busy = voices.sounding > 0 or voices.last_cue < self._presenter.signals.last_sound
+        return busy and waited < LONGEST_FAREWELL

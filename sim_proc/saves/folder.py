@@ -1,0 +1,76 @@
+"""A game's saves in the user's data folder. They are written in a thread, since a disk may take its time."""
+
+import re
+import threading
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from xxhash import xxh3_64_hexdigest
+
+from protocol.errors import BadInput
+from protocol.files import home_folder
+from sim_proc.run import Run
+from sim_proc.saves.format import SUFFIX, Save, write_save
+from sim_proc.saves.resuming import save_of
+
+
+class Written(NamedTuple):
+    path: Path
+    problem: str | None
+
+
+class SaveFolder:
+    def __init__(self, game_name: str, *, by_bot: bool) -> None:
+        words = re.sub(r"[\W_]+", "-", game_name.lower()).strip("-")[:40]
+        # The digits keep apart games whose names differ only in what a folder's name cannot hold.
+        self.path = home_folder() / "saves" / f"{words or 'game'}-{xxh3_64_hexdigest(game_name.encode())[:4]}"
+        self._prefix = "bot-" * by_bot  # a bot never replaces what a person saved
+        self._writer: threading.Thread | None = None
+        self._written: deque[Written] = deque()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_failure: object) -> None:
+        self.wait()
+
+    def place_for(self, name: str) -> Path:
+        return self.path / f"{self._prefix}{name}{SUFFIX}"
+
+    def find(self, wanted: str) -> Path:
+        """A file, or else the name of a save in this folder."""
+        if (path := Path(wanted)).is_file() or path.name != wanted:
+            return path
+        known = {file.stem: file for file in sorted(self.path.glob(f"*{SUFFIX}"))}
+        if found := known.get(wanted.removesuffix(SUFFIX)):
+            return found
+        held = f"holds {', '.join(list(known)[:20])}" if known else "holds no saves"
+        raise BadInput(f"{wanted}: no such file, and no save of this name; {self.path} {held}")
+
+    def write(self, run: Run, name: str, look: tuple[float, float] | None = None) -> None:
+        self.wait()
+        self._writer = threading.Thread(target=self._write, args=(self.place_for(name), save_of(run, look)))
+        self._writer.start()
+
+    def write_asked(self, run: Run, look: tuple[float, float] | None = None) -> None:
+        """Those that the game has asked for with `w.save`."""
+        while run.world._saves:
+            self.write(run, run.world._saves.popitem()[0], look)
+
+    def wait(self) -> None:
+        if self._writer is not None:
+            self._writer.join()
+
+    def take_written(self) -> Iterator[Written]:
+        while self._written:
+            yield self._written.popleft()
+
+    def _write(self, path: Path, save: Save) -> None:
+        try:
+            write_save(path, save)
+        except BadInput as error:
+            self._written.append(Written(path, str(error)))
+        else:
+            self._written.append(Written(path, None))

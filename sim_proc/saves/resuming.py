@@ -1,0 +1,67 @@
+"""Makes a save of a run, and takes a run up from one."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from protocol.errors import BadInput
+from sim_proc.run import Run
+from sim_proc.saves.format import Save
+from sim_proc.saves.roster import kinds_of
+from sim_proc.step.world import checked_result
+from sim_proc.store.copies import Copy, put_back
+from sim_proc.store.images import Misfit, fitted, image_of
+from sim_proc.store.snapshot import digest
+from sim_proc.store.store import Store
+from sim_proc.tapes.recorder import Recorder
+from sim_proc.tapes.records import Header, Join, Unverifiable
+
+
+def save_of(run: Run, look: tuple[float, float] | None = None) -> Save:
+    recorder = run.recorder
+    tape, last_inputs = recorder.ending_with(), recorder.last_inputs
+    return Save(run.header, digest(run.store), image_of(run.store), tape, last_inputs, look)
+
+
+def resume(run: Run, save: Save, path: Path) -> str | None:
+    """Return a warning, if there is one. A save that is refused leaves the run as it was."""
+    ours, theirs = run.header, replace(save.header, seed=run.header.seed)
+    copy = _state(run, save, path)
+    put_back(probe := Store(0), copy)
+    if digest(probe) == save.digest and (ours.words, ours.tick_rate) == (theirs.words, theirs.tick_rate):
+        run.jump(copy, Recorder.continuing(save.header, save.tape, save.last_inputs))
+        outlook = "may not verify" * (ours != theirs)
+    else:
+        recorder = Recorder(replace(ours, seed=save.header.seed))
+        recorder.add(Unverifiable("it was resumed from a save of another version of the game"))
+        for seat in copy.seats:
+            recorder.add(Join(seat))
+        run.jump(copy, recorder)
+        outlook = "will not verify"
+    return f"{path}: was saved by another version of the game, so this run {outlook}" if outlook else None
+
+
+def _state(run: Run, save: Save, path: Path) -> Copy:
+    if problem := _elsewhere(run.header, save.header):
+        raise BadInput(f"{path}: {problem}")
+    if (seat := max(save.image.seats, default=0)) >= run.game.seats:
+        raise BadInput(f"{path}: uses seat {seat}, and the game has {run.game.seats}")
+    kinds = kinds_of(run.game, run.level) | {kind.__name__: kind for kind in run.store.tables}
+    try:
+        copy = fitted(save.image, kinds)
+        checked_result(copy.result or {})
+    except (Misfit, TypeError, ValueError) as error:
+        raise BadInput(f"{path}: does not fit this version of the game: {error}") from None
+    if save.header.words != run.header.words:
+        return copy._replace(seats=dict.fromkeys(copy.seats, run.rules.layout.neutral))
+    return copy
+
+
+def _elsewhere(ours: Header, theirs: Header) -> str | None:
+    if theirs.game != ours.game:
+        return f"is a save of the game {theirs.game!r}, not of {ours.game!r}"
+    if theirs.level == ours.level or theirs.level_fingerprint == ours.level_fingerprint:
+        return None
+    if theirs.level is None:
+        return f"was saved on the game's own level, not on {ours.level}"
+    return f"was saved on {theirs.level}; say where that is with --level"

@@ -1,0 +1,84 @@
+"""Names what differs between two stores: the kind, the entity and the field, with both values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_proc.store.codecs import ReferenceCodec
+from sim_proc.store.kinds import Field, Row, State
+from sim_proc.store.store import Store
+from sim_proc.store.table import SERIAL_MASK, Table
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """`kind` is None for a field of the world itself, and `entity` is an id, or None for a State.
+
+    An entity that only one side has differs in `alive`. A field that refers to an entity gives its id.
+    """
+
+    kind: str | None
+    entity: int | None
+    field: str
+    left: object
+    right: object
+
+    def __str__(self) -> str:
+        owner = self.kind or "world"
+        if self.entity is not None:
+            owner += f" #{self.entity & SERIAL_MASK}"
+        return f"{owner}: {self.field} is {self.left!r} against {self.right!r}"
+
+
+def differences(left: Store, right: Store) -> Iterator[Difference]:
+    """By bits, as a digest sees them. Kinds are matched by name, so they may be of two copies of a game."""
+    sides = [{table.name: table for table in store.family(Row)} for store in (left, right)]
+    for name, table in sorted((sides[0] | sides[1]).items()):
+        ours, theirs = (side[name] if name in side else Store(0).table(table.kind) for side in sides)
+        yield from _of_tables(ours, theirs)
+    for field, a, b in (
+        ("tick", left.tick, right.tick),
+        ("rng", left.rng.state, right.rng.state),
+        ("seats", left.seats, right.seats),
+        ("result", left.result, right.result),
+    ):
+        if repr(a) != repr(b):
+            yield Difference(None, None, field, a, b)
+
+
+def _of_tables(left: Table[Any], right: Table[Any]) -> Iterator[Difference]:
+    left_ids, right_ids = left.peek_ids(), right.peek_ids()
+    for id_ in np.setxor1d(left_ids, right_ids).tolist():
+        yield Difference(left.name, id_, "alive", id_ in left_ids, id_ in right_ids)
+    shared, left_rows, right_rows = np.intersect1d(left_ids, right_ids, return_indices=True)
+    for name in left.fields | right.fields if len(shared) else ():
+        a, b = _Column(left, name, left_rows), _Column(right, name, right_rows)
+        for row in a.rows_unlike(b):
+            entity = None if issubclass(left.kind, State) else int(shared[row])
+            yield Difference(left.name, entity, name, a.value(row), b.value(row))
+    if left.spawned != right.spawned:
+        yield Difference(left.name, None, "spawns so far", left.spawned, right.spawned)
+
+
+class _Column:
+    def __init__(self, table: Table[Any], name: str, rows: NDArray[np.intp]) -> None:
+        self._store = table.store
+        self._field: Field | None = table.fields.get(name)
+        self._cells = table.peek(name)[rows] if self._field else np.empty((len(rows), 0))
+        self._bits = self._cells.reshape(len(rows), -1).view(np.uint8)
+
+    def rows_unlike(self, other: "_Column") -> list[int]:
+        if self._bits.shape != other._bits.shape:
+            return [row for row in range(len(self._bits)) if self.value(row) != other.value(row)]
+        rows: list[int] = np.flatnonzero((self._bits != other._bits).any(axis=1)).tolist()
+        return rows
+
+    def value(self, row: int) -> object:
+        if self._field is None:
+            return None
+        if isinstance(self._field.codec, ReferenceCodec):
+            return int(self._cells[row]) or None
+        return self._field.codec.read(self._cells.reshape(-1).data, row, self._store)

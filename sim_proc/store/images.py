@@ -1,0 +1,113 @@
+"""A store as plain data that describes itself, so that another process or a later game can take it up."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from protocol.results import Result
+from sim_proc.store.copies import Copy
+from sim_proc.store.kinds import REQUIRED, Field, Row, State
+from sim_proc.store.store import Store, Words
+from sim_proc.store.table import MAX_ROWS, SERIAL_BITS, Contents, Table, tag_of
+
+Name = Annotated[str, Meta(max_length=1024)]
+
+
+class Misfit(Exception):
+    """An image holds what the game's kinds cannot. The message names the field."""
+
+
+class ColumnImage(Struct, frozen=True):
+    holds: Name  # the field's type
+    width: Annotated[int, Meta(ge=1)]  # cells in a row
+    cells: memoryview  # little-endian
+    members: dict[Name, int]  # of an enum, with what stands for each in a cell
+
+
+class TableImage(Struct, frozen=True):
+    spawned: Annotated[int, Meta(ge=0, lt=1 << SERIAL_BITS)]
+    ids: memoryview
+    columns: dict[Name, ColumnImage]
+
+
+class Image(Struct, frozen=True):
+    tick: Annotated[int, Meta(ge=0)]
+    rng: Annotated[int, Meta(ge=0)]
+    seats: dict[int, Words]
+    result: Result | None
+    tables: dict[Name, TableImage]
+
+
+def image_of(store: Store) -> Image:
+    tables = {table.name: _table_image(table) for table in store.family(Row) if table.spawned}
+    return Image(store.tick, store.rng.state, dict(store.seats), store.result, tables)
+
+
+def _table_image(table: Table[Any]) -> TableImage:
+    columns = {
+        name: ColumnImage(field.codec.holds, field.blank.size, _bytes(table.peek(name)), field.codec.members)
+        for name, field in table.fields.items()
+    }
+    return TableImage(table.spawned, _bytes(table.peek_ids()), columns)
+
+
+def _bytes(array: NDArray[Any]) -> memoryview:
+    return memoryview(array.tobytes())
+
+
+def fitted(image: Image, kinds: Mapping[str, type[Row]]) -> Copy:
+    """Fit an image to today's kinds, trusting nothing in it. A field that it lacks gets its default."""
+    by_tag = {tag_of(name): kinds[name] for name in image.tables if name in kinds}
+    tables = {}
+    for name, table in image.tables.items():
+        if name in kinds:
+            tables[kinds[name]] = _fitted_table(table, kinds[name], by_tag)
+        elif len(table.ids):
+            raise Misfit(f"{name}: the game has no kind of this name")
+    return Copy(image.tick, image.rng, dict(sorted(image.seats.items())), image.result, tables)
+
+
+def _fitted_table(table: TableImage, kind: type[Row], by_tag: Mapping[int, type[Row]]) -> Contents:
+    ids = _ids(table, kind)
+    for name in table.columns:
+        if len(ids) and name not in kind._fields:
+            raise Misfit(f"{kind.__name__}.{name}: the game has no field of this name")
+    columns = []
+    for name, field in kind._fields.items():
+        if len(ids) and name in table.columns:
+            columns.append(_fitted_column(table.columns[name], field, len(ids), by_tag))
+        elif len(ids) and field.default is REQUIRED:
+            raise Misfit(f"{field.label}: this field is new, and has no default")
+        else:
+            columns.append(np.repeat(field.blank, len(ids), axis=0))
+    return Contents(table.spawned, ids, columns)
+
+
+def _ids(table: TableImage, kind: type[Row]) -> NDArray[np.int64]:
+    if len(table.ids) % 8 or len(table.ids) > 8 * MAX_ROWS:
+        raise Misfit(f"{kind.__name__}: its ids are cut short, or are more than {MAX_ROWS:,}")
+    ids, first = np.frombuffer(table.ids, np.int64), tag_of(kind.__name__) << SERIAL_BITS
+    if not ((ids > first).all() and (ids <= first + table.spawned).all() and (ids[1:] > ids[:-1]).all()):
+        raise Misfit(f"{kind.__name__}: its ids are out of order, or not of this kind")
+    if issubclass(kind, State) and (len(ids), table.spawned) != (1, 1):
+        raise Misfit(f"{kind.__name__}: was a kind of entity, and is now a State")
+    return ids
+
+
+def _fitted_column(column: ColumnImage, field: Field, rows: int, by_tag: Mapping[int, type[Row]]) -> Any:
+    codec = field.codec
+    if column.holds != codec.holds:
+        raise Misfit(f"{field.label}: was of type {column.holds}, and is now of type {codec.holds}")
+    if len(column.cells) != rows * column.width * field.blank.itemsize:
+        raise Misfit(f"{field.label}: does not have one value for each of {rows} rows")
+    try:
+        cells = np.frombuffer(column.cells, codec.dtype).reshape(rows, column.width)
+        cells = codec.adopt(cells, column.members, lambda id_: by_tag.get(id_ >> SERIAL_BITS))
+        if cells.shape[1] != field.blank.size or (cells != cells).any():
+            raise ValueError("is impossible")
+    except ValueError as error:
+        raise Misfit(f"{field.label}: expects {codec.expected}, and a value {error}") from None
+    return cells.reshape(rows, *codec.shape)
