@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,7 @@ from protocol.kernel_twins import COMPLETE, Twins, build_twins
 from protocol.system import child_options, module_command
 
 LOADING_SWITCH_INTERVAL = 0.0005  # seconds; how long the loading thread may keep a tick waiting
+COMPILING = threading.RLock()  # a build changes settings of the whole process
 
 
 class KernelLoader:
@@ -44,7 +45,8 @@ class KernelLoader:
     def load_now(self) -> None:
         """Compile in this thread, or load from the cache, and switch."""
         if self.available and not self._twins:
-            self._twins = self._build()
+            with COMPILING:
+                self._twins = self._build()
         self.switch_if_ready()
 
     def load_in_background(self) -> None:
@@ -76,7 +78,7 @@ class KernelLoader:
             if self._cache is not None and not self.cached:
                 self._fill_cache(self._cache)
             if not self._stopped:
-                with _short_pauses():
+                with COMPILING, short_pauses():
                     self._twins = self._build()
         except Exception as error:  # plain Python gives the same bits, so the game can go on
             self.problem = f"{type(error).__name__}: {error}"
@@ -102,23 +104,27 @@ class KernelLoader:
 
     @cached_property
     def _cache(self) -> Path | None:
-        """A folder for exactly these sources: numba does not notice an edit to a callee in another file."""
-        key = xxh3_64(repr((sys.version, os.environ.get("NUMBA_CPU_NAME"))).encode())
-        for name in (*self._module_names, kernel_twins.__name__, "numba"):
-            spec = importlib.util.find_spec(name)
-            source = Path(spec.origin if spec and spec.origin else __file__)
-            # numba also starts afresh when a file is moved or touched, and `cached` must agree with it.
-            key.update(source.read_bytes() + repr((source, source.stat().st_mtime_ns)).encode())
-        folder = cache_folder() / "kernels" / key.hexdigest()
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError:
-            return None
-        return folder if os.access(folder, os.W_OK) else None
+        return cache_for(self._module_names)
+
+
+def cache_for(module_names: Sequence[str], more_source: str = "") -> Path | None:
+    """A folder for exactly these sources: numba does not notice an edit to a callee in another file."""
+    key = xxh3_64(repr((sys.version, os.environ.get("NUMBA_CPU_NAME"), more_source)).encode())
+    for name in (*module_names, kernel_twins.__name__, "numba"):
+        spec = importlib.util.find_spec(name)
+        source = Path(spec.origin if spec and spec.origin else __file__)
+        # numba also starts afresh when a file is moved or touched, and `cached` must agree with it.
+        key.update(source.read_bytes() + repr((source, source.stat().st_mtime_ns)).encode())
+    folder = cache_folder() / "kernels" / key.hexdigest()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
 
 
 @contextmanager
-def _short_pauses() -> Iterator[None]:
+def short_pauses() -> Iterator[None]:
     interval = sys.getswitchinterval()
     sys.setswitchinterval(LOADING_SWITCH_INTERVAL)
     gc.disable()

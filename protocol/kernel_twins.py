@@ -5,7 +5,8 @@ import os
 import sys
 import threading
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -14,6 +15,7 @@ from protocol.kernel import entry
 from protocol.system import yield_processor
 
 Twins = dict[entry[..., Any], Callable[..., Any]]
+Scopes = dict[str, dict[str, Any]]  # by module
 
 # Kernels allocate nothing, so they can do without numba's reference counts, which cost more than the work.
 OPTIONS = {"boundscheck": True, "fastmath": False, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
@@ -24,36 +26,46 @@ def build_twins(module_names: Sequence[str], cache: Path | None) -> Twins:
     """Compile every entry in the modules, or load it from `cache`."""
     import numba
 
-    # A twin sees a copy of its module in which every kernel is a twin too. The originals stay plain.
-    scopes = {name: dict(vars(importlib.import_module(name))) for name in module_names}
-
-    def twin(function: Any, **options: bool) -> Any:
-        copy = FunctionType(function.__code__, scopes[function.__module__], function.__name__)
-        return numba.njit(copy, **OPTIONS, **options)
-
-    values = [value for scope in scopes.values() for value in scope.values()]
-    inner = {
-        value: twin(value, no_cpython_wrapper=True, forceinline=value.inlined)
-        for value in values
-        if _is_kernel(value)
-    }
-    for scope in scopes.values():
-        scope.update({name: inner[value] for name, value in scope.items() if _is_kernel(value)})
-
-    twins: Twins = {}
-    usual_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache or "")
-    try:
-        for kernel in dict.fromkeys(value for value in values if isinstance(value, entry)):
+    scopes, twins = twinned_scopes(module_names), Twins()
+    entries = (value for scope in scopes.values() for value in scope.values() if isinstance(value, entry))
+    with caching_in(cache):
+        for kernel in dict.fromkeys(entries):
             hints = typing.get_type_hints(kernel.function, include_extras=True)
             del hints["return"]
             signature = tuple(_numba_type(hint, numba.types) for hint in hints.values())
             # The machine code itself: numba's dispatcher would spend 10 µs a call on working out these types.
-            twins[kernel] = twin(kernel.function, cache=cache is not None).compile(signature)
-    finally:
-        numba.config.CACHE_DIR = usual_cache
+            twins[kernel] = _twin(kernel.function, scopes, cache=cache is not None).compile(signature)
     if cache is not None:
         (cache / COMPLETE).touch()
     return twins
+
+
+def twinned_scopes(module_names: Sequence[str]) -> Scopes:
+    """A copy of each module's globals, in which every kernel is a twin. The originals stay plain."""
+    scopes = {name: dict(vars(importlib.import_module(name))) for name in module_names}
+    kernels = (value for scope in scopes.values() for value in scope.values() if _is_kernel(value))
+    twins = {k: _twin(k, scopes, no_cpython_wrapper=True, forceinline=k.inlined) for k in kernels}
+    for scope in scopes.values():
+        scope.update({name: twins[value] for name, value in scope.items() if _is_kernel(value)})
+    return scopes
+
+
+@contextmanager
+def caching_in(cache: Path | None) -> Iterator[None]:
+    import numba
+
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache or "")
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def _twin(function: Any, scopes: Scopes, **options: bool) -> Any:
+    import numba
+
+    copy = FunctionType(function.__code__, scopes[function.__module__], function.__name__)
+    return numba.njit(copy, **OPTIONS, **options)
 
 
 def _is_kernel(value: object) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from time import perf_counter
+from typing import Literal
 
 from protocol.kernel_loader import KernelLoader
 from sim_proc.collision import casts, controller, moves, nearby, trace, vectors
@@ -33,4 +34,10 @@ class Patience:
             KERNELS.load_now()
 
 
-PATIENCE = Patience()
+class GameKernels:
+    """When a game's own are compiled. One plain call may take minutes, so all but real time wait."""
+
+    compiling: Literal["at once", "in the background", "never"] = "at once"
+
+
+PATIENCE, GAME_KERNELS = Patience(), GameKernels()

@@ -53,7 +53,7 @@ class Playback:
 
     def advance(self) -> None:
         """Run the next tick, and what stands between it and the one after."""
-        self._attempt(lambda: self._step() or self._settle())
+        self._attempt(self._step)
 
     def return_to(self, keyframe: Keyframe) -> None:
         put_back(self._store, keyframe.copy)
@@ -64,7 +64,7 @@ class Playback:
     def _begin(self) -> None:
         self._events = self._reader.events()
         self._agreed = self._store.tick  # the tick of the last checkpoint
-        self._attempt(lambda: self._misfit() or self._settle())
+        self._attempt(self._open)
 
     def _attempt(self, work: Callable[[], Verdict | None]) -> None:
         store = self._store
@@ -78,17 +78,17 @@ class Playback:
             self.verdict = Verdict(ok=False, ticks=store.tick, reason=reason, error=error)
         store.read_only = True
 
-    def _misfit(self) -> Verdict | None:
+    def _open(self) -> Verdict | None:
         header = self._header
         if (header.words, header.tick_rate) == (len(self._rules.layout.neutral), self._rules.tick_rate):
-            return None
+            return self._settle()
         return self._rejected(f"its inputs or tick rate are not this game's{self._likely_cause()}")
 
     def _step(self) -> Verdict | None:
         self._rules.step(self.world, self._next)
         if self.world._rewind_to is not None:
             return self._diverged("the game undid that tick, and the tape keeps it")
-        return None
+        return self._settle()
 
     def _settle(self) -> Verdict | None:
         for event in self._events:

@@ -5,6 +5,7 @@ from protocol.looks import Look, Sun, Text
 from protocol.sounds import ExponentialRolloff, InverseRolloff, LinearRolloff, NoAttenuation, Sound
 from protocol.vectors import Vec2, Vec3
 from sim_proc.game import Game
+from sim_proc.game_kernels.kernel import kernel
 from sim_proc.levels.level import Level
 from sim_proc.levels.parts import Box, Zone, place
 from sim_proc.maths.functions import acos, asin, atan, atan2, cos, exp, length, log, pow, sin, tan
@@ -75,6 +76,7 @@ __all__ = [
     "cos",
     "diff",
     "exp",
+    "kernel",
     "length",
     "log",
     "noise",

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from protocol import channels
 from protocol.pacer import Pacer
 from protocol.worker import Worker
-from sim_proc.kernels import KERNELS
+from sim_proc.kernels import GAME_KERNELS, KERNELS
 from sim_proc.live.player import Player
 from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.step.inputs import Aim
@@ -45,6 +45,7 @@ class Show:
             self._listen()
         self._pacer.next_deadline = time.monotonic()
         KERNELS.load_in_background()
+        GAME_KERNELS.compiling = "in the background"
         try:
             yield
         finally:

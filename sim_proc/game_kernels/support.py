@@ -1,0 +1,102 @@
+"""What translated kernels call. Each gives the same bits, or raises, plain and compiled."""
+
+import math
+
+from protocol.kernel import kernel
+
+LIMIT = 2.0**63
+GOLDEN_STEP, STIR_1, STIR_2 = (
+    bits - (1 << 64) for bits in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+)
+
+# Compiled, these two become casts. Overflow is defined only for unsigned numbers there.
+unsigned = int
+
+
+def wrap(number: int) -> int:
+    return (number + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+@kernel
+def negative(a: int) -> int:
+    return wrap(unsigned(0) - unsigned(a))
+
+
+@kernel
+def magnitude(a: int) -> int:
+    return negative(a) if a < 0 else a
+
+
+@kernel
+def quotient(a: int, b: int) -> int:
+    return negative(a) if b == -1 else a // b
+
+
+@kernel
+def places(count: int) -> int:
+    if not 0 <= count < 64:
+        raise ValueError("a shift takes a count from 0 to 63")
+    return count
+
+
+@kernel
+def least(a: float, b: float) -> float:
+    return b if b < a else a
+
+
+@kernel
+def most(a: float, b: float) -> float:
+    return b if b > a else a
+
+
+@kernel
+def sqrt(x: float) -> float:
+    if x < 0:
+        raise ValueError("the square root of a negative number")
+    return math.sqrt(x)
+
+
+@kernel
+def truncated(x: float) -> int:
+    if not abs(x) < LIMIT:
+        raise ValueError("this float does not fit an int of 64 bits")
+    return int(x)
+
+
+@kernel
+def floor(x: float) -> int:
+    whole = truncated(x)
+    return whole - 1 if float(whole) > x else whole
+
+
+@kernel
+def ceil(x: float) -> int:
+    return -floor(-x)
+
+
+@kernel
+def rounded(x: float) -> int:
+    whole = truncated(abs(x))
+    rest = abs(x) - float(whole)
+    if rest > 0.5 or (rest == 0.5 and whole % 2 == 1):
+        whole += 1
+    return -whole if x < 0 else whole
+
+
+@kernel
+def stirred(bits: int, key: int) -> int:
+    """One round of `rng.mix`, in signed numbers."""
+    bits = wrap(unsigned(bits) + unsigned(key) + unsigned(GOLDEN_STEP))
+    bits = wrap(unsigned(bits ^ _top(bits, 34)) * unsigned(STIR_1))
+    bits = wrap(unsigned(bits ^ _top(bits, 37)) * unsigned(STIR_2))
+    return bits ^ _top(bits, 33)
+
+
+@kernel
+def fraction(bits: int) -> float:
+    return float(_top(bits, 53)) / 9007199254740992.0
+
+
+@kernel
+def _top(bits: int, count: int) -> int:
+    return bits >> (64 - count) & (1 << count) - 1

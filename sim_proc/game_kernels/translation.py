@@ -1,0 +1,171 @@
+"""Translates a kernel, and those that it calls, for one set of argument types."""
+
+import ast
+import builtins
+from types import CodeType
+from typing import NamedTuple
+
+from sim_proc.game_kernels.expressions import Expressions, element_of, local
+from sim_proc.game_kernels.source import Source, number_named
+from sim_proc.game_kernels.terms import Term, operated
+from sim_proc.game_kernels.values import Array, Group, Refusal, Type, literal, widest, zero
+
+RESULT = "return"  # as in a function's annotations; no variable can have this name
+
+
+class Function(NamedTuple):
+    name: str
+    file: str
+    lines: list[tuple[int, str]]  # each with the author's line that it came from
+
+    def code(self) -> CodeType:
+        """Its tracebacks lead to the author's lines."""
+        tree = ast.parse("\n".join(text for _, text in self.lines))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.stmt | ast.expr | ast.arg):
+                node.lineno = node.end_lineno = self.lines[node.lineno - 1][0]
+                node.col_offset = node.end_col_offset = -1
+        return compile(tree, self.file, "exec", dont_inherit=True)
+
+
+class Translation:
+    def __init__(self, source: Source, arguments: tuple[Type, ...]) -> None:
+        self.arguments = arguments
+        self.functions: list[Function] = []  # the one that Python calls is last
+        self._made: dict[tuple[Source, tuple[Type, ...]], Term] = {}
+        self._under_way: list[Source] = []
+        self.result = self._translate(source, arguments).type
+
+    def _translate(self, source: Source, arguments: tuple[Type, ...]) -> Term:
+        if source in self._under_way:
+            raise Refusal("a kernel cannot call itself; use a loop")
+        if (source, arguments) not in self._made:
+            self._under_way.append(source)
+            body = _Body(source, arguments, self)
+            self._under_way.pop()
+            name = f"{source.name}_for{len(self.functions)}"
+            self.functions.append(Function(name, source.file, body.as_function(name)))
+            self._made[source, arguments] = Term(name, body.types.get(RESULT))
+        return self._made[source, arguments]
+
+
+class _Body:
+    """A variable has one type throughout: the widest of all that it is given."""
+
+    def __init__(self, source: Source, arguments: tuple[Type, ...], translation: Translation) -> None:
+        self._source = source
+        self._given = dict(zip(source.signature.parameters, arguments, strict=True))
+        self.types = self._given | ({RESULT: float} if RESULT in source.floats else {})
+        self._read = Expressions(source, self.types, translation._translate)
+        with self._read.at(source.tree):
+            for name in source.floats & self._given.keys():
+                self._widen(name, float)
+        settled = None
+        while settled != self.types:
+            settled = dict(self.types)
+            self._lines: list[tuple[int, str]] = []
+            self._depth, self._line = 0, source.tree.lineno
+            self._block(source.tree.body)
+
+    def as_function(self, name: str) -> list[tuple[int, str]]:
+        opening = [f"def {name}({', '.join(f'{given}_0' for given in self._given)}):"]
+        for variable, type_ in self.types.items():
+            if variable in self._given:
+                opening.append(
+                    f" {local(variable)} = {Term(f'{variable}_0', self._given[variable]).as_a(type_)}"
+                )
+            elif variable != RESULT:  # or Python would raise where the compiler reads a zero
+                opening.append(f" {local(variable)} = {literal(zero(type_))}")
+        ending = " raise ValueError('the kernel returned nothing')" if self.types.get(RESULT) else " return"
+        first = self._source.tree.lineno
+        return [*((first, text) for text in opening), *self._lines, (self._line, ending)]
+
+    def _emit(self, text: str) -> None:
+        self._lines.append((self._line, " " * self._depth + text))
+
+    def _block(self, statements: list[ast.stmt], otherwise: list[ast.stmt] | None = None) -> None:
+        self._depth += 1
+        self._emit("pass")
+        for statement in statements:
+            self._line = statement.lineno
+            with self._read.at(statement):
+                self._statement(statement)
+        self._depth -= 1
+        if otherwise:
+            self._emit("else:")
+            self._block(otherwise)
+
+    def _statement(self, node: ast.stmt) -> None:
+        term = self._read.term
+        match node:
+            case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
+                pass
+            case ast.Break() | ast.Continue():
+                self._emit(ast.unparse(node))
+            case ast.Expr(value):
+                self._emit(term(value).text)
+            case ast.Assign(targets, value):
+                held = self._hold(term(value))
+                for target in targets:
+                    self._assign(target, held)
+            case ast.AnnAssign(target, hint, ast.expr() as value):
+                number, given = number_named(ast.unparse(hint)), term(value)
+                self._assign(target, Term(given.as_a(number), number) if number else given)
+            case ast.AugAssign(target, operator, value):
+                self._assign(target, operated(operator, term(target), term(value)))
+            case ast.If(condition, body, otherwise) | ast.While(condition, body, otherwise):
+                self._emit(f"{type(node).__name__.lower()} {self._read.test(condition)}:")
+                self._block(body, otherwise)
+            case ast.For():
+                self._loop(node)
+            case ast.Return(None | ast.Constant(None)):
+                self._widen(RESULT, None)
+                self._emit("return")
+            case ast.Return(ast.expr() as value):
+                given = self._hold(term(value))
+                self._emit(f"return {given.as_a(self._widen(RESULT, given.type))}")
+            case ast.Assert(condition):
+                self._emit(f"if not {self._read.test(condition)}: raise AssertionError")
+            case ast.Raise(ast.Call(ast.Name(name), [ast.Constant(str(text))])) if hasattr(builtins, name):
+                self._emit(f"raise {name}({text!r})")
+            case _:
+                raise Refusal(f"`{ast.unparse(node).splitlines()[0][:60]}` cannot be compiled")
+
+    def _loop(self, node: ast.For) -> None:
+        over, each = node.iter, f"each_{len(self._lines)}"
+        if isinstance(over, ast.Call) and self._read.outer(over.func) is range and 1 <= len(over.args) <= 3:
+            self._emit(f"for {each} in range({', '.join(self._read.term(a).as_a(int) for a in over.args)}):")
+            item = Term(each, int)
+        else:
+            item = Term(each, element_of(items := self._read.term(over)))
+            alike = Group((item.type,) * len(items.items)) if isinstance(items.type, Group) else items.type
+            self._emit(f"for {each} in {items.as_a(alike)}:")
+        self._depth += 1
+        self._assign(node.target, item)
+        self._depth -= 1
+        self._block(node.body, node.orelse)
+
+    def _hold(self, value: Term) -> Term:
+        """Work a value out once, however many targets it has."""
+        if isinstance(value.type, Array) or value.type is None:
+            raise Refusal("only a number, a tuple or a vector can be named or returned")
+        self._emit(f"{(name := f'held_{len(self._lines)}')} = {value.text}")
+        return Term(name, value.type)
+
+    def _assign(self, target: ast.expr, value: Term) -> None:
+        if isinstance(target, ast.Name):
+            self._emit(f"{local(target.id)} = {value.as_a(self._widen(target.id, value.type))}")
+        elif isinstance(target, ast.Tuple) and len(target.elts) == len(value.items):
+            for part, item in zip(target.elts, value.items, strict=True):
+                self._assign(part, item)
+        elif isinstance(target, ast.Subscript) and (found := self._read.cell(target)):
+            cell, array = found
+            if not array.writable:
+                raise Refusal("it writes to a read-only array: a column in `view` or `bot`, or an old one")
+            self._emit(f"{cell.text} = {value.as_a(cell.type)}")
+        else:
+            raise Refusal(f"{ast.unparse(target)} cannot be set to this")
+
+    def _widen(self, name: str, type_: Type) -> Type:
+        self.types[name] = widest(self.types.get(name, type_), type_)
+        return self.types[name]
