@@ -58,7 +58,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "file": _flag("the file", "FILE"),
     "tapes": {**_flag("tapes, or folders of them", "TAPE", Path), "nargs": "+"},
     "tape": _flag("the tape", "TAPE"),
-    "tape?": {**_flag("a run to follow, besides the bot's", "TAPE"), "nargs": "?"},
+    "tape?": {**_flag("a run to follow, in place of the bot's", "TAPE"), "nargs": "?"},
     "--load": _flag("go on from a save: a file, or the name of one of this game's", "SAVE"),
     "--level": _flag("a level in place of the game's own", "FILE"),
     "--seed": _flag(
@@ -112,6 +112,16 @@ def replay(given: Namespace) -> int:
     return playing.replay(_options(given, subject=given.game, replay=given.tape), given.events, given.json)
 
 
+def check(given: Namespace) -> int:
+    """Find what would make a game's runs differ, by reading it and by running it."""
+    from runtime import checking
+    from sim_proc.checking.running.rehearsal import Subject
+    from sim_proc.checking.running.trials import Trial
+
+    trial = Trial(Subject(given.game, given.level), given.seed or 0, given.seconds, given.tape)
+    return checking.check(trial, given.json)
+
+
 def inspect(given: Namespace) -> int:
     """Read a map, a model, a sound, a tape or a save in full, and describe it."""
     from runtime import inspecting
@@ -133,6 +143,7 @@ _COMMANDS = {
     sim: f"game {_RUN}",
     verify: "game tapes --level --jobs --json",
     replay: f"game tape --level --seconds --events --json {_PICTURE} --record-audio",
+    check: "game tape? --level --seed --seconds --json",
     inspect: "file --json",
     view: f"file --seconds --events {_PICTURE}",
 }

@@ -31,6 +31,7 @@ class GameFile:
     def __init__(self, name: str) -> None:
         self.path = Path(os.path.abspath(_find(name)))  # noqa: PTH100 (a link's own folder counts)
         self._package = _PrivatePackage(self.path.parent)
+        self.files = self._package.files  # those that have run so far
 
     def load(self) -> Game:
         try:
@@ -54,11 +55,12 @@ class GameFile:
                 raise GameError(report) from None
             raise
 
+    def frames_in(self, error: BaseException) -> list[traceback.FrameSummary]:
+        return [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self.files]
+
     def report(self, error: BaseException) -> str | None:
         """A traceback from the author's first line to their last, or None if none of them is in it."""
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [frame for frame in frames if frame.filename in self._package.files]
-        if not theirs:
+        if not (theirs := self.frames_in(error)):
             return None
         lines = traceback.StackSummary.from_list(theirs).format() + traceback.format_exception_only(error)
         if (cause := error.__cause__) is not None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sim_proc.checking.switches import SWITCHES
+from sim_proc.checking.running.switches import SWITCHES
 from tests import needs
 from tests.portability import pythons, runs
 

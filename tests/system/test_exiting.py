@@ -19,7 +19,8 @@ ENDLESS = "play", "arena", "--bot", *SMALL, "--record", "a.tape"
 def _nothing_in_shared_memory():
     before = set(Path("/dev/shm").iterdir())
     yield
-    assert set(Path("/dev/shm").iterdir()) <= before
+    # JACK's library makes a folder there, once on each machine, when PortAudio first looks for it.
+    assert set(Path("/dev/shm").iterdir()) <= before | set(Path("/dev/shm").glob("jack_db-*"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])

@@ -1,0 +1,72 @@
+"""`tercet check`: reads a game, runs it, and opens its assets."""
+
+import ast
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from audio_proc.clips import read_sound
+from protocol.errors import BadInput
+from protocol.gltf.reader import read_gltf
+from runtime.console import answering, tell
+from sim_proc.checking.problem import Problem
+from sim_proc.checking.reading.review import review
+from sim_proc.checking.reading.scopes import Modules
+from sim_proc.checking.running.elsewhere import elsewhere
+from sim_proc.checking.running.trials import Findings, Trial, failure, run_trials
+from sim_proc.game import Game
+from sim_proc.game_loader import GameFile
+from sim_proc.levels.level import read_level
+from sim_proc.presenting.presenter import declared
+
+HASH_SEED = {"PYTHONHASHSEED": "1"}  # so that a check finds the same each time
+
+
+def check(trial: Trial, as_json: bool) -> int:
+    with answering(as_json) as answers:
+        findings = _examine(trial)
+        problems = findings.problems
+        lines = [f"{_short(problem.file)}:{problem.line}: {problem.message}" for problem in problems]
+        count = f"{len(problems) or 'no'} problem{'s' * (len(problems) != 1)}"
+        facts = {"ok": not problems, "problems": msgspec.to_builtins(problems), "ticks": findings.ticks}
+        answers.give(
+            facts, "\n".join([*lines, f"{count} in the source and in {findings.ticks} ticks of play"])
+        )
+    return int(bool(problems))
+
+
+def _examine(trial: Trial) -> Findings:
+    source, level_file = GameFile(trial.subject.game), trial.subject.level
+    try:
+        game = source.load()
+    except BadInput:
+        raise
+    except (Exception, SystemExit) as error:
+        return Findings([failure(source, error)], 0)
+    if warning := (read_level(Path(level_file)) if level_file else game.level)._warning():
+        tell(warning)
+    modules = Modules(source.path)
+    read = [*review(game, modules), *_broken_assets(game, source.path, modules)]
+    run = elsewhere(run_trials, trial, HASH_SEED)
+    return Findings(read + run.problems, run.ticks)
+
+
+def _broken_assets(game: Game, main: Path, modules: Modules) -> Iterator[Problem]:
+    looks, sounds = declared(game)
+    readers: dict[str, Callable[[Path], object]] = {look.model: read_gltf for look in looks}
+    readers |= {sound.asset: read_sound for sound in sounds}
+    texts = [node for node in modules.scope_of if isinstance(node, ast.Constant)]
+    for asset, read in readers.items():
+        try:
+            if not asset.startswith("builtin:"):
+                read(main.parent / asset)
+        except BadInput as error:
+            places = ((modules.scope_of[text].file, text.lineno) for text in texts if text.value == asset)
+            file, line = next(places, (main, 1))
+            yield Problem(str(file), line, str(error))
+
+
+def _short(file: str) -> Path:
+    path = Path(file)
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

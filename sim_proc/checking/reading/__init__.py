@@ -1,0 +1,1 @@
+"""Reads a game's source for what breaks determinism. It runs none of it."""

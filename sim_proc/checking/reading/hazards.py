@@ -1,0 +1,115 @@
+"""Finds the calls, operators and loops whose result differs between runs or machines."""
+
+import ast
+from collections.abc import Iterator
+
+from sim_proc.checking.reading import advice
+from sim_proc.checking.reading.guesses import Guesses
+from sim_proc.checking.reading.names import Names
+
+Finding = tuple[ast.AST, str]
+
+SET_ORDER = "a set's order differs between runs; go through sorted(...), or use a list or a dict"
+_KEEP_ORDER = (
+    *("list", "tuple", "iter", "enumerate", "zip", "map", "filter", "deque", "join", "extend", "fromkeys"),
+    *("fromiter", "reduce", "chain", "islice", "product", "combinations", "permutations", "pairwise"),
+)
+_IGNORE_ORDER = ("set", "frozenset", "sorted", "min", "max", "any", "all", "len", "sum", "fsum")
+
+
+class Hazards:
+    def __init__(self, names: Names, guesses: Guesses) -> None:
+        self._names, self._guesses, self._parent_of = names, guesses, names.modules.parent_of
+
+    def find(self, node: ast.AST, *, stepping: bool) -> Iterator[Finding]:
+        if isinstance(node, ast.Name | ast.Attribute | ast.Call):
+            yield from self._of_name(node, stepping)
+        if isinstance(node, ast.Call):
+            yield from self._of_method(node, stepping)
+        yield from self._of_operator(node)
+        yield from ((items, SET_ORDER) for items in self._taken_in_order(node) if self._guesses.is_set(items))
+
+    def _of_name(self, node: ast.expr, stepping: bool) -> Iterator[Finding]:
+        parent = self._parent_of[node]
+        if isinstance(getattr(node, "ctx", None), ast.Store) or isinstance(parent, ast.Attribute):
+            return
+        call = parent if isinstance(parent, ast.Call) and parent.func is node else None
+        whole = call is not None and self._adds_exactly(call)
+        for dotted in sorted(name for name in self._names.dotted(node) if not name.endswith("()")):
+            text = advice.advice_on(dotted, stepping=stepping, whole=whole)
+            # `sine = math.sin` is no harm yet, and its uses are found.
+            if text and not (_is_alias(parent) and not dotted.startswith(("os.", "sys."))):
+                yield node, f"{dotted.removeprefix('builtins.')} {text}"
+
+    def _adds_exactly(self, call: ast.Call) -> bool:
+        numbers = [a for a in call.args if not (isinstance(a, ast.Constant) and isinstance(a.value, str))]
+        if _called(call) == "sum" and len(numbers) == 2 and _called(numbers[1]) in ("Vec2", "Vec3"):
+            return True  # Python adds anything but floats from left to right
+        return all(map(self._guesses.is_whole, numbers))
+
+    def _of_method(self, call: ast.Call, stepping: bool) -> Iterator[Finding]:
+        name, guesses, dotted = _called(call), self._guesses, self._names.dotted(call.func)
+        if self._names.callees(call):
+            return
+        owner = call.func.value if isinstance(call.func, ast.Attribute) and not dotted else None
+        if name in advice.UNSTABLE_SORTS and (dotted or name != "partition") and not _asks_stable(call):
+            yield call, f"{name} {advice.SORT}"
+        if name in advice.LISTINGS and not self._is_order_ignored(call):
+            yield call, f"{name} {advice.LISTING}"
+        if owner is None:
+            return
+        operands = [owner, *call.args] if name == "dot" else [owner]
+        if not all(map(guesses.is_whole, operands)):
+            if name == "dot" and any(map(guesses.is_array, operands)):
+                yield call.func, f"an array's .dot {advice.DOT}"
+            elif name in advice.METHODS_UNLESS_WHOLE:
+                yield call.func, f".{name}() {advice.METHODS_UNLESS_WHOLE[name]}"
+        if stepping and name in advice.METHODS_IN_A_STEP:
+            yield call.func, f".{name}() {advice.IO}"
+
+    def _of_operator(self, node: ast.AST) -> Iterator[Finding]:
+        match node:
+            case ast.BinOp(left, operator, right) | ast.AugAssign(left, operator, right):
+                if isinstance(operator, ast.Pow | ast.MatMult):
+                    whole = self._guesses.is_whole
+                    if not whole(left) or not whole(right) or isinstance(right, ast.UnaryOp):
+                        yield (
+                            node,
+                            f"** {advice.POWER}" if isinstance(operator, ast.Pow) else f"@ {advice.DOT}",
+                        )
+
+    def _taken_in_order(self, node: ast.AST) -> list[ast.expr]:
+        match node:
+            case ast.For(iter=items) | ast.YieldFrom(items) | ast.Assign([ast.Tuple([_, _, *_])], items):
+                return [items]
+            case ast.comprehension(iter=items) | ast.Starred(items):
+                return [] if self._is_order_ignored(self._parent_of[node]) else [items]
+            case ast.Call(ast.Attribute(items, "pop"), []):
+                return [items]
+            case ast.Call(args=items) if _called(node) in _KEEP_ORDER:
+                return [] if self._is_order_ignored(node) else items
+            case ast.Call(args=items, keywords=keywords) if _called(node) in ("min", "max"):
+                ties = any(k.arg == "key" and ".id" not in ast.unparse(k.value) for k in keywords)
+                return items * ties
+        return []
+
+    def _is_order_ignored(self, node: ast.AST) -> bool:
+        parent = self._parent_of[node]
+        if isinstance(parent, ast.comprehension):
+            return self._is_order_ignored(self._parent_of[parent])
+        return isinstance(node, ast.Set | ast.SetComp) or _called(parent) in _IGNORE_ORDER
+
+
+def _called(node: ast.AST) -> str:
+    """The last word before a call's brackets."""
+    function = node.func if isinstance(node, ast.Call) else None
+    return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+
+
+def _is_alias(parent: ast.AST) -> bool:
+    return isinstance(parent, ast.Assign) and all(isinstance(target, ast.Name) for target in parent.targets)
+
+
+def _asks_stable(call: ast.Call) -> bool:
+    asked = {(keyword.arg, getattr(keyword.value, "value", None)) for keyword in call.keywords}
+    return not asked.isdisjoint({("kind", "stable"), ("kind", "mergesort"), ("stable", True)})

@@ -1,0 +1,59 @@
+"""Turns two sightings that should have been alike into a report of the tick, system, line and fields."""
+
+from itertools import islice
+
+from sim_proc.checking.problem import Problem
+from sim_proc.checking.reading.review import code_of
+from sim_proc.checking.running.rehearsal import Rehearsal, Sighting
+from sim_proc.saves.roster import kinds_of
+from sim_proc.store.copies import Copy, put_back
+from sim_proc.store.differences import differences
+from sim_proc.store.images import Image, Misfit, fitted
+from sim_proc.store.store import Store
+
+FIELDS_NAMED = 3
+
+
+def first_unlike(ours: list[int], theirs: list[int]) -> int | None:
+    return next((place for place, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), None)
+
+
+def desync(
+    rehearsal: Rehearsal, tick: int, function: object | None, how: str, ours: Sighting, theirs: Sighting
+) -> Problem:
+    """With no `function`, it is the level that differs, or what the engine made of it."""
+    code = code_of(function)
+    system = code.co_name if code else repr(function) if function else "the level"
+    place = (code.co_filename, code.co_firstlineno) if code else (str(rehearsal.source.path), 1)
+    fields = "; ".join(_fields(rehearsal, ours.image, theirs.image))
+    message = f"on tick {tick}, {system} gives another result {how.format(f' ({fields})' * bool(fields))}"
+    return Problem(*(_line(ours, theirs) or place), message, tick, system)
+
+
+def copy_from(image: Image, rehearsal: Rehearsal) -> Copy:
+    known = {kind.__name__: kind for kind in rehearsal.store.tables}
+    return fitted(image, kinds_of(rehearsal.game, rehearsal.level) | known)
+
+
+def _fields(rehearsal: Rehearsal, *images: Image | None) -> list[str]:
+    stores = Store(0), Store(0)
+    for store, image in zip(stores, images, strict=True):
+        if image is None:
+            return []
+        try:
+            put_back(store, copy_from(image, rehearsal))
+        except Misfit:
+            return []
+    return [str(difference)[:300] for difference in islice(differences(*stores), FIELDS_NAMED)]
+
+
+def _line(ours: Sighting, theirs: Sighting) -> tuple[str, int] | None:
+    """The last that both ran from the same world: it wrote another value, or took another turn."""
+    if ours.mark == theirs.mark:
+        return None
+    last = None
+    for line, other in zip(ours.lines, theirs.lines, strict=False):
+        if line != other:
+            break
+        last = line[:2]
+    return last

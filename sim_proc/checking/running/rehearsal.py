@@ -1,0 +1,109 @@
+"""A fresh copy of a game, stepped so that its state can be compared after every system."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from msgspec import Struct
+from xxhash import xxh3_64
+
+from sim_proc.game_loader import GameFile
+from sim_proc.kernels import PATIENCE
+from sim_proc.levels.level import read_level
+from sim_proc.step.world import World
+from sim_proc.store.images import Image, image_of
+from sim_proc.store.kinds import Row, State
+from sim_proc.store.store import Store
+from sim_proc.tapes.reader import Tick
+from sim_proc.tapes.records import Join, Leave
+
+Move = Tick | Join | Leave
+MAX_TRACED_LINES = 20_000
+
+
+class Subject(Struct, frozen=True):
+    game: str
+    level: str | None
+
+
+class Sighting(Struct):
+    """A world after one stage of a move: a system, the engine's own part, a join or a leave."""
+
+    mark: int  # a hash of the world
+    image: Image | None = None
+    lines: list[tuple[str, int, int]] = []  # each that ran, with the mark before it
+
+
+class Rehearsal:
+    def __init__(self, subject: Subject, seed: int) -> None:
+        self.source = GameFile(subject.game)
+        self.game = game = self.source.load()
+        self.level = read_level(Path(subject.level)) if subject.level else game.level
+        self.world = game._rules.begin(self.level._baked.stage, seed)
+        self.store = self.world._store
+        self._rules = replace(game._rules, systems=[partial(self._stage, s) for s in game._rules.systems])
+        self._seen: list[Sighting] = []
+        self._pictured, self._traced = False, -1
+
+    def beginning(self) -> Sighting:
+        solids = self.world._stage.solids
+        shape = xxh3_64(solids.boxes.tobytes() + solids.planes.tobytes() + repr(self.world.starts).encode())
+        return Sighting(mark(self.store) ^ shape.intdigest(), image_of(self.store))
+
+    def make(self, move: Move, *, pictured: bool = False, traced: int = -1) -> list[Sighting]:
+        """One sighting for each stage. That of the stage `traced` has its lines."""
+        self._seen, self._pictured, self._traced = [], pictured, traced
+        self.world._forget_output()
+        self.world._saves.clear()
+        if isinstance(move, dict):
+            with PATIENCE:
+                self._rules.step(self.world, move)
+            self._stage(lambda _world: None, self.world)
+        else:
+            change = self._rules.join if isinstance(move, Join) else self._rules.leave
+            self._stage(lambda world: change(world, move.seat), self.world)
+        return self._seen
+
+    def function_at(self, move: Move, stage: int) -> object | None:
+        rules = self.game._rules
+        if isinstance(move, dict):
+            return [*rules.systems, None][stage]
+        return rules.on_join if isinstance(move, Join) else rules.on_leave
+
+    def _stage(self, function: Callable[[World], None], world: World) -> None:
+        lines: list[tuple[str, int, int]] = []
+
+        def trace(frame: FrameType, event: str, _argument: object) -> Any:
+            file = frame.f_code.co_filename
+            if file not in self.source.files or len(lines) >= MAX_TRACED_LINES:
+                return None
+            if event == "line":
+                lines.append((file, frame.f_lineno, mark(self.store)))
+            return trace
+
+        usual = sys.gettrace()
+        sys.settrace(trace if len(self._seen) == self._traced else usual)
+        try:
+            function(world)
+        finally:
+            sys.settrace(usual)
+        self._seen.append(Sighting(mark(self.store), image_of(self.store) if self._pictured else None, lines))
+
+
+def mark(store: Store) -> int:
+    """As telling as a digest, but it moves no rows, and so can be taken in the middle of a system."""
+    bits = xxh3_64(repr((store.tick, store.rng.state, store.seats, store.result)).encode())
+    for table in store.family(Row):
+        columns = [table.peek(name).tobytes() for name in table.fields] if table.spawned else []
+        untouched = issubclass(table.kind, State) and columns == [
+            f.blank.tobytes() for f in table.fields.values()
+        ]
+        if table.spawned and not untouched:
+            bits.update(
+                b"".join((f"{table.name} {table.spawned}".encode(), table.peek_ids().tobytes(), *columns))
+            )
+    return bits.intdigest()

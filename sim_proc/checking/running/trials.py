@@ -1,0 +1,221 @@
+"""A run's three trials: rolled back at every tick, resumed from saves, and followed as on another machine."""
+
+import time
+from collections.abc import Callable, Iterator
+from math import inf
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from protocol.errors import BadInput, GameError, MistakeAt
+from sim_proc.asking import ask, mistake_of
+from sim_proc.checking.problem import Problem
+from sim_proc.checking.running import scripts
+from sim_proc.checking.running.desyncs import copy_from, desync, first_unlike
+from sim_proc.checking.running.elsewhere import elsewhere
+from sim_proc.checking.running.rehearsal import Move, Rehearsal, Sighting, Subject
+from sim_proc.checking.running.switches import SWITCHES
+from sim_proc.game_loader import GameFile
+from sim_proc.kernels import GAME_KERNELS
+from sim_proc.playback import level_for
+from sim_proc.presenting.views import View
+from sim_proc.store.copies import copy_of, put_back
+from sim_proc.store.images import Image, Misfit, image_of
+from sim_proc.store.snapshot import digest
+from sim_proc.tapes.reader import TapeReader
+from sim_proc.tapes.recorder import Recorder
+from sim_proc.tapes.records import Header
+from sim_proc.tapes.tape import Tape, reader_of
+
+USUAL_SECONDS = 20.0  # of game time in each run, if no more is asked for
+USUAL_WAIT = 10.0  # seconds after which such a run is cut short
+PLAIN_WAIT = 3.0  # seconds for which the other machine leaves the game's kernels uncompiled
+VIEW_EVERY, SAVE_EVERY, SAVES_TRIED = 7, 53, 3
+
+_HIDDEN = "it depends on something outside the world; keep state in a tc.State, and draw chance from w.rng"
+ROLLED_BACK = f"when it is rolled back and run again{{}}: {_HIDDEN}"
+RESUMED = f"after a save is loaded{{}}: {_HIDDEN}"
+ON_ANOTHER_MACHINE = (
+    "in a process with another hash seed and an older processor{}: look for the order of a set, "
+    "a hash, maths that is not tc's, or state outside the world"
+)
+
+
+class Trial(Struct, frozen=True):
+    subject: Subject
+    seed: int
+    seconds: float | None
+    tape: str | None
+
+
+class Findings(Struct):
+    problems: list[Problem]
+    ticks: int
+
+
+class Following(Struct, frozen=True):
+    """Make the moves of a tape in a fresh copy of the game."""
+
+    subject: Subject
+    tape: bytes
+    resume: tuple[int, Image] | None = None  # after so many moves, from this state
+    watch: tuple[int, int] | None = None  # the move and the stage to look at closely, and stop at
+
+
+class Followed(Struct):
+    marks: list[list[int]]  # for each move, those of its stages; first the level's
+    sighting: Sighting | None = None
+    failure: Problem | None = None
+
+
+def run_trials(trial: Trial) -> Findings:
+    sources: list[tuple[int, Callable[[Rehearsal], Iterator[Move]]]] = []
+    if trial.tape is None:
+        sources += [(trial.seed, scripts.by_bot), (trial.seed + 1, scripts.by_monkey)]
+    else:
+        reader = reader_of(Tape.load(trial.tape))
+        sources.append((reader.header.seed, lambda _: scripts.by_tape(reader)))
+    findings = Findings([], 0)
+    for seed, script in sources:
+        run = _Run(trial, seed % (1 << 64))
+        if trial.tape is not None:
+            _check_fit(run.rehearsal, reader, trial)
+        problem = run.roll_back(script(run.rehearsal)) or run.resume() or run.follow_elsewhere()
+        findings.ticks += run.rehearsal.store.tick
+        if problem and all((problem.file, problem.line) != (p.file, p.line) for p in findings.problems):
+            findings.problems.append(problem)
+    return findings
+
+
+def follow(job: Following) -> Followed:
+    reader, followed = reader_of(Tape(job.tape)), Followed([])
+    rehearsal, began = Rehearsal(job.subject, reader.header.seed), time.monotonic()
+    moves, first = list(scripts.by_tape(reader)), job.resume[0] if job.resume else 0
+    followed.sighting = rehearsal.beginning()
+    followed.marks = [[] if job.resume else [followed.sighting.mark]] + [[]] * first
+    last, stage = job.watch or (len(moves), -1)
+    try:
+        if job.resume:
+            put_back(rehearsal.store, copy_from(job.resume[1], rehearsal))
+        for number, move in enumerate(moves[first:last], first + 1):
+            watched = job.watch is not None and number == last
+            seen = rehearsal.make(move, pictured=watched, traced=stage if watched else -1)
+            followed.marks.append([sighting.mark for sighting in seen])
+            followed.sighting = seen[stage]
+            if time.monotonic() > began + PLAIN_WAIT:
+                GAME_KERNELS.compiling = "at once"
+    except Misfit as error:
+        followed.failure = Problem(
+            str(rehearsal.source.path), 1, f"a save of this game does not load: {error}"
+        )
+    except (Exception, SystemExit) as error:
+        followed.failure = failure(rehearsal.source, error, rehearsal.store.tick)
+    return followed
+
+
+def follow_plain(job: Following) -> Followed:
+    GAME_KERNELS.compiling = "never"
+    return follow(job)
+
+
+def failure(source: GameFile, error: BaseException, tick: int | None = None) -> Problem:
+    if isinstance(error, MistakeAt):
+        return Problem(error.file, error.line, error.text, tick)
+    if not (frames := source.frames_in(error)) and not isinstance(error, GameError):
+        raise error
+    place = (frames[-1].filename, frames[-1].lineno or 1) if frames else (str(source.path), 1)
+    when = "while loading" if tick is None else f"on tick {tick}"
+    return Problem(*place, f"{when}, the game fails with {type(error).__name__}: {error}", tick)
+
+
+class _Run:
+    def __init__(self, trial: Trial, seed: int) -> None:
+        self.rehearsal = rehearsal = Rehearsal(trial.subject, seed)
+        self._trial, rules = trial, rehearsal.game._rules
+        self._recorder = Recorder(Header(0, "", 0, None, 0, seed, rules.tick_rate, len(rules.layout.neutral)))
+        self._marks = [[rehearsal.beginning().mark]]
+        self._moves: list[tuple[int, Move]] = []  # each with its tick
+        self._saves: list[tuple[int, Image]] = []
+
+    def roll_back(self, script: Iterator[Move]) -> Problem | None:
+        store, trial = self.rehearsal.store, self._trial
+        brief = trial.seconds is None and trial.tape is None
+        most = store.tick_rate * (USUAL_SECONDS if brief else inf if trial.seconds is None else trial.seconds)
+        deadline = time.monotonic() + USUAL_WAIT if brief else inf
+        try:
+            for count, move in enumerate(script):
+                if problem := self._make_twice(move):
+                    return problem
+                if store.result is not None or count >= most or time.monotonic() > deadline:
+                    break
+        except BadInput:
+            raise
+        except (Exception, SystemExit) as error:
+            return failure(self.rehearsal.source, error, store.tick)
+        return None
+
+    def resume(self) -> Problem | None:
+        spread = self._saves[:: -max(1, len(self._saves) // SAVES_TRIED)][:SAVES_TRIED]
+        problems = (self._compare(follow, RESUMED, save) for save in reversed(spread))
+        return next(filter(None, problems), None)
+
+    def follow_elsewhere(self) -> Problem | None:
+        return self._compare(lambda job: elsewhere(follow_plain, job, SWITCHES), ON_ANOTHER_MACHINE)
+
+    def _make_twice(self, move: Move) -> Problem | None:
+        rehearsal, store = self.rehearsal, self.rehearsal.store
+        before = copy_of(store)
+
+        def again(traced: int = -1) -> list[Sighting]:
+            put_back(store, before)
+            return rehearsal.make(move, pictured=True, traced=traced)
+
+        first, second = rehearsal.make(move, pictured=True), again()
+        marks = [sighting.mark for sighting in first]
+        if (stage := first_unlike(marks, [sighting.mark for sighting in second])) is not None:
+            ours, theirs = again(stage)[stage], again(stage)[stage]
+            if ours.mark == theirs.mark:  # it shows only the first time
+                ours, theirs = first[stage], second[stage]
+            return desync(
+                rehearsal, before.tick, rehearsal.function_at(move, stage), ROLLED_BACK, ours, theirs
+            )
+        if rehearsal.world._rewind_to is not None:  # no run keeps such a tick
+            put_back(store, before)
+        else:
+            self._keep(before.tick, move, marks)
+        return None
+
+    def _keep(self, tick: int, move: Move, marks: list[int]) -> None:
+        world, view = self.rehearsal.world, self.rehearsal.game.view
+        self._recorder.add_tick(move) if isinstance(move, dict) else self._recorder.add(move)
+        self._moves.append((tick, move))
+        self._marks.append(marks)
+        if tick % VIEW_EVERY == 0 or world._store.result is not None:
+            digest(world._store)  # which refuses NaN
+            for seat in world.seats if view else ():
+                if view and not isinstance(shown := ask(view, world, seat), View):
+                    raise mistake_of(view, f"must return a tc.View, not {shown!r}")
+        if len(self._moves) % (SAVE_EVERY * (1 + len(self._saves) // 8)) == 0:
+            self._saves.append((len(self._moves), image_of(world._store)))
+
+    def _compare(
+        self, other: Callable[[Following], Followed], how: str, resume: tuple[int, Image] | None = None
+    ) -> Problem | None:
+        job = Following(self._trial.subject, self._recorder.ending_with(), resume)
+        followed = other(job)
+        for number, marks in enumerate(followed.marks):
+            if (stage := first_unlike(self._marks[number], marks)) is not None:
+                job = replace(job, watch=(number, stage))
+                ours, theirs = follow(replace(job, resume=None)).sighting, other(job).sighting
+                tick, move = self._moves[number - 1] if number else (0, None)
+                function = None if move is None else self.rehearsal.function_at(move, stage)
+                return desync(self.rehearsal, tick, function, how, ours or Sighting(0), theirs or Sighting(0))
+        return followed.failure
+
+
+def _check_fit(rehearsal: Rehearsal, reader: TapeReader, trial: Trial) -> None:
+    level_for(rehearsal.game, reader, rehearsal.level if trial.subject.level else None)
+    if reader.header.words != len(rehearsal.game._rules.layout.neutral):
+        raise BadInput(
+            f"{reader.name}: is a tape of {reader.header.game!r}, whose inputs are not this game's"
+        )
