@@ -20,7 +20,8 @@ from sim_proc.tapes.records import Header, Join, Unverifiable
 def save_of(run: Run, look: tuple[float, float] | None = None) -> Save:
     recorder = run.recorder
     tape, last_inputs = recorder.ending_with(), recorder.last_inputs
-    return Save(run.header, digest(run.store), image_of(run.store), tape, last_inputs, look)
+    header = replace(run.header, seed=recorder.header.seed)
+    return Save(header, digest(run.store), image_of(run.store), tape, last_inputs, look)
 
 
 def resume(run: Run, save: Save, path: Path) -> str | None:

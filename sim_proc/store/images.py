@@ -89,7 +89,7 @@ def _fitted_table(table: TableImage, kind: type[Row], by_tag: Mapping[int, type[
 def _ids(table: TableImage, kind: type[Row]) -> NDArray[np.int64]:
     if len(table.ids) % 8 or len(table.ids) > 8 * MAX_ROWS:
         raise Misfit(f"{kind.__name__}: its ids are cut short, or are more than {MAX_ROWS:,}")
-    ids, first = np.frombuffer(table.ids, np.int64), tag_of(kind.__name__) << SERIAL_BITS
+    ids, first = np.frombuffer(table.ids, np.int64).copy(), tag_of(kind.__name__) << SERIAL_BITS
     if not ((ids > first).all() and (ids <= first + table.spawned).all() and (ids[1:] > ids[:-1]).all()):
         raise Misfit(f"{kind.__name__}: its ids are out of order, or not of this kind")
     if issubclass(kind, State) and (len(ids), table.spawned) != (1, 1):
@@ -104,7 +104,7 @@ def _fitted_column(column: ColumnImage, field: Field, rows: int, by_tag: Mapping
     if len(column.cells) != rows * column.width * field.blank.itemsize:
         raise Misfit(f"{field.label}: does not have one value for each of {rows} rows")
     try:
-        cells = np.frombuffer(column.cells, codec.dtype).reshape(rows, column.width)
+        cells = np.frombuffer(column.cells, codec.dtype).copy().reshape(rows, column.width)
         cells = codec.adopt(cells, column.members, lambda id_: by_tag.get(id_ >> SERIAL_BITS))
         if cells.shape[1] != field.blank.size or (cells != cells).any():
             raise ValueError("is impossible")

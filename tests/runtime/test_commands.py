@@ -143,3 +143,36 @@ def test_an_edit_to_an_imported_module_is_named_as_the_likely_cause(tercet):
     tercet("sim", "game.py", "--record", "a.tape")
     Path("rules.py").write_text("SCORE = 2")
     assert "recorded with other game code" in tercet("verify", "game.py", "a.tape").out
+
+
+SAVING = """
+import tercet as tc
+game = tc.Game("My Game!", systems=[lambda w: (w.rng.random(), w.tick == 44 and w.save("level-2"))])
+"""
+
+
+def test_a_games_save_goes_to_its_folder_and_load_resumes_it_by_name_or_path(tercet, tmp_path, home):
+    (tmp_path / "game.py").write_text(SAVING)
+    whole = tercet("sim", "game.py", "--seed", 5, "--seconds", 2, "--json").lines[0]
+    (save,) = home.glob("saves/my-game-*/*")
+    facts = tercet("inspect", save, "--json").lines[0]
+    assert (save.name, facts["kind"], facts["ticks"], facts["seed"]) == ("bot-level-2.save", "save", 45, 5)
+    for name in (save, "bot-level-2"):
+        said = tercet("sim", "game.py", "--load", name, "--seconds", 1.25, "--record", "a.tape", "--json")
+        assert (said.lines[0]["ticks"], said.lines[0]["digest"], said.err) == (120, whole["digest"], "")
+    save.unlink()
+    assert tercet("verify", "game.py", "a.tape", "--json").lines[0]["digest"] == whole["digest"]
+    assert not save.exists()
+
+
+def test_a_save_that_is_refused_is_one_line_and_spares_the_tape(tercet, tmp_path):
+    tercet("sim", "yard", "--record", "a.tape")
+    tc.Sim(yard.game).save("yard.save")
+    for save, words in (
+        ("yard.save", "of the game 'Yard'"),
+        ("a.tape", "is a tape"),
+        ("gone", "holds no saves"),
+    ):
+        said = tercet("sim", "arena", "--load", save, "--record", "a.tape")
+        assert (said.code, said.err.count("\n")) == (2, 1) and words in said.err
+    assert tercet("verify", "yard", "a.tape").code == 0

@@ -32,7 +32,7 @@ def test_what_is_harmless_is_left_alone(name, tmp_path):
 def test_mistakes_are_followed_through_a_games_modules_and_packages(tmp_path):
     files = {
         "tools/__init__.py": "from .waves import swell as heave",
-        "tools/waves.py": "from math import sin as s\ndef swell(x):\n    return s(x)\ndef unused():\n    s(1)",
+        "tools/waves.py": "from math import sin as s\ndef swell(x):\n    return s(x)\ndef idle():\n    s(1)",
         "shared.py": "import random as dice\nscore = 0\nSEEN = []",
         "late.py": "\ndef rule():\n    return hash('x')",
     }
