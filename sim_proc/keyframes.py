@@ -7,7 +7,7 @@ from sim_proc.store.copies import Copy, copy_of
 from sim_proc.store.store import Store
 from sim_proc.tapes.reader import Place
 
-SPACING = 60  # ticks, at least
+DENSE, SPARSE = 60, 600  # ticks between two, at least
 MOST, FEWEST = 128, 4
 BUDGET = 64 << 20  # bytes
 
@@ -28,11 +28,12 @@ class Keyframes:
     def first_tick(self) -> int:
         return self._ticks[0]
 
-    def wanted(self, tick: int) -> bool:
-        return tick - self._ticks[self._count_until(tick) - 1] >= SPACING
+    def wanted(self, tick: int, spacing: int = DENSE) -> bool:
+        return tick - self._ticks[self._count_until(tick) - 1] >= spacing
 
     def add(self, store: Store, place: Place) -> None:
-        frame, at = Keyframe(copy_of(store), place), self._count_until(store.tick)
+        at = self._count_until(store.tick)
+        frame = Keyframe(copy_of(store, like=self._frames[at - 1].copy), place)
         self._frames.insert(at, frame)
         self._ticks.insert(at, store.tick)
         room = max(FEWEST, min(MOST, BUDGET // max(1, frame.copy.size)))

@@ -6,7 +6,7 @@ from typing import TypeVar
 from protocol.errors import GameError
 from protocol.reports import Outcome
 from sim_proc.game import Game
-from sim_proc.keyframes import Keyframes
+from sim_proc.keyframes import DENSE, SPARSE, Keyframes
 from sim_proc.levels.level import Level
 from sim_proc.maths.rng import MASK
 from sim_proc.step.world import World
@@ -41,6 +41,7 @@ class Run:
         )
         self.recorder = Recorder(self.header)
         self.cuts = 0  # rewinds and loads
+        self.expects_rewinds = False  # most runs never have one, and need not pay for many keyframes
         self._keyframes = Keyframes(self.store, self._place())
         self._failed = False
 
@@ -75,7 +76,7 @@ class Run:
         if tick >= self.store.tick and not self._failed:
             return
         (copy, place), past = self._keyframes.at_or_before(tick), reader_of(Tape(self.recorder.ending_with()))
-        saves = self.world._saves
+        saves, self.expects_rewinds = self.world._saves, True
         self.world._saves = {}
         self._keyframes.forget_after(copy.tick)
         self.recorder.cut(place.offset, place.last_inputs)
@@ -116,7 +117,7 @@ class Run:
         self._change(self.rules.step, inputs)
         if self.store.tick % self.game._digest_every == 0:
             self._change(lambda _world, _: self.recorder.add(Checkpoint(digest(self.store))), None)
-            if self._keyframes.wanted(self.store.tick):
+            if self._keyframes.wanted(self.store.tick, DENSE if self.expects_rewinds else SPARSE):
                 self._keyframes.add(self.store, self._place())
 
     def _change(self, change: Callable[[World, T], None], argument: T) -> None:

@@ -32,6 +32,7 @@ class Playing:
         self._steps = 0
         self._most_steps = inf if options.seconds is None else run.ticks_in(options.seconds)
         keys = [SAVE_KEY, LOAD_KEY] * run.game._quicksave + [REWIND_KEY] * run.game._rewind
+        run.expects_rewinds = run.game._rewind
         bound = {name for control in run.rules.layout.controls for name in control}
         self._player = Player(run.rules.layout, worker.incarnation, [key for key in keys if key not in bound])
         self._presenter = Presenter(run.game, run.level, run.world, folder, worker.incarnation)

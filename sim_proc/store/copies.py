@@ -25,8 +25,10 @@ class Copy(NamedTuple):
         return sum(array.nbytes for array in arrays)
 
 
-def copy_of(store: Store) -> Copy:
-    tables = {kind: table.contents() for kind, table in store.tables.items()}
+def copy_of(store: Store, like: Copy | None = None) -> Copy:
+    """With `like`, it takes memory only for what has changed since that copy."""
+    earlier = like.tables if like else {}
+    tables = {kind: table.contents(earlier.get(kind)) for kind, table in store.tables.items()}
     return Copy(store.tick, store.rng.state, dict(store.seats), store.result, tables)
 
 

@@ -136,11 +136,15 @@ class Table(Generic[R]):
             return self._handle(id_, row)
         return None
 
-    def contents(self) -> Contents:
-        ids = self.ids()
-        return Contents(
-            self.spawned, ids.copy(), [array[: len(ids)].copy() for array in self._arrays.values()]
-        )
+    def contents(self, like: Contents | None = None) -> Contents:
+        """A copy, which shares with `like` the columns that have not changed since."""
+        count = len(self.ids())
+        arrays = [array[:count] for array in (self._ids, *self._arrays.values())]
+        if like is None or len(like.ids) != count:
+            ids, *columns = (array.copy() for array in arrays)
+        else:
+            ids, *columns = map(_shared_or_copied, arrays, (like.ids, *like.columns))
+        return Contents(self.spawned, ids, columns)
 
     def load(self, contents: Contents) -> None:
         """Replace all rows. A handle follows its entity, and goes stale if that is not among them."""
@@ -221,6 +225,11 @@ class Table(Generic[R]):
         self._visited = False
         for handle in self._handles.values():
             handle._row -= bisect_left(gaps, handle._row)
+
+
+def _shared_or_copied(array: NDArray[Any], earlier: NDArray[Any]) -> NDArray[Any]:
+    bits = f"u{array.itemsize}"  # since -0.0 equals 0.0
+    return earlier if (array.view(bits) == earlier.view(bits)).all() else array.copy()
 
 
 def check_names(kind: type[Row], values: Mapping[str, Any], required: list[str]) -> None:

@@ -4,6 +4,7 @@ python -m tests.portability.runs MAP plain|compiled|switching [NAME...]
 """
 
 import json
+import math
 import platform
 import sys
 from pathlib import Path
@@ -61,7 +62,38 @@ def crowd(path):
     return tc.Game("Crowd", level=tc.Level.load(path), on_join=join, systems=[steer, upset])
 
 
-RUNS = {"yard": (lambda _map: yard.game, 400), "crowd": (crowd, 300)}
+class Star(tc.Entity):
+    velocity: Vec3 = Vec3()
+    luck: int = 1
+
+
+@tc.kernel
+def attract(pos, velocity, luck, dt):
+    for i in range(len(pos)):
+        luck[i] = luck[i] * 6364136223846793005 + (luck[i] >> 7) + i
+        for j in range(len(pos)):
+            x, y, z = pos[j, 0] - pos[i, 0], pos[j, 1] - pos[i, 1], pos[j, 2] - pos[i, 2]
+            pull = dt / max(0.01, math.sqrt(x * x + y * y + z * z)) + tc.noise(luck[i], j) % 0.001
+            velocity[i, 0] += x * pull
+            velocity[i, 1] += y * pull + tc.sin(x) * dt
+            velocity[i, 2] += z * pull
+        for axis in range(3):
+            pos[i, axis] += velocity[i, axis] * dt
+
+
+def stars(_map):
+    """A game's own kernel, on a chaotic system and on ints that overflow."""
+
+    def orbit(w):
+        attract(*map(w.all(Star).column, (Star.pos, Star.velocity, Star.luck)), w.dt)
+
+    level = tc.Level(
+        *(tc.place(Star, pos=Vec3(*(9 * tc.noise(n, axis) for axis in range(3)))) for n in range(6))
+    )
+    return tc.Game("Stars", level=level, systems=[orbit])
+
+
+RUNS = {"yard": (lambda _map: yard.game, 400), "crowd": (crowd, 300), "stars": (stars, 150)}
 
 
 def digests(name, path, mode):

@@ -84,6 +84,7 @@ def test_seeking_back_costs_a_second_of_steps_and_not_the_whole_tape():
     (sim := tc.Sim(game)).play(seconds=60)
     (replay := tc.Replay(game, sim.tape)).seek(10**9)
     assert (replay.world.tick, replay.ticks, replay.verdict.ok) == (3600, 3600, True)
+    sim.rewind(seconds=1)
     steps.clear()
     replay.seek(3599), replay.seek(1234), sim.rewind(seconds=0.1)
     assert len(steps) == 59 + 34 + 54
@@ -118,9 +119,9 @@ def test_keyframes_stay_few_and_near_the_present_however_long_the_run():
 
 def test_a_finished_run_can_be_rewound_and_finished_again():
     (sim := tc.Sim(yard.game, seed=7)).play(seconds=10)
-    won, runner = sim.digest, sim.world.all(yard.Runner).one()
+    won = sim.digest
     sim.rewind(seconds=3)
-    assert sim.result is None and sim.world.all(yard.Coin) and runner.coins < 5
+    assert sim.result is None and sim.world.all(yard.Coin) and sim.world.all(yard.Runner).one().coins < 5
     sim.play(seconds=10)
     assert sim.digest == won and tc.verify(yard.game, sim.tape).ok
 
