@@ -118,7 +118,7 @@ def digests(name, path, mode):
 
 
 if __name__ == "__main__":
-    path, mode = Path(sys.argv[1]), sys.argv[2]
+    path, mode = Path(sys.argv[1]).absolute(), sys.argv[2]
     where = {"machine": platform.machine(), "python": sys.version_info[:2]}
     print(
         json.dumps({**where, "digests": {name: digests(name, path, mode) for name in sys.argv[3:] or RUNS}})

@@ -18,8 +18,9 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
-def test_the_examples_of_a_page_run_and_pass_their_own_tests(page):
-    exec(EXAMPLES[page], scope := {"__name__": page})
+def test_the_examples_of_a_page_run_and_pass_their_own_tests(page, tmp_path):
+    (path := tmp_path / f"{page}.py").write_text(EXAMPLES[page], encoding="utf-8")
+    exec(compile(EXAMPLES[page], path, "exec"), scope := {"__name__": page})
     tests = [value for name, value in scope.items() if name.startswith("test_")]
     assert tests
     for test in tests:
