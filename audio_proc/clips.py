@@ -1,99 +1,78 @@
-"""Decodes sound files, and keeps them at the mixer's rate."""
+"""Lays a decoded sound out so that the kernel needs no special cases.
 
-import struct
-from dataclasses import dataclass
-from pathlib import Path
+    silence | the sound                      | silence, which loops          played once
+    silence | intro, a little of the loop    | the loop | its first frames   looped
+
+So every voice loops, and the frames around any position are the right ones.
+"""
+
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from protocol.errors import BadInput
-from protocol.files import MIB, check_file, naming
+from audio_proc.blocks import RATE
+from audio_proc.decoding import Decoded, Samples
 
-Samples = NDArray[np.float32]
-
-RATE = 48_000
-MAX_BYTES = 512 * MIB
-MAX_SECONDS = 600
-MAX_SAMPLES = 150_000_000  # over all channels
-LOUDEST = 4.0  # a float file can hold anything
-SOUND_SUFFIXES = (".wav", ".ogg", ".oga", ".opus", ".flac", ".mp3", ".aiff", ".aif")
+FASTEST = 64  # frames of a clip for each of the mix
+GUARD = 4  # frames; the resampler looks this far past a position, at most
+SHORTEST_LOOP = 4 * FASTEST
+SETTLING = 4096  # frames after which the resampling filter has forgotten the intro
+EDGE = RATE // 250  # frames over which a loud end is faded, or a bad seam mended
+LOUD_EDGE = 0.02  # of the peak
 
 
-@dataclass(frozen=True, slots=True)
-class Clip:
-    samples: Samples  # (frames, channels)
-    rate: int = RATE
-    loop: tuple[int, int] | None = None  # frames, from the file's own marks
-    stated_frames: int = 0  # by the file's header; an MP3's is an estimate, and a few more than decode
-
-    @property
-    def seconds(self) -> float:
-        return max(len(self.samples), self.stated_frames) / self.rate
-
-    def playable(self) -> "Clip":
-        """In one or two channels, at the mixer's rate."""
-        samples = self.samples
-        if samples.shape[1] > 2:  # formats disagree on the order of more, so all go to the middle
-            samples = samples.mean(axis=1, keepdims=True)
-        if self.rate == RATE:
-            return Clip(samples, RATE, self.loop)
-        import soxr
-
-        samples = soxr.resample(np.concatenate((samples, np.zeros_like(samples[:8]))), self.rate, RATE)
-        start, end = (round(frame * RATE / self.rate) for frame in self.loop or (0, len(self.samples)))
-        length = max(1, round(len(self.samples) * RATE / self.rate))
-        return Clip(samples[:length], RATE, (start, end) if self.loop and start < end else None)
+class Clip(NamedTuple):
+    channels: Samples  # (1 or 2, frames), with GUARD frames more at each end
+    end: int
+    loop: int  # frames that it goes back by at the end
+    pitch: float  # to make up for a loop that was stretched to whole frames
 
 
-def read_sound(path: Path) -> Clip:
-    import soundfile  # a game of built-in sounds starts sooner without it
-
-    check_file(path, MAX_BYTES)
-    try:
-        with naming(path, "read"), path.open("rb") as file, soundfile.SoundFile(file) as sound:
-            rate, limit = sound.samplerate, min(MAX_SECONDS * sound.samplerate, MAX_SAMPLES // sound.channels)
-            stated = sound.frames if sound.frames < 1 << 62 else 0  # that is how the library says "unknown"
-            if stated > limit:
-                raise BadInput(
-                    f"{path}: lasts {sound.frames / rate:.0f} s; the limit is {limit / rate:.0f} s"
-                )
-            samples = sound.read(min(sound.frames, limit), dtype="float32", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise BadInput(f"{path}: cannot be decoded as a sound: {error.error_string.rstrip('.')}") from None
-    if not len(samples):
-        raise BadInput(f"{path}: holds no samples")
-    np.clip(np.nan_to_num(samples, copy=False), -LOUDEST, LOUDEST, out=samples)
-    start, end = _sampler_loop(path) or _tagged_loop(path, len(samples)) or (0, 0)
-    end = min(end, len(samples))
-    return Clip(samples, rate, (start, end) if 0 <= start < end else None, stated)
+def played_once(sound: Decoded) -> Clip:
+    samples = _resampled(sound.samples, sound.rate, RATE).copy()
+    count = min(EDGE, len(samples) // 2)
+    fade = np.sin(np.linspace(0, np.pi / 2, count, dtype=np.float32))[:, None] ** 2
+    threshold = LOUD_EDGE * np.abs(sound.samples).max()
+    for end, view in ((sound.samples[0], samples), (sound.samples[-1], samples[::-1])):
+        if np.abs(end).max() > threshold:
+            view[:count] *= fade
+    padded = np.pad(samples.T, ((0, 0), (GUARD, 2 * SHORTEST_LOOP + GUARD)))
+    return Clip(padded, len(samples) + 2 * SHORTEST_LOOP, SHORTEST_LOOP, 1.0)
 
 
-def _sampler_loop(path: Path) -> tuple[int, int] | None:
-    """The first loop of a WAV file's `smpl` chunk."""
-    with path.open("rb") as file:
-        if file.read(12)[::8] != b"RW":
-            return None
-        for _ in range(1000):
-            if len(header := file.read(8)) < 8:
-                break
-            name, size = struct.unpack("<4sI", header)
-            if name == b"smpl" and size >= 60 and len(chunk := file.read(60)) == 60:
-                loops, start, last = struct.unpack("<28xI12xII8x", chunk)
-                return (start, last + 1) if loops else None
-            file.seek(size + size % 2, 1)
-    return None
+def looped(sound: Decoded) -> Clip:
+    start, end = sound.loop or (0, len(sound.samples))
+    cycle = _mended(sound.samples[start:end])
+    cycle = np.tile(cycle, (ceil(SHORTEST_LOOP * sound.rate / RATE / len(cycle)), 1))
+    loop = round(len(cycle) * RATE / sound.rate)
+    rate = sound.rate * loop / len(cycle)
+    more = cycle[np.arange(ceil(3 * SETTLING * sound.rate / rate)) % len(cycle)]
+    samples = _resampled(np.concatenate((sound.samples[:start], cycle, more)), sound.rate, rate)
+    last = round(start * rate / sound.rate) + SETTLING + loop
+    return Clip(np.pad(samples[: last + GUARD].T, ((0, 0), (GUARD, 0))), last, loop, rate / RATE)
 
 
-def _tagged_loop(path: Path, frames: int) -> tuple[int, int] | None:
-    """From the LOOPSTART comment, with LOOPLENGTH or LOOPEND."""
-    from tinytag import TinyTag, TinyTagException
+def _mended(cycle: Samples) -> Samples:
+    """If its end does not lead into its start, bend the end until it does."""
+    if len(cycle) < 4 * EDGE:
+        return cycle
+    jump = cycle[0] - (2 * cycle[-1] - cycle[-2])
+    usual = np.abs(np.diff(np.concatenate((cycle[-EDGE:], cycle[:EDGE]), axis=1), 2, axis=0)).max()
+    if np.abs(jump).max() <= 2 * usual:
+        return cycle
+    steepest = 4 * np.abs(jump)
+    turn = np.clip(((cycle[1] - cycle[0]) - (cycle[-1] - cycle[-2])) * EDGE, -steepest, steepest)
+    mended, t = cycle.copy(), np.arange(EDGE, dtype=np.float32)[:, None] / EDGE
+    mended[-EDGE:] += t * t * (jump * (3 - 2 * t) + turn * (t - 1))  # Hermite's cubic
+    return mended
 
-    try:
-        tags = {name: values[0] for name, values in TinyTag.get(path, duration=False).other.items()}
-        start = int(tags["loopstart"])
-        return start, start + int(tags["looplength"]) if "looplength" in tags else int(
-            tags.get("loopend", frames)
-        )
-    except (TinyTagException, KeyError, ValueError):
-        return None
+
+def _resampled(samples: Samples, old_rate: float, new_rate: float) -> Samples:
+    if old_rate == new_rate:
+        return samples
+    import soxr
+
+    length = max(1, round(len(samples) * new_rate / old_rate))
+    resampled: Samples = soxr.resample(np.pad(samples, ((0, 32), (0, 0))), old_rate, new_rate)[:length]
+    return resampled

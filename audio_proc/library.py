@@ -1,32 +1,102 @@
-"""Loads each sound once, in a thread, so that decoding never holds up the mix."""
+"""The sounds in memory: decoded once and in a thread, reloaded when they change, released with their bank."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from audio_proc import builtin_sounds
-from audio_proc.clips import Clip, read_sound
+from audio_proc.clips import looped, played_once
+from audio_proc.decoding import read_sound
+from audio_proc.pool import CAPACITY, Pool, Stored
+from audio_proc.watching import Watch
 from protocol.errors import BadInput
+from protocol.files import MIB
+from protocol.sounds import Sound
+
+Use = tuple[str, bool]  # an asset, and whether it loops
+
+
+@dataclass(slots=True)
+class _Entry:
+    watch: Watch
+    loading: "Future[Stored | None] | None"
+    stored: Stored | None = None
 
 
 class Library:
-    def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
-        self.folder = folder
+    def __init__(self, warn: Callable[[str], None], pool: Pool | None = None) -> None:
+        self.pool = pool or Pool()
+        self.folder = Path()
+        self.edition = 0  # rises when a clip is replaced or released
         self._warn = warn
         self._loader = ThreadPoolExecutor(max_workers=2, thread_name_prefix="sounds")
-        self._clips: dict[str, Future[Clip | None]] = {}
+        self._entries: dict[Use, _Entry] = {}
+        self._retired: list[_Entry] = []
+        self._reported: dict[str, object] = {}
 
-    def request(self, asset: str) -> "Future[Clip | None]":
-        """It comes to None if the sound cannot be read, which is reported once."""
-        if asset not in self._clips:
-            self._clips[asset] = self._loader.submit(self._load, asset)
-        return self._clips[asset]
+    @property
+    def busy(self) -> bool:
+        return any(entry.loading and not entry.loading.done() for entry in self._entries.values())
 
-    def _load(self, asset: str) -> Clip | None:
-        if asset in builtin_sounds.MAKERS:
-            return builtin_sounds.MAKERS[asset]()
+    def stock(self, folder: Path, sounds: Iterable[Sound]) -> None:
+        """Load these, and release all others. Those that are here already stay."""
+        wanted = dict.fromkeys((sound.asset, sound.loop) for sound in sounds)
+        for use in [use for use in self._entries if use not in wanted or folder != self.folder]:
+            self._retire(self._entries.pop(use))
+        self.folder = folder
+        for use in wanted:
+            self.get(use)
+
+    def get(self, use: Use) -> Stored | None:
+        """None while it loads, and if it cannot be read."""
+        if use not in self._entries:
+            self._entries[use] = _Entry(Watch(self.folder / use[0]), self._loader.submit(self._load, *use))
+        entry = self._entries[use]
+        if entry.loading is not None and entry.loading.done():
+            fresh, entry.loading = entry.loading.result(), None
+            if fresh and entry.stored:
+                self._retire(_Entry(entry.watch, None, entry.stored))
+            entry.stored = fresh or entry.stored
+        return entry.stored
+
+    def is_loading(self, use: Use) -> bool:
+        return self._entries[use].loading is not None
+
+    def look_for_changes(self) -> None:
+        """Call it a few times a second."""
+        for use, entry in list(self._entries.items()):
+            if entry.loading is None and entry.watch.changed():
+                entry.loading = self._loader.submit(self._load, *use)
+
+    def tidy(self, playing: Collection[int]) -> None:
+        """Take in what has loaded, and free what is retired once no voice starts there."""
+        for use in [use for use, entry in self._entries.items() if entry.loading]:
+            self.get(use)
+        for entry in [entry for entry in self._retired if not entry.loading or entry.loading.done()]:
+            if entry.stored is None or entry.stored.start not in playing:
+                self._retired.remove(entry)
+                for stored in filter(None, (entry.stored, entry.loading.result() if entry.loading else None)):
+                    self.pool.release(stored)
+
+    def complain(self, asset: str, problem: object) -> None:
+        """Once for each asset, however often and in whichever ways it is used."""
+        if self._reported.setdefault(asset, token := object()) is token:
+            self._warn(f"{problem}; it stays silent")
+
+    def _retire(self, entry: _Entry) -> None:
+        self._retired.append(entry)
+        self.edition += 1
+
+    def _load(self, asset: str, loops: bool) -> Stored | None:
+        path = self.folder / asset
         try:
-            return read_sound(self.folder / asset).playable()
+            make = builtin_sounds.MAKERS.get(asset)
+            stored = self.pool.store((looped if loops else played_once)(make() if make else read_sound(path)))
+            if stored is None:
+                raise BadInput(f"{path}: the loaded sounds would take over {CAPACITY // MIB} MiB, the limit")
         except BadInput as error:
-            self._warn(f"{error}; it stays silent")
+            self.complain(asset, error)
             return None
+        self._reported.pop(asset, None)
+        return stored

@@ -1,75 +1,110 @@
-"""The mixer's loop: follow the soundscape, and keep time whenever no device does."""
+"""The mixer's loop: follow the soundscape, tend the output, and watch the files."""
 
 import os
 import sys
 import time
 import wave
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from audio_proc.backends import BLOCK, Device, Silent
-from audio_proc.clips import RATE
-from audio_proc.library import Library
-from audio_proc.mixer import Mixer
-from audio_proc.scene import SoundScene
+from audio_proc.blocks import BLOCK_TIME, RATE
+from audio_proc.mixer import KERNELS, Mixer
+from audio_proc.output import Output
+from audio_proc.watching import Watch
 from protocol import channels
+from protocol.errors import BadInput
 from protocol.files import replacing
 from protocol.following import Follower
-from protocol.messages import Voices
+from protocol.messages import Manifest
 from protocol.reports import Backend, Ready
+from protocol.volumes import USUAL_BUSES, read_volumes, volumes_file, write_volumes
 from protocol.worker import Worker
 
-POLL_INTERVAL = 0.005
-DRAINING_TIME = 0.25  # seconds; exiting while the device still holds sound would cut it off with a click
+POLL_INTERVAL, WATCH_INTERVAL = 0.005, 0.25  # seconds
+DRAINING_TIME = 0.25  # exiting while the device still holds sound would cut it off with a click
 LONGEST_RECORDING = 6 * 3600 * RATE  # frames; a WAV file ends at 4 GiB
 
 
 def main(worker: Worker) -> None:
     _quiet_libraries()
-    library = Library(Path(), worker.notice)
-    scene = SoundScene(library.request)
-    mixer = Mixer(scene, keep=worker.options.record_audio is not None)
-    soundscapes = Follower(worker.reader(channels.MANIFEST), worker.reader(channels.SOUND))
-    outbox = worker.writer(channels.VOICES)
+    try:
+        _Loop(worker).run()
+    finally:
+        KERNELS.stop()
 
-    silent, loaded = Silent(mixer.render, time.monotonic()), None
-    backend: Literal["silent", "device"] = "silent"
-    silent.advance(time.monotonic(), in_charge=True)
-    worker.report(Backend(backend))
-    worker.report(Ready())
-    device = Device(mixer.render)
 
-    with _recording(mixer, worker.options.record_audio) as save_kept:
-        while not worker.stopping:
-            time.sleep(POLL_INTERVAL)
-            if update := soundscapes.poll():
-                manifest, soundscape = update
-                if manifest is not loaded:
-                    loaded, library.folder = manifest, Path(manifest.folder)
-                    for sound in manifest.sounds:
-                        library.request(sound.asset)
-                mixer.update(soundscape)
-                outbox.write(Voices(worker.incarnation, scene.cues.last, scene.sounding))
-                if (
-                    device.problem and soundscape.stamp.tick
-                ):  # not before, since the run may yet fail to begin
-                    worker.notice(f"no sound: {device.problem}; the game plays on in silence")
-                    device.problem = None
-            now = time.monotonic()
-            if device.is_playing(now) != (backend == "device"):
-                backend = "silent" if backend == "device" else "device"
-                worker.report(Backend(backend))
-            silent.advance(now, in_charge=backend == "silent")
+class _Loop:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._mixer = Mixer(worker.notice, keep=worker.options.record_audio is not None)
+        self._output = Output(self._mixer.render, worker.options.audio_device or "", time.monotonic())
+        self._soundscapes = Follower(worker.reader(channels.MANIFEST), worker.reader(channels.SOUND))
+        self._outbox = worker.writer(channels.VOICES)
+        self._manifest: Manifest | None = None
+        self._volumes: Watch | None = None
+        self._begun = False  # whether the game has, which it may yet fail to do
+        self._next_watch = 0.0
+
+    def run(self) -> None:
+        worker, output = self._worker, self._output
+        output.tend(time.monotonic())
+        worker.report(Backend(backend := output.backend))
+        worker.report(Ready())
+        with closing(output), _recording(self._mixer, worker.options.record_audio) as save_kept:
+            while not worker.stopping:
+                time.sleep(POLL_INTERVAL)
+                self._receive()
+                output.tend(now := time.monotonic())
+                if output.backend != backend:
+                    worker.report(Backend(backend := output.backend))
+                while self._begun and output.news:
+                    worker.notice(output.news.pop(0))
+                self._watch(now)
+                save_kept()
+                worker.progress(now, underruns=output.underruns)
+            self._mixer.fade_out()
+            time.sleep(DRAINING_TIME if backend == "device" else 3 * BLOCK_TIME)
+            output.tend(time.monotonic())
             save_kept()
-            worker.progress(now, underruns=device.underruns)
-        mixer.fade_out()
-        time.sleep(DRAINING_TIME if backend == "device" else 2 * BLOCK / RATE)
-        silent.advance(time.monotonic(), in_charge=backend == "silent")
-        save_kept()
+
+    def _receive(self) -> None:
+        if (update := self._soundscapes.poll()) is None:
+            return
+        manifest, soundscape = update
+        if manifest is not self._manifest:
+            self._manifest = manifest
+            self._mixer.load(Path(manifest.folder), manifest.acoustics)
+            self._open_volumes(manifest)
+        self._mixer.update(soundscape)
+        self._outbox.write(self._mixer.report(self._worker.incarnation))
+        if soundscape.stamp.tick and not self._begun:
+            self._begun = True
+            KERNELS.load_in_background()
+
+    def _watch(self, now: float) -> None:
+        if now >= self._next_watch:
+            self._next_watch = now + WATCH_INTERVAL
+            self._mixer.look_for_changes()
+            if self._volumes and self._volumes.changed():
+                self._read_volumes(self._volumes.path)
+
+    def _open_volumes(self, manifest: Manifest) -> None:
+        self._volumes = Watch(path := volumes_file(manifest.title))
+        if os.path.lexists(path):
+            self._read_volumes(path)
+        else:
+            buses = (*USUAL_BUSES, *(sound.bus for sound in manifest.acoustics.sounds))
+            with suppress(BadInput):  # it is there only for the player to edit
+                write_volumes(path, dict.fromkeys(buses, 1.0))
+
+    def _read_volumes(self, path: Path) -> None:
+        try:
+            self._mixer.set_volumes(read_volumes(path))
+        except BadInput as error:
+            self._worker.notice(f"{error}; the volumes stay as they were")
 
 
 @contextmanager
@@ -88,7 +123,7 @@ def _recording(mixer: Mixer, path: str | None) -> Iterator[Callable[[], None]]:
 
 
 def _quiet_libraries() -> None:
-    """ALSA and the decoders print pages of complaints. What matters reaches the player as one notice."""
+    """The decoders print pages of complaints. What matters reaches the player as one notice."""
     sys.stdout = sys.stderr = os.fdopen(os.dup(2), "w")
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

@@ -1,41 +1,94 @@
-"""Adds the voices up. Whichever backend is in charge pulls blocks from it, from its own thread."""
+"""Puts the parts together, and makes a block whenever the clock or a device asks for one."""
 
 import threading
 from collections import deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import numpy as np
 
-from audio_proc.clips import RATE, Samples
+from audio_proc import kernel, stand_in
+from audio_proc.blocks import BLOCK, RATE
+from audio_proc.buses import Buses
+from audio_proc.decoding import Samples
+from audio_proc.jukebox import Jukebox
+from audio_proc.library import Library
+from audio_proc.limiter import Limiter
+from audio_proc.rivers import Rivers
 from audio_proc.scene import SoundScene
-from protocol.messages import Soundscape
+from protocol.columns import HELD_SOUND
+from protocol.kernel_loader import KernelLoader
+from protocol.messages import Acoustics, Soundscape, Voices
 
-KNEE = 0.8  # louder than this, the sum bends over towards 1 and never clips
-MAX_UNSAVED_BLOCKS = 30 * RATE // 256
+KERNELS = KernelLoader(kernel.__name__, "audio_proc.voices", "audio_proc.blocks")
+MAX_UNSAVED_BLOCKS = 30 * RATE // BLOCK
 
 
 class Mixer:
-    def __init__(self, scene: SoundScene, *, keep: bool = False) -> None:
+    """`render` may be called from any thread, and all the rest from one."""
+
+    def __init__(self, warn: Callable[[str], None], *, keep: bool = False) -> None:
         self.kept: deque[Samples] = deque(maxlen=MAX_UNSAVED_BLOCKS if keep else 0)  # for a recording
-        self._scene = scene
+        self.library, self._buses = Library(warn), Buses()
+        self._scene, self._jukebox = SoundScene(self.library, self._buses), Jukebox(self.library, self._buses)
+        self._rivers, self._limiter = Rivers(), Limiter()
+        self._lane = np.zeros(BLOCK, np.float32)
         self._lock = threading.Lock()
 
-    def update(self, soundscape: Soundscape) -> None:
+    @property
+    def ready(self) -> bool:
+        """Whether all that was asked for has been decoded."""
+        return self._jukebox.ready and not self.library.busy
+
+    def load(self, folder: Path, acoustics: Acoustics) -> None:
+        self._scene.acoustics = acoustics
+        self.library.stock(folder, acoustics.sounds)
+        self._rivers.load(acoustics.ribbons)
+
+    def set_volumes(self, volumes: Mapping[str, float]) -> None:
         with self._lock:
-            self._scene.update(soundscape)
+            self._buses.player, self._scene.stale = volumes, True
+
+    def update(self, soundscape: Soundscape) -> None:
+        sounds, held = soundscape.held.sounds, np.frombuffer(soundscape.held.rows, HELD_SOUND)
+        self._rivers.hold(soundscape.ribbons)
+        more_sounds, emitters = self._rivers.emit(soundscape.listener, self._scene.acoustics.ribbon_range)
+        if len(emitters):
+            held = np.frombuffer(bytearray(held.tobytes() + emitters.tobytes()), HELD_SOUND)
+            held["sound"][-len(emitters) :] += len(sounds)
+        with self._lock:
+            self._buses.game = soundscape.buses
+            self._scene.update(soundscape, sounds + more_sounds, held)
+            self._jukebox.update(soundscape.music, soundscape.stamp.time)
+
+    def report(self, incarnation: int) -> Voices:
+        with self._lock:
+            return Voices(
+                incarnation, self._scene.roster.cues.last, self._scene.sounding, self._scene.placed()
+            )
+
+    def look_for_changes(self) -> None:
+        """Call it a few times a second."""
+        self.library.look_for_changes()
+        with self._lock:
+            self._jukebox.look_for_changes()
+            playing = set(self._scene.roster.voices["start"].tolist())
+        self.library.tidy(playing)
 
     def fade_out(self) -> None:
         with self._lock:
-            for voice in self._scene.voices:
-                voice.stopping = True
-                voice.aim(0.0, 0.0)
+            self._buses.closing = self._scene.stale = True
 
-    def render(self, frames: int) -> Samples:
-        mix = np.zeros((frames, 2), np.float32)
+    def render(self) -> Samples:
+        """(BLOCK, 2)."""
+        mix, pool = np.zeros((2, BLOCK), np.float32), self.library.pool.samples
         with self._lock:
-            for voice in self._scene.voices:
-                voice.add_to(mix)
-            if (loud := np.abs(mix) > KNEE).any():
-                excess = (np.abs(mix[loud]) - KNEE) / (1 - KNEE)
-                mix[loud] = np.sign(mix[loud]) * (KNEE + (1 - KNEE) * np.tanh(excess))
-            self.kept.append(mix)
-        return mix
+            KERNELS.switch_if_ready()
+            if len(voices := self._scene.begin_block()) and KERNELS.compiled:
+                kernel.add_voices(pool, voices, self._lane, mix[0], mix[1])
+            elif len(voices):
+                stand_in.add_voices(pool, voices, mix)
+            self._scene.end_block()
+            self._jukebox.add_to(mix)
+            self.kept.append(block := np.ascontiguousarray(self._limiter.limited(mix).T))
+        return block

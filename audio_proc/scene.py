@@ -1,120 +1,120 @@
-"""Turns soundscapes into voices: which play, how loud, and on which side."""
+"""Turns soundscapes into what the kernel needs: each voice's gains, pitch and filter."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from dataclasses import dataclass
-from math import cos, pi, sin
+import numpy as np
 
-from audio_proc.clips import RATE, Clip
-from audio_proc.voice import Voice
-from protocol.following import CueCursor
-from protocol.messages import CUE_WINDOW, Listener, SoundCue, Soundscape, Stamp
+from audio_proc import hearing
+from audio_proc.blocks import BLOCK, BLOCK_TIME
+from audio_proc.buses import Buses
+from audio_proc.choosing import chosen
+from audio_proc.clips import FASTEST
+from audio_proc.library import Library
+from audio_proc.rivers import FIRST_RIBBON_KEY
+from audio_proc.roster import Held, Roster, ran_out, velocities, wrap
+from audio_proc.voices import Voices
+from protocol.checks import LARGEST
+from protocol.messages import Acoustics, Soundscape, Stamp
 from protocol.sounds import Sound
 from protocol.vectors import Vec3
 
-MAX_VOICES = 32
-HEAD_RADIUS = 1.0  # metres; closer than this a sound moves to the middle, and does not flip sides
-HYSTERESIS = 1.25  # a voice gives way only to one this much louder
-SKIPPED_START = 0.25  # seconds; a held sound that began longer ago than this is joined midway
-
-
-@dataclass(slots=True)
-class _Playing:
-    sound: Sound
-    at: Vec3 | None
-    voice: Voice
-    held: bool
-    heard: bool = False
+DOPPLER_EASING = 0.12  # each block
+UNHEARD_ASKERS = 4  # voices that were refused may have been so for a wall that is no longer in the way
 
 
 class SoundScene:
-    def __init__(self, request: Callable[[str], "Future[Clip | None]"]) -> None:
-        self.cues = CueCursor()
-        self._request = request
-        self._playing: list[_Playing] = []
-        self._held: dict[int, _Playing] = {}
-        self._waiting: list[SoundCue] = []  # for their clips
+    def __init__(self, library: Library, buses: Buses) -> None:
+        self.acoustics = Acoustics()
+        self.roster = Roster(library)
+        self.stale = False  # whether gains must be worked out again
+        self._buses = buses
         self._stamp: Stamp | None = None
-
-    @property
-    def voices(self) -> list[Voice]:
-        return [playing.voice for playing in self._playing]
+        self._ear, self._right, self._ear_velocity = np.zeros(3), np.array((1.0, 0, 0)), np.zeros(3)
+        self._gliding = False
+        self._turn = 0
 
     @property
     def sounding(self) -> int:
-        return len(self._waiting) + sum(not playing.voice.finished for playing in self._playing)
+        """Cues."""
+        return len(self.roster.waiting) + int((self.roster.voices["key"] <= 0).sum())
 
-    def update(self, soundscape: Soundscape) -> None:
-        self._playing = [playing for playing in self._playing if not playing.voice.finished]
-        if self._stamp is not None and not soundscape.stamp.follows(self._stamp):
-            self._waiting = []
-            for playing in self._playing:
-                playing.voice.stopping |= not playing.held
-        self._stamp = soundscape.stamp
-        self._start_cues(soundscape)
-        self._follow_held(soundscape)
-        for playing, gains in self._choose(soundscape.listener):
-            playing.voice.paused = soundscape.stamp.paused
-            playing.voice.aim(*gains)
+    def update(self, soundscape: Soundscape, sounds: list[Sound], held: Held) -> None:
+        stamp, roster, before = soundscape.stamp, self.roster, self._stamp
+        elapsed, self._stamp, self.stale = 0.0, stamp, True
+        if before is not None and stamp.follows(before):
+            elapsed = (stamp.tick - before.tick) * stamp.tick_length
+        elif before is not None:
+            roster.cut()
+        ear, right = soundscape.listener.at.array, soundscape.listener.right.array
+        if np.abs((ear, right)).max() <= 4 * LARGEST:
+            if elapsed > 0:
+                self._ear_velocity = velocities(ear - self._ear, elapsed)
+            self._ear, self._right = ear, right
+        roster.start_cues(stamp, soundscape.cues)
+        roster.follow_held(stamp, sounds, held, elapsed)
+        if shares := soundscape.shares:
+            keys, wanted = roster.voices["key"].tolist(), roster.voices["wanted_share"]
+            answers = np.array([shares.get(key, -1.0) for key in keys])
+            np.copyto(wanted, answers, where=(answers >= 0) & (answers <= 1))
 
-    def _start_cues(self, soundscape: Soundscape) -> None:
-        cues, self._waiting = self._waiting + self.cues.take_new(soundscape.stamp, soundscape.cues), []
-        for cue in cues:
-            if not (clip := self._request(cue.sound.asset)).done():
-                self._waiting += [cue] * (soundscape.stamp.time - cue.time < CUE_WINDOW)
-            elif loaded := clip.result():
-                # Nothing could stop a cue, so it plays once even if its sound loops.
-                voice = Voice(loaded, rate=_rate(cue.sound, cue.seed), loop=False, stereo=cue.at is None)
-                self._playing.append(_Playing(cue.sound, cue.at, voice, held=False))
+    def placed(self) -> list[tuple[int, Vec3]]:
+        """The voices whose occlusion is wanted."""
+        voices = self.roster.voices
+        asking = voices["placed"] & voices["in_range"] & ~voices["stopping"]
+        asking &= voices["key"] < FIRST_RIBBON_KEY
+        rows, unheard = np.flatnonzero(asking & voices["heard"]), np.flatnonzero(asking & ~voices["heard"])
+        self._turn += 1
+        rows = np.append(rows, np.roll(unheard, -self._turn)[:UNHEARD_ASKERS])
+        return list(
+            zip(voices["key"][rows].tolist(), map(Vec3._make, voices["at"][rows].tolist()), strict=True)
+        )
 
-    def _follow_held(self, soundscape: Soundscape) -> None:
-        before, self._held = self._held, {}
-        for held in soundscape.held:
-            playing = before.pop(held.key, None)
-            if (
-                playing is None
-                and (clip := self._request(held.sound.asset)).done()
-                and (loaded := clip.result())
-            ):
-                rate = _rate(held.sound, held.key + held.began)
-                elapsed = (soundscape.stamp.tick - held.began) * soundscape.stamp.tick_length
-                position = elapsed * RATE * rate if elapsed > SKIPPED_START else 0.0
-                voice = Voice(
-                    loaded, rate=rate, loop=held.sound.loop, stereo=held.at is None, position=position
-                )
-                self._playing.append(playing := _Playing(held.sound, held.at, voice, held=True))
-            if playing is not None:
-                playing.at, self._held[held.key] = held.at, playing
-        for playing in before.values():
-            playing.voice.stopping = True
+    def begin_block(self) -> Voices:
+        voices = self.roster.voices
+        if len(voices) and (self.stale or self._gliding):
+            self._steer(voices)
+        self.stale = False
+        return voices
 
-    def _choose(self, listener: Listener) -> Iterator[tuple[_Playing, tuple[float, float]]]:
-        """By priority, then loudness. A refused one-shot is dropped, and a refused held sound keeps time."""
+    def end_block(self) -> None:
+        if not len(voices := self.roster.voices):
+            return
+        # A voice keeps time, heard or not. In a pause it goes on only for as long as it takes to fade.
+        moving = voices["gains"].any(axis=(1, 2)) if self._paused else True
+        voices["position"] += voices["step"] * BLOCK * moving
+        voices["gains"], voices["filter"] = voices["goals"], voices["next_filter"]
+        wrap(voices)
+        self.roster.drop_finished()
 
-        def rank(placed: tuple[_Playing, tuple[float, float]]) -> tuple[int, float]:
-            playing, (left, right) = placed
-            return playing.sound.priority, (left + right) * (HYSTERESIS if playing.heard else 1)
+    @property
+    def _paused(self) -> bool:
+        return self._stamp is not None and self._stamp.paused
 
-        instances: Counter[Sound] = Counter()
-        placed = [(playing, _gains(playing, listener)) for playing in self._playing]
-        for playing, gains in sorted(placed, key=rank, reverse=True):
-            room = instances.total() < MAX_VOICES and instances[playing.sound] < playing.sound.max_instances
-            playing.heard = room and any(gains) and not playing.voice.stopping
-            instances[playing.sound] += playing.heard
-            playing.voice.stopping |= not (room or playing.held)
-            yield playing, gains if playing.heard else (0.0, 0.0)
+    def _steer(self, voices: Voices) -> None:
+        ways = (voices["at"] - self._ear) * voices["placed"][:, None]
+        distances = np.sqrt(np.einsum("ij,ij->i", ways, ways))
+        self._glide(voices, ways / np.maximum(distances, hearing.HEAD_RADIUS)[:, None])
+        buses = np.array([self._buses.gain(bus) for bus in self.roster.buses])[voices["bus"]]
+        unmuffled = voices["gain"] * voices["held_gain"] * buses * hearing.attenuations(voices, distances)
+        unmuffled *= ~ran_out(voices)
+        loudness = unmuffled * voices["share"]
+        heard = chosen(voices, loudness, self.acoustics.voices)
+        # A refused one-shot is dropped. A refused loop keeps time, and may come back.
+        voices["stopping"] |= (loudness > 0) & ~heard & ~voices["loops"]
+        voices["heard"], voices["in_range"] = heard, unmuffled > 0
+        gains = loudness * heard * (not self._paused)
+        voices["goals"] = hearing.pans(voices, ways @ self._right, distances) * gains[:, None, None]
+        if (fresh := voices["fresh"]).any() and not self._paused:
+            voices["gains"][fresh], fresh[:] = voices["goals"][fresh], False
+        voices["next_filter"] = hearing.low_passes(voices)
+        np.copyto(voices["filter"], voices["next_filter"], where=voices["filter"][:, :1] == 0)  # a new voice
+        pitches = voices["rate"] * voices["held_rate"] * voices["shift"] * voices["pitch"]
+        voices["step"] = np.minimum(pitches, FASTEST)
 
-
-def _rate(sound: Sound, seed: int) -> float:
-    return sound.rate * (1 + sound.rate_variance * (seed % 2001 / 1000 - 1))
-
-
-def _gains(playing: _Playing, listener: Listener) -> tuple[float, float]:
-    gain, pan = playing.sound.gain, 0.0
-    if playing.at is not None:
-        way = playing.at - listener.at
-        gain *= playing.sound.attenuation.gain(way.length)
-        pan = way.dot(listener.right) / max(way.length, HEAD_RADIUS)
-    angle = (pan + 1) * pi / 4  # equal power
-    return gain * cos(angle), gain * sin(angle)
+    def _glide(self, voices: Voices, directions: hearing.Array) -> None:
+        stride = BLOCK_TIME / max(self.acoustics.occlusion_time, BLOCK_TIME)
+        gaps = voices["wanted_share"] - voices["share"]
+        voices["share"] += np.clip(gaps, -stride, stride)
+        self._gliding = bool(np.abs(gaps).max() > stride)
+        if voices["doppler"].any():
+            gaps = hearing.doppler_shifts(voices, directions, self._ear_velocity) - voices["shift"]
+            voices["shift"] += gaps * DOPPLER_EASING
+            self._gliding |= bool(np.abs(gaps).max() > 1e-4)

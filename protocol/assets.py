@@ -6,7 +6,7 @@ from protocol.checks import one_of, text
 
 BUILTIN = "builtin:"
 BUILTIN_MODELS = ("builtin:coin", "builtin:cube", "builtin:robot", "builtin:sphere")
-BUILTIN_SOUNDS = ("builtin:coin", "builtin:grind", "builtin:hurt", "builtin:jump", "builtin:win")
+BUILTIN_SOUNDS = tuple(BUILTIN + name for name in ("coin", "grind", "hurt", "jump", "river", "win"))
 
 
 def asset(value: Any, what: str, builtins: tuple[str, ...]) -> str:

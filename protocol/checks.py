@@ -70,6 +70,12 @@ def text(value: Any, what: str, longest: int) -> str:
     return value.encode(errors="replace").decode()  # neither a subclass nor a lone surrogate would encode
 
 
+def name(value: Any, what: str) -> str:
+    if not text(value, what, 64):
+        raise ValueError(f"{what}: a name cannot be empty")
+    return text(value, what, 64)
+
+
 def flag(value: Any, _what: str) -> bool:
     return bool(value)
 
@@ -84,3 +90,17 @@ def instance(value: Any, what: str, *kinds: type) -> Any:
     if not isinstance(value, kinds):
         raise TypeError(f"{what}: expected {' or '.join(kind.__name__ for kind in kinds)}, got {value!r}")
     return value
+
+
+def callback(function: Any, role: str, *parameters: str) -> object:
+    """Check it here, on the author's line: a call that fails to bind has none of their lines in it."""
+    import inspect  # only the simulation needs it, and it is slow to load
+
+    name = getattr(function, "__name__", repr(function))
+    try:
+        inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise TypeError(f"{role} must be a function of ({', '.join(parameters)}); {name} is not") from None
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        raise TypeError(f"{role} runs to its end in one call, so {name} cannot yield or be async")
+    return function

@@ -48,3 +48,18 @@ def unpacked(batch: Batch) -> Columns:
         else np.full((count, *row), usual or 0, dtype)
         for data, (dtype, row, usual) in zip(cells, _LAYOUTS, strict=True)
     )
+
+
+HELD_SOUND = np.dtype(
+    [
+        ("key", "i8"),  # above 0, and new whenever the sound begins anew
+        ("sound", "i8"),  # an index
+        ("began", "i8"),  # a tick, so that a new mixer finds its place
+        ("seed", "i8"),
+        ("placed", "?"),  # or else it plays in the listener's head
+        ("at", "f8", 3),
+        ("gain", "f8"),
+        ("rate", "f8"),
+        ("share", "f8"),  # the first answer about its occlusion
+    ]
+)

@@ -2,12 +2,15 @@
 
 import codecs
 import os
+import re
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+from xxhash import xxh3_64_hexdigest
 
 from protocol.errors import BadInput
 
@@ -17,6 +20,19 @@ MIB = 1 << 20
 def home_folder() -> Path:
     """Where runs, saves, settings and logs go."""
     return Path(os.environ.get("TERCET_HOME") or platformdirs.user_data_dir("tercet", False)).absolute()
+
+
+def game_folder(purpose: str, game_name: str) -> Path:
+    """One game's part of the user's saves or settings."""
+    words = re.sub(r"[\W_]+", "-", game_name.lower()).strip("-")[:40]
+    # The digits keep apart games whose names differ only in what a folder's name cannot hold.
+    return home_folder() / purpose / f"{words or 'game'}-{xxh3_64_hexdigest(game_name.encode())[:4]}"
+
+
+def beside_caller(path: str | os.PathLike[str]) -> Path:
+    """A path as the game's file means it, which is two calls up."""
+    caller = sys._getframe(2).f_globals.get("__file__")
+    return Path(caller or "").parent / str(path).replace("\\", "/")
 
 
 def cache_folder() -> Path:
@@ -64,6 +80,13 @@ def decode_text(data: bytes) -> str:
         except UnicodeDecodeError:
             text = data.decode("latin-1")
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+
+
+def read_text(path: Path, limit: int) -> str:
+    """For a file in which nothing at all is a fair thing to say."""
+    with naming(path, "read"):
+        empty = "\0" not in str(path) and path.is_file() and path.stat().st_size == 0
+    return "" if empty else decode_text(read_bytes(path, limit))
 
 
 def prepare_to_write(path: Path) -> None:

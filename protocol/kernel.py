@@ -20,7 +20,7 @@ Floats = Annotated[NDArray[np.float64], "float64", 1]
 FloatRows = Annotated[NDArray[np.float64], "float64", 2]
 Ints = Annotated[NDArray[np.int64], "int64", 1]
 IntRows = Annotated[NDArray[np.int64], "int64", 2]
-Flags = Annotated[NDArray[np.bool_], "boolean", 1]
+Flags = Annotated[NDArray[np.bool_], "bool", 1]
 
 
 def kernel(function: F) -> F:

@@ -11,12 +11,15 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from protocol.kernel import entry
 from protocol.system import yield_processor
 
 Twins = dict[entry[..., Any], Callable[..., Any]]
 Scopes = dict[str, dict[str, Any]]  # by module
 
+# A module may override these in its KERNEL_OPTIONS.
 # Kernels allocate nothing, so they can do without numba's reference counts, which cost more than the work.
 OPTIONS = {"boundscheck": True, "fastmath": False, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 COMPLETE = "complete"
@@ -65,7 +68,7 @@ def _twin(function: Any, scopes: Scopes, **options: bool) -> Any:
     import numba
 
     copy = FunctionType(function.__code__, scopes[function.__module__], function.__name__)
-    return numba.njit(copy, **OPTIONS, **options)
+    return numba.njit(copy, **OPTIONS | scopes[function.__module__].get("KERNEL_OPTIONS", {}), **options)
 
 
 def _is_kernel(value: object) -> bool:
@@ -73,9 +76,11 @@ def _is_kernel(value: object) -> bool:
 
 
 def _numba_type(hint: Any, types: Any) -> Any:
+    from numba import from_dtype
+
     if typing.get_origin(hint) is typing.Annotated:
         element, dimensions = hint.__metadata__
-        return types.Array(getattr(types, element), dimensions, "C")
+        return types.Array(from_dtype(np.dtype(element)), dimensions, "C")
     if hasattr(hint, "_fields"):
         fields = typing.get_type_hints(hint, include_extras=True).values()
         return types.BaseTuple.from_types([_numba_type(field, types) for field in fields], hint)

@@ -11,7 +11,8 @@ from msgspec import Struct
 from protocol.controls import Control
 from protocol.effects import Effect, Shake
 from protocol.looks import Look, Sun, Text
-from protocol.sounds import Sound
+from protocol.ribbons.ribbon import Ribbon
+from protocol.sounds import Listener, Music, Sound
 from protocol.vectors import Vec3
 
 CUE_WINDOW = 0.5  # seconds for which a snapshot restates a cue
@@ -37,6 +38,16 @@ class Scenery(Struct, frozen=True):
     painted: memoryview  # int32 (triangles), an index into `paints`
 
 
+class Acoustics(Struct, frozen=True):
+    """A game and its level as they are heard."""
+
+    sounds: list[Sound] = []  # of all the banks
+    ribbons: list[Ribbon] = []
+    voices: int = 32
+    occlusion_time: float = 0.25
+    ribbon_range: float = 500.0
+
+
 class Manifest(Struct, frozen=True):
     """What rarely changes. Its looks and sounds are those to load before they are needed."""
 
@@ -47,7 +58,7 @@ class Manifest(Struct, frozen=True):
     controls: list[Control]
     scenery: Scenery
     looks: list[Look]
-    sounds: list[Sound]
+    acoustics: Acoustics
 
 
 class Stamp(Struct, frozen=True):
@@ -142,18 +153,17 @@ class SoundCue(Struct, frozen=True):
     sound: Sound
     at: Vec3 | None  # None plays in the listener's head
     seed: int
+    share: float = 1.0  # that gets through to the ear
 
 
-class HeldSound(Struct, frozen=True):
-    key: int
-    sound: Sound
-    at: Vec3 | None
-    began: int  # a tick, so that a new mixer finds its place
+class HeldSounds(Struct, frozen=True):
+    sounds: list[Sound]
+    rows: memoryview  # of columns.HELD_SOUND
 
 
-class Listener(Struct, frozen=True):
-    at: Vec3
-    right: Vec3
+class Playing(Struct, frozen=True):
+    music: Music
+    began: float  # a time, since music goes on through a pause
 
 
 class Soundscape(Struct, frozen=True):
@@ -162,7 +172,11 @@ class Soundscape(Struct, frozen=True):
     stamp: Stamp
     listener: Listener
     cues: list[SoundCue]
-    held: list[HeldSound]
+    held: HeldSounds
+    shares: dict[int, float] = {}  # the latest answers about occlusion, by the key of a voice
+    ribbons: list[Ribbon] = []  # that are held; each takes the place of the level's of its name
+    music: Playing | None = None
+    buses: dict[str, float] = {}
 
 
 class Pause(Struct, frozen=True, tag=True):
@@ -191,4 +205,5 @@ class Voices(Struct, frozen=True):
 
     incarnation: int
     last_cue: int
-    sounding: int
+    sounding: int  # cues
+    placed: list[tuple[int, Vec3]] = []  # voices that want to know their occlusion; a cue's key is -number

@@ -27,6 +27,7 @@ class Options(Struct, frozen=True, kw_only=True):
     size: tuple[int, int] = (1280, 720)
     screenshot: str | None = None
     record_audio: str | None = None
+    audio_device: str | None = None
 
 
 class Launch(Struct, frozen=True):

@@ -59,6 +59,19 @@ def _anonymous_file(label: str, size: int) -> int:
         return os.dup(file.fileno())
 
 
+def private_memory(size: int) -> mmap.mmap:
+    """Zeros, which take up memory only once they are written."""
+    if sys.platform == "win32":
+        return mmap.mmap(-1, size)
+    return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+
+
+def give_back(memory: mmap.mmap, start: int, size: int) -> None:
+    """Let the system have whole pages of it again."""
+    if sys.platform != "win32":
+        memory.madvise(mmap.MADV_DONTNEED, start, size)
+
+
 def module_command(module: str, *arguments: str) -> list[str]:
     """Run one of our modules; `-P` keeps a game's own protocol.py from shadowing ours."""
     return [sys.executable, "-P", "-m", module, *arguments]

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from audio_proc.clips import read_sound
-from protocol.errors import BadInput
+from audio_proc.decoding import read_sound, survey
+from protocol.errors import BadInput, GameError
 from protocol.gltf.reader import read_gltf
+from protocol.looks import Look
+from protocol.sounds import Music
 from runtime.console import answering, tell
 from sim_proc.checking.problem import Problem
 from sim_proc.checking.reading.review import review
@@ -17,8 +19,10 @@ from sim_proc.checking.running.elsewhere import elsewhere
 from sim_proc.checking.running.trials import Findings, Trial, failure, run_trials
 from sim_proc.game import Game
 from sim_proc.game_loader import GameFile
-from sim_proc.levels.level import read_level
-from sim_proc.presenting.presenter import declared
+from sim_proc.levels.level import Level, read_level
+from sim_proc.presenting.declared import acoustics_of, declared
+from sim_proc.tapes.records import End
+from sim_proc.tapes.tape import Tape, reader_of
 
 HASH_SEED = {"PYTHONHASHSEED": "1"}  # so that a check finds the same each time
 
@@ -44,18 +48,24 @@ def _examine(trial: Trial) -> Findings:
         raise
     except (Exception, SystemExit) as error:
         return Findings([failure(source, error)], 0)
-    if warning := (read_level(Path(level_file)) if level_file else game.level)._warning():
+    level = read_level(Path(level_file)) if level_file else game.level
+    if warning := level._warning():
         tell(warning)
     modules = Modules(source.path)
-    read = [*review(game, modules), *_broken_assets(game, source.path, modules)]
-    run = elsewhere(run_trials, trial, HASH_SEED)
+    read = [*review(game, modules), *_broken_assets(game, level, source.path, modules)]
+    try:
+        run = elsewhere(run_trials, trial, HASH_SEED)
+    except GameError as error:
+        run = Findings([Problem(str(source.path), 1, str(error))], 0)
+    if trial.tape and not any(isinstance(event, End) for event in reader_of(Tape.load(trial.tape)).events()):
+        tell(f"{trial.tape}: is incomplete, and was followed as far as it goes")
     return Findings(read + run.problems, run.ticks)
 
 
-def _broken_assets(game: Game, main: Path, modules: Modules) -> Iterator[Problem]:
-    looks, sounds = declared(game)
-    readers: dict[str, Callable[[Path], object]] = {look.model: read_gltf for look in looks}
-    readers |= {sound.asset: read_sound for sound in sounds}
+def _broken_assets(game: Game, level: Level, main: Path, modules: Modules) -> Iterator[Problem]:
+    readers: dict[str, Callable[[Path], object]] = {look.model: read_gltf for look in declared(game, Look)}
+    readers |= {music.asset: survey for music in declared(game, Music)}
+    readers |= {sound.asset: read_sound for sound in acoustics_of(game, level).sounds}
     texts = [node for node in modules.scope_of if isinstance(node, ast.Constant)]
     for asset, read in readers.items():
         try:

@@ -71,6 +71,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--size": _flag("of the window, in pixels", "WxH", _size, default=(1280, 720)),
     "--screenshot": _flag("save the last frame", "PNG"),
     "--record-audio": _flag("save the mix", "WAV"),
+    "--audio-device": _flag("all or a part of its name", "NAME"),
     "--events": _flag("append JSON Lines as things happen", "FILE", Path),
     "--jobs": _flag("processes to replay in", "N", partial(_number, int, 1, 256), default=1),
     "--json": {"help": "print one JSON object a line", "action": "store_true"},
@@ -123,7 +124,7 @@ def check(given: Namespace) -> int:
 
 
 def inspect(given: Namespace) -> int:
-    """Read a map, a model, a sound, a tape or a save in full, and describe it."""
+    """Read a map, a model, a sound, ribbons, a tape or a save in full, and describe it."""
     from runtime import inspecting
 
     return inspecting.inspect(Path(given.file), given.json)
@@ -138,11 +139,12 @@ def view(given: Namespace) -> int:
 
 _RUN = "--level --seed --load --seconds --bot --record --events --json"
 _PICTURE = "--headless --size --screenshot"
+_SOUND = "--record-audio --audio-device"
 _COMMANDS = {
-    play: f"game? {_RUN} {_PICTURE} --record-audio",
+    play: f"game? {_RUN} {_PICTURE} {_SOUND}",
     sim: f"game {_RUN}",
     verify: "game tapes --level --jobs --json",
-    replay: f"game tape --level --seconds --events --json {_PICTURE} --record-audio",
+    replay: f"game tape --level --seconds --events --json {_PICTURE} {_SOUND}",
     check: "game tape? --level --seed --seconds --json",
     inspect: "file --json",
     view: f"file --seconds --events {_PICTURE}",

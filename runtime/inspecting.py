@@ -3,10 +3,13 @@
 import json
 from pathlib import Path
 
-from audio_proc.clips import SOUND_SUFFIXES, read_sound
+import numpy as np
+
+from audio_proc.decoding import SOUND_SUFFIXES, survey
 from protocol.errors import BadInput
 from protocol.files import MIB, check_file, naming
 from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
+from protocol.ribbons.files import read_ribbons
 from runtime.console import answering, tell
 from sim_proc.levels.level import level_of
 from sim_proc.levels.quake_syntax import read_map
@@ -22,7 +25,7 @@ def inspect(path: Path, as_json: bool) -> int:
     check_file(path, 1024 * MIB)
     with naming(path, "read"), path.open("rb") as file:
         suffix = {MAGIC: ".tape", saves.MAGIC: ".save"}.get(file.read(len(MAGIC)), path.suffix.lower())
-    readers = {".map": _map, ".tape": _tape, ".save": _save}
+    readers = {".map": _map, ".tape": _tape, ".save": _save, ".jsonl": _ribbons, ".json": _ribbons}
     readers |= dict.fromkeys(MODEL_SUFFIXES, _model) | dict.fromkeys(SOUND_SUFFIXES, _sound)
     if suffix not in readers:
         raise BadInput(f"{path}: not a kind of file that Tercet reads: {' '.join(readers)}")
@@ -57,15 +60,22 @@ def _model(path: Path) -> Facts:
 
 
 def _sound(path: Path) -> Facts:
-    clip = read_sound(path)
-    loop = {"loop_seconds": [round(frame / clip.rate, 3) for frame in clip.loop]} if clip.loop else {}
-    channels = clip.samples.shape[1]
+    sound, frames = survey(path)
+    loop = {"loop_seconds": [round(frame / sound.rate, 3) for frame in sound.loop]} if sound.loop else {}
+    seconds = round(frames / sound.rate, 3)
+    return {"kind": "sound", "seconds": seconds, "channels": sound.channels, "rate": sound.rate, **loop}
+
+
+def _ribbons(path: Path) -> Facts:
+    ribbons = read_ribbons(path, {})
+    nodes = np.array([pair for ribbon in ribbons for pair in ribbon.pairs]).reshape(-1, 3)
     return {
-        "kind": "sound",
-        "seconds": round(clip.seconds, 3),
-        "channels": channels,
-        "rate": clip.rate,
-        **loop,
+        "kind": "ribbons",
+        "ribbons": len(ribbons),
+        "nodes": len(nodes),
+        "names": [ribbon.name for ribbon in ribbons],
+        "sounds": sorted({sound.asset for ribbon in ribbons for sound in ribbon._sounds if sound}),
+        "bounds": np.round([nodes.min(axis=0), nodes.max(axis=0)], 4).tolist() if len(nodes) else None,
     }
 
 

@@ -1,7 +1,7 @@
-"""Calls a game's `view` and `bot`, which may only read."""
+"""Calls a game's `view`, `bot` and occlusion, which may only read."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from protocol.errors import GameError, MistakeAt
 from sim_proc.game import Bot
@@ -9,13 +9,14 @@ from sim_proc.step.world import ReadWorld
 from sim_proc.store.store import Words
 
 T = TypeVar("T")
+Rest = TypeVarTuple("Rest")
 
 
-def ask(function: Callable[[ReadWorld, int], T], world: ReadWorld, seat: int) -> T:
+def ask(function: Callable[[ReadWorld, *Rest], T], world: ReadWorld, *arguments: *Rest) -> T:
     store = world._store
     before, store.read_only = store.read_only, True
     try:
-        return function(world, seat)
+        return function(world, *arguments)
     finally:
         store.read_only = before
 

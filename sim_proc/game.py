@@ -1,15 +1,14 @@
 """A game: its input, level and rules, and how it is seen."""
 
-import inspect
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from protocol import checks
 from sim_proc.fingerprint import fingerprint
 from sim_proc.levels.level import Level
+from sim_proc.presenting.audio import Audio
 from sim_proc.presenting.views import View
 from sim_proc.step.advance import Rules, SeatHandler, System
 from sim_proc.step.inputs import Input, Layout
@@ -34,13 +33,16 @@ class Game:
         bot: Bot | None = None,
         tick_rate: int = 60,
         digest_every: int = 30,
+        audio: Audio | None = None,
         quicksave: bool = True,
         rewind: bool = True,
     ) -> None:
         systems = tuple(systems)
         of_a_seat = {"on_join": on_join, "on_leave": on_leave, "view": view, "bot": bot}
-        functions = [_callback(system, "a system", "w") for system in systems]
-        functions += [_callback(f, role, "w", "seat") for role, f in of_a_seat.items() if f is not None]
+        functions = [checks.callback(system, "Game: a system", "w") for system in systems]
+        functions += [
+            checks.callback(f, f"Game: {role}", "w", "seat") for role, f in of_a_seat.items() if f is not None
+        ]
         if not (isinstance(input, type) and issubclass(input, Input)):
             raise TypeError(f"Game: input: expected a subclass of tc.Input, got {input!r}")
         self.name = checks.text(name, "Game: name", 256)
@@ -48,6 +50,7 @@ class Game:
         self.seats = checks.whole(seats, "Game: seats", 1, MAX_SEATS)
         self.view = view
         self.bot = bot
+        self._audio: Audio = checks.instance(audio or Audio(), "Game: audio", Audio)
         self._quicksave, self._rewind = bool(quicksave), bool(rewind)  # whether the player has those keys
         self._functions = functions
         self._digest_every = checks.whole(digest_every, "Game: digest_every", 1, MAX_BLOCK_TICKS)
@@ -60,17 +63,3 @@ class Game:
     @cached_property
     def _fingerprint(self) -> int:
         return fingerprint(Path(scope["__file__"]) for scope in self._scopes if scope.get("__file__"))
-
-
-def _callback(function: Any, role: str, *parameters: str) -> object:
-    """Check it here, on the author's line: a call that fails to bind has none of their lines in it."""
-    name = getattr(function, "__name__", repr(function))
-    try:
-        inspect.signature(function).bind(*parameters)
-    except TypeError:
-        raise TypeError(
-            f"Game: {role} must be a function of ({', '.join(parameters)}); {name} is not"
-        ) from None
-    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
-        raise TypeError(f"Game: {role} runs to its end in one call, so {name} cannot yield or be async")
-    return function

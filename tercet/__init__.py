@@ -2,7 +2,18 @@
 
 from protocol.effects import ConeEmitter, Cue, Effect, Shake, SphereEmitter
 from protocol.looks import Look, Sun, Text
-from protocol.sounds import ExponentialRolloff, InverseRolloff, LinearRolloff, NoAttenuation, Sound
+from protocol.ribbons.collection import Ribbons
+from protocol.ribbons.ribbon import Ribbon
+from protocol.sounds import (
+    Bank,
+    ExponentialRolloff,
+    InverseRolloff,
+    LinearRolloff,
+    Listener,
+    Music,
+    NoAttenuation,
+    Sound,
+)
 from protocol.vectors import Vec2, Vec3
 from sim_proc.game import Game
 from sim_proc.game_kernels.kernel import kernel
@@ -11,6 +22,7 @@ from sim_proc.levels.parts import Box, Zone, place
 from sim_proc.maths.functions import acos, asin, atan, atan2, cos, exp, length, log, pow, sin, tan
 from sim_proc.maths.rng import noise
 from sim_proc.playback import Verdict
+from sim_proc.presenting.audio import Audio, Occlusion
 from sim_proc.presenting.views import FirstPerson, Follow, View
 from sim_proc.replay import Replay
 from sim_proc.sim import Sim, diff
@@ -27,6 +39,8 @@ from sim_proc.verifier import verify
 
 __all__ = [
     "Aim",
+    "Audio",
+    "Bank",
     "Body",
     "Box",
     "Button",
@@ -45,12 +59,17 @@ __all__ = [
     "InverseRolloff",
     "Level",
     "LinearRolloff",
+    "Listener",
     "Look",
     "MaxLength",
     "Mover",
+    "Music",
     "NoAttenuation",
+    "Occlusion",
     "ReadWorld",
     "Replay",
+    "Ribbon",
+    "Ribbons",
     "Rows",
     "Shake",
     "Sim",

@@ -19,7 +19,7 @@ class Hits(NamedTuple):
 
 
 @inline_kernel
-def _reaches(boxes: FloatRows, node: int, ahead: Triple, behind: Triple, inverse: Triple) -> float:
+def reaches(boxes: FloatRows, node: int, ahead: Triple, behind: Triple, inverse: Triple) -> float:
     """The fraction of the path at which it enters a node's bounds, or MISS."""
     enter, leave = 0.0, 1.0
     for axis in range(3):
@@ -30,7 +30,7 @@ def _reaches(boxes: FloatRows, node: int, ahead: Triple, behind: Triple, inverse
 
 
 @kernel
-def _invert(x: float) -> float:
+def invert(x: float) -> float:
     return 1 / x if abs(x) * STEEPEST > 1 else STEEPEST
 
 
@@ -41,7 +41,7 @@ def _cast_level(
     """Walk the tree nearer child first, so that an early hit prunes most of it."""
     boxes, links, _ = level
     ahead, behind = add(start, half), subtract(start, half)
-    inverse = _invert(move[0]), _invert(move[1]), _invert(move[2])
+    inverse = invert(move[0]), invert(move[1]), invert(move[2])
     nearest, normal = MISS, NOTHING
     stack[0], entries[0] = 0, 0.0
     depth = min(1, len(boxes))
@@ -55,8 +55,8 @@ def _cast_level(
                     nearest, normal = fraction, facing
                 break
             node, far = node + 1, links[node + 1, SKIP]
-            enter = _reaches(boxes, node, ahead, behind, inverse)
-            far_enter = _reaches(boxes, far, ahead, behind, inverse)
+            enter = reaches(boxes, node, ahead, behind, inverse)
+            far_enter = reaches(boxes, far, ahead, behind, inverse)
             if far_enter < enter:
                 node, enter, far, far_enter = far, far_enter, node, enter
             if far_enter < nearest:

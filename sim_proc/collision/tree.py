@@ -11,9 +11,11 @@ MAX_DEPTH = EVEN_SPLITS_BELOW + 24
 _FLIP = np.repeat([-1.0, 1.0], 3)  # with its low corner negated, a union of boxes is one maximum
 
 
-def build_tree(hulls: Hulls, members: Indices) -> Solids:
+def build_tree(hulls: Hulls, members: Indices) -> tuple[Solids, Indices]:
+    """Also returns the hull of each node that is a leaf, and -1 for the others."""
     nodes = max(0, 2 * len(members) - 1)
     boxes, links = np.empty((nodes, 6)), np.zeros((nodes, 3), np.int64)
+    leaves = np.full(nodes, -1)
     flipped, centers = hulls.boxes * _FLIP, np.zeros((3, len(hulls.boxes)))
     centers[:, members] = (hulls.boxes[members, :HIGH] + hulls.boxes[members, HIGH:]).T
     pending = [(0, 0, members)] if nodes else []
@@ -21,13 +23,13 @@ def build_tree(hulls: Hulls, members: Indices) -> Solids:
         node, depth, group = pending.pop()
         links[node, SKIP] = node + 2 * len(group) - 1
         if len(group) == 1:
-            boxes[node] = flipped[group[0]]
+            boxes[node], leaves[node] = flipped[group[0]], group[0]
             links[node, FIRST_PLANE : END_PLANE + 1] = hulls.plane_starts[group[0] : group[0] + 2]
             continue
         boxes[node] = flipped[group].max(axis=0)
         group, cut = _split(group, flipped, centers, evenly=depth >= EVEN_SPLITS_BELOW)
         pending += [(node + 1, depth + 1, group[:cut]), (node + 2 * cut, depth + 1, group[cut:])]
-    return Solids(boxes * _FLIP + 0.0, links, hulls.planes)
+    return Solids(boxes * _FLIP + 0.0, links, hulls.planes), leaves
 
 
 def _split(group: Indices, flipped: Array, centers: Array, evenly: bool) -> tuple[Indices, int]:

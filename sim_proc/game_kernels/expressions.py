@@ -61,7 +61,9 @@ class Expressions:
         except (AttributeError, KeyError):
             raise Refusal(f"{ast.unparse(node)} is not defined") from None
 
-    def cell(self, node: ast.Subscript) -> tuple[Term, Array] | None:
+    def cell(
+        self, node: ast.Subscript, hold: Callable[[Term], Term] = lambda term: term
+    ) -> tuple[Term, Array] | None:
         """The cell of an array that `a[i, j]` or `a[i][j]` names, or None if it is of no array."""
         base: ast.expr = node
         indexes: list[ast.expr] = []
@@ -73,7 +75,7 @@ class Expressions:
         if len(indexes) != array.dimensions or any(isinstance(index, ast.Slice) for index in indexes):
             example = ", ".join("ijklmn"[: array.dimensions])
             raise Refusal(f"a kernel takes one number of an array at a time, as in {base.id}[{example}]")
-        places = ", ".join(self.term(index).as_a(int) for index in indexes)
+        places = ", ".join(hold(self.term(index)).as_a(int) for index in indexes)
         return Term(f"{local(base.id)}[{places}]", array.element), array
 
     def _term(self, node: ast.expr) -> Term:
@@ -83,9 +85,7 @@ class Expressions:
             case ast.Name() | ast.Attribute() if self.is_outer(node):
                 return _constant(self.outer(node))
             case ast.Name(name):
-                if name not in self._types:
-                    raise Refusal(f"{name} is read before it is set")
-                return Term(local(name), self._types[name])
+                return Term(local(name), self._types.get(name, bool))  # a later pass will know better
             case ast.Attribute(owner, name):
                 return _attribute(self.term(owner), name)
             case ast.Subscript(owner, index):

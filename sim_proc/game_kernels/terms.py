@@ -7,6 +7,7 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
 from protocol.vectors import Vec2, Vec3
 from sim_proc.game_kernels.values import NUMBERS, Array, Group, Refusal, Type, spelt, widest
@@ -25,8 +26,14 @@ class Term(NamedTuple):
             hint = "; convert it with int() or math.floor()" * (wanted is int)
             raise Refusal(f"expected {spelt(wanted)}, and this may be {spelt(self.type)}{hint}")
         if isinstance(wanted, Group):
-            return f"({', '.join(map(Term.as_a, self.items, wanted.items))},)"
+            items = ", ".join(map(Term.as_a, Term(self.alias, self.type).items, wanted.items))
+            return f"after(({self.alias} := {self.text}), ({items},))"
         return f"{'int' if wanted is int else 'float'}({self.text})"
+
+    @property
+    def alias(self) -> str:
+        """A name for it, where it is used twice and must be worked out once."""
+        return f"once_{xxh3_64_hexdigest(self.text.encode())}"
 
     @property
     def items(self) -> list["Term"]:
@@ -98,7 +105,14 @@ def _abs(x: Term) -> Term:
 
 
 def _len(x: Term) -> Term:
-    return Term(f"len({x.text})" if isinstance(x.type, Array) else str(len(x.items)), int)
+    if not isinstance(x.type, Array | Group):
+        raise Refusal(f"{spelt(x.type)} has no len")
+    return Term(f"len({x.text})", int)
+
+
+def _length(vector: Term) -> Term:
+    squares = (f"{item.as_a(float)} * {item.as_a(float)}" for item in Term(vector.alias, vector.type).items)
+    return Term(f"sqrt(after(({vector.alias} := {vector.text}), {' + '.join(squares)}))", float)
 
 
 def _noise(*keys: Term) -> Term:
@@ -117,6 +131,7 @@ FUNCTIONS: dict[Any, Callable[..., Term]] = {
     functions.atan: _of_floats("atan2({}, 1.0)"),
     functions.atan2: _of_floats("atan2({}, {})"),
     functions.pow: _of_floats("power({}, {})"),
+    functions.length: _length,
     noise: _noise,
     **dict.fromkeys((math.sqrt, np.sqrt), _of_floats("sqrt({})")),
     **dict.fromkeys((int, math.trunc), partial(_to_int, "truncated")),

@@ -111,6 +111,9 @@ class _Body:
             case ast.AnnAssign(target, hint, ast.expr() as value):
                 number, given = number_named(ast.unparse(hint)), term(value)
                 self._assign(target, Term(given.as_a(number), number) if number else given)
+            case ast.AugAssign(ast.Subscript() as target, operator, value):
+                cell = self._cell_to_write(target)
+                self._emit(f"{cell.text} = {operated(operator, cell, term(value)).as_a(cell.type)}")
             case ast.AugAssign(target, operator, value):
                 self._assign(target, operated(operator, term(target), term(value)))
             case ast.If(condition, body, otherwise) | ast.While(condition, body, otherwise):
@@ -124,8 +127,9 @@ class _Body:
             case ast.Return(ast.expr() as value):
                 given = self._hold(term(value))
                 self._emit(f"return {given.as_a(self._widen(RESULT, given.type))}")
-            case ast.Assert(condition):
-                self._emit(f"if not {self._read.test(condition)}: raise AssertionError")
+            case ast.Assert(condition, message):
+                text = message.value if isinstance(message, ast.Constant) else ast.unparse(condition)
+                self._emit(f"if not {self._read.test(condition)}: raise AssertionError({text!r})")
             case ast.Raise(ast.Call(ast.Name(name), [ast.Constant(str(text))])) if hasattr(builtins, name):
                 self._emit(f"raise {name}({text!r})")
             case _:
@@ -158,13 +162,17 @@ class _Body:
         elif isinstance(target, ast.Tuple) and len(target.elts) == len(value.items):
             for part, item in zip(target.elts, value.items, strict=True):
                 self._assign(part, item)
-        elif isinstance(target, ast.Subscript) and (found := self._read.cell(target)):
-            cell, array = found
-            if not array.writable:
-                raise Refusal("it writes to a read-only array: a column in `view` or `bot`, or an old one")
-            self._emit(f"{cell.text} = {value.as_a(cell.type)}")
         else:
+            cell = self._cell_to_write(target)
+            self._emit(f"{cell.text} = {value.as_a(cell.type)}")
+
+    def _cell_to_write(self, target: ast.expr) -> Term:
+        found = self._read.cell(target, self._hold) if isinstance(target, ast.Subscript) else None
+        if found is None:
             raise Refusal(f"{ast.unparse(target)} cannot be set to this")
+        if not found[1].writable:
+            raise Refusal("it writes to a read-only array: a column in `view` or `bot`, or an old one")
+        return found[0]
 
     def _widen(self, name: str, type_: Type) -> Type:
         self.types[name] = widest(self.types.get(name, type_), type_)

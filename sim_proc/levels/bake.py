@@ -8,6 +8,8 @@ from xxhash import xxh3_64_intdigest
 
 from protocol.looks import Sun
 from protocol.messages import Paint, Scenery
+from protocol.ribbons.ribbon import Ribbon
+from protocol.sounds import Bank
 from protocol.vectors import ZERO, Vec3
 from sim_proc.collision.hulls import Hulls, build_hulls
 from sim_proc.collision.trace import HIGH
@@ -15,7 +17,7 @@ from sim_proc.collision.tree import build_tree
 from sim_proc.levels.parts import FARTHEST, UNSEEN, Box, Brushes, Zone
 from sim_proc.step.stage import Bounds, Placement, Stage, Start
 
-Part = Box | Brushes | Placement | Start | Sun | Zone
+Part = Bank | Ribbon | Box | Brushes | Placement | Start | Sun | Zone
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,7 @@ def bake(parts: Sequence[Part], step_height: float) -> Baked:
     )
     hulls = build_hulls(brushes.faces, brushes.face_counts)
     usable = hulls.valid & (np.abs(hulls.boxes) <= FARTHEST).all(axis=1)
-    solids = build_tree(hulls, np.flatnonzero(usable & brushes.solid))
+    solids, leaves = build_tree(hulls, np.flatnonzero(usable & brushes.solid))
 
     root = solids.boxes[0].tolist() if len(solids.boxes) else [*ZERO, *ZERO]
     low, high = Vec3(*root[:HIGH]), Vec3(*root[HIGH:])
@@ -42,7 +44,8 @@ def bake(parts: Sequence[Part], step_height: float) -> Baked:
             zones.setdefault(part.name, []).append(part._bounds())
     starts = tuple(p for p in parts if isinstance(p, Start)) or (Start(((low + high) / 2).replace(y=high.y)),)
     placements = tuple(p for p in parts if isinstance(p, Placement))
-    stage = Stage(solids, (low, high), zones, starts, placements, step_height)
+    layers = [brushes.layers[leaf] if leaf >= 0 else None for leaf in leaves.tolist()]
+    stage = Stage(solids, (low, high), zones, starts, placements, step_height, layers)
 
     sun = next((part for part in reversed(parts) if isinstance(part, Sun)), Sun())
     degenerate = [brushes.lines[brush] for brush in np.flatnonzero(~usable)]
@@ -62,6 +65,7 @@ def _joined(sets: list[Brushes]) -> Brushes:
         face_paints=np.concatenate(painted),
         solid=np.array([flag for brushes in sets for flag in brushes.solid], bool),
         paints=list(places),
+        layers=[layer for brushes in sets for layer in brushes.layers],
         lines=[line for brushes in sets for line in brushes.lines],
     )
 

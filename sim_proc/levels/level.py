@@ -1,13 +1,15 @@
 """A level, built in Python or read from a file."""
 
-import sys
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
 from protocol import checks
 from protocol.errors import BadInput
+from protocol.files import beside_caller
 from protocol.looks import Sun
+from protocol.ribbons.ribbon import Ribbon
+from protocol.sounds import Bank
 from sim_proc.levels import quake
 from sim_proc.levels.bake import Baked, Part, bake
 from sim_proc.levels.parts import Box, Brushes, Zone
@@ -18,7 +20,7 @@ from sim_proc.step.stage import Placement, Start
 class Level:
     def __init__(self, *parts: Part, step_height: float = 0.4) -> None:
         for part in parts:
-            checks.instance(part, "Level", Box, Zone, Start, Sun, Placement, Brushes)
+            checks.instance(part, "Level", Box, Zone, Start, Sun, Placement, Brushes, Bank, Ribbon)
         self._parts = parts
         self._step_height = checks.number(step_height, "Level: step_height", 0, 100)
         self._file: Path | None = None
@@ -27,8 +29,7 @@ class Level:
     @staticmethod
     def load(path: str | PathLike[str], *parts: Part) -> "Level":
         """Read a level, by its path from the calling file, and add `parts` to it."""
-        caller = sys._getframe(1).f_globals.get("__file__")
-        return read_level(Path(caller or "").parent / str(path).replace("\\", "/"), *parts)
+        return read_level(beside_caller(path), *parts)
 
     @cached_property
     def _baked(self) -> Baked:

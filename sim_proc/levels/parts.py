@@ -12,7 +12,7 @@ from protocol.vectors import Vec3
 from sim_proc.collision.hulls import Indices
 from sim_proc.maths.functions import Array
 from sim_proc.step.entities import Entity
-from sim_proc.step.stage import Bounds, Placement
+from sim_proc.step.stage import LEVEL_LAYER, Bounds, Placement
 from sim_proc.store.store import Store
 
 UNSEEN = -1  # in place of a paint's index
@@ -30,6 +30,7 @@ class Brushes:
     face_paints: Indices
     solid: Any  # a flag for each brush
     paints: list[Paint]
+    layers: list[str]
     lines: list[int]  # where each stands in its file
 
 
@@ -53,8 +54,10 @@ class Box:
     color: Color = "gray"
     solid: bool = True
     ramp: Literal["+x", "-x", "+z", "-z"] | None = None
+    layer: str = LEVEL_LAYER
 
     def __post_init__(self) -> None:
+        checks.name(self.layer, "Box.layer")
         _bounds(self.center, self.size, "Box")
         colors.color(self.color, "Box.color")
         if self.ramp is not None:
@@ -70,7 +73,13 @@ class Box:
             faces.append((*slope, slope.dot((low + high) / 2)))  # type: ignore[arg-type]
         planes, paints = np.array(faces, np.float64), [Paint(colors.linear(self.color))]
         return Brushes(
-            planes, np.array([len(faces)]), np.zeros(len(faces), np.intp), [self.solid], paints, [0]
+            planes,
+            np.array([len(faces)]),
+            np.zeros(len(faces), np.intp),
+            [self.solid],
+            paints,
+            [self.layer],
+            [0],
         )
 
 

@@ -15,7 +15,7 @@ from sim_proc.levels.parts import UNSEEN, Brushes
 from sim_proc.levels.quake_syntax import FARTHEST_POINT, MapEntity, MapFile
 from sim_proc.levels.stand_ins import stand_in
 from sim_proc.maths.functions import dot, facing, length
-from sim_proc.step.stage import Start
+from sim_proc.step.stage import LEVEL_LAYER, Start
 
 UNITS_PER_METRE = 32
 STEP_HEIGHT = 18 / UNITS_PER_METRE
@@ -56,7 +56,7 @@ def _exported(entities: list[MapEntity]) -> list[MapEntity]:
 def _brushes(entities: list[MapEntity]) -> Brushes:
     paints: list[Paint] = []
     places: dict[str, int] = {}
-    points, painted, counts, solid, lines = [], [], [], [], []
+    points, painted, counts, solid, layers, lines = [], [], [], [], [], []
     for entity in entities:
         for brush in entity.brushes:
             names = [texture.rpartition("/")[2] for texture in brush.textures]
@@ -70,6 +70,7 @@ def _brushes(entities: list[MapEntity]) -> Brushes:
                 painted.append(places[name])
             liquid = any(name.startswith(LIQUID_PREFIXES) for name in names)
             solid.append(not liquid and not entity.classname.endswith("illusionary"))
+            layers.append("clip" if all(name.endswith("clip") for name in names) else LEVEL_LAYER)
             points += brush.points
             counts.append(len(names))
             lines.append(brush.line)
@@ -79,7 +80,7 @@ def _brushes(entities: list[MapEntity]) -> Brushes:
     normals /= np.where(sizes > 0, sizes, 1.0)[:, None]
     # Three points in a line make no plane. With a distance of 1 and no normal, that face cuts nothing.
     faces = np.column_stack((normals, np.where(sizes > 0, dot(normals, corners[:, 1]), 1.0)))
-    return Brushes(faces, np.array(counts, np.intp), np.array(painted, np.intp), solid, paints, lines)
+    return Brushes(faces, np.array(counts, np.intp), np.array(painted, np.intp), solid, paints, layers, lines)
 
 
 def _start(source: MapFile, entity: MapEntity) -> Start:

@@ -79,10 +79,11 @@ class Show:
     def _listen(self) -> None:
         if intent := self._intents.poll():
             self._player.receive(intent)
+        if voices := self._voices.poll():
+            self._presenter.sounds.placed = voices.placed
 
     def _sounding(self, waited: float) -> bool:
-        self._voices.poll()
         if (voices := self._voices.latest) is None or waited < SHORTEST_FAREWELL:
             return waited < SHORTEST_FAREWELL
-        busy = voices.sounding > 0 or voices.last_cue < self._presenter.signals.last_sound
+        busy = voices.sounding > 0 or voices.last_cue < self._presenter.sounds.last_cue
         return busy and waited < LONGEST_FAREWELL

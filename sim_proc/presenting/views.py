@@ -1,12 +1,14 @@
 """What a game's `view` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from protocol import checks
 from protocol.controls import MAX_PITCH
 from protocol.looks import Text
+from protocol.sounds import LOUDEST_GAIN, Listener, Music
 from protocol.vectors import Vec3
+from protocol.volumes import MAX_BUSES
 from sim_proc.step.entities import Entity
 
 MAX_TEXTS = 64
@@ -49,6 +51,10 @@ class View:
 
     camera: Follow | FirstPerson | None = None
     hud: Sequence[Text] = ()
+    _: KW_ONLY
+    music: Music | None = None
+    buses: Mapping[str, float] | None = None  # gains, on top of the player's volumes
+    listener: Listener | None = None  # by default, where the camera looks
 
     def __post_init__(self) -> None:
         checks.instance(self.camera, "View.camera", Follow, FirstPerson, type(None))
@@ -56,3 +62,13 @@ class View:
             raise ValueError(f"View.hud: has {len(self.hud)} texts; the limit is {MAX_TEXTS}")
         for text in self.hud:
             checks.instance(text, "View.hud", Text)
+        checks.instance(self.music, "View.music", Music, type(None))
+        checks.instance(self.listener, "View.listener", Listener, type(None))
+        if self.buses is not None:
+            if len(checks.instance(self.buses, "View.buses", Mapping)) > MAX_BUSES:
+                raise ValueError(f"View.buses: has {len(self.buses)}; the limit is {MAX_BUSES}")
+            gains = {
+                checks.name(bus, "View.buses"): checks.number(gain, f"View.buses: {bus}", 0, LOUDEST_GAIN)
+                for bus, gain in self.buses.items()
+            }
+            object.__setattr__(self, "buses", gains)

@@ -1,16 +1,13 @@
 """A game's saves in the user's data folder. They are written in a thread, since a disk may take its time."""
 
-import re
 import threading
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from xxhash import xxh3_64_hexdigest
-
 from protocol.errors import BadInput
-from protocol.files import home_folder
+from protocol.files import game_folder
 from sim_proc.run import Run
 from sim_proc.saves.format import SUFFIX, Save, write_save
 from sim_proc.saves.resuming import save_of
@@ -23,9 +20,7 @@ class Written(NamedTuple):
 
 class SaveFolder:
     def __init__(self, game_name: str, *, by_bot: bool) -> None:
-        words = re.sub(r"[\W_]+", "-", game_name.lower()).strip("-")[:40]
-        # The digits keep apart games whose names differ only in what a folder's name cannot hold.
-        self.path = home_folder() / "saves" / f"{words or 'game'}-{xxh3_64_hexdigest(game_name.encode())[:4]}"
+        self.path = game_folder("saves", game_name)
         self._prefix = "bot-" * by_bot  # a bot never replaces what a person saved
         self._writer: threading.Thread | None = None
         self._written: deque[Written] = deque()

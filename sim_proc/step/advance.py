@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from protocol.errors import GameError
 from sim_proc.step.inputs import Layout
 from sim_proc.step.stage import Stage
 from sim_proc.step.world import World
@@ -28,15 +29,11 @@ class Rules:
 
     def join(self, world: World, seat: int) -> None:
         world._store.seats = dict(sorted({**world._store.seats, seat: self.layout.neutral}.items()))
-        if self.on_join:
-            self.on_join(world, seat)
-        world._store.close_gaps()
+        _run(self.on_join, world, seat)
 
     def leave(self, world: World, seat: int) -> None:
         del world._store.seats[seat]
-        if self.on_leave:
-            self.on_leave(world, seat)
-        world._store.close_gaps()
+        _run(self.on_leave, world, seat)
 
     def step(self, world: World, inputs: Mapping[int, Words]) -> None:
         """Run one tick. `inputs` has an entry for every seat that is taken."""
@@ -50,3 +47,12 @@ class Rules:
         store.close_gaps()
         world._physics.move_characters()
         store.tick += 1
+
+
+def _run(handler: SeatHandler | None, world: World, seat: int) -> None:
+    world._rewind_to = None
+    if handler:
+        handler(world, seat)
+    if world._rewind_to is not None:
+        raise GameError("w.rewind: only a system can rewind, not on_join or on_leave")
+    world._store.close_gaps()

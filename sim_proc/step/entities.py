@@ -71,6 +71,8 @@ class Entity(Spawned):
 class Mover(Entity):
     """A solid box that the game moves. It blocks, pushes and carries characters."""
 
+    _settings: ClassVar[dict[str, tuple[type, ...]]] = {**Entity._settings, "layer": (str,)}
+    layer: ClassVar[str] = "movers"
     size: Vec3 = Vec3(1.0, 1.0, 1.0)
 
     def move_toward(self, target: Vec3, speed: float) -> bool:

@@ -9,8 +9,9 @@ from protocol.vectors import Vec3
 from sim_proc.collision.casts import Hits, cast, touches
 from sim_proc.collision.controller import Columns, Tuning, move_characters
 from sim_proc.collision.nearby import GRID_SIDE, NOBODY, REMEMBERED, Bodies, put_all_down
-from sim_proc.collision.trace import Solids
+from sim_proc.collision.trace import SKIP, Solids
 from sim_proc.collision.tree import MAX_DEPTH
+from sim_proc.collision.walls import MAX_SPANS, Walls, count_walls
 from sim_proc.maths.elementary import cos
 from sim_proc.maths.functions import Array
 from sim_proc.step.entities import Character, Mover
@@ -41,6 +42,8 @@ class Physics:
         self._tunings: dict[type[Character], Tuning] = {}
         self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int64)
         self._stack = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
+        self._on_layers: dict[tuple[str, ...], Any] = {}
+        self._spans = np.empty((MAX_SPANS, 2))
         self._reserve(16)
 
     def move_characters(self) -> None:
@@ -74,9 +77,33 @@ class Physics:
     def touches(self, center: Vec3, radius: float) -> bool:
         return touches(self._stage.solids, self._movers()[0], *center, radius)
 
-    def _movers(self) -> tuple[Solids, Any]:
+    def count_walls(
+        self, source: Vec3, ear: Vec3, layers: tuple[str, ...], rays: int, spread: float
+    ) -> list[int]:
+        """On each ray of a fan, among the solids on these layers."""
+        if layers not in self._on_layers:
+            self._on_layers[layers] = np.array([layer in layers for layer in self._stage.layers], bool)
+        boxes = self._movers(layers)[0].boxes
+        links = np.zeros((len(boxes), 3), np.int64)  # a row of leaves
+        links[:, SKIP] = np.arange(1, len(boxes) + 1)
+        level = Walls(self._stage.solids, self._on_layers[layers])
+        movers = Walls(Solids(boxes, links, level.solids.planes), np.ones(len(boxes), bool))
+        count_walls(
+            level,
+            movers,
+            np.array((source, ear), float),
+            spread,
+            self._spans,
+            counts := np.empty(rays, np.int64),
+        )
+        walls: list[int] = counts.tolist()
+        return walls
+
+    def _movers(self, layers: tuple[str, ...] | None = None) -> tuple[Solids, Any]:
         boxes, ids = _NO_BOXES, _NO_IDS
         for table in self._store.family(Mover):
+            if layers is not None and table.kind.layer not in layers:
+                continue
             pos, half = table.peek("pos"), np.abs(table.peek("size")) / 2
             if not np.isfinite(corners := np.concatenate((pos - half, pos + half), axis=1)).all():
                 _refuse(table, "pos or size", int(np.argmin(np.isfinite(corners).all(axis=1))))

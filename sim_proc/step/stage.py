@@ -1,6 +1,6 @@
 """A level as the step sees it. It never changes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,8 @@ from protocol import checks
 from protocol.vectors import Vec3
 from sim_proc.collision.trace import Solids
 from sim_proc.step.entities import Entity
+
+LEVEL_LAYER = "level"
 
 Bounds = tuple[Vec3, Vec3]  # the low corner and the high one
 
@@ -38,3 +40,4 @@ class Stage:
     starts: tuple[Start, ...]
     placements: tuple[Placement, ...]
     step_height: float
+    layers: Sequence[str | None]  # of each node of the solids' tree that is a leaf

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from protocol import checks
 from protocol.effects import Cue, Effect, Shake
 from protocol.results import Result
-from protocol.sounds import Sound
+from protocol.ribbons.ribbon import Ribbon
+from protocol.sounds import LOUDEST_GAIN, Sound
 from protocol.vectors import UP, Vec3
 from sim_proc.collision.casts import LEVEL
 from sim_proc.maths.functions import Array, length
@@ -45,11 +46,13 @@ class Hit:
 class Signal(NamedTuple):
     """A cue, or a held sound or effect. It is output: the step never reads one back."""
 
-    what: Cue | Sound | Effect
+    what: Cue | Sound | Effect | Ribbon
     source: int  # an entity's id, or 0
     at: Vec3 | None
     direction: Vec3
     per_second: float = 0.0
+    gain: float = 1.0
+    rate: float = 1.0
 
 
 class ReadWorld:
@@ -187,18 +190,25 @@ class World(ReadWorld):
 
     def hold(
         self,
-        what: Sound | Effect,
+        what: Sound | Effect | Ribbon,
         *,
         source: Entity | None = None,
         at: Vec3 | None = None,
         direction: Vec3 = UP,
         per_second: float | None = None,
+        gain: float = 1.0,
+        rate: float = 1.0,
     ) -> None:
-        """Keep a sound or an effect going. It ends on the first tick that does not restate it."""
-        signal = self._signal("hold", checks.instance(what, "hold", Sound, Effect), source, at, direction)
+        """Keep a sound, an effect or a ribbon going. It ends on the first tick that does not restate it."""
+        signal = self._signal(
+            "hold", checks.instance(what, "hold", Sound, Effect, Ribbon), source, at, direction
+        )
         if isinstance(what, Effect):
-            rate = what.count if per_second is None else per_second
-            signal = signal._replace(per_second=checks.number(rate, "hold: per_second", 0, 1e6))
+            count = what.count if per_second is None else per_second
+            signal = signal._replace(per_second=checks.number(count, "hold: per_second", 0, 1e6))
+        elif (gain, rate) != (1, 1):
+            gain = checks.number(gain, "hold: gain", 0, LOUDEST_GAIN)
+            signal = signal._replace(gain=gain, rate=checks.number(rate, "hold: rate", 1 / 16, 16))
         self._held.append(signal)
 
     def finish(self, **result: bool | int | float | str | None) -> None:

@@ -66,7 +66,7 @@ def fitted(image: Image, kinds: Mapping[str, type[Row]]) -> Copy:
         if name in kinds:
             tables[kinds[name]] = _fitted_table(table, kinds[name], by_tag)
         elif len(table.ids):
-            raise Misfit(f"{name}: the game has no kind of this name")
+            raise Misfit(f"{name}: the game has no kind of this name, or defines it only once it runs")
     return Copy(image.tick, image.rng, dict(sorted(image.seats.items())), image.result, tables)
 
 

@@ -1,141 +1,262 @@
 """Everything here is judged from rendered samples."""
 
-from concurrent.futures import Future
-from math import sqrt
+from math import cos, pi, sin
 
 import numpy as np
 import pytest
+import soundfile
+from msgspec.structs import replace
 
 import tercet as tc
-from audio_proc.backends import BLOCK, Silent
+from audio_proc.blocks import RATE
 from audio_proc.builtin_sounds import MAKERS
-from audio_proc.clips import RATE, Clip
-from audio_proc.mixer import Mixer
-from audio_proc.scene import SoundScene
+from audio_proc.mixer import KERNELS
 from protocol.assets import BUILTIN_SOUNDS
-from protocol.messages import HeldSound, Listener, SoundCue, Soundscape
+from protocol.columns import HELD_SOUND
+from protocol.messages import HeldSounds, SoundCue, Soundscape
 from tercet import Vec3
-from tests.protocol.snapshots import TICK, stamp
+from tests.audio_proc.ears import EVERYWHERE, LOUD, MIDDLE, Ears, click, decibels, level, loudness, once, tone
+from tests.protocol.snapshots import stamp
 
-FRAMES = round(TICK * RATE)
-STEEPEST = 0.5 * 2 * np.pi * 200 / RATE  # the largest step between two samples of the "200" tone
-
-
-def request(asset):
-    """An asset is the pitch of a one-second tone, which begins and ends at its loudest."""
-    future = Future()
-    future.set_result(
-        Clip(0.5 * np.cos(2 * np.pi * int(asset) * np.arange(RATE)[:, None] / RATE).astype("f4"))
-    )
-    return future
-
-
-class Ears:
-    def __init__(self, tick=0):
-        self.mixer, self.tick = Mixer(SoundScene(request)), tick
-
-    def hear(self, *, cues=(), held=(), paused=False):
-        """One tick. Each cue and held sound is a sound and its place."""
-        self.tick += not paused
-        now = stamp(self.tick, paused=paused)
-        once = [SoundCue(100 * self.tick + n, now.time, *cue, seed=577 * n) for n, cue in enumerate(cues)]
-        lasting = [HeldSound(n, *pair, began=1) for n, pair in enumerate(held)]
-        self.mixer.update(Soundscape(now, Listener(Vec3(), right=Vec3(1, 0, 0)), once, lasting))
-        return np.concatenate([self.mixer.render(500) for _ in range(FRAMES // 500)])
-
-
-def level(samples, pitch):
-    """Of one tone in each channel, as a share of the clip's own."""
-    return np.abs(np.exp(2j * np.pi * pitch * np.arange(len(samples)) / RATE) @ samples) / len(samples) * 4
+NO_CLICK = -60  # dB
 
 
 @pytest.mark.parametrize(
-    ("rolloff", "distance", "gain"),
+    ("rolloff", "formula"),
     [
-        (tc.InverseRolloff(), 0.5, 1),
-        (tc.InverseRolloff(2, 40, factor=2), 6, 0.2),
-        (tc.InverseRolloff(1, 41), 39, 0.5 / 39),
-        (tc.InverseRolloff(), 40, 0),
-        (tc.LinearRolloff(2, 10), 4, 0.75),
-        (tc.ExponentialRolloff(2, 40, factor=2), 8, 1 / 16),
-        (tc.NoAttenuation(), 1000, 1),
+        (tc.InverseRolloff(2, 40, factor=2), lambda d: 2 / (2 + 2 * (d - 2))),
+        (tc.LinearRolloff(2, 40), lambda d: 1 - (d - 2) / 38),
+        (tc.ExponentialRolloff(2, 40, factor=1.5), lambda d: (d / 2) ** -1.5),
     ],
 )
-def test_each_rolloff_follows_its_formula(rolloff, distance, gain):
-    heard = Ears().hear(cues=[(tc.Sound("200", attenuation=rolloff), Vec3(0, 0, distance))])
-    assert level(heard, 200) == pytest.approx(gain * sqrt(0.5), rel=0.01, abs=1e-6)
+def test_each_rolloff_follows_its_formula_and_fades_out_at_its_maximum(rolloff, formula, either_mixer):
+    ears = Ears(sounds=[sound := tone(500, loop=True, attenuation=rolloff)])
+    for distance, gain in [(0.5, 1), *((d, formula(d)) for d in (2, 5, 17, 36)), (38.1, formula(38.1) / 2)]:
+        heard = level(ears.steady(sound, Vec3(0, 0, distance)), 500)
+        assert decibels(heard / (gain * MIDDLE)) == pytest.approx(0, abs=0.05)
+    assert not ears.steady(sound, Vec3(0, 0, 40)).any()
+
+
+def test_panning_keeps_the_power_at_any_angle_and_distance(either_mixer):
+    ears = Ears(sounds=[sound := tone(500, loop=True, attenuation=EVERYWHERE)])
+    for turn in range(12):
+        angle = (sin(turn * pi / 6) + 1) * pi / 4
+        heard = level(
+            ears.steady(sound, Vec3(sin(turn * pi / 6), 0, cos(turn * pi / 6)) * (2 + turn * 99)), 500
+        )
+        assert heard == pytest.approx((cos(angle), sin(angle)), abs=0.002)
 
 
 @pytest.mark.parametrize(
-    ("at", "gains"), [((5, 0, 0), (0, 1)), ((-5, 0, 0), (1, 0)), ((1, 0, sqrt(3)), (0.383, 0.924))]
+    ("facing", "sides"), [(0, (1, 0)), (pi, (0, 1)), (Vec3(0, -3, 1), (1, 0)), (pi / 2, (MIDDLE,) * 2)]
 )
-def test_panning_keeps_the_power(at, gains):
-    heard = Ears().hear(cues=[(tc.Sound("200", attenuation=tc.NoAttenuation()), Vec3(*at))])
-    assert level(heard, 200) == pytest.approx(gains, abs=0.002)
+def test_the_listener_is_aimed_by_a_yaw_or_along_a_vector(facing, sides):
+    ears = Ears(sounds=[sound := tone(500, loop=True, attenuation=EVERYWHERE)])
+    ears.view["listener"] = tc.Listener(Vec3(5, 0, 5), facing)
+    assert level(ears.steady(sound, Vec3(9, 0, 5)), 500) == pytest.approx(sides, abs=0.002)
 
 
-def test_the_rate_sets_the_pitch_and_its_variance_spreads_it():
-    assert level(Ears().hear(cues=[(tc.Sound("200", rate=1.5), None)]), 300) == pytest.approx(
-        sqrt(0.5), rel=0.01
+def test_stereo_stays_stereo_only_with_no_place(either_mixer):
+    soundfile.write("a.wav", LOUD * np.sin(2 * np.pi * np.outer(np.arange(RATE) / RATE, (300, 700))), RATE)
+    ears = Ears(sounds=[sound := tc.Sound("a.wav", loop=True, attenuation=EVERYWHERE)])
+    for at, sides in (None, [(1, 0), (0, 1)]), (Vec3(3, 0, 0), [(0, 0.5), (0, 0.5)]):
+        heard = ears.steady(sound, at)
+        assert np.array([level(heard, 300), level(heard, 700)]) == pytest.approx(np.array(sides), abs=0.002)
+
+
+def test_rates_set_the_pitch_cleanly_and_variance_spreads_it(either_mixer):
+    ears = Ears(
+        sounds=[sound := tone(1000, loop=True, rate=1.5), varied := tone(2000, gain=0.3, rate_variance=0.1)]
     )
-    heard = Ears().hear(cues=[(tc.Sound("2000", gain=0.3, rate_variance=0.1), None)] * 3)
-    assert all(level(heard, pitch)[0] > 0.2 for pitch in (1800, 1915.4, 2030.8))
+    heard = ears.steady(sound, rate=0.731)
+    assert level(heard, 1096.5) == pytest.approx(MIDDLE, rel=0.005)
+    spectrum = np.abs(np.fft.rfft(heard[:, 0] * np.blackman(len(heard))))
+    assert decibels(spectrum[len(heard) * 2000 // RATE :].max() / spectrum.max()) < -80  # linear gives -67
+    pitches = [np.abs(np.fft.rfft(ears.hear(1.2, once(varied))[:RATE, 0])).argmax() for _ in range(6)]
+    assert min(pitches) >= 1800 and max(pitches) <= 2200 and np.ptp(pitches) > 100
 
 
-def test_starting_moving_looping_pausing_and_stopping_make_no_click():
-    ears, hum = Ears(), tc.Sound("200", loop=True)
-    blocks = [np.zeros((1, 2)), *(ears.hear(held=[(hum, Vec3((-1) ** n, 0, 0))]) for n in range(6))]
-    blocks += [ears.hear(held=[(hum, Vec3())], paused=paused) for paused in (True, False)]
-    blocks += [ears.hear(), ears.hear()]
-    assert np.abs(np.diff(np.concatenate(blocks), axis=0)).max() < 1.1 * STEEPEST
-    assert level(blocks[6], 200).max() > 0.9 and not blocks[7][600:].any() and not blocks[-1].any()
-
-
-def test_a_one_shot_ends_without_a_click_even_if_it_loops_or_ends_loud():
-    ears = Ears()
-    heard = np.concatenate(
-        [ears.hear(cues=[(tc.Sound("200", loop=True), None)] * (n == 0)) for n in range(6)]
+def test_a_held_sound_follows_its_source_and_a_cue_stays_where_it_was_raised():
+    ears = Ears(
+        sounds=[
+            hum := tone(300, loop=True, attenuation=EVERYWHERE),
+            ding := tone(700, attenuation=EVERYWHERE),
+        ]
     )
-    assert np.abs(np.diff(heard, axis=0)).max() < 1.2 * STEEPEST
-    assert heard[RATE - 200 : RATE].any() and not heard[RATE:].any()
+    bee = ears.run.world.spawn(tc.Entity, pos=Vec3(-5, 0, 0))
+
+    def fly(w, seconds):
+        w.hold(hum, source=bee), [w.cue(ding, source=bee) for _ in range(seconds == 0)]
+        bee.pos = Vec3(5, 0, 0)
+
+    heard = ears.hear(0.5, fly)[RATE // 10 :]
+    assert (*level(heard, 300), *level(heard, 700)) == pytest.approx((0, 1, 1, 0), abs=0.01)
 
 
-def test_fading_out_for_the_exit_makes_no_click():
-    ears = Ears()
-    before = ears.hear(cues=[(tc.Sound("200"), None)])
-    ears.mixer.fade_out()
-    heard = np.concatenate((before, ears.mixer.render(600)))
-    assert np.abs(np.diff(heard, axis=0)).max() < STEEPEST and not heard[-100:].any()
+@pytest.mark.parametrize(
+    ("doppler", "source", "ear", "pitch"),
+    [(0, 30, 0, 1000), (1, 30, 0, 1096), (1, -30, 0, 920), (1, 0, 30, 1087)],
+)
+def test_doppler_is_optional_and_follows_its_formula(doppler, source, ear, pitch):
+    ears = Ears(sounds=[siren := tone(1000, loop=True, doppler=doppler, attenuation=EVERYWHERE)])
+
+    def approach(w, seconds):
+        ears.view["listener"] = tc.Listener(Vec3(0, 0, ear * seconds))
+        w.hold(siren, at=Vec3(0, 0, 200 - source * seconds))
+
+    heard = ears.hear(1.3, approach)
+    assert np.abs(np.fft.rfft(heard[-RATE:, 0])).argmax() == pitch and click(heard) < NO_CLICK
+
+
+def test_the_measure_of_clicks_hears_one():
+    wave = LOUD * np.sin(2 * np.pi * 200 * np.arange(RATE // 10 + 60) / RATE)
+    assert click(np.pad(wave, (0, 999))[:, None] / 100) > NO_CLICK
+
+
+def test_starting_moving_pausing_and_stopping_make_no_click(either_mixer):
+    ears = Ears(sounds=[hum := tone(200, loop=True)])
+
+    def flit(w, _seconds):
+        w.hold(hum, at=Vec3((-1) ** (w.tick // 7), 0, 0), gain=1 - w.tick // 11 % 2 * 0.8)
+
+    parts = [ears.hear(1.2, flit), ears.hear(0.2, paused=True), ears.hear(0.2, flit), ears.hear(0.2)]
+    assert click(np.concatenate(parts)) < NO_CLICK
+    assert [loudness(part[2000:]).max() > 0.1 for part in parts] == [True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("pitch", "seconds", "rate"),
+    [(200, 0.25, RATE), (200, 0.25, 44_100), (210, 0.1, 11_025), (202, 0.25, 22_050), (441, 1 / 441, 44_100)],
+)
+def test_a_loop_makes_no_click_at_any_rate_even_if_its_ends_do_not_meet(pitch, seconds, rate, either_mixer):
+    ears = Ears(sounds=[hum := tone(pitch, seconds=seconds, hertz=rate, loop=True)])
+    heard = ears.hear(1, lambda w, _: w.hold(hum, rate=1.003))
+    assert click(heard, after=999) < NO_CLICK and loudness(heard[-9000:]) == pytest.approx(LOUD / 2, rel=0.06)
+
+
+def test_a_one_shot_that_begins_and_ends_loud_makes_no_click_and_never_loops(either_mixer):
+    ears = Ears(sounds=[thud := tone(200, seconds=0.2)])
+    for script in (once(replace(thud, loop=True)), lambda w, _: w.hold(thud)):
+        heard = ears.hear(0.6, script)
+        assert click(heard) < NO_CLICK and heard[9000:9600].any() and np.abs(heard[11_000:]).max() < 1e-9
+
+
+def test_stealing_a_voice_makes_no_click_and_a_refused_loop_comes_back_in_place(either_mixer):
+    hum, horn = tone(201, loop=True), tone(330, seconds=0.2, priority=1)
+
+    def play(voices):
+        return Ears(sounds=[hum, horn], voices=voices).hear(
+            1, lambda w, s: (w.hold(hum), s == 0.25 and w.cue(horn))
+        )
+
+    stolen, free = play(voices=1), play(voices=2)
+    assert click(stolen) < NO_CLICK and level(stolen[14_000:21_000], 201).max() < 0.01
+    assert stolen[30_000:] == pytest.approx(free[30_000:], abs=1e-5) and level(free[30_000:], 201)[0] > 0.7
+
+
+def test_a_refused_one_shot_is_dropped():
+    ears = Ears(sounds=[short := tone(300, seconds=0.1, priority=1), long := tone(700)], voices=1)
+    assert not ears.hear(0.5, once(short, long))[8000:].any()
+
+
+def test_forty_coins_at_once_do_not_drown_a_door():
+    coin, door = tone(1300, gain=0.3, rate_variance=0.08), tone(150, loop=True)
+    alone = level(Ears(sounds=[door]).steady(door, Vec3(0, 0, 12)), 150)
+    heard = Ears(sounds=[coin, door]).hear(
+        0.4, lambda w, s: (once(*[coin] * 40, at=Vec3(0, 0, 1))(w, s), w.hold(door, at=Vec3(0, 0, 12)))
+    )
+    assert decibels(level(heard[RATE // 5 :], 150) / alone) == pytest.approx(0, abs=0.1)
+    assert loudness(heard)[0] == pytest.approx(np.sqrt(4) * 0.3 * LOUD / 2, rel=0.25)
+
+
+def test_voices_go_by_priority_and_then_by_how_loud_they_arrive():
+    din = tone(200, gain=0.02, max_instances=99)
+    far, urgent = tone(400, gain=0.1), tone(600, gain=0.01, priority=1)
+    ears = Ears(sounds=[din, far, urgent])
+    heard = ears.hear(0.3, lambda w, s: (once(*[din] * 40, urgent)(w, s), once(far, at=Vec3(0, 0, 9))(w, s)))
+    levels = [level(heard, pitch)[0] / MIDDLE for pitch in (200, 400, 600)]
+    assert levels == pytest.approx([31 * 0.02, 0, 0.01], abs=0.001)
+
+
+def test_two_loops_of_nearly_one_loudness_do_not_trade_a_voice():
+    ears = Ears(sounds=[a := tone(300, loop=True), b := tone(700, loop=True)], voices=1)
+    heard = ears.hear(1, lambda w, s: (w.hold(a), w.hold(b, gain=0.99 + 0.1 * sin(20 * s))))
+    assert level(heard, 700).max() < 0.001
+
+
+def test_a_new_shot_is_heard_over_the_tails_of_old_ones():
+    ears = Ears(sounds=[shot := tone(300, max_instances=1)])
+    ears.hear(0.7, once(shot))
+    assert level(ears.hear(0.9, once(shot))[-RATE // 5 :], 300)[0] > 0.7
+
+
+def test_buses_multiply_the_players_volumes_by_the_games_without_a_click():
+    ears = Ears(sounds=[a := tone(300, loop=True), b := tone(700, loop=True, bus="speech")])
+    before = ears.hear(0.2, both := lambda w, _: (w.hold(a), w.hold(b)))
+    ears.mixer.set_volumes({"master": 0.9, "sfx": 0.5})
+    ears.view["buses"] = {"speech": 0.4, "master": 0.5}
+    heard = ears.hear(0.4, both)
+    assert [level(heard[2000:], pitch)[0] / MIDDLE for pitch in (300, 700)] == pytest.approx(
+        [0.225, 0.18], rel=0.01
+    )
+    assert click(np.concatenate((before, heard))) < NO_CLICK
+
+
+def test_the_limiter_turns_a_loud_mix_down_without_distorting_it_and_then_lets_go():
+    ears = Ears(sounds=[roar := tone(100, gain=16, seconds=0.5), hum := tone(1000, loop=True)])
+    heard = ears.hear(2, lambda w, s: (w.hold(hum), s == 0.25 and w.cue(roar)))
+    loud = heard[16_000:34_000]
+    assert 0.95 < np.abs(heard).max() <= 0.981 and decibels(level(loud, 300) / level(loud, 100)).max() < -60
+    assert level(heard[-9000:], 1000) == pytest.approx(MIDDLE, rel=0.01) and click(heard) < -45
+
+
+def test_nan_and_absurd_values_never_reach_the_speakers(either_mixer):
+    ears = Ears(sounds=[hum := tone(300, loop=True, doppler=1)])
+    for name, bad in ("gain", np.nan), ("rate", 1e9), ("at", Vec3(np.inf, 0, 0)):
+        with pytest.raises(ValueError, match=f"hold: {name}"):
+            ears.run.world.hold(hum, **{name: bad})
+    with pytest.raises(ValueError, match="buses: sfx"):
+        tc.View(buses={"sfx": np.nan})
+
+    rows = np.array([(key, 0, 0, 0, True, (0, 0, 1), 1, 1, 1) for key in range(1, 10)], HELD_SOUND)
+    rows["gain"][1:4], rows["rate"][4:6], rows["share"][6] = (np.nan, 1e30, -1), (np.nan, 1e30), np.nan
+    rows["at"][7:, 0] = np.nan, 1e300
+    cues, ear = [SoundCue(1, 0.0, hum, Vec3(np.nan, 0, 0), 0)], tc.Listener(Vec3())
+    held = HeldSounds([hum], memoryview(rows.tobytes()))
+    ears.mixer.update(Soundscape(stamp(), ear, cues, held, {1: np.nan}, buses={"music": np.nan}))
+    heard = np.concatenate([ears.mixer.render() for _ in range(20)])
+    assert level(heard[1000:], 300) == pytest.approx(MIDDLE, rel=0.01)
+
+
+def test_the_kernel_takes_over_from_numpy_without_a_seam(monkeypatch):
+    hum = tone(200, 900, loop=True, rate=1.37, attenuation=EVERYWHERE)
+
+    def play(switching):
+        ears = Ears(sounds=[hum], occlusion=lambda w, source, ear: 0.3)
+        with monkeypatch.context() as patch:
+            if switching:
+                KERNELS.switch_to_plain()
+                patch.setattr(KERNELS, "switch_if_ready", lambda: None)
+            first = ears.hear(1.1, script := lambda w, _: w.hold(hum, at=Vec3(1, 0, 2)))
+        return np.concatenate((first, ears.hear(0.2, script)))
+
+    assert play(switching=True) == pytest.approx(play(switching=False), abs=1e-4)
 
 
 def test_a_new_mixer_joins_a_held_sound_where_it_would_be():
-    held, old = [(tc.Sound("201", loop=True), None)], Ears()
-    for _ in range(6):
-        last = old.hear(held=held)
-    assert Ears(tick=5).hear(held=held)[600:] == pytest.approx(last[600:], abs=1e-4)
+    ears = Ears(sounds=[hum := tone(3, loop=True)])
+    whole = Ears(sounds=[hum]).hear(2, script := lambda w, _: w.hold(hum))
+    ears.hear(1.6, script), ears.new_mixer()
+    assert ears.hear(0.4, script)[2000:18_000] == pytest.approx(whole[78_800:94_800], abs=1e-3)
 
 
-def test_voices_are_limited_by_instances_then_priority():
-    coins = [(tc.Sound("200", gain=0.1, max_instances=3), None)] * 40
-    assert level(Ears().hear(cues=coins), 200) == pytest.approx(0.3 * sqrt(0.5), rel=0.01)
-    din = [(tc.Sound("200", gain=0.02, max_instances=99), None)] * 40
-    quiet, urgent = tc.Sound("400", gain=0.01), tc.Sound("600", gain=0.01, priority=1)
-    heard = Ears().hear(cues=[*din, (quiet, None), (urgent, None)])
-    assert [level(heard, pitch)[0] / sqrt(0.5) for pitch in (200, 400, 600)] == pytest.approx(
-        [0.62, 0, 0.01], abs=0.001
-    )
-
-
-def test_a_loud_sum_never_leaves_the_range():
-    assert 0.95 < np.abs(Ears().hear(cues=[(tc.Sound("200", gain=16), None)] * 4)).max() <= 1
-
-
-def test_the_silent_backend_keeps_time_only_while_it_is_in_charge():
-    rendered = []
-    silent = Silent(rendered.append, now=0.0)
-    for step in range(300):
-        silent.advance(step / 100, in_charge=not 100 <= step < 200)
-    assert sum(rendered) == pytest.approx(2 * RATE, abs=2 * BLOCK)
+def test_a_cut_and_the_exit_end_all_sounds_without_a_click():
+    for end in (lambda ears: ears.presenter.cut(), lambda ears: ears.mixer.fade_out()):
+        ears = Ears(sounds=[thud := tone(200)])
+        before = ears.hear(0.21, once(thud))
+        end(ears)
+        heard = np.concatenate((before, ears.hear(0.1)))
+        assert click(heard) < NO_CLICK and not heard[-2000:].any()
 
 
 @pytest.mark.parametrize("name", BUILTIN_SOUNDS)

@@ -4,7 +4,7 @@ import numpy as np
 
 from protocol.columns import Columns, packed
 from protocol.looks import Look, Sun
-from protocol.messages import Batch, Camera, Frame, LookOrder, Manifest, Scenery, Stamp
+from protocol.messages import Acoustics, Batch, Camera, Frame, LookOrder, Manifest, Scenery, Stamp
 from protocol.vectors import Vec3
 
 TICK = 0.25
@@ -16,7 +16,9 @@ def stamp(tick=0, *, time=None, incarnation=1, manifest=1, cut=0, paused=False):
 
 def manifest(serial=1, folder=""):
     nothing = memoryview(b"")
-    return Manifest(1, serial, "Test", str(folder), [], Scenery(Sun(), [], nothing, nothing, nothing), [], [])
+    return Manifest(
+        1, serial, "Test", str(folder), [], Scenery(Sun(), [], nothing, nothing, nothing), [], Acoustics()
+    )
 
 
 def camera(pivot=Vec3(), *, distance=0.0, yaw=0.0, slack=4.0, jumps=0, order=1):

@@ -38,7 +38,12 @@ ONLY_A_RUN_FINDS = {
         71,
         "after a save is loaded (Ball #1: hits is 1 against 0)",
     ),
-    "the hash seed": ("ball.hits = eval('hash(\"a\")') * (w.tick > 6)  #!", 7, "another hash seed"),
+    "the hash seed": (
+        "more['systems'] = [lambda w: None, lambda w: None, lambda w: step(w)]\n"
+        "--- ball.hits = eval('hash(\"a\")') * (w.tick > 6)  #!",
+        7,
+        "another hash seed",
+    ),
 }
 
 
@@ -46,7 +51,8 @@ ONLY_A_RUN_FINDS = {
 def test_a_run_that_does_not_repeat_names_the_tick_the_system_the_line_and_the_field(tercet, tmp_path, name):
     case, tick, words = ONLY_A_RUN_FINDS[name]
     (problem,), marked = checked(tercet, tmp_path, case)
-    assert (problem["tick"], problem["system"], [problem["line"]]) == (tick, "step", marked)
+    assert (problem["tick"], [problem["line"]]) == (tick, marked)
+    assert problem["system"] == ("<lambda>" if "lambda" in case else "step")
     assert words in problem["message"]
 
 
@@ -88,6 +94,8 @@ def test_a_tape_leads_it_to_where_no_bot_goes(tercet, tmp_path):
     assert "tercet check GAME TAPE" in tercet("verify", "game.py", "late.tape").err
     (problem,), marked = checked(tercet, tmp_path, case, "late.tape")
     assert (problem["tick"], [problem["line"]]) == (1300, marked)
+    (tmp_path / "cut.tape").write_bytes(bytes(sim.tape)[:200])
+    assert "cut.tape: is incomplete" in tercet("check", "game.py", "cut.tape").err
     said = tercet("check", "arena", "late.tape")
     assert said.code == 2 and "late.tape: is a tape of 'Planted'" in said.err
 

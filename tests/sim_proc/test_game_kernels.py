@@ -100,6 +100,30 @@ def test_a_kernel_changes_arrays_in_place_as_the_same_python_would(monkeypatch):
 
 
 @tc.kernel
+def draw(seed):
+    seed[0] += 1
+    return seed[0], seed[0] % 3
+
+
+@tc.kernel
+def tally(seed, bins):
+    for turn in range(5):
+        bins[draw(seed)[1]] += 1 + turn
+        x, y = (0.5, 0.5) if turn == 2 else draw(seed)
+        if turn > 0:
+            bins[0] += before + len(draw(seed)) + tc.length(Vec3(x, y, draw(seed)[0]))  # noqa: F821
+        before = x  # noqa: F841
+
+
+def test_a_call_that_changes_an_array_runs_exactly_once_wherever_it_stands(monkeypatch):
+    def run(function=tally):
+        function(seed := np.zeros(1, np.int64), bins := np.zeros(3))
+        return seed.tolist(), bins.tolist()
+
+    assert both_ways(monkeypatch, tally, run) == (run(tally.__wrapped__),) * 2
+
+
+@tc.kernel
 def pick(values, place):
     return values[place]
 
@@ -139,7 +163,6 @@ def loaded(tmp_path, body, constant=1):
         ("n[0] = x", "expected an int, and this may be a float"),
         ("a[x] = 1", "convert it with int()"),
         ("x = [1, 2]", "cannot be compiled"),
-        ("x = y; y = 1", "y is read before it is set"),
         ("x = (1, 2)", "cannot be both a float and a tuple of 2"),
         ("hot(a, n)", "cannot call itself"),
         ("x = MISSING", "MISSING is not defined"),

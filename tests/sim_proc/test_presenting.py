@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import tercet as tc
-from protocol.columns import unpacked
+from protocol.columns import HELD_SOUND, unpacked
 from protocol.messages import Command, Intent, LookOrder, Pause
 from sim_proc.asking import bot_inputs
 from sim_proc.live.player import Player
@@ -43,7 +43,10 @@ def test_presenting_changes_no_digest_and_each_cue_is_restated_for_half_a_second
     assert show.run.outcome().digest == unseen.digest
     numbers = [cue.number for cue in cues if cue.sound.asset == "builtin:coin"]
     assert sorted(set(numbers)) == [1, 2, 3, 4, 5] and numbers.count(1) in (30, 31)
-    assert {sound.asset for sound in show.presenter.manifest([]).sounds} >= {"builtin:coin", "builtin:grind"}
+    assert {sound.asset for sound in show.presenter.manifest([]).acoustics.sounds} >= {
+        "builtin:coin",
+        "builtin:grind",
+    }
 
 
 def test_a_held_sound_keeps_its_key_and_beginning_and_ends_when_not_restated():
@@ -52,9 +55,9 @@ def test_a_held_sound_keeps_its_key_and_beginning_and_ends_when_not_restated():
             w.hold(HUM, at=Vec3(w.tick, 0, 0)), w.hold(HUM, at=Vec3(9, 0, 0))
 
     show = following(tc.Follow, systems=[hum])
-    held = [show.tick()[1].held for _ in range(5)]
-    assert [[sound.began for sound in sounds] for sounds in held] == [[], [2, 2], [2, 2], [], [5, 5]]
-    assert held[1][0].key == held[2][0].key != held[2][1].key and held[2][0].at.x == 2
+    held = [np.frombuffer(show.tick()[1].held.rows, HELD_SOUND) for _ in range(5)]
+    assert [sounds["began"].tolist() for sounds in held] == [[], [2, 2], [2, 2], [], [5, 5]]
+    assert held[1]["key"][0] == held[2]["key"][0] != held[2]["key"][1] and held[2]["at"][0, 0] == 2
 
 
 def test_hidden_entities_and_the_first_person_are_left_out():

@@ -151,3 +151,8 @@ def test_a_difference_names_the_kind_the_entity_the_field_and_both_values():
     assert tc.Difference("Crate", crate.id, "alive", False, True) in found
     assert "Rider #2: scale is 1.0 against 2.0" in map(str, found)
     assert [d.field for d in found] == ["alive", "spawns so far", "rides", "scale", "velocity", "rng"]
+
+
+def test_only_a_system_can_rewind():
+    with pytest.raises(RuntimeError, match="only a system can rewind"):
+        tc.Sim(tc.Game("Early", on_join=lambda w, _seat: w.rewind(1)))

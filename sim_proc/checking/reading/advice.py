@@ -81,6 +81,7 @@ _IN_A_STEP = {
 METHODS_UNLESS_WHOLE = dict.fromkeys(("sum", "mean", "std", "var", "prod"), SUM)
 METHODS_IN_A_STEP = dict.fromkeys(
     (
+        "open",
         "read_text",
         "read_bytes",
         "write_text",

@@ -25,6 +25,7 @@ _KEEP_WHOLE = _named(
     builtins="abs min max sum sorted reversed list tuple set divmod pow",
     numpy="array asarray arange abs minimum maximum clip sum cumsum concatenate stack bincount unique",
 )
+_ELEMENTWISE = _named(tercet="sin cos tan asin acos atan atan2 exp log pow length", builtins="abs")
 _WHOLE_ATTRIBUTES = {
     "tick",
     "id",
@@ -69,7 +70,10 @@ class Guesses:
         for node in names.modules.scope_of:
             match node:
                 case (
-                    ast.Call(ast.Attribute(owner, "append" | "add" | "extend" | "insert"), [*_, value])
+                    ast.Call(
+                        ast.Attribute(owner, "append" | "add" | "extend" | "insert" | "setdefault"),
+                        [*_, value],
+                    )
                     | ast.Assign([ast.Subscript(owner)], value)
                     | ast.AugAssign(ast.Subscript(owner), _, value)
                 ):
@@ -127,8 +131,10 @@ class Guesses:
                 name.startswith("numpy.") for name in self._names.dotted(function)
             ):
                 return True
-            case ast.Call(ast.Attribute(inner, "copy" | "reshape" | "astype" | "ravel")):
-                return self.is_array(inner)
+            case ast.Call(function, [first, *_]) if self._names.dotted(function) & _ELEMENTWISE:
+                return self.is_array(first)
+            case ast.Call(ast.Attribute(inner, name)) if name != "tolist" and self.is_array(inner):
+                return True
         return self._comes_from(node, self.is_array, r"\b(NDArray|ndarray)\b", items_too=True)
 
     @_remembered(in_a_cycle=False)
@@ -144,7 +150,27 @@ class Guesses:
                 return True
             case ast.Call(ast.Attribute(inner, name)) if name in _SET_METHODS:
                 return self.is_set(inner)
+            case ast.Subscript(inner) | ast.Call(ast.Attribute(inner, "get" | "setdefault" | "pop")):
+                return self.holds_sets(inner) or any(map(self.is_set, getattr(node, "args", [])[1:]))
+        for binding in self.latest(node):
+            match binding.value:
+                case ast.Call(ast.Attribute(inner, "values" | "items")) if binding.each:
+                    return self.holds_sets(inner)
         return self._comes_from(node, self.is_set, r"^(\w+\.)?(set|frozenset|(Abstract|Frozen)?Set)\b", False)
+
+    @_remembered(in_a_cycle=False)
+    def holds_sets(self, node: ast.AST) -> bool:
+        match node:
+            case ast.Dict(_, items) | ast.List(items) | ast.Tuple(items):
+                return any(map(self.is_set, items))
+            case ast.DictComp(_, item) | ast.ListComp(item):
+                return self.is_set(item)
+            case ast.Call(_, [ast.Name("set"), *_]):  # a defaultdict
+                return True
+        added = (value for variable in self._names.variables(node) for value in self._added[variable])
+        return any(map(self.is_set, added)) or self._comes_from(
+            node, self.holds_sets, r"\[.*\b(frozen)?set\b", False
+        )
 
     def latest(self, node: ast.AST) -> list[Binding]:
         """For a local variable, the binding that stands last before this use. Otherwise all of them."""

@@ -1,6 +1,7 @@
 """Finds the calls, operators and loops whose result differs between runs or machines."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from sim_proc.checking.reading import advice
@@ -9,7 +10,7 @@ from sim_proc.checking.reading.names import Names
 
 Finding = tuple[ast.AST, str]
 
-SET_ORDER = "a set's order differs between runs; go through sorted(...), or use a list or a dict"
+SET_ORDER = "a set's order differs between runs; go through sorted(...) with no ties, or use a list or a dict"
 _KEEP_ORDER = (
     *("list", "tuple", "iter", "enumerate", "zip", "map", "filter", "deque", "join", "extend", "fromkeys"),
     *("fromiter", "reduce", "chain", "islice", "product", "combinations", "permutations", "pairwise"),
@@ -43,7 +44,8 @@ class Hazards:
 
     def _adds_exactly(self, call: ast.Call) -> bool:
         numbers = [a for a in call.args if not (isinstance(a, ast.Constant) and isinstance(a.value, str))]
-        if _called(call) == "sum" and len(numbers) == 2 and _called(numbers[1]) in ("Vec2", "Vec3"):
+        starts = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
+        if _called(call) == "sum" and any(_called(start) in ("Vec2", "Vec3") for start in starts):
             return True  # Python adds anything but floats from left to right
         return all(map(self._guesses.is_whole, numbers))
 
@@ -88,9 +90,8 @@ class Hazards:
                 return [items]
             case ast.Call(args=items) if _called(node) in _KEEP_ORDER:
                 return [] if self._is_order_ignored(node) else items
-            case ast.Call(args=items, keywords=keywords) if _called(node) in ("min", "max"):
-                ties = any(k.arg == "key" and ".id" not in ast.unparse(k.value) for k in keywords)
-                return items * ties
+            case ast.Call(args=items, keywords=keywords) if _called(node) in ("min", "max", "sorted"):
+                return items * any(keyword.arg == "key" and _may_tie(keyword.value) for keyword in keywords)
         return []
 
     def _is_order_ignored(self, node: ast.AST) -> bool:
@@ -104,6 +105,15 @@ def _called(node: ast.AST) -> str:
     """The last word before a call's brackets."""
     function = node.func if isinstance(node, ast.Call) else None
     return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+
+
+def _may_tie(key: ast.expr) -> bool:
+    """Items with equal keys keep the set's order. An id, or the item itself, settles every tie."""
+    if isinstance(key, ast.Lambda) and any(
+        isinstance(part, ast.Name) for part in getattr(key.body, "elts", ())
+    ):
+        return False
+    return not re.search(r"\bid\b", ast.unparse(key))
 
 
 def _is_alias(parent: ast.AST) -> bool:

@@ -11,8 +11,21 @@ from enum import Enum, auto
 from sim_proc.checking.reading.names import Names, Variable
 from sim_proc.checking.reading.scopes import Function, Scope, parameters_of
 
-_SHOWN = ("Look", "Sun", "Text", "Sound", "Effect", "Cue", "Shake")
-_SHOWN_ARGUMENTS = {"tercet.Game": ("view", "bot"), "tercet.Box": ("color",)}
+_SHOWN = (
+    "Look",
+    "Sun",
+    "Text",
+    "Sound",
+    "Effect",
+    "Cue",
+    "Shake",
+    "Music",
+    "Bank",
+    "Ribbon",
+    "Ribbons",
+    "Audio",
+)
+_SHOWN_ARGUMENTS = {"tercet.Game": ("view", "bot", "audio"), "tercet.Box": ("color",)}
 _MAKING = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 _HINTS = ("annotation", "returns")
 
@@ -33,6 +46,10 @@ class Reach:
         self._waiting: defaultdict[Variable, list[ast.AST]] = defaultdict(list)
         self._attributes: set[tuple[str, When]] = set()
         self._classes: dict[Scope, set[When]] = defaultdict(set)
+        self._registered: defaultdict[Variable, list[Scope]] = defaultdict(list)
+        for scope in set(self._modules.opened_by.values()) - self._showing:
+            for variable in self._registries_of(scope.node):
+                self._registered[variable].append(scope)
         self._demand((self._modules.main, "game"))
         roots = (self._modules.by_path.values(), When.LOADING), (stepping, When.STEPPING)
         for scopes, when in (*roots, (self._showing, When.SHOWING)):
@@ -100,8 +117,20 @@ class Reach:
             self._add((c for c in ast.iter_child_nodes(statement) if not _is_block_item(c)), When.LOADING)
             self.nodes[When.LOADING][statement] = None
 
+    def _registries_of(self, function: ast.AST) -> Iterator[Variable]:
+        """Where its decorators may put it: `RULES`, for `@RULES.append` or an `@rule` that adds to that."""
+        for decorator in function.decorator_list if isinstance(function, ast.FunctionDef) else ():
+            named = decorator.func if isinstance(decorator, ast.Call) else decorator
+            bodies = [meaning.node for meaning in self._names.meanings(named) if isinstance(meaning, Scope)]
+            for node in (named, *(node for body in bodies for node in ast.walk(body))):
+                if isinstance(node, ast.Attribute | ast.Subscript) and not self._names.dotted(node):
+                    variables = self._names.variables(root_of(node))
+                    yield from (variable for variable in variables if variable[0].parent is None)
+
     def _demand(self, variable: Variable) -> None:
         self.read.add(variable)
+        for function in self._registered.pop(variable, []):
+            self._enter(function, When.STEPPING)
         for statement in self._waiting.pop(variable, []):
             self._release(statement)
 

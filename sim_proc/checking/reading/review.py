@@ -24,7 +24,10 @@ EXCUSE = re.compile(r"#\s*tercet:\s*allow\b")
 def review(game: Game, modules: Modules) -> list[Problem]:
     rules, names = game._rules, Names(modules)
     stepping = _scopes_of([*rules.systems, rules.on_join, rules.on_leave], modules)
-    reach, guesses = Reach(names, stepping, _scopes_of([game.view, game.bot], modules)), Guesses(names)
+    reach, guesses = (
+        Reach(names, stepping, _scopes_of([game.view, game.bot, game._audio.occlusion], modules)),
+        Guesses(names),
+    )
     hazards, findings = Hazards(names, guesses), list(HiddenState(names, guesses, reach).find())
     for when in (When.STEPPING, When.LOADING):
         findings += [

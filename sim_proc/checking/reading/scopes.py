@@ -176,4 +176,6 @@ def _shares(binding: Binding, count: int) -> list[Binding]:
             return [Binding(binding.site, item, each=True) for item in items]
         case ast.Call(ast.Name("enumerate"), [items, *_]) if binding.each and count == 2:
             return [Binding(binding.site, ast.Constant(0)), Binding(binding.site, items, each=True)]
+        case ast.Call(ast.Attribute(_, "items")) if binding.each and count == 2:
+            return [Binding(binding.site), binding]
     return [Binding(binding.site, binding.value, each=True)] * count

@@ -1,13 +1,14 @@
 """Finds changes to what outlives a tick and is not in the world, which no save or rollback can restore."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from sim_proc.checking.reading.guesses import Guesses
 from sim_proc.checking.reading.hazards import Finding
 from sim_proc.checking.reading.names import Names
 from sim_proc.checking.reading.reach import Reach, When, root_of
-from sim_proc.checking.reading.scopes import Binding, Function, Scope, parameters_of
+from sim_proc.checking.reading.scopes import Binding, Function, Scope
 
 ADVICE = "which saves, replays and rollback do not restore; keep it in a field of a tc.State or an entity"
 _CHANGING_METHODS = {
@@ -74,7 +75,7 @@ class HiddenState:
 
     def _is_mutable(self, name: ast.Name) -> bool:
         """Whether `+=` changes its value in place. An item of an array may be a mere number."""
-        values = [b.value for b in self._guesses.latest(name) if not b.each and b.value is not None]
+        values = [v for b in self._guesses.latest(name) if not b.each for v in self._names.sources(b)]
         wholes = [value for value in values if isinstance(value, ast.Name | ast.Attribute)]
         made = [binding.value for value in wholes for binding in self._names.bindings(value)]
         return any(map(self._guesses.is_array, wholes)) or any(isinstance(m, _CONTAINERS) for m in made)
@@ -143,11 +144,10 @@ class HiddenState:
     def _caches_of_the_world(self, function: ast.AST) -> Iterator[Finding]:
         if not isinstance(function, ast.FunctionDef):
             return
-        takes = " ".join(ast.unparse(parameter) for parameter, _ in parameters_of(function))
         for decorator in function.decorator_list:
             named = self._names.dotted(decorator.func if isinstance(decorator, ast.Call) else decorator)
-            if named & {"functools.cache", "functools.lru_cache"} and (
-                "World" in takes or "w" in takes.split()
+            if named & {"functools.cache", "functools.lru_cache"} and re.search(
+                r"World|\bw\.", ast.unparse(function)
             ):
                 yield decorator, f"this cache keeps what the world once held, {ADVICE}"
 

@@ -4,7 +4,7 @@ from itertools import islice
 
 from sim_proc.checking.problem import Problem
 from sim_proc.checking.reading.review import code_of
-from sim_proc.checking.running.rehearsal import Rehearsal, Sighting
+from sim_proc.checking.running.rehearsal import UNTRACED, Rehearsal, Sighting
 from sim_proc.saves.roster import kinds_of
 from sim_proc.store.copies import Copy, put_back
 from sim_proc.store.differences import differences
@@ -55,5 +55,5 @@ def _line(ours: Sighting, theirs: Sighting) -> tuple[str, int] | None:
     for line, other in zip(ours.lines, theirs.lines, strict=False):
         if line != other:
             break
-        last = line[:2]
+        last = None if line == UNTRACED else line[:2]
     return last

@@ -15,6 +15,7 @@ from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import read_level
 from sim_proc.step.world import World
+from sim_proc.store.copies import copy_of
 from sim_proc.store.images import Image, image_of
 from sim_proc.store.kinds import Row, State
 from sim_proc.store.store import Store
@@ -22,7 +23,8 @@ from sim_proc.tapes.reader import Tick
 from sim_proc.tapes.records import Join, Leave
 
 Move = Tick | Join | Leave
-MAX_TRACED_LINES = 20_000
+MAX_TRACED_LINES, MAX_TRACED_BYTES = 20_000, 500 << 20  # the world is hashed before each line
+UNTRACED = "", 0, 0  # stands for the lines beyond those limits
 
 
 class Subject(Struct, frozen=True):
@@ -76,21 +78,25 @@ class Rehearsal:
 
     def _stage(self, function: Callable[[World], None], world: World) -> None:
         lines: list[tuple[str, int, int]] = []
+        traced = len(self._seen) == self._traced
+        most = min(MAX_TRACED_LINES, MAX_TRACED_BYTES // (1 + copy_of(self.store).size)) if traced else 0
 
         def trace(frame: FrameType, event: str, _argument: object) -> Any:
             file = frame.f_code.co_filename
-            if file not in self.source.files or len(lines) >= MAX_TRACED_LINES:
+            if file not in self.source.files or len(lines) >= most:
                 return None
             if event == "line":
                 lines.append((file, frame.f_lineno, mark(self.store)))
             return trace
 
         usual = sys.gettrace()
-        sys.settrace(trace if len(self._seen) == self._traced else usual)
+        sys.settrace(trace if traced else usual)
         try:
             function(world)
         finally:
             sys.settrace(usual)
+        if traced and len(lines) >= most:
+            lines.append(UNTRACED)
         self._seen.append(Sighting(mark(self.store), image_of(self.store) if self._pictured else None, lines))
 
 

@@ -32,7 +32,7 @@ USUAL_WAIT = 10.0  # seconds after which such a run is cut short
 PLAIN_WAIT = 3.0  # seconds for which the other machine leaves the game's kernels uncompiled
 VIEW_EVERY, SAVE_EVERY, SAVES_TRIED = 7, 53, 3
 
-_HIDDEN = "it depends on something outside the world; keep state in a tc.State, and draw chance from w.rng"
+_HIDDEN = "it depends on more than the world; keep state in a tc.State, use w.rng, and go through no set"
 ROLLED_BACK = f"when it is rolled back and run again{{}}: {_HIDDEN}"
 RESUMED = f"after a save is loaded{{}}: {_HIDDEN}"
 ON_ANOTHER_MACHINE = (
@@ -101,7 +101,7 @@ def follow(job: Following) -> Followed:
             watched = job.watch is not None and number == last
             seen = rehearsal.make(move, pictured=watched, traced=stage if watched else -1)
             followed.marks.append([sighting.mark for sighting in seen])
-            followed.sighting = seen[stage]
+            followed.sighting = seen[stage] if watched else None
             if time.monotonic() > began + PLAIN_WAIT:
                 GAME_KERNELS.compiling = "at once"
     except Misfit as error:

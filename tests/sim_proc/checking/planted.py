@@ -68,6 +68,27 @@ MISTAKES = {
     "a loop over a set": ("sorted", "for name in {'a', 'bb'}:  #!\n    ball.hits = len(name)"),
     "a global set": ("sorted", "TAGS = frozenset('abc') --- ball.hits = ord(list(TAGS)[0])  #!"),
     "a difference of sets": ("sorted", "far = set(w.all(Ball)) - {ball}\nfar.pop().hits += 1  #!"),
+    "sets in a dict": ("sorted", "near = {}\nnear.setdefault(0, set()).add(ball)\nlist(near[0])  #!"),
+    "the values of a dict": (
+        "sorted",
+        "cells: dict[int, set[Ball]] = {}\nfor key, cell in cells.items():\n"
+        "    a, b = key\n    list(cell)  #!",
+    ),
+    "ties": ("no ties", "sorted(set(w.all(Ball)), key=lambda b: b.heat)  #!"),
+    "dot of a result": ("Vec3.dot", "top = w.all(Ball).column(Ball.pos).max(axis=0)\ntop.dot(top)  #!"),
+    "an array, in a helper": ("GRID", "GRID = np.zeros(3)\ndef age(a):\n    a += 1  #! --- age(GRID)"),
+    "a registered function": (
+        "tc.sin",
+        """
+        MOVES = {}
+        def move(function):
+            MOVES[function.__name__] = function
+            return function
+        @move
+        def spiral(w):
+            return math.sin(w.tick)  #!
+        --- MOVES["spiral"](w)""",
+    ),
     "hash": ("tc.noise", "ball.hits = hash('ball') % 9  #!"),
     "id": (".id", "ball.hits = sorted(w.all(Ball), key=id)[0].hits  #!"),
     "open": ("I/O", "with open(__file__) as file:  #!\n    pass"),
@@ -155,12 +176,14 @@ HARMLESS = {
         ball.hits = int(hot.sum() + np.sum(w.all(Ball).column(Ball.hits)))
         for place, other in enumerate(w.all(Ball)):
             other.hits = pow(place, 2)""",
-    "vectors": "ball.heat = ball.pos.dot(Vec3(1, 0, 0)) + sum((b.pos for b in w.all(Ball)), Vec3()).x",
+    "vectors": "ball.heat = ball.pos.dot(Vec3(1, 0, 0)) + sum((b.pos for b in w.all(Ball)), start=Vec3()).x",
+    "a cache of numbers": "from functools import *\n@cache\ndef area(w, h):\n    return w * h --- area(1, 2)",
     "sets whose order is unused": """
         TAGS = {"a", "b"}
         ---
         ball.hits = len(TAGS) + ("a" in TAGS) + any(t > "a" for t in TAGS) + len({t * 2 for t in TAGS})
-        tags = sorted(TAGS)
+        tags = sorted(TAGS, key=lambda t: (len(t), t))
+        ball = sorted(set(w.all(Ball)), key=lambda b: (b.heat, b.id))[0]
         for tag in tags:
             ball.hits += ord(tag) + ord(min(TAGS))""",
     "state of one call": """

@@ -1,0 +1,132 @@
+"""Reads a piece of music a little ahead of the mix, in a thread of its own."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from audio_proc import builtin_sounds
+from audio_proc.blocks import BLOCK, RATE
+from audio_proc.decoding import Decoded, Samples, opened
+from audio_proc.voices import RAMP
+from protocol.errors import BadInput
+from protocol.sounds import Music
+
+AHEAD = 2 * RATE // BLOCK  # blocks
+CHUNK = 8192  # frames
+
+
+class Source(Protocol):
+    rate: int
+    stated_frames: int
+    loop: tuple[int, int] | None
+
+    def read(self, frames: int, /) -> Samples: ...
+    def seek(self, frame: int, /) -> None: ...
+
+
+class Stream:
+    def __init__(
+        self, music: Music, folder: Path, seconds_in: float, complain: Callable[[object], None]
+    ) -> None:
+        self.ended = False  # whether all of it has been decoded
+        self._blocks: deque[Samples] = deque()
+        self._owed = 0  # blocks that were due before they were decoded
+        self._room, self._closed = threading.Event(), False
+        arguments = music, folder / music.asset, seconds_in, complain
+        threading.Thread(target=self._fill, args=arguments, name="music", daemon=True).start()
+
+    @property
+    def ready(self) -> bool:
+        return self.ended or len(self._blocks) > self._owed
+
+    def take(self) -> Samples | None:
+        """The next block, as (2, BLOCK). One that is late is skipped, so that the music stays in time."""
+        self._room.set()
+        self._owed += 1
+        while self._blocks:
+            block, self._owed = self._blocks.popleft(), self._owed - 1
+            if not self._owed:
+                return block
+        return None
+
+    def close(self) -> None:
+        self._closed = True
+        self._room.set()
+
+    def _fill(self, music: Music, path: Path, seconds_in: float, complain: Callable[[object], None]) -> None:
+        make = builtin_sounds.MAKERS.get(music.asset)
+        source: AbstractContextManager[Source] = nullcontext(_InMemory(make())) if make else opened(path)
+        try:
+            with source as reader:
+                chunks = _chunks(reader, round(seconds_in * reader.rate), music.loop)
+                for block in _blocks(_resampled(chunks, reader.rate)):
+                    self._blocks.append(block)
+                    while len(self._blocks) >= AHEAD and not self._closed:
+                        self._room.wait()
+                        self._room.clear()
+                    if self._closed:
+                        break
+        except BadInput as error:
+            complain(error)
+        finally:
+            self.ended = True
+
+
+def _chunks(reader: Source, at: int, loops: bool) -> Iterator[Samples]:
+    start, end = (reader.loop if loops else None) or (0, reader.stated_frames or 1 << 62)
+    if at >= end and not loops:
+        return
+    if at := at if at < end else start + (at - start) % (end - start):
+        reader.seek(at)
+    while True:
+        chunk = reader.read(min(CHUNK, end - at))
+        at += len(chunk)
+        if len(chunk):
+            yield chunk
+        if at == end or not len(chunk):
+            if not loops or at <= start:
+                return
+            reader.seek(at := start)
+
+
+def _resampled(chunks: Iterator[Samples], rate: int) -> Iterator[Samples]:
+    """As one stream, so that the filter runs on across the loop's seam."""
+    stereo = (np.ascontiguousarray(np.broadcast_to(chunk, (len(chunk), 2))) for chunk in chunks)
+    if rate == RATE:
+        yield from stereo
+        return
+    import soxr
+
+    resampler = soxr.ResampleStream(rate, RATE, 2)
+    yield from map(resampler.resample_chunk, stereo)
+    yield resampler.resample_chunk(np.zeros((0, 2), np.float32), last=True)
+
+
+def _blocks(chunks: Iterator[Samples]) -> Iterator[Samples]:
+    """The last is held back until it is known to be the last, and then faded."""
+    rest = np.zeros((2, 0), np.float32)
+    for chunk in chunks:
+        rest = np.concatenate((rest, chunk.T), axis=1)
+        while rest.shape[1] >= 2 * BLOCK:
+            yield rest[:, :BLOCK]
+            rest = rest[:, BLOCK:]
+    rest = rest * RAMP.take(np.arange(rest.shape[1])[::-1], mode="clip")
+    yield from np.split(np.pad(rest, ((0, 0), (0, 2 * BLOCK - rest.shape[1]))), 2, axis=1)
+
+
+class _InMemory:
+    def __init__(self, sound: Decoded) -> None:
+        self.rate, self.stated_frames, self.loop = sound.rate, len(sound.samples), sound.loop
+        self._samples, self._at = sound.samples, 0
+
+    def read(self, frames: int) -> Samples:
+        self._at += frames
+        return self._samples[self._at - frames : self._at]
+
+    def seek(self, frame: int) -> None:
+        self._at = frame

@@ -1,0 +1,1 @@
+"""Strips of water that sound along their length."""

@@ -1,0 +1,40 @@
+"""The player's volume for each bus, stored as flat JSON: {"master": 0.9, "music": 0.4}."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from protocol import checks
+from protocol.errors import BadInput
+from protocol.files import MIB, game_folder, read_text, replacing
+from protocol.loose_json import parsed
+
+MASTER = "master"
+USUAL_BUSES = (MASTER, "music", "sfx")
+VOLUMES_VERSION = 1  # a file need not say it
+MAX_BUSES = 256
+
+
+def volumes_file(game_name: str) -> Path:
+    return game_folder("settings", game_name) / "volumes.json"
+
+
+def read_volumes(path: Path) -> dict[str, float]:
+    text = read_text(path, MIB)
+    try:
+        if (volumes := parsed(text)) is None:
+            return {}
+        if not isinstance(volumes, dict) or len(volumes) > MAX_BUSES:
+            raise ValueError(f'expected up to {MAX_BUSES} volumes, as in {{"master": 0.9, "music": 0.4}}')
+        if (version := volumes.pop("version", VOLUMES_VERSION)) != VOLUMES_VERSION:
+            raise ValueError(f"is of version {version!r}, and this Tercet reads up to {VOLUMES_VERSION}")
+        return {bus: checks.number(volume, bus, 0, 1) for bus, volume in volumes.items()}
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}: line {error.lineno}, column {error.colno}: {error.msg.lower()}") from None
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"{path}: {str(error)[:300]}") from None
+
+
+def write_volumes(path: Path, volumes: Mapping[str, float]) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(volumes, indent=2) + "\n", encoding="utf-8")

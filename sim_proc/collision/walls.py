@@ -1,0 +1,93 @@
+"""Counts the walls between a sound and an ear, on each ray of a fan."""
+
+from math import sqrt
+from typing import NamedTuple
+
+from protocol.kernel import Flags, FloatRows, Ints, entry, kernel
+from sim_proc.collision.casts import RAY_RADIUS, invert, reaches
+from sim_proc.collision.trace import MISS, SKIP, Solids, sweep, way_out
+from sim_proc.collision.vectors import NOTHING, Triple, add, dot, load, scale, subtract
+
+MAX_SPANS = 64  # solids on one ray; any more are not looked for
+ENTER, LEAVE = 0, 1  # columns of a span, as fractions of the ray
+# In metres.
+EMBEDDED = 1e-6  # a source this deep in a solid is that solid's own sound
+CLEARANCE = 1e-3  # rays stop this short of the source, which may lie on a surface
+SEAM = 0.02  # solids with less than this between them are one wall
+
+
+class Walls(NamedTuple):
+    solids: Solids
+    blocking: Flags  # for each node
+
+
+@kernel
+def _add_spans(
+    walls: Walls, source: Triple, start: Triple, move: Triple, radius: float, spans: FloatRows, count: int
+) -> int:
+    solids, blocking = walls
+    half, inverse = (radius, radius, radius), (invert(move[0]), invert(move[1]), invert(move[2]))
+    node = 0
+    while node < len(blocking) and count < len(spans):
+        if reaches(solids.boxes, node, add(start, half), subtract(start, half), inverse) == MISS:
+            node = solids.links[node, SKIP]
+            continue
+        if blocking[node] and way_out(solids, node, source, NOTHING)[0] < EMBEDDED:
+            enter = _entry(solids, node, start, move, half)
+            if enter < MISS:
+                back = _entry(solids, node, add(start, move), scale(move, -1.0), half)
+                spans[count, ENTER], spans[count, LEAVE] = enter, 1.0 - back if back < MISS else 1.0
+                count += 1
+        node += 1
+    return count
+
+
+@kernel
+def _entry(solids: Solids, node: int, start: Triple, move: Triple, half: Triple) -> float:
+    return sweep(solids, node, start, move, half)[0]
+
+
+@kernel
+def _separate(spans: FloatRows, count: int, seam: float) -> int:
+    """How many spans begin in the open."""
+    walls = 0
+    for one in range(count):
+        begins, joined = spans[one, ENTER], False
+        for other in range(count):
+            earlier = spans[other, ENTER] < begins or (spans[other, ENTER] == begins and other < one)
+            joined = joined or (earlier and spans[other, LEAVE] + seam >= begins)
+        walls += not joined
+    return walls
+
+
+@kernel
+def _arm(way: Triple, ray: int) -> Triple:
+    """Of a cross that faces the ear: nothing, right, left, up and down. `way` has length 1."""
+    level = sqrt(way[0] * way[0] + way[2] * way[2])
+    x, z = (way[0] / level, way[2] / level) if level > 0 else (0.0, 1.0)
+    arm = (-z, 0.0, x) if ray <= 2 else (-x * way[1], level, -z * way[1])
+    return scale(arm, 0.0 if ray == 0 else 1.0 if ray % 2 == 1 else -1.0)
+
+
+@entry
+def count_walls(
+    level: Walls, movers: Walls, ends: FloatRows, spread: float, spans: FloatRows, counts: Ints
+) -> None:
+    """`ends` holds the source and the ear."""
+    source, ear = load(ends, 0, 0), load(ends, 1, 0)
+    way = subtract(source, ear)
+    distance = sqrt(dot(way, way))
+    for ray in range(len(counts)):
+        counts[ray] = 0
+        if distance <= CLEARANCE:
+            continue
+        # An arm of the cross stops short of what it meets, or a footstep's own floor would muffle it.
+        arm, free = scale(_arm(scale(way, 1 / distance), ray), spread / 2), 1.0
+        met = _add_spans(level, source, source, arm, 0.0, spans, 0) if ray > 0 else 0
+        met = _add_spans(movers, source, source, arm, 0.0, spans, met) if ray > 0 else 0
+        for span in range(met):
+            free = min(free, 0.9 * spans[span, ENTER])
+        move = scale(add(way, scale(arm, free)), 1 - CLEARANCE / distance)
+        met = _add_spans(level, source, ear, move, RAY_RADIUS, spans, 0)
+        met = _add_spans(movers, source, ear, move, RAY_RADIUS, spans, met)
+        counts[ray] = _separate(spans, met, SEAM / distance)

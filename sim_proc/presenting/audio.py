@@ -1,0 +1,65 @@
+"""A game's settings for sound, and the built-in answer to how much of a sound gets through."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from protocol import checks
+from protocol.sounds import Bank
+from protocol.vectors import Vec3
+from sim_proc.step.stage import LEVEL_LAYER
+from sim_proc.step.world import ReadWorld
+
+MAX_RAYS = 5
+
+
+class Occlusion:
+    """The mean, over a fan of rays, of what each wall on the ray lets through."""
+
+    def __init__(
+        self,
+        *,
+        rays: int = MAX_RAYS,
+        spread: float = 0.5,
+        per_wall: float = 0.5,
+        max_walls: int = 4,
+        floor: float = 0.06,
+        layers: Iterable[str] = (LEVEL_LAYER,),
+    ) -> None:
+        self.casts = 0
+        self._rays = checks.whole(rays, "Occlusion: rays", 1, MAX_RAYS)
+        self._spread = checks.number(spread, "Occlusion: spread", 0, 1000)
+        per_wall = checks.number(per_wall, "Occlusion: per_wall", 0, 1)
+        floor = checks.number(floor, "Occlusion: floor", 0, 1)
+        most = checks.whole(max_walls, "Occlusion: max_walls", 1, 64)
+        self._shares = [max(floor, per_wall**walls) for walls in range(most + 1)]
+        names = [layers] if isinstance(layers, str) else layers
+        self._layers = tuple(checks.name(layer, "Occlusion: layers") for layer in names)
+
+    def __call__(self, w: ReadWorld, source: Vec3, ear: Vec3) -> float:
+        source, ear = checks.vector(source, "Occlusion: source"), checks.vector(ear, "Occlusion: ear")
+        counts = w._physics.count_walls(source, ear, self._layers, self._rays, self._spread)
+        self.casts += self._rays
+        return sum(self._shares[min(walls, len(self._shares) - 1)] for walls in counts) / self._rays
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Audio:
+    banks: Sequence[Bank] = ()
+    voices: int = 32
+    occlusion: Callable[[ReadWorld, Vec3, Vec3], float] | None = field(default_factory=Occlusion)
+    occlusion_budget: int = 8  # voices that are asked about on each tick
+    occlusion_time: float = 0.25  # seconds from clear to shut
+    ribbon_range: float = 500.0
+
+    def __post_init__(self) -> None:
+        checked = {
+            "banks": tuple(checks.instance(bank, "Audio.banks", Bank) for bank in self.banks),
+            "voices": checks.whole(self.voices, "Audio.voices", 1, 1024),
+            "occlusion_budget": checks.whole(self.occlusion_budget, "Audio.occlusion_budget", 1, 1024),
+            "occlusion_time": checks.number(self.occlusion_time, "Audio.occlusion_time", 0, 60),
+            "ribbon_range": checks.number(self.ribbon_range, "Audio.ribbon_range", 0),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+        if self.occlusion is not None:
+            checks.callback(self.occlusion, "Audio: occlusion", "w", "source", "ear")

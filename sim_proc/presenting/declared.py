@@ -1,0 +1,41 @@
+"""Finds the looks and sounds to load before they are needed. Any other is loaded when it is first used."""
+
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from protocol.effects import Cue
+from protocol.messages import Acoustics
+from protocol.ribbons.ribbon import Ribbon
+from protocol.sounds import Bank, Sound
+from sim_proc.game import Game
+from sim_proc.levels.level import Level
+from sim_proc.step.entities import Entity
+
+T = TypeVar("T")
+
+
+def declared(game: Game, kind: type[T]) -> list[T]:
+    """In the game's globals, or in the cues and kinds among them."""
+    values = [value for scope in game._scopes for value in list(scope.values())]
+    values += [value.look for value in values if isinstance(value, type) and issubclass(value, Entity)]
+    # A cue plays its sounds once.
+    parts = [part for value in values if isinstance(value, Cue) for part in value.parts]
+    values += [replace(part, loop=False) if isinstance(part, Sound) else part for part in parts]
+    return list(dict.fromkeys(value for value in values if isinstance(value, kind)))
+
+
+def acoustics_of(game: Game, level: Level) -> Acoustics:
+    """A sound that is in a bank is loaded only with that bank."""
+    audio, ribbons = game._audio, [part for part in level._parts if isinstance(part, Ribbon)]
+    banks = [*audio.banks, *(part for part in level._parts if isinstance(part, Bank))]
+    parts = (part for each in [*declared(game, Level), game.level] for part in each._parts)
+    all_banks = [*declared(game, Bank), *(part for part in parts if isinstance(part, Bank))]
+    banked = {sound.asset for bank in all_banks for sound in bank.sounds}
+    sounds = [sound for sound in declared(game, Sound) if sound.asset not in banked]
+    sounds += [sound for bank in banks for sound in bank.sounds]
+    flowing = (sound for ribbon in (*ribbons, *declared(game, Ribbon)) for sound in ribbon._sounds if sound)
+    sounds += [replace(sound, loop=True) for sound in dict.fromkeys(flowing)]
+    return Acoustics(
+        list(dict.fromkeys(sounds)), ribbons, audio.voices, audio.occlusion_time, audio.ribbon_range
+    )
