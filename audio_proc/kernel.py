@@ -11,7 +11,8 @@ from audio_proc.voices import RAMP, Voices
 from protocol.kernel import entry, inline_kernel
 
 # Sound needs no equal bits, and a clip's layout keeps every index within it.
-KERNEL_OPTIONS = {"boundscheck": False, "fastmath": True}
+# Leave to reorder sums would lengthen the filter's feedback path, and make it four times slower.
+KERNEL_OPTIONS = {"boundscheck": False, "fastmath": {"contract"}}
 
 Mono = Annotated[NDArray[np.float32], "float32", 1]
 ONE = float(1 << 32)  # a position has 32 bits of fraction

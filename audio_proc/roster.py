@@ -1,5 +1,7 @@
 """Starts a voice for each cue and held sound, follows those that are held, and ends them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -61,28 +63,27 @@ class Roster:
         """`elapsed` is the game time since the last call."""
         self._let_go_of_stale_clips()
         voices, held = self.voices, _sane(held)
-        _, ours, theirs = np.intersect1d(voices["key"], held["key"], return_indices=True)
-        absent = voices["key"] > 0
-        absent[ours] = False
-        self._let_go(absent)
-        if elapsed > 0:
+        ours: Any = slice(None)
+        theirs: Any = slice(None)
+        if voices["key"].tobytes() != held["key"].tobytes():
+            _, ours, theirs = np.intersect1d(voices["key"], held["key"], return_indices=True)
+            absent = voices["key"] > 0
+            absent[ours] = False
+            self._let_go(absent)
+        if elapsed > 0 and voices["doppler"].any():
             voices["velocity"][ours] = velocities(held["at"][theirs] - voices["at"][ours], elapsed)
-        for field, column in (
-            ("at", "at"),
-            ("placed", "placed"),
-            ("held_gain", "gain"),
-            ("held_rate", "rate"),
-        ):
+        for field, column in (("at", "at"), ("held_gain", "gain"), ("held_rate", "rate")):
             voices[field][ours] = held[column][theirs]
-        if len(theirs) < len(held):
+        if len(held["key"][theirs]) < len(held):
             self._start_held(stamp, sounds, np.delete(held, theirs))
 
     def drop_finished(self) -> None:
-        """A held sound that has run out stays, so that it does not begin again."""
+        """A held sound that has run out or was refused stays, so that it does not begin again."""
         voices = self.voices
-        faded = voices["stopping"] & ~voices["gains"].any(axis=(1, 2))
-        if (finished := faded | ((voices["key"] <= 0) & ran_out(voices))).any():
-            self.voices = voices[~finished]
+        if (unheld := voices["key"] <= 0).any():
+            faded = voices["stopping"] & ~voices["gains"].any(axis=(1, 2))
+            if (finished := unheld & (faded | ran_out(voices))).any():
+                self.voices = voices[~finished]
 
     def _start_held(self, stamp: Stamp, sounds: list[Sound], new: Held) -> None:
         started = []
@@ -163,5 +164,6 @@ def _sane(held: Held) -> Held:
     """The simulation checks what a game gives it. This is for whatever gets past that."""
     gain, rate, share = held["gain"], held["rate"], held["share"]
     fine = (gain >= 0) & (gain <= LOUDEST_GAIN) & (rate > 0) & (rate <= 16) & (share >= 0) & (share <= 1)
-    fine &= (np.abs(held["at"]) <= 4 * LARGEST).all(axis=1)
+    if not np.abs(held["at"]).max(initial=0) <= 4 * LARGEST:
+        fine &= (np.abs(held["at"]) <= 4 * LARGEST).all(axis=1)
     return held if fine.all() else held[fine]

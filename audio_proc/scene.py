@@ -91,7 +91,7 @@ class SoundScene:
     def _steer(self, voices: Voices) -> None:
         ways = (voices["at"] - self._ear) * voices["placed"][:, None]
         distances = np.sqrt(np.einsum("ij,ij->i", ways, ways))
-        self._glide(voices, ways / np.maximum(distances, hearing.HEAD_RADIUS)[:, None])
+        self._glide(voices, ways, distances)
         buses = np.array([self._buses.gain(bus) for bus in self.roster.buses])[voices["bus"]]
         unmuffled = voices["gain"] * voices["held_gain"] * buses * hearing.attenuations(voices, distances)
         unmuffled *= ~ran_out(voices)
@@ -104,17 +104,21 @@ class SoundScene:
         voices["goals"] = hearing.pans(voices, ways @ self._right, distances) * gains[:, None, None]
         if (fresh := voices["fresh"]).any() and not self._paused:
             voices["gains"][fresh], fresh[:] = voices["goals"][fresh], False
-        voices["next_filter"] = hearing.low_passes(voices)
-        np.copyto(voices["filter"], voices["next_filter"], where=voices["filter"][:, :1] == 0)  # a new voice
         pitches = voices["rate"] * voices["held_rate"] * voices["shift"] * voices["pitch"]
         voices["step"] = np.minimum(pitches, FASTEST)
 
-    def _glide(self, voices: Voices, directions: hearing.Array) -> None:
+    def _glide(self, voices: Voices, ways: hearing.Array, distances: hearing.Array) -> None:
         stride = BLOCK_TIME / max(self.acoustics.occlusion_time, BLOCK_TIME)
-        gaps = voices["wanted_share"] - voices["share"]
-        voices["share"] += np.clip(gaps, -stride, stride)
-        self._gliding = bool(np.abs(gaps).max() > stride)
+        gaps, new = voices["wanted_share"] - voices["share"], voices["filter"][:, 0] == 0
+        self._gliding = bool((widest := np.abs(gaps).max()) > stride)
+        if widest or new.any():
+            voices["share"] = np.where(
+                np.abs(gaps) > stride, voices["share"] + np.sign(gaps) * stride, voices["wanted_share"]
+            )
+            voices["next_filter"] = hearing.low_passes(voices)
+            voices["filter"][new] = voices["next_filter"][new]
         if voices["doppler"].any():
+            directions = ways / np.maximum(distances, hearing.HEAD_RADIUS)[:, None]
             gaps = hearing.doppler_shifts(voices, directions, self._ear_velocity) - voices["shift"]
             voices["shift"] += gaps * DOPPLER_EASING
             self._gliding |= bool(np.abs(gaps).max() > 1e-4)

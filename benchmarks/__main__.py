@@ -8,7 +8,7 @@ import sys
 
 from benchmarks.measuring import begin
 
-NAMES = ("characters", "rays", "entities", "transport", "startup", "verify", "snapshot")
+NAMES = ("characters", "rays", "entities", "transport", "startup", "verify", "snapshot", "mixer")
 
 parser = argparse.ArgumentParser(prog="./dev bench", description="Runs the named benchmarks, or all of them.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

@@ -18,11 +18,6 @@ def wrap(number: int) -> int:
 
 
 @kernel
-def after(_first: object, second: object) -> object:
-    return second
-
-
-@kernel
 def negative(a: int) -> int:
     return wrap(unsigned(0) - unsigned(a))
 

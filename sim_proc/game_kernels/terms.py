@@ -7,7 +7,6 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from xxhash import xxh3_64_hexdigest
 
 from protocol.vectors import Vec2, Vec3
 from sim_proc.game_kernels.values import NUMBERS, Array, Group, Refusal, Type, spelt, widest
@@ -26,14 +25,9 @@ class Term(NamedTuple):
             hint = "; convert it with int() or math.floor()" * (wanted is int)
             raise Refusal(f"expected {spelt(wanted)}, and this may be {spelt(self.type)}{hint}")
         if isinstance(wanted, Group):
-            items = ", ".join(map(Term.as_a, Term(self.alias, self.type).items, wanted.items))
-            return f"after(({self.alias} := {self.text}), ({items},))"
+            items = ", ".join(map(Term.as_a, Term("group", self.type).items, wanted.items))
+            return f"(lambda group: ({items},))({self.text})"  # so that it is worked out once
         return f"{'int' if wanted is int else 'float'}({self.text})"
-
-    @property
-    def alias(self) -> str:
-        """A name for it, where it is used twice and must be worked out once."""
-        return f"once_{xxh3_64_hexdigest(self.text.encode())}"
 
     @property
     def items(self) -> list["Term"]:
@@ -111,8 +105,8 @@ def _len(x: Term) -> Term:
 
 
 def _length(vector: Term) -> Term:
-    squares = (f"{item.as_a(float)} * {item.as_a(float)}" for item in Term(vector.alias, vector.type).items)
-    return Term(f"sqrt(after(({vector.alias} := {vector.text}), {' + '.join(squares)}))", float)
+    squares = (f"{item.as_a(float)} * {item.as_a(float)}" for item in Term("group", vector.type).items)
+    return Term(f"sqrt((lambda group: {' + '.join(squares)})({vector.text}))", float)
 
 
 def _noise(*keys: Term) -> Term:

@@ -34,7 +34,9 @@ class Sounds:
         self._cues: deque[SoundCue] = deque(maxlen=MAX_CUES)
         self._held = HeldSounds([], memoryview(b""))
         self._ribbons: list[Ribbon] = []
-        self._begun: dict[tuple[Sound, int, int], tuple[int, int, int, float]] = {}  # key, tick, seed, share
+        self._begun: dict[
+            tuple[Sound, int, bool, int], tuple[int, int, int, float]
+        ] = {}  # key, tick, seed, share
         self._keys = count(1)
         self._places: dict[int, Vec3 | None] = {}  # of what is held, by key
         self._shares: dict[int, float] = {}  # the one that has waited longest is first
@@ -51,13 +53,14 @@ class Sounds:
         before, self._begun, self._places, self._first_answers = self._begun, {}, {}, []
         self._ribbons = [signal.what for signal in held if isinstance(signal.what, Ribbon)][:MAX_HELD_RIBBONS]
         sounds: dict[Sound, int] = {}
-        alike: dict[tuple[Sound, int], int] = {}  # one hum held at three places is three hums
+        alike: dict[tuple[Sound, int, bool], int] = {}  # one hum held at three places is three hums
         rows: list[tuple[object, ...]] = []
         for sound, source, at, _, _, gain, rate in held:
             if isinstance(sound, Sound) and len(rows) < MAX_HELD:
-                alike[sound, source] = nth = alike.get((sound, source), -1) + 1
-                begun = before.get((sound, source, nth)) or self._begin(sound, at, mix(source, nth))
-                key, tick, seed, share = self._begun[sound, source, nth] = begun
+                kind = sound, source, at is None
+                alike[kind] = nth = alike.get(kind, -1) + 1
+                begun = before.get((*kind, nth)) or self._begin(sound, at, mix(source, nth))
+                key, tick, seed, share = self._begun[*kind, nth] = begun
                 self._places[key], number = at, sounds.setdefault(sound, len(sounds))
                 rows.append((key, number, tick, seed, at is not None, at or ZERO, gain, rate, share))
         self._held = HeldSounds(list(sounds), memoryview(np.array(rows, HELD_SOUND).tobytes()))

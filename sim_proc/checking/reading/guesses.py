@@ -214,6 +214,8 @@ class Guesses:
             return True
         if called & _KEEP_WHOLE or "numpy.where" in called:
             return self._all_whole(call.args["numpy.where" in called :])
+        if "collections.Counter" in called:
+            return True
         if "builtins.map" in called and call.args:
             return bool(self._names.dotted(call.args[0]) & _GIVE_WHOLE)
         if called & {"numpy.zeros", "numpy.ones"}:
