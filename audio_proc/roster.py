@@ -147,6 +147,9 @@ class Roster:
 def wrap(voices: Voices) -> None:
     position, loop = voices["position"], voices["loop"]
     position -= loop * np.maximum(0, np.floor((position - voices["end"]) / loop) + 1)
+    np.minimum(
+        position, voices["end"], out=position
+    )  # the kernel checks no bounds, so rounding must not matter
 
 
 def ran_out(voices: Voices) -> NDArray[np.bool_]:

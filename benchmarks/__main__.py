@@ -9,13 +9,14 @@ import sys
 from benchmarks.measuring import begin
 
 NAMES = ("characters", "rays", "entities", "transport", "startup", "verify", "snapshot", "mixer")
+SLOW = ("underruns",)  # these run only by name
 
 parser = argparse.ArgumentParser(prog="./dev bench", description="Runs the named benchmarks, or all of them.")
-parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES + SLOW))
 parser.add_argument("--json", action="store_true", help="print one JSON object for each measure")
 arguments = parser.parse_args()
-if unknown := [name for name in arguments.names if name not in NAMES]:
-    parser.error(f"no benchmark is called {unknown[0]}; there are {', '.join(NAMES)}")
+if unknown := [name for name in arguments.names if name not in NAMES + SLOW]:
+    parser.error(f"no benchmark is called {unknown[0]}; there are {', '.join(NAMES + SLOW)}")
 
 if len(arguments.names) != 1:  # a process each, so that none finds what another has loaded
     command = [sys.executable, "-m", "benchmarks", *["--json"] * arguments.json]

@@ -23,19 +23,21 @@ class Measure:
     name: str
     unit: str
     ours: float
-    peer: float
-    peer_name: str
+    peer: float | None
+    peer_name: str | None
     target: float | None
     note: str = ""
 
     @property
     def ratio(self):
-        return self.peer / self.ours
+        return None if self.peer is None else self.peer / self.ours
 
     def facts(self):
         return {**asdict(self), "ratio": self.ratio}
 
     def __str__(self):
+        if self.peer is None:
+            return f"{self.name}: {self.ours:.4g} {self.unit}\n    {self.note}"
         verdict = (
             ""
             if self.target is None

@@ -176,3 +176,13 @@ def test_a_save_that_is_refused_is_one_line_and_spares_the_tape(tercet, tmp_path
         said = tercet("sim", "arena", "--load", save, "--record", "a.tape")
         assert (said.code, said.err.count("\n")) == (2, 1) and words in said.err
     assert tercet("verify", "yard", "a.tape").code == 0
+
+
+def test_inspect_describes_ribbons_and_names_a_bad_line(tercet, tmp_path):
+    facts = tercet(
+        "inspect", sample := needs.ROOT / "tests/protocol/samples/ribbons-v1.jsonl", "--json"
+    ).lines[0]
+    assert (facts["kind"], facts["ribbons"], facts["bounds"]) == ("ribbons", 2, [[0, 0, 0], [11, 0, 10]])
+    (tmp_path / "ribbonData.audioSFX.json").write_bytes(sample.read_bytes() + b"oops")
+    said = tercet("inspect", "ribbonData.audioSFX.json")
+    assert said.code == 2 and "ribbonData.audioSFX.json: line 3" in said.err

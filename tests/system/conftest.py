@@ -1,13 +1,12 @@
-import os
 import subprocess
 import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
 from tests import needs
-from tests.system.runs import Command, wait_for
+from tests.system.pulse import Pulse
+from tests.system.runs import Command
 
 
 @pytest.fixture
@@ -52,23 +51,8 @@ def screen():
 
 
 @pytest.fixture
-def speakers():
-    """A private PulseAudio. Yields the environment that reaches it, and the file of what it played."""
-    with tempfile.TemporaryDirectory(prefix="pulse") as folder:  # a socket's path must be short
-        heard, settings = Path(folder, "heard.raw"), Path(folder, "client.conf")
-        settings.write_text("autospawn=no\n")
-        env = dict.fromkeys(
-            ("XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "PULSE_RUNTIME_PATH", "PULSE_STATE_PATH"), folder
-        )
-        env |= {"PULSE_SERVER": f"unix:{folder}/native", "PULSE_CLIENTCONFIG": str(settings)}
-        server = [
-            *("-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm=yes"),
-            *("-L", "module-null-sink sink_name=null rate=48000 channels=2 format=float32le norewinds=1"),
-            *("-L", f"module-native-protocol-unix socket={folder}/native auth-anonymous=1"),
-        ]
-        recorder = "-d null.monitor --raw --format=float32le --rate=48000 --channels=2 --latency-msec=20"
-        with serving("pulseaudio", *server, env=os.environ | env), heard.open("wb") as file:
-            wait_for(Path(folder, "native").exists, "PulseAudio")
-            with serving("parec", *recorder.split(), env=os.environ | env, stdout=file):
-                wait_for(lambda: heard.stat().st_size, "the recorder")
-                yield env, heard
+def pulse():
+    """Not yet started."""
+    with tempfile.TemporaryDirectory(prefix="pulse") as folder:
+        yield (server := Pulse(folder))
+        server.kill()

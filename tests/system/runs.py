@@ -30,6 +30,7 @@ class Command:
             folder / f"{self._mark}.{kind}" for kind in ("events", "out", "err")
         )
         self._events.touch()
+        self._launched = time.monotonic()
         arguments = [
             *map(str, arguments),
             *(("--events", self._events) * (arguments[0] in ("play", "replay", "view", "sim"))),
@@ -51,6 +52,10 @@ class Command:
     @property
     def answer(self):
         return json.loads(self._out.read_text())
+
+    def now(self):
+        """On the clock of its events, to within the time that Python takes to start."""
+        return time.monotonic() - self._launched
 
     def events(self, name):
         return [e for e in map(json.loads, self._events.read_text().split("\n")[:-1]) if e["event"] == name]

@@ -98,8 +98,8 @@ def coin_times(samples):
     return np.array(times)
 
 
-def test_the_bot_wins_in_real_time_and_the_speakers_play_five_coins(start, speakers, tmp_path):
-    env, heard = speakers
+def test_the_bot_wins_in_real_time_and_the_speakers_play_five_coins(start, pulse, tmp_path):
+    env = pulse.start().env
     run = start(
         "play", "yard", "--bot", "--headless", *SMALL, "--record-audio", "mix.wav", "--json", env=env
     ).ended()
@@ -115,7 +115,7 @@ def test_the_bot_wins_in_real_time_and_the_speakers_play_five_coins(start, speak
     assert [event["backend"] for event in run.events("audio_backend")][:2] == ["silent", "device"]
     assert run.err == ""
 
-    played = np.fromfile(heard, np.float32, heard.stat().st_size // 8 * 2).reshape(-1, 2)
+    played = pulse.heard()
     mixed, _ = soundfile.read(tmp_path / "mix.wav")
     assert len(coin_times(played)) == len(coin_times(mixed)) == 5
     for samples in (played, mixed):  # the fanfare was allowed to die away
