@@ -19,13 +19,15 @@ from sim_proc.tapes.records import MAGIC, End, Join
 from sim_proc.tapes.tape import Tape, reader_of
 
 Facts = dict[str, object]
+RIBBON_SUFFIXES = (".jsonl", ".json")
 
 
 def inspect(path: Path, as_json: bool) -> int:
-    check_file(path, 1024 * MIB)
+    if not (path.suffix.lower() in RIBBON_SUFFIXES and path.is_file()):  # an empty one holds no ribbons
+        check_file(path, 1024 * MIB)
     with naming(path, "read"), path.open("rb") as file:
         suffix = {MAGIC: ".tape", saves.MAGIC: ".save"}.get(file.read(len(MAGIC)), path.suffix.lower())
-    readers = {".map": _map, ".tape": _tape, ".save": _save, ".jsonl": _ribbons, ".json": _ribbons}
+    readers = {".map": _map, ".tape": _tape, ".save": _save} | dict.fromkeys(RIBBON_SUFFIXES, _ribbons)
     readers |= dict.fromkeys(MODEL_SUFFIXES, _model) | dict.fromkeys(SOUND_SUFFIXES, _sound)
     if suffix not in readers:
         raise BadInput(f"{path}: not a kind of file that Tercet reads: {' '.join(readers)}")

@@ -91,7 +91,7 @@ def _sound(written: Any, sounds: Mapping[str, Sound], key: str) -> Sound | None:
     try:
         if unknown := isinstance(written, dict) and sorted(written.keys() - Sound.__struct_fields__):
             raise ValueError(f"a sound has no {unknown[0]!r}")
-        return msgspec.convert(written, Sound)
+        return msgspec.convert(written, Sound, strict=False)
     except (ValueError, msgspec.ValidationError) as error:
         raise ValueError(f"{key}: {error}") from None
 

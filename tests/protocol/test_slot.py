@@ -52,7 +52,12 @@ def test_a_damaged_message_is_withheld_and_the_last_good_one_kept(memory):
 
 def test_a_message_is_plain_msgpack(memory):
     Writer(Channel("test", Voices, CAPACITY), memory).write(Voices(1, 2, 3))
-    assert msgpack.unpackb(Slot(memory.attach()).read()) == {"incarnation": 1, "last_cue": 2, "sounding": 3}
+    assert msgpack.unpackb(Slot(memory.attach()).read()) == {
+        "incarnation": 1,
+        "last_cue": 2,
+        "sounding": 3,
+        "placed": [],
+    }
 
 
 def test_a_message_beyond_the_capacity_is_refused_by_name(memory):
