@@ -156,3 +156,11 @@ def test_a_difference_names_the_kind_the_entity_the_field_and_both_values():
 def test_only_a_system_can_rewind():
     with pytest.raises(RuntimeError, match="only a system can rewind"):
         tc.Sim(tc.Game("Early", on_join=lambda w, _seat: w.rewind(1)))
+
+
+def test_a_second_rewind_finds_no_keyframe_of_the_future_that_the_first_undid(straight):
+    sim = tc.Sim(ferry.game)
+    sim.play(seconds=0.5), sim.rewind(seconds=0.5)
+    sim.play(lambda w, seat: ferry.Pad(), seconds=3), sim.rewind(seconds=3)
+    played(sim, 200), sim.rewind(seconds=1)
+    assert sim.digest == straight[0][1][139]
