@@ -43,7 +43,7 @@ def played_once(sound: Decoded) -> Clip:
 
 def looped(sound: Decoded) -> Clip:
     start, end = sound.loop or (0, len(sound.samples))
-    cycle = _mended(sound.samples[start:end])
+    cycle = mended(sound.samples[start:end], sound.samples[start:end])
     cycle = np.tile(cycle, (ceil(SHORTEST_LOOP * sound.rate / RATE / len(cycle)), 1))
     loop = round(len(cycle) * RATE / sound.rate)
     rate = sound.rate * loop / len(cycle)
@@ -53,19 +53,19 @@ def looped(sound: Decoded) -> Clip:
     return Clip(np.pad(samples[: last + GUARD].T, ((0, 0), (GUARD, 0))), last, loop, rate / RATE)
 
 
-def _mended(cycle: Samples) -> Samples:
-    """If its end does not lead into its start, bend the end until it does."""
-    if len(cycle) < 4 * EDGE:
-        return cycle
-    jump = cycle[0] - (2 * cycle[-1] - cycle[-2])
-    usual = np.abs(np.diff(np.concatenate((cycle[-EDGE:], cycle[:EDGE]), axis=1), 2, axis=0)).max()
+def mended(tail: Samples, head: Samples) -> Samples:
+    """If the end of a loop does not lead into its start, bend that end until it does."""
+    if (count := min(EDGE, len(tail) // 2, len(head) // 2)) < 4:
+        return tail
+    jump = head[0] - (2 * tail[-1] - tail[-2])
+    usual = np.abs(np.diff(np.concatenate((tail[-count:], head[:count]), axis=1), 2, axis=0)).max()
     if np.abs(jump).max() <= 2 * usual:
-        return cycle
+        return tail
     steepest = 4 * np.abs(jump)
-    turn = np.clip(((cycle[1] - cycle[0]) - (cycle[-1] - cycle[-2])) * EDGE, -steepest, steepest)
-    mended, t = cycle.copy(), np.arange(EDGE, dtype=np.float32)[:, None] / EDGE
-    mended[-EDGE:] += t * t * (jump * (3 - 2 * t) + turn * (t - 1))  # Hermite's cubic
-    return mended
+    turn = np.clip(((head[1] - head[0]) - (tail[-1] - tail[-2])) * count, -steepest, steepest)
+    bent, t = tail.copy(), np.arange(count, dtype=np.float32)[:, None] / count
+    bent[-count:] += t * t * (jump * (3 - 2 * t) + turn * (t - 1))  # Hermite's cubic
+    return bent
 
 
 def _resampled(samples: Samples, old_rate: float, new_rate: float) -> Samples:

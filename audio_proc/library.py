@@ -22,6 +22,7 @@ class _Entry:
     watch: Watch
     loading: "Future[Stored | None] | None"
     stored: Stored | None = None
+    queued: bool = False  # behind the rest of its bank
 
 
 class Library:
@@ -30,7 +31,7 @@ class Library:
         self.folder = Path()
         self.edition = 0  # rises when a clip is replaced or released
         self._warn = warn
-        self._loader = ThreadPoolExecutor(max_workers=2, thread_name_prefix="sounds")
+        self._loader, self._preloader = ThreadPoolExecutor(2, "sounds"), ThreadPoolExecutor(1, "banks")
         self._entries: dict[Use, _Entry] = {}
         self._retired: list[_Entry] = []
         self._reported: dict[str, object] = {}
@@ -46,13 +47,25 @@ class Library:
             self._retire(self._entries.pop(use))
         self.folder = folder
         for use in wanted:
-            self.get(use)
+            self._entry(use, self._preloader)
 
     def get(self, use: Use) -> Stored | None:
-        """None while it loads, and if it cannot be read."""
+        """None while it loads, and if it cannot be read. What is asked for here does not wait for a bank."""
+        entry = self._entry(use, self._loader)
+        if entry.queued and entry.loading is not None and entry.loading.cancel():
+            entry.loading = self._loader.submit(self._load, *use)
+        entry.queued = False
+        return self._taken_in(entry)
+
+    def _entry(self, use: Use, loader: ThreadPoolExecutor) -> _Entry:
         if use not in self._entries:
-            self._entries[use] = _Entry(Watch(self.folder / use[0]), self._loader.submit(self._load, *use))
-        entry = self._entries[use]
+            watch = Watch(self.folder / use[0])
+            self._entries[use] = _Entry(
+                watch, loader.submit(self._load, *use), queued=loader is self._preloader
+            )
+        return self._entries[use]
+
+    def _taken_in(self, entry: _Entry) -> Stored | None:
         if entry.loading is not None and entry.loading.done():
             fresh, entry.loading = entry.loading.result(), None
             if fresh and entry.stored:
@@ -71,8 +84,8 @@ class Library:
 
     def tidy(self, playing: Collection[int]) -> None:
         """Take in what has loaded, and free what is retired once no voice starts there."""
-        for use in [use for use, entry in self._entries.items() if entry.loading]:
-            self.get(use)
+        for entry in self._entries.values():
+            self._taken_in(entry)
         for entry in [entry for entry in self._retired if not entry.loading or entry.loading.done()]:
             if entry.stored is None or entry.stored.start not in playing:
                 self._retired.remove(entry)
@@ -82,7 +95,7 @@ class Library:
     def complain(self, asset: str, problem: object) -> None:
         """Once for each asset, however often and in whichever ways it is used."""
         if self._reported.setdefault(asset, token := object()) is token:
-            self._warn(f"{problem}; it stays silent")
+            self._warn(f"{problem}; going on without it")
 
     def _retire(self, entry: _Entry) -> None:
         self._retired.append(entry)

@@ -19,6 +19,7 @@ from protocol.sounds import LOUDEST_GAIN, Sound
 Held = NDArray[np.void]  # rows of HELD_SOUND
 
 SKIPPED_START = 0.25  # seconds; a held sound that began longer ago than this is joined midway
+LONGEST_WAIT = 10.0  # for a cue's clip
 MAX_VOICES = 4096  # heard or not
 MAX_KNOWN_SOUNDS = 4096
 
@@ -55,8 +56,11 @@ class Roster:
                     cue.share,
                 )
                 started.append(self._begun(cue.sound, stored, _sane(np.array([row], HELD_SOUND)), 0.0, False))
-            elif self._library.is_loading(use) and stamp.time - cue.time < CUE_WINDOW:
+            elif self._library.is_loading(use) and stamp.time - cue.time < LONGEST_WAIT:
                 self.waiting.append(cue)
+        # Of a sound that is slow to load, the latest cue plays late, and no backlog does.
+        latest = {cue.sound: cue for cue in self.waiting}
+        self.waiting = [c for c in self.waiting if c is latest[c.sound] or stamp.time - c.time < CUE_WINDOW]
         self._add(started)
 
     def follow_held(self, stamp: Stamp, sounds: list[Sound], held: Held, elapsed: float) -> None:
@@ -128,7 +132,10 @@ class Roster:
     def _add(self, started: list[Voices]) -> None:
         if started:
             joined = b"".join(voices.data for voices in (self.voices, *started))  # quicker than by fields
-            self.voices = np.frombuffer(bytearray(joined), VOICE)[:MAX_VOICES]
+            self.voices = voices = np.frombuffer(bytearray(joined), VOICE)
+            if len(voices) > MAX_VOICES:
+                best = np.lexsort((voices["key"] > 0, -voices["priority"], ~voices["heard"]))
+                self.voices = voices[np.sort(best[:MAX_VOICES])]
 
     def _let_go(self, which: NDArray[np.bool_]) -> None:
         self.voices["stopping"] |= which

@@ -11,6 +11,7 @@ import numpy as np
 
 from audio_proc import builtin_sounds
 from audio_proc.blocks import BLOCK, RATE
+from audio_proc.clips import EDGE, mended
 from audio_proc.decoding import Decoded, Samples, opened
 from audio_proc.voices import RAMP
 from protocol.errors import BadInput
@@ -83,14 +84,17 @@ def _chunks(reader: Source, at: int, loops: bool) -> Iterator[Samples]:
         return
     if at := at if at < end else start + (at - start) % (end - start):
         reader.seek(at)
+    tail, looping = reader.read(0), False  # the tail is held back, in case it must be bent to meet the start
     while True:
         chunk = reader.read(min(CHUNK, end - at))
         at += len(chunk)
-        if len(chunk):
-            yield chunk
-        if at == end or not len(chunk):
-            if not loops or at <= start:
-                return
+        joined = np.concatenate((mended(tail, chunk) if looping else tail, chunk))
+        yield joined[: -2 * EDGE]
+        tail, looping = joined[-2 * EDGE :], at == end or not len(chunk)
+        if looping and (not loops or at <= start):
+            yield tail
+            return
+        if looping:
             reader.seek(at := start)
 
 

@@ -10,6 +10,8 @@ from msgspec.structs import force_setattr
 
 from protocol.vectors import Vec3
 
+Span = float | tuple[float, float]  # one value, or a range to draw from
+
 LARGEST = 1e9  # no distance, speed or amount in a game is beyond this
 already_checked = ContextVar("already_checked", default=False)  # while a channel's message is decoded
 
@@ -18,8 +20,11 @@ class Value(Struct, frozen=True):
     """A declared value. Checking also converts, so a numpy scalar or a list can cross a channel."""
 
     def _check(self, field: str, check: Callable[..., object], *limits: Any) -> Self:
+        value = getattr(self, field)
         if not already_checked.get():
-            force_setattr(self, field, check(getattr(self, field), f"{type(self).__name__}.{field}", *limits))
+            force_setattr(self, field, check(value, f"{type(self).__name__}.{field}", *limits))
+        elif type(value) is list:  # as a sequence is decoded; a value must be hashable
+            force_setattr(self, field, tuple(value))
         return self
 
 

@@ -59,6 +59,12 @@ def srgb(value: Color) -> tuple[float, float, float]:
 
 
 def linear(value: Color) -> tuple[float, float, float]:
-    """The colour as light adds up. The shaders undo the same power."""
-    red, green, blue = srgb(value)
-    return red**2.2, green**2.2, blue**2.2
+    """The colour as light adds up."""
+    red, green, blue = map(decoded, srgb(value))
+    return red, green, blue
+
+
+def decoded(part: Any) -> Any:
+    """Of one sRGB number from 0 to 1, or an array of them."""
+    dark = part <= 0.04045
+    return dark * part / 12.92 + (1 - dark) * ((part + 0.055) / 1.055) ** 2.4

@@ -17,6 +17,9 @@ class Columns(NamedTuple):
     yaws: NDArray[Any]
     scales: NDArray[Any]
     tints: NDArray[Any]
+    statics: NDArray[Any]
+    clips: NDArray[Any]
+    clips_began: NDArray[Any]
 
 
 # For each of the columns: its type, the shape of a row, and the value for which it is left out.
@@ -27,17 +30,20 @@ _LAYOUTS = (
     ("f4", (), 0),
     ("f4", (3,), 1),
     ("u4", (), 0),
+    ("?", (), 0),
+    ("i8", (), 0),
+    ("i4", (), 0),
 )
 
 
-def packed(columns: Columns) -> list[memoryview]:
+def packed(columns: Columns) -> dict[str, memoryview]:
     with np.errstate(over="ignore"):  # a game may put something beyond the range of float32
-        return [
-            _NOTHING
+        return {
+            name: _NOTHING
             if usual is not None and (column == usual).all()
             else np.ascontiguousarray(column, dtype).data
-            for column, (dtype, _, usual) in zip(columns, _LAYOUTS, strict=True)
-        ]
+            for name, column, (dtype, _, usual) in zip(Columns._fields, columns, _LAYOUTS, strict=True)
+        }
 
 
 def unpacked(batch: Batch) -> Columns:

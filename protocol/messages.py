@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from protocol.controls import Control
 from protocol.effects import Effect, Shake
-from protocol.looks import Look, Sun, Text
+from protocol.looks import Light, Look, Sky, Sun, Text
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import Listener, Music, Sound
 from protocol.vectors import Vec3
@@ -36,6 +36,9 @@ class Scenery(Struct, frozen=True):
     corners: memoryview  # float32 (triangles, 3, 3)
     normals: memoryview  # float32 (triangles, 3)
     painted: memoryview  # int32 (triangles), an index into `paints`
+    casters: memoryview  # int32 (triangles): the solid whose shadow it is part of, or -1
+    sky: Sky = Sky()
+    lights: list[Light] = []
 
 
 class Acoustics(Struct, frozen=True):
@@ -82,7 +85,7 @@ class Stamp(Struct, frozen=True):
 
 
 class Batch(Struct, frozen=True):
-    """The visible entities of one kind. Each of the last four columns is empty if no row has changed it."""
+    """The visible entities of one kind. Each column after the second is empty if no row has changed it."""
 
     kind: str
     look: Look
@@ -93,6 +96,10 @@ class Batch(Struct, frozen=True):
     yaws: memoryview  # float32 (n)
     scales: memoryview  # float32 (n, 3)
     tints: memoryview  # uint32 (n): 0xAARRGGBB in sRGB, or 0 for the look's own colour
+    statics: memoryview  # bool (n)
+    clips: memoryview  # int64 (n): see clips.py
+    clips_began: memoryview  # int32 (n), ticks
+    clip_names: list[str] = []  # those that the game asked for, so that a missing one can be named
 
 
 class LookOrder(Struct, frozen=True):
@@ -145,6 +152,9 @@ class Frame(Struct, frozen=True):
     held: list[HeldEffect]
     commanded: tuple[int, int]  # the renderer's incarnation, and its last command that was carried out
     progress: float | None = None  # through a replay, from 0 to 1
+    lights: list[Light] = []
+    sun: Sun | None = None  # these two in place of the level's
+    sky: Sky | None = None
 
 
 class SoundCue(Struct, frozen=True):

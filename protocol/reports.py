@@ -8,6 +8,7 @@ from protocol.results import Result
 from protocol.system import Memory
 
 Role = Literal["sim", "render", "audio"]
+QUALITIES, OVERLAYS = ("low", "medium", "high"), ("report", "atlas")
 STOP = b"stop\n"
 
 
@@ -25,6 +26,8 @@ class Options(Struct, frozen=True, kw_only=True):
     record: str | None = None
     headless: bool = False
     size: tuple[int, int] = (1280, 720)
+    quality: str | None = None
+    overlay: tuple[str, ...] = ()
     screenshot: str | None = None
     record_audio: str | None = None
     audio_device: str | None = None

@@ -19,11 +19,31 @@ def open_window(size: tuple[int, int], *, headless: bool) -> Any:
         # Without the 8 bits a colour, EGL picks fewer and the picture bands.
         bits = {"red_size": 8, "green_size": 8, "blue_size": 8, "depth_size": 24}
         config = gl.Config(major_version=3, minor_version=3, double_buffer=True, **bits)
-        return window.Window(*size, caption="Tercet", resizable=True, config=config, visible=not headless)
+        opened = window.Window(*size, caption="Tercet", resizable=True, config=config, visible=not headless)
+        if not opened.context.get_info().have_version(3, 3):
+            raise RuntimeError("the context is too old")
+        return opened
     except Exception as error:  # pyglet has a different one for each platform and cause
         where = "off screen" if headless else f"on display {os.environ.get('DISPLAY', '')}".strip()
         advice = "" if headless else ", or use --headless"
+        cause = _found() or str(error) or type(error).__name__
         raise BadInput(
-            f"cannot draw with OpenGL 3.3 {where}: {error or type(error).__name__}. Check the display and "
+            f"cannot draw with OpenGL 3.3 {where}: {cause}. Check the display and "
             f"its driver (on Debian: apt-get install libgl1 libegl1 libgl1-mesa-dri){advice}"
         ) from None
+
+
+def _found() -> str | None:
+    """What the driver has instead, if it has anything."""
+    try:
+        from pyglet import display, gl
+
+        screen = display.get_display().get_default_screen()
+        config = screen.get_best_config(gl.Config(double_buffer=True))
+        context = config.create_context(None)
+        context.attach(config.canvas)
+        context.set_current()
+        info = context.get_info()
+        return f"the driver, {info.get_renderer()}, has only OpenGL {info.get_version_string()}"
+    except Exception:
+        return None

@@ -18,13 +18,15 @@ _KEYS = {
     for name in KEYS
     for spelling in _SPELLINGS.get(name, (f"_{name}" if name.isdigit() else name.upper(),))
 }
+_OVERLAYS = {key.F3: "report", key.F4: "atlas"}
 _BUTTONS = {mouse.LEFT: "mouse_left", mouse.RIGHT: "mouse_right", mouse.MIDDLE: "mouse_middle"}
 
 
 class Desk:
     """The mouse is captured while the game runs. Escape pauses it and frees the mouse."""
 
-    def __init__(self, window: Any, intents: Intents) -> None:
+    def __init__(self, window: Any, intents: Intents, overlays: set[str]) -> None:
+        self._overlays = overlays
         self.paused = False
         self.closed = False
         self._window = window
@@ -38,6 +40,8 @@ class Desk:
             self._pause(not self.paused)
         elif self.paused and symbol == key.Q:
             self.closed = True
+        elif symbol in _OVERLAYS and not any(_KEYS[symbol] in keys for keys in self._intents.controls):
+            self._overlays ^= {_OVERLAYS[symbol]}
         elif symbol in _KEYS:
             self._intents.press(_KEYS[symbol])
         return HANDLED

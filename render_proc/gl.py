@@ -10,14 +10,26 @@ from pyglet import gl
 
 import shaders
 
-FRAME_BINDING = 1  # pyglet keeps 0 for itself
-_SET_UNIFORM = {1: gl.glUniform1f, 3: gl.glUniform3f, 4: gl.glUniform4f}
+# Every program finds a block or a texture of one name in one place. pyglet keeps binding 0 for itself.
+BLOCKS = {"Frame": 1, "Sun": 2, "Lamps": 3}
+_SAMPLERS = (
+    "picture base_map metal_map normal_map occlusion_map emissive_map shadow_atlas poses morphs styles sheets"
+)
+UNITS = {name: unit for unit, name in enumerate(_SAMPLERS.split())}
+_SET_UNIFORM = {1: gl.glUniform1f, 2: gl.glUniform2f, 3: gl.glUniform3f, 4: gl.glUniform4f}
+
+Uniform = int | float | Sequence[float]
 
 
-def _new(generate: Any) -> int:
+def new(generate: Any) -> int:
     name = gl.GLuint()
     generate(1, ctypes.byref(name))
     return int(name.value)
+
+
+def limit(name: int) -> int:
+    gl.glGetIntegerv(name, ctypes.byref(value := gl.GLint()))
+    return int(value.value)
 
 
 def switch(capability: int, on: bool) -> None:
@@ -30,28 +42,52 @@ def translucent(on: bool) -> None:
     gl.glDepthMask(not on)
 
 
+def draw_ranges(firsts: NDArray[Any], counts: NDArray[Any]) -> None:
+    """Of the bound vertices, as triangles, in one call."""
+    firsts, counts, pointer = firsts.astype(np.int32), counts.astype(np.int32), ctypes.POINTER(gl.GLint)
+    gl.glMultiDrawArrays(
+        gl.GL_TRIANGLES, firsts.ctypes.data_as(pointer), counts.ctypes.data_as(pointer), len(firsts)
+    )
+
+
 class Program:
+    """A pair of shaders. Each set of defines is compiled when it is first used."""
+
     def __init__(self, vertex: str, fragment: str) -> None:
-        self._name = gl.glCreateProgram()
-        self._locations: dict[str, int] = {}
-        for file, stage in ((vertex, gl.GL_VERTEX_SHADER), (fragment, gl.GL_FRAGMENT_SHADER)):
-            shader, text = gl.glCreateShader(stage), ctypes.c_char_p(shaders.source(file).encode())
+        self._files = vertex, fragment
+        self._variants: dict[tuple[str, ...], tuple[int, dict[str, int]]] = {}
+
+    def use(self, *defines: str, **uniforms: Uniform) -> None:
+        if defines not in self._variants:
+            self._variants[defines] = self._build(defines), {}
+        program, locations = self._variants[defines]
+        gl.glUseProgram(program)
+        for name, value in uniforms.items():
+            if name not in locations:
+                locations[name] = gl.glGetUniformLocation(program, name.encode())
+            if isinstance(value, int):
+                gl.glUniform1i(locations[name], value)
+            else:
+                numbers = (value,) if isinstance(value, float) else value
+                _SET_UNIFORM[len(numbers)](locations[name], *numbers)
+
+    def _build(self, defines: tuple[str, ...]) -> int:
+        program: int = gl.glCreateProgram()
+        for file, stage in zip(self._files, (gl.GL_VERTEX_SHADER, gl.GL_FRAGMENT_SHADER), strict=True):
+            shader, text = gl.glCreateShader(stage), ctypes.c_char_p(shaders.source(file, defines).encode())
             gl.glShaderSource(shader, 1, ctypes.cast(ctypes.byref(text), gl.glShaderSource.argtypes[2]), None)
             gl.glCompileShader(shader)
             _check(file, shader, gl.glGetShaderiv, gl.GL_COMPILE_STATUS, gl.glGetShaderInfoLog)
-            gl.glAttachShader(self._name, shader)
-        gl.glLinkProgram(self._name)
-        _check(fragment, self._name, gl.glGetProgramiv, gl.GL_LINK_STATUS, gl.glGetProgramInfoLog)
-        if (block := gl.glGetUniformBlockIndex(self._name, b"Frame")) != gl.GL_INVALID_INDEX:
-            gl.glUniformBlockBinding(self._name, block, FRAME_BINDING)
-
-    def use(self, **uniforms: float | Sequence[float]) -> None:
-        gl.glUseProgram(self._name)
-        for name, value in uniforms.items():
-            if name not in self._locations:
-                self._locations[name] = gl.glGetUniformLocation(self._name, name.encode())
-            numbers = value if isinstance(value, Sequence) else (value,)
-            _SET_UNIFORM[len(numbers)](self._locations[name], *numbers)
+            gl.glAttachShader(program, shader)
+        gl.glLinkProgram(program)
+        _check(self._files[1], program, gl.glGetProgramiv, gl.GL_LINK_STATUS, gl.glGetProgramInfoLog)
+        gl.glUseProgram(program)
+        for name, binding in BLOCKS.items():
+            if (block := gl.glGetUniformBlockIndex(program, name.encode())) != gl.GL_INVALID_INDEX:
+                gl.glUniformBlockBinding(program, block, binding)
+        for name, unit in UNITS.items():
+            gl.glUniform1i(gl.glGetUniformLocation(program, name.encode()), unit)
+        return program
 
 
 def _check(file: str, name: int, query: Any, status: int, read_log: Any) -> None:
@@ -64,7 +100,7 @@ def _check(file: str, name: int, query: Any, status: int, read_log: Any) -> None
 
 class Buffer:
     def __init__(self, data: NDArray[Any] | None = None) -> None:
-        self.name = _new(gl.glGenBuffers)
+        self.name = new(gl.glGenBuffers)
         self.fill(np.empty(0) if data is None else data, gl.GL_STATIC_DRAW)
 
     def fill(self, data: NDArray[Any], usage: int = gl.GL_STREAM_DRAW) -> None:
@@ -72,15 +108,16 @@ class Buffer:
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self.name)
         gl.glBufferData(gl.GL_ARRAY_BUFFER, data.nbytes, data.ctypes.data, usage)
 
-    def delete(self) -> None:
-        gl.glDeleteBuffers(1, gl.GLuint(self.name))
+    def fill_block(self, block: str, *parts: NDArray[Any]) -> None:
+        self.fill(np.frombuffer(b"".join(part.tobytes() for part in parts), np.uint8))
+        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, BLOCKS[block], self.name)
 
 
 class VertexArray:
     """Says which buffers feed a program's inputs, in the order of their locations."""
 
     def __init__(self) -> None:
-        self._name = _new(gl.glGenVertexArrays)
+        self._name = new(gl.glGenVertexArrays)
         self._next_location = 0
 
     def feed(self, buffer: Buffer, *widths: int, instanced: bool = False) -> "VertexArray":
@@ -103,38 +140,3 @@ class VertexArray:
 
     def bind(self) -> None:
         gl.glBindVertexArray(self._name)
-
-
-class Texture:
-    def __init__(
-        self, pixels: NDArray[np.uint8], wrap: tuple[int, int] | None = None, smooth: bool = True
-    ) -> None:
-        """With `wrap` it is a surface's: sRGB and mipmapped. Without, it is shown pixel for pixel."""
-        self._name = _new(gl.glGenTextures)
-        self.bind()
-        pixels, (height, width, _) = np.ascontiguousarray(pixels), pixels.shape
-        stored = gl.GL_SRGB8_ALPHA8 if wrap else gl.GL_RGBA8
-        gl.glTexImage2D(
-            gl.GL_TEXTURE_2D, 0, stored, width, height, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels.ctypes.data
-        )
-        settings = dict.fromkeys((gl.GL_TEXTURE_MIN_FILTER, gl.GL_TEXTURE_MAG_FILTER), gl.GL_NEAREST)
-        if wrap:
-            gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
-            settings[gl.GL_TEXTURE_MIN_FILTER] = gl.GL_LINEAR_MIPMAP_LINEAR
-            settings[gl.GL_TEXTURE_MAG_FILTER] = gl.GL_LINEAR if smooth else gl.GL_NEAREST
-            settings[gl.GL_TEXTURE_WRAP_S], settings[gl.GL_TEXTURE_WRAP_T] = wrap
-        for setting, value in settings.items():
-            gl.glTexParameteri(gl.GL_TEXTURE_2D, setting, value)
-
-    def bind(self) -> None:
-        gl.glBindTexture(gl.GL_TEXTURE_2D, self._name)
-
-    def delete(self) -> None:
-        gl.glDeleteTextures(1, gl.GLuint(self._name))
-
-
-def read_pixels(width: int, height: int) -> NDArray[np.uint8]:
-    """What has been drawn, as RGB with the top row first."""
-    pixels = np.empty((height, width, 4), np.uint8)
-    gl.glReadPixels(0, 0, width, height, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels.ctypes.data)
-    return pixels[::-1, :, :3]

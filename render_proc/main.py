@@ -15,9 +15,11 @@ from protocol.reports import Ready
 from protocol.worker import Worker
 from render_proc.context import open_window
 from render_proc.intents import Intents
+from render_proc.quality import PRESETS
 
 # Frames a second at most. A window on a GPU normally waits for its screen first.
 UNSEEN_RATE, SOFTWARE_RATE, FASTEST_RATE = 30, 60, 360
+SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")  # in a driver's name
 PAUSED = Text("Paused", "center", size=56), Text("Esc or click: resume      Q: quit", "center", size=22)
 
 
@@ -28,12 +30,15 @@ def main(worker: Worker) -> None:
 class _Renderer:
     def __init__(self, worker: Worker, window: Any) -> None:
         from render_proc.desk import Desk  # these import pyglet.gl, which must wait for the window
-        from render_proc.scene import Scene
+        from render_proc.troupe import Troupe
 
         self._worker, self._window = worker, window
-        self._scene = Scene(worker.notice)
+        self._software = any(name in window.context.get_info().get_renderer().lower() for name in SOFTWARE)
+        quality = PRESETS[worker.options.quality or ("low" if self._software else "high")]
+        self._scene = Troupe(quality, worker.notice).scene
+        self._overlays = set(worker.options.overlay)
         self._intents = Intents(worker.incarnation)
-        self._desk = None if worker.options.headless else Desk(window, self._intents)
+        self._desk = None if worker.options.headless else Desk(window, self._intents, self._overlays)
         self._frames = Follower(worker.reader(channels.MANIFEST), worker.reader(channels.FRAME))
         self._outbox = worker.writer(channels.INTENT)
         self._manifest: Manifest | None = None
@@ -66,7 +71,7 @@ class _Renderer:
     def _rate(self) -> int:
         if self._desk is None:
             return UNSEEN_RATE
-        return SOFTWARE_RATE if "llvmpipe" in self._window.context.get_info().get_renderer() else FASTEST_RATE
+        return SOFTWARE_RATE if self._software else FASTEST_RATE
 
     def _receive(self) -> None:
         if (update := self._frames.poll()) is None:
@@ -84,7 +89,7 @@ class _Renderer:
             (self._intents.yaw, self._intents.pitch),
             PAUSED if self._desk and self._desk.paused else (),
         )
-        self._scene.draw(now, dt, look, self._size(), notes)
+        self._scene.draw(now, dt, look, self._size(), notes, self._overlays)
 
     def _show(self) -> None:
         from pyglet import gl
@@ -102,7 +107,7 @@ class _Renderer:
         """Of the simulation's last frame, which may not have been drawn yet."""
         from PIL import Image
 
-        from render_proc.gl import read_pixels
+        from render_proc.canvas import read_pixels
 
         self._receive()
         if self._manifest is not None:

@@ -1,59 +1,54 @@
-"""Takes frames in, and draws pictures."""
+"""The renderer's core: takes frames in, and runs the passes. It knows nothing of what is drawn in them."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from math import log
 
 import numpy as np
 from pyglet import gl
 
-from protocol.colors import linear
+from protocol.colors import linear, srgb
 from protocol.following import CueCursor
-from protocol.looks import Sun, Text
+from protocol.looks import Sky, Sun, Text
 from protocol.messages import Frame, Manifest, Stamp
-from render_proc.gl import FRAME_BINDING, Buffer, switch, translucent
-from render_proc.hud_drawing import HudDrawing
+from render_proc.canvas import Canvas
+from render_proc.gl import Buffer, switch, translucent
 from render_proc.lens import Lens, Shaker
-from render_proc.level_drawing import LevelDrawing
-from render_proc.model_drawing import ModelDrawing
-from render_proc.particle_drawing import ParticleDrawing
-from render_proc.particles import Pool
+from render_proc.passes import PASSES, Contributor, Pass, Shot, Tally
 from render_proc.timeline import Timeline
 
-VISIBILITY = 350.0  # metres, until the haze is complete
+SUNLIGHT = 0.82  # at intensity 1; with the sky's light, white at noon is just beyond the tone curve's knee
+_BOUNCED = np.array((0.27, 0.24, 0.21))  # from the ground, for each unit of light from the sky
 
 
 class Scene:
-    def __init__(self, warn: Callable[[str], None]) -> None:
-        self.models = ModelDrawing(warn)
-        self.pool = Pool()
-        self._level = LevelDrawing()
-        self._particles = ParticleDrawing()
-        self._hud = HudDrawing()
+    def __init__(self, contributors: Sequence[Contributor], samples: int) -> None:
+        self._contributors = contributors
+        self._drawers = {name: [c.passes[name] for c in contributors if name in c.passes] for name in PASSES}
+        self._canvas = Canvas(samples)
         self._uniforms = Buffer()
         self._timeline = Timeline()
         self._cues = CueCursor()
         self._shaker = Shaker()
-        self._sun = Sun()
+        self._sun, self._sky = Sun(), Sky()
         self._stamp: Stamp | None = None
         self._seconds: float | None = None  # of game time, in the last picture
 
     def load(self, manifest: Manifest) -> None:
-        self._sun = manifest.scenery.sun
-        self._level.load(manifest.scenery)
-        self.models.folder = Path(manifest.folder)
-        for look in manifest.looks:
-            self.models.load(look.model)
+        self._sun, self._sky = manifest.scenery.sun, manifest.scenery.sky
+        for contributor in self._contributors:
+            contributor.load(manifest)
 
     def add(self, frame: Frame) -> None:
         if self._stamp is not None and not frame.stamp.follows(self._stamp):
-            self.pool.live, self._shaker, self._seconds = 0, Shaker(), None
+            self._shaker, self._seconds = Shaker(), None
+            for contributor in self._contributors:
+                contributor.cut()
         self._stamp = frame.stamp
         self._timeline.add(frame)
-        for cue in self._cues.take_new(frame.stamp, frame.cues):
-            if cue.show:
-                self.pool.burst(cue.show)
-            if cue.shake:
-                self._shaker.add(cue.shake.strength)
+        if cues := self._cues.take_new(frame.stamp, frame.cues):
+            self._shaker.add(sum(cue.shake.strength for cue in cues if cue.shake))
+            for contributor in self._contributors:
+                contributor.cue(cues)
 
     def draw(
         self,
@@ -62,39 +57,46 @@ class Scene:
         look: tuple[float, float],
         size: tuple[int, int],
         notes: Sequence[Text] = (),
-    ) -> None:
+        overlays: Collection[str] = (),
+    ) -> dict[Pass, Tally]:
         """`dt` is the time since the last picture, and `notes` are texts of the renderer's own."""
         moment = self._timeline.at(now)
-        stepped = 0.0 if self._seconds is None else max(0.0, moment.seconds - self._seconds)
-        dt = stepped if moment.frame.stamp.paused else dt * moment.frame.stamp.speed
-        self._seconds = moment.seconds
-        self.pool.advance(dt, moment.frame.held)
+        frame, stepped = (
+            moment.frame,
+            0.0 if self._seconds is None else max(0.0, moment.seconds - self._seconds),
+        )
+        dt, self._seconds = stepped if frame.stamp.paused else dt * frame.stamp.speed, moment.seconds
         lens = Lens.aimed(moment.camera, look, self._shaker.advance(dt), aspect=size[0] / size[1])
-        self.models.arrange(moment, lens)
+        sun, sky = frame.sun or self._sun, frame.sky or self._sky
+        shot = Shot(moment, lens, size, dt, sun, sky, overlays, [*frame.hud, *notes])
+        for contributor in self._contributors:
+            contributor.prepare(shot)
+        self._uniforms.fill_block("Frame", _frame_block(shot))
+        for name in PASSES:
+            self._begin(name, size)
+            for draw in self._drawers[name]:
+                draw(shot, shot.report[name])
+        return shot.report
 
-        self._begin(lens, size)
-        self._level.draw_solids(lens)
-        self.models.draw(blended=False)
-        self._level.draw_sky()
-        self._level.draw_liquids(lens)
-        self.models.draw(blended=True)
-        self._particles.draw(self.pool)
-        switch(gl.GL_DEPTH_TEST, False)
-        switch(gl.GL_CULL_FACE, False)
-        self._hud.draw([*moment.frame.hud, *notes], *size)
-        if moment.frame.progress is not None:
-            self._hud.draw_bar(moment.frame.progress)
-
-    def _begin(self, lens: Lens, size: tuple[int, int]) -> None:
-        sun = self._sun
-        rows = [(*lens.eye, VISIBILITY), (*lens.right, lens.spread[0]), (*lens.up, lens.spread[1])]
-        rows += [(*-sun.direction, 0), (*np.multiply(linear(sun.color), sun.intensity), 0)]
-        self._uniforms.fill(np.vstack((lens.view_projection.T, rows), dtype=np.float32))
-        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, FRAME_BINDING, self._uniforms.name)
-        gl.glViewport(0, 0, *size)
-        translucent(False)
-        switch(gl.GL_DEPTH_TEST, True)
-        switch(gl.GL_CULL_FACE, True)
+    def _begin(self, name: Pass, size: tuple[int, int]) -> None:
+        if name == "opaque":
+            self._canvas.begin(size)
+        elif name == "overlay":
+            self._canvas.resolve()
+        translucent(name in ("translucent", "overlay"))
+        switch(gl.GL_DEPTH_TEST, name != "overlay")
+        switch(gl.GL_CULL_FACE, name not in ("shadows", "overlay"))
         gl.glDepthFunc(gl.GL_LEQUAL)
         gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
-        gl.glClear(gl.GL_COLOR_BUFFER_BIT | gl.GL_DEPTH_BUFFER_BIT)
+
+
+def _frame_block(shot: Shot) -> np.ndarray:
+    lens, sun, sky = shot.lens, shot.sun, shot.sky
+    # The sky lights the world with its own colours, made paler so that shade does not turn blue.
+    glow = (np.add(linear(sky.zenith), linear(sky.horizon))) / 2
+    from_above = (0.36 * glow + 0.48 * glow.mean()) * sky.ambient
+    rows = [(*lens.eye, sky.fog / log(2)), (*lens.right, lens.spread[0]), (*lens.up, lens.spread[1])]
+    rows += [(*-sun.direction, 0), (*np.multiply(linear(sun.color), sun.intensity * SUNLIGHT), sky.exposure)]
+    rows += [(*from_above, 0), (*_BOUNCED * (2 * glow.mean() * sky.ambient), 0)]
+    rows += [(*srgb(color), 0) for color in (sky.zenith, sky.horizon, sky.ground)]
+    return np.vstack((lens.view_projection.T, rows), dtype=np.float32)

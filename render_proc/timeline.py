@@ -4,11 +4,14 @@ from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from protocol.columns import Columns, unpacked
+from protocol.looks import Light
 from protocol.messages import Batch, Camera, Frame
 from render_proc.lens import shortest_turn
+
+LEAP = 2.0  # metres; a light that has come further in a tick is another, or has teleported
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,12 +26,14 @@ class Moment:
     seconds: float  # of game time
     camera: Camera
     posed: list[Posed]
+    lights: list[Light]
 
 
 class Timeline:
     def __init__(self) -> None:
         # Three, since a frame may arrive before the moment shown has reached the one before it.
         self._frames: deque[Frame] = deque(maxlen=3)
+        self._still: dict[str, Posed] = {}  # by kind
 
     def add(self, frame: Frame) -> None:
         if self._frames and not frame.stamp.follows(self._frames[-1].stamp):
@@ -45,9 +50,39 @@ class Timeline:
         span = new.stamp.time - old.stamp.time
         share = min(max((time - old.stamp.time) / span, 0.0), 1.0) if span > 0 else 1.0
         earlier = {batch.kind: batch for batch in old.batches}
-        posed = [_pose(earlier.get(batch.kind), batch, share) for batch in new.batches]
+        posed = [self._posed(earlier.get(batch.kind), batch, share) for batch in new.batches]
         ticks = old.stamp.tick + (new.stamp.tick - old.stamp.tick) * share
-        return Moment(newest, ticks * new.stamp.tick_length, _camera(old.camera, new.camera, share), posed)
+        return Moment(
+            newest,
+            ticks * new.stamp.tick_length,
+            _camera(old.camera, new.camera, share),
+            posed,
+            _lights(old.lights, new.lights, share),
+        )
+
+    def _posed(self, old: Batch | None, new: Batch, share: float) -> Posed:
+        """A kind that stands still gives the same object each time, so what is made of it can be kept."""
+        if old is None or not _alike(old, new):
+            return _pose(old, new, share)
+        if new.kind not in self._still or not _alike(self._still[new.kind].batch, new):
+            self._still[new.kind] = Posed(new, unpacked(new))
+        return self._still[new.kind]
+
+
+def _alike(old: Batch, new: Batch) -> bool:
+    """As bytes, which compare many times faster than memoryviews do."""
+    pairs = zip(astuple(old), astuple(new), strict=True)
+    return old is new or all(bytes(a) == bytes(b) if isinstance(a, memoryview) else a == b for a, b in pairs)
+
+
+def _lights(old: list[Light], new: list[Light], share: float) -> list[Light]:
+    if len(old) != len(new):
+        return new
+    ways = (before.at - light.at for before, light in zip(old, new, strict=True))
+    return [
+        replace(light, at=light.at + way * (1 - share)) if 0 < way.length < LEAP else light
+        for light, way in zip(new, ways, strict=True)
+    ]
 
 
 def _camera(old: Camera, new: Camera, share: float) -> Camera:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from protocol.errors import BadInput, GameError
-from protocol.reports import Options
+from protocol.reports import OVERLAYS, QUALITIES, Options
 from protocol.system import has_display
 from runtime.console import tell
 
@@ -69,6 +69,8 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--record": _flag("where the tape goes", "TAPE"),
     "--headless": {"help": "draw off screen", "action": "store_true"},
     "--size": _flag("of the window, in pixels", "WxH", _size, default=(1280, 720)),
+    "--quality": {"help": "by default low on software OpenGL, and otherwise high", "choices": QUALITIES},
+    "--overlay": {"help": "begin with this shown", "choices": OVERLAYS, "action": "append"},
     "--screenshot": _flag("save the last frame", "PNG"),
     "--record-audio": _flag("save the mix", "WAV"),
     "--audio-device": _flag("all or a part of its name", "NAME"),
@@ -138,7 +140,7 @@ def view(given: Namespace) -> int:
 
 
 _RUN = "--level --seed --load --seconds --bot --record --events --json"
-_PICTURE = "--headless --size --screenshot"
+_PICTURE = "--headless --size --quality --overlay --screenshot"
 _SOUND = "--record-audio --audio-device"
 _COMMANDS = {
     play: f"game? {_RUN} {_PICTURE} {_SOUND}",

@@ -57,8 +57,14 @@ def _map(path: Path) -> Facts:
 
 def _model(path: Path) -> Facts:
     model = read_gltf(path)
-    bounds = model.bounds().round(4).tolist()
-    return {"kind": "model", "triangles": model.triangles, "bounds": bounds, "clips": model.clips}
+    bounds, names = model.bounds().round(4).tolist(), [clip.name for clip in model.rig.clips]
+    return {
+        "kind": "model",
+        "triangles": model.triangles,
+        "bounds": bounds,
+        "clips": len(names),
+        "clip_names": names,
+    }
 
 
 def _sound(path: Path) -> Facts:

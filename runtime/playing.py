@@ -64,7 +64,7 @@ def _shown_somewhere(options: Options) -> Options:
 
 
 def _conclude(ending: "Ending", tape: str | None, as_json: bool) -> int:
-    if outcome := ending.outcome:
+    if (outcome := ending.outcome) and (outcome.ticks or not ending.failure):
         with answering(as_json) as answers:
             answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, tape)
     if failure := ending.failure:

@@ -1,8 +1,13 @@
-#include "light.glsl"
+#include "frame.glsl"
 
 in vec3 direction;
 out vec4 pixel;
 
 void main() {
-    pixel = vec4(sky(normalize(direction)), 1.0);
+    vec3 way = normalize(direction);
+    float rise = 1.0 - abs(way.y);
+    vec3 color = mix(way.y > 0.0 ? zenith.rgb : nadir.rgb, horizon.rgb, rise * rise * rise);
+    float toward = max(dot(way, to_sun.xyz), 0.0);
+    float glow = toward * toward * toward * toward;
+    pixel = vec4(color + sunlight.rgb * (0.18 * glow * glow + smoothstep(0.9988, 0.9995, toward)), 1.0);
 }

@@ -25,6 +25,10 @@ class Flying(Input):
     fast: Button = button("shift")
 
 
+class Choosing(Input):
+    next: Button = button("space")
+
+
 def viewer(path: Path) -> Game:
     if path.suffix.lower() in MODEL_SUFFIXES:
         return _model_viewer(path)
@@ -34,11 +38,16 @@ def viewer(path: Path) -> Game:
 
 
 def _model_viewer(path: Path) -> Game:
-    low, high = (Vec3(*corner) for corner in read_gltf(path).bounds().tolist())
-    fit = min(SHOWN_SIZE / ((high - low).length or 1.0), 1e6)
+    model = read_gltf(path, warn=lambda _text: None)  # the renderer tells of a broken texture
+    low, high = (Vec3(*corner) for corner in model.bounds().tolist())
+    fit, names = (
+        min(SHOWN_SIZE / ((high - low).length or 1.0), 1e6),
+        [clip.name[:256] for clip in model.rig.clips],
+    )
 
     class Shown(Entity):
         look = Look(path.name, scale=fit)
+        playing: int = 0
 
     def join(w: World, seat: int) -> None:
         # A model's front is +Z, and the camera looks that way, so it is turned to face us, a little askew.
@@ -48,12 +57,25 @@ def _model_viewer(path: Path) -> Game:
         turned = Vec3(ahead.z, 0, -ahead.x) * middle.x + Vec3(0, middle.y, 0) + ahead * middle.z
         w.spawn(Shown, pos=-turned, yaw=yaw)
 
+    def play(w: World) -> None:
+        shown = w.all(Shown).one()
+        shown.playing = (shown.playing + w.input(Choosing, 0).next.pressed) % len(names)
+        shown.animate(names[shown.playing])
+
     def view(w: ReadWorld, seat: int) -> View:
-        caption = Text(f"{path.name}   mouse: orbit", "bottom", size=18)
+        clip = f"   Space: next clip after {names[w.all(Shown).one().playing]}" if len(names) > 1 else ""
+        caption = Text(f"{path.name}   mouse: orbit{clip}", "bottom", size=18)
         return View(Follow(Vec3(), distance=1.7 * SHOWN_SIZE, pitch=-0.3, fov=0.65), [caption])
 
+    studio = Level(Sun(direction=Vec3(-0.4, -1, 0.9)))
     return Game(
-        path.name, level=Level(Sun(direction=Vec3(-0.4, -1, 0.9))), on_join=join, view=view, **NO_KEYS
+        path.name,
+        input=Choosing,
+        level=studio,
+        on_join=join,
+        systems=[play] * bool(names),
+        view=view,
+        **NO_KEYS,
     )
 
 

@@ -65,12 +65,22 @@ class Image(_Object):
 
 
 class Sampler(_Object):
-    mag_filter: int = 9729
+    min_filter: Literal[9728, 9729, 9984, 9985, 9986, 9987] = 9987
+    mag_filter: Literal[9728, 9729] = 9729
     wrap_s: Wrap = 10497
     wrap_t: Wrap = 10497
 
 
+class OtherSource(_Object):
+    source: Index
+
+
+class ImageExtensions(Struct):
+    webp: OtherSource | None = field(default=None, name="EXT_texture_webp")
+
+
 class Texture(_Object):
+    extensions: ImageExtensions = field(default_factory=ImageExtensions)
     source: Index | None = None
     sampler: Index | None = None
 
@@ -89,22 +99,40 @@ class TextureExtensions(Struct):
 class TextureUse(_Object):
     index: Index
     tex_coord: Index = 0
+    scale: float = 1.0  # of a normal map
+    strength: float = 1.0  # of an occlusion map
     extensions: TextureExtensions = field(default_factory=TextureExtensions)
 
 
 class MetallicRoughness(_Object):
     base_color_factor: Quad = (1.0, 1.0, 1.0, 1.0)
     base_color_texture: TextureUse | None = None
+    metallic_factor: float = 1.0
+    roughness_factor: float = 1.0
+    metallic_roughness_texture: TextureUse | None = None
+
+
+class EmissiveStrength(_Object):
+    emissive_strength: float = 1.0
+
+
+class MaterialExtensions(Struct):
+    unlit: dict[str, object] | None = field(default=None, name="KHR_materials_unlit")
+    emissive: EmissiveStrength = field(
+        default_factory=EmissiveStrength, name="KHR_materials_emissive_strength"
+    )
 
 
 class Material(_Object):
     pbr_metallic_roughness: MetallicRoughness = field(default_factory=MetallicRoughness)
     emissive_factor: Triple = (0.0, 0.0, 0.0)
     emissive_texture: TextureUse | None = None
+    normal_texture: TextureUse | None = None
+    occlusion_texture: TextureUse | None = None
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
     alpha_cutoff: float = 0.5
     double_sided: bool = False
-    extensions: dict[str, object] = field(default_factory=dict)
+    extensions: MaterialExtensions = field(default_factory=MaterialExtensions)
 
 
 class Primitive(_Object):
@@ -112,15 +140,19 @@ class Primitive(_Object):
     indices: Index | None = None
     material: Index | None = None
     mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
+    targets: Annotated[list[dict[str, Index]], Meta(max_length=256)] = field(default_factory=list)
 
 
 class Mesh(_Object):
     primitives: list[Primitive]
+    weights: list[float] = field(default_factory=list)
 
 
 class Node(_Object):
     children: list[Index] = field(default_factory=list)
     mesh: Index | None = None
+    skin: Index | None = None
+    weights: list[float] = field(default_factory=list)
     matrix: Annotated[list[float], Meta(min_length=16, max_length=16)] | None = None
     translation: Triple = (0.0, 0.0, 0.0)
     rotation: Quad = (0.0, 0.0, 0.0, 1.0)
@@ -131,8 +163,31 @@ class Scene(_Object):
     nodes: list[Index] = field(default_factory=list)
 
 
+class Skin(_Object):
+    joints: list[Index]
+    inverse_bind_matrices: Index | None = None
+
+
+class AnimationTarget(_Object):
+    path: str
+    node: Index | None = None
+
+
+class AnimationChannel(_Object):
+    sampler: Index
+    target: AnimationTarget
+
+
+class AnimationSampler(_Object):
+    input: Index
+    output: Index
+    interpolation: Literal["LINEAR", "STEP", "CUBICSPLINE"] = "LINEAR"
+
+
 class Animation(_Object):
     name: str = ""
+    channels: list[AnimationChannel] = field(default_factory=list)
+    samplers: list[AnimationSampler] = field(default_factory=list)
 
 
 class Document(_Object):
@@ -149,4 +204,5 @@ class Document(_Object):
     nodes: list[Node] = field(default_factory=list)
     scenes: list[Scene] = field(default_factory=list)
     scene: Index = 0
+    skins: list[Skin] = field(default_factory=list)
     animations: list[Animation] = field(default_factory=list)

@@ -20,9 +20,15 @@ T = TypeVar("T")
 
 MAX_BYTES = 512 * MIB
 MAX_ELEMENTS = 15_000_000  # in one accessor
-EXTENSIONS = ("KHR_materials_unlit", "KHR_mesh_quantization", "KHR_texture_transform")
+EXTENSIONS = (
+    "KHR_materials_unlit",
+    "KHR_mesh_quantization",
+    "KHR_texture_transform",
+    "KHR_materials_emissive_strength",
+    "EXT_texture_webp",
+)
 _COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 class Source:

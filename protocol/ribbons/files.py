@@ -38,6 +38,7 @@ _SHARED = {"name": "name", "speed": "speed", "offset": "offset"}
 _OURS = _Form(_SHARED | {field: field for field in ("ambient", "enabled", *EMITTERS)}, z_is_up=False)
 _EVENTS = {emitter: f"eventName{letter}" for emitter, letter in zip(EMITTERS, "AFBRL", strict=True)}
 _BEAMNG = _Form(_SHARED | {"ambient": "isAmbient", "enabled": "isEnabled"} | _EVENTS, z_is_up=True)
+_EVENTS_KEY = "beamngEvents"  # which event each sound was given for, to save it in that form again
 _ONLY_BEAMNG = {"persistantId", "isAmbient", "isEnabled", *_EVENTS.values()}
 
 
@@ -79,7 +80,7 @@ def _ribbon(keys: Any, sounds: Mapping[str, Sound], named_as_beamng: bool) -> Ri
         fields["center"] = RIVER.asset
     for emitter in EMITTERS:
         if beamng and isinstance(event := fields.get(emitter), str) and event in sounds:
-            keys[_EVENTS[emitter]] = event  # for saving it in that form again
+            keys.setdefault(_EVENTS_KEY, {})[_EVENTS[emitter]] = [sounds[event].asset, event]
         fields[emitter] = _sound(fields.get(emitter), sounds, form.keys[emitter])
     pairs, depths = _nodes(keys, form)
     return Ribbon(fields.pop("name", ""), **fields, pairs=pairs, depth=depths, _other_keys=json.dumps(keys))
@@ -115,11 +116,13 @@ def _nodes(keys: dict[str, Any], form: _Form) -> tuple[list[Any], list[Any]]:
 
 def _line(ribbon: Ribbon, form: _Form) -> dict[str, Any]:
     others: dict[str, Any] = json.loads(ribbon._other_keys or "{}")
+    events = others.pop(_EVENTS_KEY, {}) if form is _BEAMNG else {}
     line: dict[str, Any] = {} if form is _BEAMNG else {"version": RIBBONS_VERSION}
     for field, key in form.keys.items():
         value = getattr(ribbon, field)
         if field in EMITTERS and form is _BEAMNG:
-            value = others.get(key, value.asset) if value else ""
+            asset, event = events.get(key, (None, None))
+            value = "" if value is None else event if value.asset == asset else value.asset
         elif isinstance(value, Sound):
             value = value.asset if value == Sound(value.asset, loop=True) else msgspec.to_builtins(value)
         line[key] = value

@@ -74,12 +74,13 @@ def count_walls(
     level: Walls, movers: Walls, ends: FloatRows, spread: float, spans: FloatRows, counts: Ints
 ) -> None:
     """`ends` holds the source and the ear."""
-    source, ear = load(ends, 0, 0), load(ends, 1, 0)
+    # The ear is lifted a little, or a ray along a floor would catch on the seams between its tiles.
+    source, ear = load(ends, 0, 0), add(load(ends, 1, 0), (0.0, CLEARANCE, 0.0))
     way = subtract(source, ear)
     distance = sqrt(dot(way, way))
     for ray in range(len(counts)):
         counts[ray] = 0
-        if distance <= CLEARANCE:
+        if distance <= 2 * CLEARANCE:
             continue
         # An arm of the cross stops short of what it meets, or a footstep's own floor would muffle it.
         arm, free = scale(_arm(scale(way, 1 / distance), ray), spread / 2), 1.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from protocol.looks import Sun
+from protocol.looks import Light, Sky, Sun
 from protocol.messages import Paint, Scenery
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import Bank
@@ -17,7 +17,7 @@ from sim_proc.collision.tree import build_tree
 from sim_proc.levels.parts import FARTHEST, UNSEEN, Box, Brushes, Zone
 from sim_proc.step.stage import Bounds, Placement, Stage, Start
 
-Part = Bank | Ribbon | Box | Brushes | Placement | Start | Sun | Zone
+Part = Light | Sky | Bank | Ribbon | Box | Brushes | Placement | Start | Sun | Zone
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +47,8 @@ def bake(parts: Sequence[Part], step_height: float) -> Baked:
     layers = [brushes.layers[leaf] if leaf >= 0 else None for leaf in leaves.tolist()]
     stage = Stage(solids, (low, high), zones, starts, placements, step_height, layers)
 
-    sun = next((part for part in reversed(parts) if isinstance(part, Sun)), Sun())
     degenerate = [brushes.lines[brush] for brush in np.flatnonzero(~usable)]
-    return Baked(stage, _scenery(brushes, hulls, usable, sun), _fingerprint(stage), degenerate)
+    return Baked(stage, _scenery(brushes, hulls, usable, parts), _fingerprint(stage), degenerate)
 
 
 def _joined(sets: list[Brushes]) -> Brushes:
@@ -66,16 +65,21 @@ def _joined(sets: list[Brushes]) -> Brushes:
         solid=np.array([flag for brushes in sets for flag in brushes.solid], bool),
         paints=list(places),
         layers=[layer for brushes in sets for layer in brushes.layers],
+        casting=[flag for brushes in sets for flag in brushes.casting],
         lines=[line for brushes in sets for line in brushes.lines],
     )
 
 
-def _scenery(brushes: Brushes, hulls: Hulls, usable: np.ndarray, sun: Sun) -> Scenery:
+def _scenery(brushes: Brushes, hulls: Hulls, usable: np.ndarray, parts: Sequence[Part]) -> Scenery:
     shown = (brushes.face_paints != UNSEEN) & np.repeat(usable, brushes.face_counts)
     seen = shown[hulls.triangle_faces]
     faces = hulls.triangle_faces[seen]
+    casters = np.where(brushes.casting, np.arange(len(usable)), -1).repeat(brushes.face_counts)
     return Scenery(
-        sun=sun,
+        sun=next((part for part in reversed(parts) if isinstance(part, Sun)), Sun()),
+        sky=next((part for part in reversed(parts) if isinstance(part, Sky)), Sky()),
+        lights=[part for part in parts if isinstance(part, Light)],
+        casters=casters[faces].astype(np.int32).data,
         paints=brushes.paints,
         corners=hulls.triangles[seen].astype(np.float32).data,
         normals=brushes.faces[faces, :3].astype(np.float32, order="C").data,

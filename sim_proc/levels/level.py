@@ -7,7 +7,7 @@ from pathlib import Path
 from protocol import checks
 from protocol.errors import BadInput
 from protocol.files import beside_caller
-from protocol.looks import Sun
+from protocol.looks import Light, Sky, Sun
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import Bank
 from sim_proc.levels import quake
@@ -20,7 +20,9 @@ from sim_proc.step.stage import Placement, Start
 class Level:
     def __init__(self, *parts: Part, step_height: float = 0.4) -> None:
         for part in parts:
-            checks.instance(part, "Level", Box, Zone, Start, Sun, Placement, Brushes, Bank, Ribbon)
+            checks.instance(
+                part, "Level", Box, Zone, Start, Sun, Placement, Brushes, Bank, Ribbon, Light, Sky
+            )
         self._parts = parts
         self._step_height = checks.number(step_height, "Level: step_height", 0, 100)
         self._file: Path | None = None

@@ -31,6 +31,7 @@ class Brushes:
     solid: Any  # a flag for each brush
     paints: list[Paint]
     layers: list[str]
+    casting: list[bool]  # a shadow
     lines: list[int]  # where each stands in its file
 
 
@@ -55,6 +56,7 @@ class Box:
     solid: bool = True
     ramp: Literal["+x", "-x", "+z", "-z"] | None = None
     layer: str = LEVEL_LAYER
+    shadow: bool = True  # whether it casts one
 
     def __post_init__(self) -> None:
         checks.name(self.layer, "Box.layer")
@@ -79,6 +81,7 @@ class Box:
             [self.solid],
             paints,
             [self.layer],
+            [bool(self.shadow)],
             [0],
         )
 

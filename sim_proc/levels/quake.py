@@ -1,12 +1,13 @@
 """What the entities and brushes of a Quake map mean in a level. The map is Z up, and we are Y up."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from math import pi
 
 import numpy as np
 
 from protocol.errors import BadInput
-from protocol.looks import Sun
+from protocol.looks import Light, Sky, Sun
 from protocol.messages import Paint
 from protocol.vectors import Vec3
 from sim_proc.collision.hulls import cross
@@ -20,6 +21,8 @@ from sim_proc.step.stage import LEVEL_LAYER, Start
 UNITS_PER_METRE = 32
 STEP_HEIGHT = 18 / UNITS_PER_METRE
 ORIGIN_ABOVE_FEET = 24 / UNITS_PER_METRE
+INDOOR_AMBIENT = 0.7
+USUAL_LIGHT = 300  # a light's brightness is also how many units it reaches
 DEGREE = pi / 180
 
 START_CLASSES = ("info_player_start", "info_player_deathmatch", "info_player_coop")
@@ -35,6 +38,10 @@ def parts_of(source: MapFile) -> Iterator[Part]:
     yield _brushes([entity for entity in entities if not entity.classname.startswith(ABSENT_CLASSES)])
     for classname in START_CLASSES:
         yield from (_start(source, entity) for entity in entities if entity.classname == classname)
+    lights = [_light(source, entity) for entity in entities if entity.classname.startswith("light")]
+    yield from lights
+    if lights:
+        yield Sky(ambient=INDOOR_AMBIENT)
     if "_sun_mangle" in (world := source.entities[0]).keys:
         yaw, pitch, _ = _numbers(source, world, "_sun_mangle", 3)
         yield Sun(direction=facing(_yaw(yaw), pitch * DEGREE))
@@ -56,7 +63,7 @@ def _exported(entities: list[MapEntity]) -> list[MapEntity]:
 def _brushes(entities: list[MapEntity]) -> Brushes:
     paints: list[Paint] = []
     places: dict[str, int] = {}
-    points, painted, counts, solid, layers, lines = [], [], [], [], [], []
+    points, painted, counts, solid, layers, casting, lines = [], [], [], [], [], [], []
     for entity in entities:
         for brush in entity.brushes:
             names = [texture.rpartition("/")[2] for texture in brush.textures]
@@ -71,6 +78,7 @@ def _brushes(entities: list[MapEntity]) -> Brushes:
             liquid = any(name.startswith(LIQUID_PREFIXES) for name in names)
             solid.append(not liquid and not entity.classname.endswith("illusionary"))
             layers.append("clip" if all(name.endswith("clip") for name in names) else LEVEL_LAYER)
+            casting.append(not liquid and not any(name.startswith("sky") for name in names))
             points += brush.points
             counts.append(len(names))
             lines.append(brush.line)
@@ -80,7 +88,9 @@ def _brushes(entities: list[MapEntity]) -> Brushes:
     normals /= np.where(sizes > 0, sizes, 1.0)[:, None]
     # Three points in a line make no plane. With a distance of 1 and no normal, that face cuts nothing.
     faces = np.column_stack((normals, np.where(sizes > 0, dot(normals, corners[:, 1]), 1.0)))
-    return Brushes(faces, np.array(counts, np.intp), np.array(painted, np.intp), solid, paints, layers, lines)
+    return Brushes(
+        faces, np.array(counts, np.intp), np.array(painted, np.intp), solid, paints, layers, casting, lines
+    )
 
 
 def _start(source: MapFile, entity: MapEntity) -> Start:
@@ -90,6 +100,25 @@ def _start(source: MapFile, entity: MapEntity) -> Start:
     else:
         degrees = _numbers(source, entity, "angle", 1)[0]
     return Start(Vec3(x, z, -y) / UNITS_PER_METRE - Vec3(0, ORIGIN_ABOVE_FEET, 0), _yaw(degrees))
+
+
+def _light(source: MapFile, entity: MapEntity) -> Light:
+    x, y, z = _numbers(source, entity, "origin", 3)
+    # Each compiler has its own ideas about these two keys, so what cannot be read is left at its default.
+    brightness, tint = ([*_leniently(entity.keys.get(key, ""))] for key in ("light", "_color"))
+    reach = min(max(brightness[-1] if brightness else USUAL_LIGHT, 1), 2000) / UNITS_PER_METRE
+    red, green, blue = (
+        (part / max(tint) for part in tint) if len(tint) == 3 and max(tint) else (1, 0.95, 0.85)
+    )
+    return Light(
+        Vec3(x, z, -y) / UNITS_PER_METRE, (red, green, blue), intensity=reach * reach / 24, range=reach
+    )
+
+
+def _leniently(written: str) -> Iterator[float]:
+    for word in written.split():
+        with suppress(ValueError):
+            yield min(max(0.0, float(word)), 1e6)
 
 
 def _yaw(degrees: float) -> float:

@@ -104,7 +104,8 @@ class Presenter:
         shown = batches(world._store, hidden=wanted.target if isinstance(wanted, FirstPerson) else None)
         forget_old(visuals.cues, now)
         hud, cues = [*view.hud, *staging.notes], list(visuals.cues)
-        frame = Frame(stamp, camera, shown, hud, cues, visuals.held, commanded, staging.progress)
+        lit = visuals.lights, view.sun, view.sky
+        frame = Frame(stamp, camera, shown, hud, cues, visuals.held, commanded, staging.progress, *lit)
         # The ears are where the camera looks, or a distant one would make the player's own sounds faint.
         return frame, self.sounds.soundscape(stamp, view, view.listener or Listener(camera.pivot, camera.yaw))
 

@@ -4,19 +4,23 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
 from protocol.effects import Cue, Effect, Shake
+from protocol.looks import Light
 from protocol.messages import CUE_WINDOW, MAX_CUES, MAX_HELD, Burst, HeldEffect, SoundCue, VisualCue
 from protocol.sounds import Sound
-from protocol.vectors import Vec3
+from protocol.vectors import UP, ZERO, Vec3
 from sim_proc.maths.rng import mix
 from sim_proc.step.world import Signal
+
+MAX_CUES_AT_ONCE = 10_000
 
 
 def parts_of(cues: list[Signal], tick: int) -> Iterator[tuple[Sound | Effect | Shake, Signal, int]]:
     """Each with a seed that comes from the run alone, so that a replay shows the same sparks."""
-    for order, signal in enumerate(cues[-MAX_CUES:]):
+    for order, signal in enumerate(cues[:MAX_CUES_AT_ONCE]):
         assert isinstance(signal.what, Cue)
         for place, part in enumerate(signal.what.parts):
             yield part, signal, mix(tick, signal.source or order, place)
@@ -27,10 +31,17 @@ def forget_old(window: deque[SoundCue] | deque[VisualCue], now: float) -> None:
         window.popleft()
 
 
+def _placed(light: Light, signal: Signal) -> Light:
+    """Its own `at` is an offset. A direction that is given turns a spot."""
+    turned = light.direction and (light.direction if signal.direction is UP else signal.direction)
+    return replace(light, at=light.at + (signal.at or ZERO), direction=turned)
+
+
 class Visuals:
     def __init__(self) -> None:
         self.cues: deque[VisualCue] = deque(maxlen=MAX_CUES)
         self.held: list[HeldEffect] = []
+        self.lights: list[Light] = []
         self._last = 0
 
     def add(self, part: Effect | Shake, signal: Signal, seed: int, now: float, here: Vec3) -> None:
@@ -44,6 +55,7 @@ class Visuals:
 
     def restate(self, held: list[Signal], here: Vec3) -> None:
         self.held = []
+        self.lights = [_placed(s.what, s) for s in held if isinstance(s.what, Light)][:MAX_HELD]
         seen: Counter[int] = Counter()
         for signal in held:
             if isinstance(effect := signal.what, Effect) and len(self.held) < MAX_HELD:

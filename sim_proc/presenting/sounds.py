@@ -1,11 +1,15 @@
 """Makes the mixer's snapshot: numbers the cues, keys what is held, and answers about occlusion."""
 
 from collections import deque
+from dataclasses import dataclass
+from functools import partial
 from itertools import count
-from math import inf
+from math import dist, inf
 from numbers import Real
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from protocol.columns import HELD_SOUND
 from protocol.messages import MAX_CUES, MAX_HELD, HeldSounds, Playing, SoundCue, Soundscape, Stamp
@@ -19,10 +23,18 @@ from sim_proc.presenting.signals import forget_old
 from sim_proc.presenting.views import View
 from sim_proc.step.world import ReadWorld, Signal
 
-MAX_FIRST_ANSWERS = (
-    16  # in one tick; beyond that a new sound is taken to be as muffled as the last of its kind
-)
+MAX_NEW_CUES = 128  # in one snapshot; the most important are kept
+MAX_FIRST_ANSWERS = 64  # in one snapshot; beyond that, a new sound takes the answer for the nearest
 MAX_HELD_RIBBONS = 64
+
+
+@dataclass(slots=True)
+class _Voice:
+    signal: Signal
+    key: int
+    began: int
+    seed: int
+    share: float | None = None
 
 
 class Sounds:
@@ -32,66 +44,94 @@ class Sounds:
         self._audio, self._world = audio, world
         self._ear = ZERO
         self._cues: deque[SoundCue] = deque(maxlen=MAX_CUES)
-        self._held = HeldSounds([], memoryview(b""))
+        self._new_cues: list[SoundCue] = []
+        self._held: list[_Voice] = []
         self._ribbons: list[Ribbon] = []
-        self._begun: dict[
-            tuple[Sound, int, bool, int], tuple[int, int, int, float]
-        ] = {}  # key, tick, seed, share
         self._keys = count(1)
-        self._places: dict[int, Vec3 | None] = {}  # of what is held, by key
         self._shares: dict[int, float] = {}  # the one that has waited longest is first
-        self._first_answers: list[tuple[Sound, float]] = []
+        self._first_answers: dict[Vec3, float] = {}
         self._playing: Playing | None = None
 
     def cut(self) -> None:
-        self.last_cue, self.placed, self._shares = 0, [], {}
+        self.last_cue, self.placed, self._shares, self._new_cues = 0, [], {}, []
         self._cues.clear()
         self.restate([])
 
     def restate(self, held: list[Signal]) -> None:
-        """Call it first on each tick."""
-        before, self._begun, self._places, self._first_answers = self._begun, {}, {}, []
+        """One hum held at three places is three voices. Each stays with its place, or else keeps its turn."""
         self._ribbons = [signal.what for signal in held if isinstance(signal.what, Ribbon)][:MAX_HELD_RIBBONS]
-        sounds: dict[Sound, int] = {}
-        alike: dict[tuple[Sound, int, bool], int] = {}  # one hum held at three places is three hums
-        rows: list[tuple[object, ...]] = []
-        for sound, source, at, _, _, gain, rate in held:
-            if isinstance(sound, Sound) and len(rows) < MAX_HELD:
-                kind = sound, source, at is None
-                alike[kind] = nth = alike.get(kind, -1) + 1
-                begun = before.get((*kind, nth)) or self._begin(sound, at, mix(source, nth))
-                key, tick, seed, share = self._begun[*kind, nth] = begun
-                self._places[key], number = at, sounds.setdefault(sound, len(sounds))
-                rows.append((key, number, tick, seed, at is not None, at or ZERO, gain, rate, share))
-        self._held = HeldSounds(list(sounds), memoryview(np.array(rows, HELD_SOUND).tobytes()))
+        signals = [signal for signal in held if isinstance(signal.what, Sound)]
+        if len(signals) > MAX_HELD:
+            signals = sorted(signals, key=lambda signal: self._rank(signal.what, signal.at))[:MAX_HELD]
+        unclaimed, voices = self._held, dict[int, _Voice]()
+        for likeness in (_by_source_or_place, _by_source):
+            alike: dict[object, deque[_Voice]] = {}
+            for voice in unclaimed:
+                alike.setdefault(likeness(voice.signal), deque()).append(voice)
+            for order, signal in enumerate(signals if unclaimed else ()):
+                if order not in voices and (queue := alike.get(likeness(signal))):
+                    voices[order] = queue.popleft()
+            unclaimed = [voice for queue in alike.values() for voice in queue]
+        self._held = [voices.get(order) or self._begin(signal, order) for order, signal in enumerate(signals)]
+        for voice, signal in zip(self._held, signals, strict=True):
+            voice.signal = signal
 
     def add(self, sound: Sound, signal: Signal, seed: int, now: float) -> None:
-        self.last_cue += 1
-        self._cues.append(
-            SoundCue(self.last_cue, now, sound, signal.at, seed, self._first_answer(sound, signal.at))
-        )
+        self._new_cues.append(SoundCue(0, now, sound, signal.at, seed))
 
     def soundscape(self, stamp: Stamp, view: View, listener: Listener) -> Soundscape:
-        self._ear = listener.at
+        self._ear, self._first_answers = listener.at, {}
+        for cue in sorted(self._new_cues, key=lambda cue: self._rank(cue.sound, cue.at))[:MAX_NEW_CUES]:
+            self.last_cue += 1
+            self._cues.append(replace(cue, number=self.last_cue, share=self._first_answer(cue.sound, cue.at)))
+        self._new_cues = []
         forget_old(self._cues, stamp.time)
         if not stamp.paused:
             self._answer_in_turn()
         rest = dict(self._shares), self._ribbons, self._music(view.music, stamp.time), dict(view.buses or {})
-        return Soundscape(stamp, listener, list(self._cues), self._held, *rest)
+        return Soundscape(stamp, listener, list(self._cues), self._held_sounds(), *rest)
 
-    def _begin(self, sound: Sound, at: Vec3 | None, seed: int) -> tuple[int, int, int, float]:
+    def _begin(self, signal: Signal, order: int) -> _Voice:
         tick = self._world.tick
-        return next(self._keys), tick, mix(tick, seed) >> 1, self._first_answer(sound, at)
+        return _Voice(signal, next(self._keys), tick, mix(tick, signal.source or order) >> 1)
 
-    def _first_answer(self, sound: Sound, at: Vec3 | None) -> float:
+    def _rank(self, sound: Any, at: Vec3 | None) -> tuple[int, float]:
+        return -sound.priority, 0.0 if at is None else (at - self._ear).length
+
+    def _held_sounds(self) -> HeldSounds:
+        sounds: dict[Any, int] = {}
+        rows = []
+        for voice in self._held:
+            sound, _, at, _, _, gain, rate = voice.signal
+            if voice.share is None:
+                voice.share = self._first_answer(sound, at)
+            number = sounds.setdefault(sound, len(sounds))
+            rows.append(
+                (
+                    voice.key,
+                    number,
+                    voice.began,
+                    voice.seed,
+                    at is not None,
+                    at or ZERO,
+                    gain,
+                    rate,
+                    voice.share,
+                )
+            )
+        return HeldSounds(list(sounds), memoryview(np.array(rows, HELD_SOUND).tobytes()))
+
+    def _first_answer(self, sound: Any, at: Vec3 | None) -> float:
         if at is None or (at - self._ear).length >= getattr(sound.attenuation, "maximum", inf):
             return 1.0
-        if len(self._first_answers) < MAX_FIRST_ANSWERS:
-            self._first_answers.append((sound, self._share(at)))
-        return next((share for other, share in reversed(self._first_answers) if other == sound), 1.0)
+        answers = self._first_answers
+        if at not in answers and len(answers) < MAX_FIRST_ANSWERS:
+            answers[at] = self._share(at)
+        return answers[at if at in answers else min(answers, key=partial(dist, at))]
 
     def _answer_in_turn(self) -> None:
-        places = {key: self._places.get(key) or at for key, at in self.placed}
+        moved = {voice.key: voice.signal.at for voice in self._held}
+        places = {key: moved.get(key) or at for key, at in self.placed}
         answered = {key: share for key, share in self._shares.items() if key in places}
         for key in [*(key for key in places if key not in answered), *answered][
             : self._audio.occlusion_budget
@@ -114,3 +154,11 @@ class Sounds:
         same = music and before and (music.asset, music.loop) == (before.music.asset, before.music.loop)
         self._playing = Playing(music, before.began if before and same else now) if music else None
         return self._playing
+
+
+def _by_source_or_place(signal: Signal) -> object:
+    return signal.what, signal.source or signal.at
+
+
+def _by_source(signal: Signal) -> object:
+    return signal.what, signal.source, signal.at is None

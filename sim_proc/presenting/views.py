@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from protocol import checks
 from protocol.controls import MAX_PITCH
-from protocol.looks import Text
+from protocol.looks import Sky, Sun, Text
 from protocol.sounds import LOUDEST_GAIN, Listener, Music
 from protocol.vectors import Vec3
 from protocol.volumes import MAX_BUSES
@@ -52,6 +52,8 @@ class View:
     camera: Follow | FirstPerson | None = None
     hud: Sequence[Text] = ()
     _: KW_ONLY
+    sun: Sun | None = None  # these two in place of the level's
+    sky: Sky | None = None
     music: Music | None = None
     buses: Mapping[str, float] | None = None  # gains, on top of the player's volumes
     listener: Listener | None = None  # by default, where the camera looks
@@ -62,6 +64,8 @@ class View:
             raise ValueError(f"View.hud: has {len(self.hud)} texts; the limit is {MAX_TEXTS}")
         for text in self.hud:
             checks.instance(text, "View.hud", Text)
+        checks.instance(self.sun, "View.sun", Sun, type(None))
+        checks.instance(self.sky, "View.sky", Sky, type(None))
         checks.instance(self.music, "View.music", Music, type(None))
         checks.instance(self.listener, "View.listener", Listener, type(None))
         if self.buses is not None:

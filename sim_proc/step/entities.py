@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from types import NoneType
 from typing import Annotated, ClassVar
 
-from protocol import checks
+from protocol import checks, clips
 from protocol.colors import Color
 from protocol.looks import Look
 from protocol.vectors import ZERO, Vec3
 from sim_proc.store.codecs import TintCodec
 from sim_proc.store.kinds import Spawned
 
+MAX_CLIP_NAMES = 4096
 # The least and the most that each measure of a body may be.
 _BODY_RANGES = {"width": (0.01, 100), "height": (0.01, 100), "step_height": (0, 100), "max_slope": (0, 1.5)}
 
@@ -50,7 +51,10 @@ class Entity(Spawned):
     scale: float = 1.0
     visible: bool = True
     tint: Annotated[Color | None, TintCodec()] = None
+    static: bool = False  # it seldom moves, so its shadow is worth keeping
     _teleports: int = 0
+    _clip: int = 0
+    _clip_began: int = 0
 
     def __init_subclass__(cls) -> None:
         for name, types in cls._settings.items():
@@ -66,6 +70,29 @@ class Entity(Spawned):
         if yaw is not None:
             self.yaw = yaw
         self._teleports += 1
+
+    def animate(
+        self,
+        clip: str | None,
+        *,
+        loop: bool = True,
+        speed: float = 1.0,
+        fade: float = clips.USUAL_FADE,
+        restart: bool = False,
+    ) -> None:
+        """Play a clip of its model. Naming the one that plays changes only how. None is the look's own."""
+        orders = 0
+        if clip is not None:
+            code, steps = (
+                clips.code_of(checks.text(clip, "animate", 256)),
+                checks.number(speed, "animate: speed", 0, 100) * clips.SPEED_STEPS,
+            )
+            orders = clips.packed(code, round(steps), bool(loop), checks.number(fade, "animate: fade", 0, 60))
+            if len(self._table.store.clip_names) < MAX_CLIP_NAMES:
+                self._table.store.clip_names[code] = clip
+        if restart or clips.unpacked(orders).name != clips.unpacked(self._clip).name:
+            self._clip_began = self._table.store.tick
+        self._clip = orders
 
 
 class Mover(Entity):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from protocol import checks
 from protocol.effects import Cue, Effect, Shake
+from protocol.looks import Light
 from protocol.results import Result
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import LOUDEST_GAIN, Sound
@@ -46,7 +47,7 @@ class Hit:
 class Signal(NamedTuple):
     """A cue, or a held sound or effect. It is output: the step never reads one back."""
 
-    what: Cue | Sound | Effect | Ribbon
+    what: Cue | Sound | Effect | Ribbon | Light
     source: int  # an entity's id, or 0
     at: Vec3 | None
     direction: Vec3
@@ -190,7 +191,7 @@ class World(ReadWorld):
 
     def hold(
         self,
-        what: Sound | Effect | Ribbon,
+        what: Sound | Effect | Ribbon | Light,
         *,
         source: Entity | None = None,
         at: Vec3 | None = None,
@@ -199,9 +200,9 @@ class World(ReadWorld):
         gain: float = 1.0,
         rate: float = 1.0,
     ) -> None:
-        """Keep a sound, an effect or a ribbon going. It ends on the first tick that does not restate it."""
+        """Keep a sound, an effect, a ribbon or a light going, until a tick does not restate it."""
         signal = self._signal(
-            "hold", checks.instance(what, "hold", Sound, Effect, Ribbon), source, at, direction
+            "hold", checks.instance(what, "hold", Sound, Effect, Ribbon, Light), source, at, direction
         )
         if isinstance(what, Effect):
             count = what.count if per_second is None else per_second

@@ -1,5 +1,7 @@
 import os
 import shutil
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -116,3 +118,18 @@ def test_a_full_pool_is_reported_and_its_gaps_are_used_again():
             pass
     assert [stock.get((sound.asset, False)) is not None for sound in sounds] == [True, True, False]
     assert len(warnings) == 1 and "500-1.0-48000.wav: the loaded sounds would take over" in warnings[0]
+
+
+def test_a_cue_waits_for_a_slow_file_but_not_for_the_rest_of_a_bank(monkeypatch):
+    slow, quick, gate = tone(200), tone(700), threading.Event()
+    monkeypatch.setattr(
+        library, "read_sound", lambda p: (p.name != slow.asset or gate.wait(60)) and read_sound(p)
+    )
+    ears = Ears()
+    monkeypatch.setattr(ears, "settle", lambda: time.sleep(0.002))
+    ears.mixer.load(Path(), Acoustics([slow, quick]))
+    ears.hear(0.1, once(slow, slow, quick))
+    while level(ears.hear(0.2), 700)[0] < 0.5:
+        assert ears.now < 9
+    ears.hear(1), gate.set(), Ears.settle(ears)
+    assert level(ears.hear(0.3)[1000:], 200) == pytest.approx(MIDDLE, rel=0.01)

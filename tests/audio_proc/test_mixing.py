@@ -264,3 +264,15 @@ def test_a_builtin_sound_is_audible_and_its_ends_meet(name):
     wave = MAKERS[name]().samples[:, 0]
     assert 0.5 < np.abs(wave).max() < 0.8 and abs(wave.mean()) < 0.01
     assert abs(wave[-1] - wave[0]) < np.abs(np.diff(wave)).max() / 2
+
+
+def test_an_important_sound_is_heard_among_more_than_a_snapshot_holds():
+    ears = Ears(sounds=[alarm := tone(300, loop=True, priority=9), tick := tone(900, gain=0.01, loop=True)])
+
+    def din(w, seconds):
+        for order in range(1100):
+            w.hold(tick, at=Vec3(order, 0, 99))
+        w.hold(alarm, gain=0.5), once(replace(alarm, rate=2, gain=0.5), *[tick] * 600)(w, seconds)
+
+    heard = ears.hear(0.2, din)[2000:]
+    assert [level(heard, pitch)[0] for pitch in (300, 600)] == pytest.approx([MIDDLE / 2] * 2, rel=0.01)

@@ -38,6 +38,10 @@ def test_a_whole_file_loops_with_no_gap_and_one_that_plays_once_ends_softly():
     assert click(single, after=999) < -60 and single[11_000:12_000].any() and not single[13_000:].any()
 
 
+def test_music_whose_ends_do_not_meet_loops_without_a_click():
+    assert click(playing(tone(202, seconds=0.25).asset).hear(1), after=999) < -60
+
+
 def test_a_crossfade_keeps_the_power_and_silence_fades_out_too():
     ears = playing(tone(200).asset)
     before = ears.hear(0.5)

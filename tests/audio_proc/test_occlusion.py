@@ -139,3 +139,17 @@ def test_eight_voices_are_asked_about_on_each_tick_and_all_get_their_turn():
     assert level(muffled[-RATE // 10 :], 200) / level(clear[-RATE // 10 :], 200) == pytest.approx(
         0.5, rel=0.01
     )
+
+
+def test_a_hum_keeps_its_own_voice_when_another_like_it_stops():
+    ears = Ears(wall(5), sounds=[hum := tone(200, loop=True, attenuation=EVERYWHERE)])
+    ears.hear(0.4, lambda w, _: (w.hold(hum, at=BEYOND), w.hold(hum, at=Vec3(0, 0, 2))))
+    heard = ears.hear(0.1, lambda w, _: w.hold(hum, at=Vec3(0, 0, 2)))
+    assert level(heard[1200:], 200) == pytest.approx(MIDDLE, rel=0.01)
+
+
+def test_the_first_answer_is_for_where_the_listener_is_now_and_a_tiled_floor_is_no_wall():
+    tiles = [tc.Box(Vec3(0, -0.5, z), Vec3(9, 1, 2)) for z in range(0, 30, 2)]
+    ears = Ears(wall(5), *tiles, sounds=[knock := tone(200, attenuation=EVERYWHERE)])
+    ears.view["listener"] = tc.Listener(Vec3(0, 0, 9))
+    assert level(ears.hear(0.1, once(knock, at=BEYOND))[600:], 200) == pytest.approx(MIDDLE, rel=0.01)

@@ -105,6 +105,8 @@ def test_beamngs_form_is_turned_y_up_and_its_other_keys_survive_a_save(tmp_path)
     ribbons.change("Fall", speed=7), ribbons.save(tmp_path / "ours.jsonl")
     tc.Ribbons.load(tmp_path / "ours.jsonl").save(path)
     assert json.loads(path.read_text()) == BEAMNG | {"speed": 7, "offset": 4}
+    ribbons.change("Fall", center=tc.Sound("b.wav")), ribbons.save(path)
+    assert json.loads(path.read_text())["eventNameA"] == "b.wav"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])

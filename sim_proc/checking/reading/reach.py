@@ -14,6 +14,8 @@ from sim_proc.checking.reading.scopes import Function, Scope, parameters_of
 _SHOWN = (
     "Look",
     "Sun",
+    "Sky",
+    "Light",
     "Text",
     "Sound",
     "Effect",

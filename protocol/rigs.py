@@ -1,0 +1,118 @@
+"""A model's nodes, and the clips that move them.
+
+A pose is one row of numbers: a translation, a rotation and a scale for each node, and then the morph weights.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.floating]
+NODE_WIDTH = 10
+TRANSLATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
+UNMOVED = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    first: int  # of the columns of a pose that it sets
+    times: Array
+    values: Array  # (times, width), or for a spline (times, 3, width) with the tangents around the value
+    interpolation: Literal["LINEAR", "STEP", "CUBICSPLINE"] = "LINEAR"
+    rotates: bool = False
+
+    def at(self, times: Array) -> Array:
+        keys, values = self.times, self.values
+        before = np.clip(np.searchsorted(keys, times, side="right") - 1, 0, len(keys) - 1)
+        after = np.minimum(before + 1, len(keys) - 1)
+        spans = (keys[after] - keys[before])[:, None]
+        t = np.clip((times - keys[before])[:, None] / np.maximum(spans, 1e-9), 0, 1)
+        a, b = values[before], values[after]
+        if self.interpolation == "STEP":
+            return a
+        if self.interpolation == "CUBICSPLINE":
+            slopes = spans * t * (1 - t) * ((1 - t) * a[:, 2] - t * b[:, 0])
+            curve: Array = a[:, 1] + (b[:, 1] - a[:, 1]) * t * t * (3 - 2 * t) + slopes
+            return curve
+        return _slerp(a, b, t) if self.rotates else a + (b - a) * t
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    name: str
+    channels: list[Channel]
+
+    @cached_property
+    def seconds(self) -> float:
+        return max([0.0, *(float(channel.times[-1]) for channel in self.channels)])
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    parents: list[int]  # each comes before its children; -1 for none
+    rest: Array  # a pose
+    matrices: dict[int, Array] = field(default_factory=dict)  # for nodes that have one in place of the three
+    clips: list[Clip] = field(default_factory=list)
+
+    @staticmethod
+    def still() -> "Rig":
+        return Rig([-1], np.array(UNMOVED))
+
+    def nodes_of(self, poses: Array) -> Array:
+        """A view of them as (poses, nodes, 10)."""
+        return poses[:, : len(self.parents) * NODE_WIDTH].reshape(len(poses), -1, NODE_WIDTH)
+
+    def sampled(self, clip: Clip, times: Array) -> Array:
+        poses = np.tile(self.rest, (len(times), 1))
+        for channel in clip.channels:
+            poses[:, channel.first : channel.first + channel.values.shape[-1]] = channel.at(times)
+        return poses
+
+    def placed(self, poses: Array) -> Array:
+        """Each node's matrix in the model: (poses, nodes, 4, 4)."""
+        nodes = self.nodes_of(poses)
+        turns = nodes[..., ROTATION]
+        products = turns[..., :, None] * turns[..., None, :]
+        squares = np.maximum(np.einsum("...ii", products), 1e-20)[..., None]
+        rotations = (products.reshape(*turns.shape[:2], 16) / squares @ _TURNING.astype(poses.dtype)).reshape(
+            *turns.shape[:2], 3, 3
+        )
+        matrices = np.zeros((*nodes.shape[:2], 4, 4), poses.dtype)
+        matrices[..., :3, :3] = (rotations + np.identity(3, poses.dtype)) * nodes[..., None, SCALE]
+        matrices[..., :3, 3], matrices[..., 3, 3] = nodes[..., TRANSLATION], 1
+        for node, matrix in self.matrices.items():
+            matrices[:, node] = matrix
+        for children, parents in self._generations:
+            matrices[:, children] = matrices[:, parents] @ matrices[:, children]
+        return matrices
+
+    @cached_property
+    def _generations(self) -> list[tuple[list[int], list[int]]]:
+        depths: list[int] = []
+        generations: dict[int, list[int]] = {}
+        for node, parent in enumerate(self.parents):
+            depths.append(0 if parent < 0 else depths[parent] + 1)
+            generations.setdefault(depths[-1], []).append(node)
+        return [(nodes, [self.parents[n] for n in nodes]) for depth, nodes in generations.items() if depth]
+
+
+def _slerp(a: Array, b: Array, t: Array) -> Array:
+    cosines = (a * b).sum(axis=1, keepdims=True)
+    angles = np.maximum(np.arccos(np.minimum(np.abs(cosines), 1)), 1e-4)
+    shortest = np.where(cosines < 0, -b, b)
+    between: Array = (a * np.sin((1 - t) * angles) + shortest * np.sin(t * angles)) / np.sin(angles)
+    return between
+
+
+def _turning() -> Array:
+    """A rotation less the identity is 2w[v] + 2[v]², which is linear in a quaternion's products."""
+    crossings = np.array([np.cross(np.identity(3), axis) for axis in np.identity(3)])
+    terms = np.zeros((4, 4, 3, 3))
+    terms[:3, :3], terms[3, :3] = crossings[:, None] @ crossings[None], crossings
+    return 2 * terms.reshape(16, 9)
+
+
+_TURNING = _turning()

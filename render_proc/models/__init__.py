@@ -1,0 +1,1 @@
+"""Entities as models: loading, posing and drawing them."""

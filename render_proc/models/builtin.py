@@ -1,0 +1,38 @@
+"""The models that ship with Tercet. They are mostly white, so that a look's colour shows on them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from protocol.models import Material, Model, Part
+from render_proc.models.robot import robot
+from render_proc.models.shapes import PLAIN, block, turned
+
+GLEAMING = Material(emissive=(0.16, 0.1, 0.01), metallic=0.5, roughness=0.35)
+BROKEN = Material(color=(1.0, 0.0, 1.0, 1.0), unlit=True)
+
+
+def _sphere() -> Model:
+    angles = np.linspace(0, np.pi, 15)
+    return Model([Part(turned([(0.5 * np.sin(a), 0.5 * np.cos(a)) for a in angles], PLAIN, smooth=True))])
+
+
+def _coin() -> Model:
+    face = [(0.0, 0.055), (0.09, 0.055), (0.13, 0.03), (0.26, 0.03), (0.29, 0.06), (0.34, 0.06)]
+    face.append((0.36, 0.035))
+    return Model(
+        [Part(turned(face + [(radius, -z) for radius, z in reversed(face)], GLEAMING, smooth=False))]
+    )
+
+
+def stand_in() -> Model:
+    """What is drawn for a model that cannot be read."""
+    return Model([Part(block((0, 0, 0), (0.8, 0.8, 0.8), 0, material=BROKEN))])
+
+
+MAKERS: dict[str, Callable[[], Model]] = {
+    "builtin:coin": _coin,
+    "builtin:cube": lambda: Model([Part(block((0, 0, 0), (1, 1, 1), 0))]),
+    "builtin:robot": robot,
+    "builtin:sphere": _sphere,
+}

@@ -1,0 +1,1 @@
+"""One pool of particles for the whole game, drawn by a contributor."""

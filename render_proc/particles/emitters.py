@@ -1,0 +1,48 @@
+"""Where new particles begin, and how fast."""
+
+from math import cos
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.checks import Span
+from protocol.effects import BoxEmitter, ConeEmitter, Emitter, SphereEmitter
+from protocol.vectors import Vec3
+
+Floats = NDArray[np.float32]
+
+
+def drawn(span: Span, count: int, random: "np.random.Generator") -> Floats | float:
+    least, most = span if isinstance(span, tuple) else (span, span)
+    return least if least == most else least + (most - least) * random.random(count, np.float32)
+
+
+def launched(
+    emitter: Emitter, axis: Vec3, count: int, random: "np.random.Generator"
+) -> tuple[Floats, Floats]:
+    """Offsets and velocities, each (3, count)."""
+    speeds, along = drawn(emitter.speed, count, random), np.array(axis, np.float32)[:, None]
+    if isinstance(emitter, SphereEmitter):
+        ways = _directions(axis, -1.0, count, random)
+        return ways * drawn(emitter.radius, count, random), ways * speeds
+    if isinstance(emitter, ConeEmitter):
+        return 0 * along, _directions(axis, cos(emitter.half_angle), count, random) * speeds
+    if isinstance(emitter, BoxEmitter):
+        offsets = (random.random((3, count), np.float32) - 0.5) * np.array(emitter.size, np.float32)[:, None]
+        return offsets, (along if emitter.directed else _directions(axis, -1.0, count, random)) * speeds
+    offset, aside = (
+        _directions(axis, -1.0, count, random) * np.cbrt(random.random(count, np.float32)) for _ in range(2)
+    )
+    return offset * emitter.radius, along * speeds + aside * emitter.spread
+
+
+def _directions(axis: Vec3, widest: float, count: int, random: "np.random.Generator") -> Floats:
+    """Spread evenly over those whose cosine with the axis is at least `widest`."""
+    along, around = random.random((2, count), np.float32)
+    along, around = widest + (1 - widest) * along, around * (2 * np.pi)
+    out = np.sqrt(np.maximum(1 - along * along, 0))
+    side = axis.cross(Vec3(1, 0, 0) if abs(axis.x) < 0.5 else Vec3(0, 1, 0)).normalized()
+    ways: Floats = np.array((axis, side, axis.cross(side)), np.float32).T @ np.array(
+        (along, out * np.cos(around), out * np.sin(around))
+    )
+    return ways

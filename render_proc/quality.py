@@ -1,0 +1,17 @@
+"""The three presets."""
+
+from typing import NamedTuple
+
+
+class Quality(NamedTuple):
+    tile: int  # texels across a shadow cascade
+    taps: int  # of the shadow's filter, each way
+    samples: int  # in a pixel
+    lamps: int  # that shine at once
+
+
+PRESETS = {
+    "low": Quality(1024, 1, 1, 32),
+    "medium": Quality(2048, 2, 4, 128),
+    "high": Quality(4096, 3, 8, 128),
+}

@@ -1,0 +1,1 @@
+"""The sun's shadow: three cascades, which keep what stands still."""
