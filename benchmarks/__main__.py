@@ -8,7 +8,19 @@ import sys
 
 from benchmarks.measuring import begin
 
-NAMES = ("characters", "rays", "entities", "transport", "startup", "verify", "snapshot", "mixer")
+NAMES = (
+    "characters",
+    "rays",
+    "entities",
+    "transport",
+    "startup",
+    "verify",
+    "snapshot",
+    "mixer",
+    "frame",
+    "particles",
+    "shadows",
+)
 SLOW = ("underruns",)  # these run only by name
 
 parser = argparse.ArgumentParser(prog="./dev bench", description="Runs the named benchmarks, or all of them.")

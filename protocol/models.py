@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.rigs import Rig
+from protocol.rigs import Array, Rig
 
 Floats = NDArray[np.float32]
 REPEAT, LINEAR, TRILINEAR = 10497, 9729, 9987  # glTF uses OpenGL's numbers
@@ -82,9 +82,9 @@ class Model:
     def triangles(self) -> int:
         return sum(part.mesh.indices.size // 3 for part in self.parts if part.mesh.indices.shape[1] == 3)
 
-    def bounds(self) -> NDArray[np.float64]:
+    def bounds(self, pose: Array | None = None) -> NDArray[np.float64]:
         """The low corner and the high one, with each mesh at its node and no skin or morph applied."""
-        nodes = self.rig.placed(self.rig.rest[None])[0]
+        nodes = self.rig.placed((self.rig.rest if pose is None else pose)[None])[0]
         places = [p.mesh.positions @ nodes[p.node, :3, :3].T + nodes[p.node, :3, 3] for p in self.parts]
         points = np.concatenate(places or [np.zeros((1, 3))])
         return np.stack((points.min(axis=0), points.max(axis=0)))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pyglet import gl
 
 from protocol.messages import Manifest
-from render_proc.gl import Buffer, Program, VertexArray, draw_ranges
+from render_proc.gl import Buffer, Program, VertexArray, draw_ranges, switch
 from render_proc.lens import Lens
 from render_proc.passes import Contributor, Pass, Shot, Tally
 from render_proc.shadows.casters import Casters, keys_of
@@ -79,6 +79,7 @@ class LevelDrawing(Contributor):
             self._starts[numbers[np.append(True, breaks)]],
             self._starts[numbers[np.append(breaks, True)] + 1],
         )
+        switch(gl.GL_CULL_FACE, False)  # a map leaves out the faces that nobody sees, and the sun may
         self._casting.use(cascade=cascade)
         self._solid_vertices.bind()
         draw_ranges(firsts, ends - firsts)

@@ -85,7 +85,7 @@ class Scene:
             self._canvas.resolve()
         translucent(name in ("translucent", "overlay"))
         switch(gl.GL_DEPTH_TEST, name != "overlay")
-        switch(gl.GL_CULL_FACE, name not in ("shadows", "overlay"))
+        switch(gl.GL_CULL_FACE, name != "overlay")
         gl.glDepthFunc(gl.GL_LEQUAL)
         gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
 

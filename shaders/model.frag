@@ -89,7 +89,8 @@ vec3 shaded(vec3 albedo, float depth) {
         light += reflected(surface, way) * arriving;
     }
 #endif
-    return tone_mapped(light);
+    // Some of the grey that every surface mirrors is taken off again, so that colours stay as they were painted.
+    return tone_mapped(light - min(0.8 * min(light.r, min(light.g, light.b)), 0.025));
 }
 
 void main() {

@@ -83,6 +83,7 @@ class ModelLibrary:
                 if each == "RIGGED" or (masked and each in ("MASKED", "BASE_MAP"))
             )
             self._casting.use("MODEL", *defines, cascade=cascade, **surface.uniforms if masked else {})
+            switch(gl.GL_CULL_FACE, not surface.material.double_sided)
             _draw(surface, len(rows), tally)
 
     def _begin(self, model: Loaded, rows: Instances, surfaces: list[_Surface]) -> None:

@@ -21,7 +21,7 @@ from sim_proc.step.stage import LEVEL_LAYER, Start
 UNITS_PER_METRE = 32
 STEP_HEIGHT = 18 / UNITS_PER_METRE
 ORIGIN_ABOVE_FEET = 24 / UNITS_PER_METRE
-INDOOR_AMBIENT = 0.7
+INDOOR_AMBIENT = 1.25  # the sun reaches little of a map
 USUAL_LIGHT = 300  # a light's brightness is also how many units it reaches
 DEGREE = pi / 180
 
@@ -111,7 +111,7 @@ def _light(source: MapFile, entity: MapEntity) -> Light:
         (part / max(tint) for part in tint) if len(tint) == 3 and max(tint) else (1, 0.95, 0.85)
     )
     return Light(
-        Vec3(x, z, -y) / UNITS_PER_METRE, (red, green, blue), intensity=reach * reach / 24, range=reach
+        Vec3(x, z, -y) / UNITS_PER_METRE, (red, green, blue), intensity=reach * reach / 14, range=reach
     )
 
 

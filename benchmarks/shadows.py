@@ -1,0 +1,65 @@
+"""The shadow pass during the bot's walk on e1m1.map, cached and not."""
+
+import time
+from contextlib import closing
+
+import tercet as tc
+from benchmarks.measuring import Measure, data_file, race
+from render_proc.context import open_window
+from tercet.examples import arena
+from tests.render_proc.studio import Studio
+
+SIZE, FRAMES = (32, 18), 60  # the picture does not matter here
+
+
+class Companion(tc.Entity):
+    """A moving caster, which a first person lacks."""
+
+    look = tc.Look("builtin:robot")
+
+
+def accompany(w):
+    companion = w.all(Companion)[0] if w.all(Companion) else w.spawn(Companion)
+    companion.pos = w.all(arena.Player)[0].pos + tc.Vec3(1, 0, 1)
+
+
+def walker(level, *, cached):
+    from pyglet import gl
+
+    studio, spent = Studio(SIZE), []
+    shadows, drawers = studio.troupe.shadows, studio.scene._drawers["shadows"]
+    shadows.cache.enabled = cached
+
+    def timing(function):
+        def call(*arguments):
+            gl.glFinish()
+            start = time.perf_counter()
+            function(*arguments)
+            gl.glFinish()
+            spent.append(time.perf_counter() - start)
+
+        return call
+
+    shadows.prepare, drawers[:] = timing(shadows.prepare), map(timing, drawers)
+    seats = {"input": arena.Pad, "on_join": arena.join, "view": arena.view, "bot": arena.bot}
+    film = studio.film(tc.Game("Walk", level=level, systems=[arena.run, accompany], **seats))
+
+    def walk():
+        spent.clear()
+        for _ in range(FRAMES):
+            next(film)
+        return sum(spent) / FRAMES * 1e3
+
+    return walk
+
+
+def run():
+    with closing(open_window(SIZE, headless=True)):
+        yield from _measures()
+
+
+def _measures():
+    level = tc.Level.load(data_file("maps/e1m1.map"))
+    ours, uncached = race(walker(level, cached=True), walker(level, cached=False), rounds=7)
+    note = "Planning and drawing, at the low preset, with a robot beside the walker."
+    yield Measure("shadows", "ms a frame", ours, uncached, "the same pass uncached", 3, note)
