@@ -28,6 +28,7 @@ STATIC = [
     for (x, z), height in zip(np.ndindex(50, 40), _dice.uniform(0.5, 2.5, 2000), strict=True)
 ]
 HOMES = _dice.uniform((-20, 3.5, -10), (20, 5, 30), (100, 3))
+MAP_SIDE = round(PRESETS["low"].tile * 3**0.5)  # as many texels as our three tiles have
 PICTURES = os.environ.get("TERCET_BENCH_PICTURES")  # a folder, to look at what each side drew
 
 
@@ -39,26 +40,20 @@ def pivot(number):
     return Vec3(12 * sin(number / 120), 1.5, 0)  # up to 6 m/s
 
 
-# The peer runs our own level shader. Only where its shadow comes from differs.
-_PEER_VERTEX = """#version 330 core
+# The peer runs our own level shaders. Only the matrices, and where the shadow comes from, differ.
+_PEER_LIGHT = "uniform struct { sampler2DShadow shadowMap; mat4 shadowViewMatrix; } p3d_LightSource[1];"
+_PEER_VERTEX = """
 uniform mat4 p3d_ModelViewProjectionMatrix, p3d_ModelViewMatrix, p3d_ModelMatrix;
-uniform struct { sampler2DShadow shadowMap; mat4 shadowViewMatrix; } p3d_LightSource[1];
-uniform vec4 tint;
+uniform vec4 face_paint;
 in vec4 p3d_Vertex; in vec3 p3d_Normal;
-out vec3 place; out vec4 in_map; flat out vec3 normal; flat out vec4 paint;
-void main() {
-    gl_Position = p3d_ModelViewProjectionMatrix * p3d_Vertex;
-    place = (p3d_ModelMatrix * p3d_Vertex).xzy * vec3(1, 1, -1);
-    normal = p3d_Normal.xzy * vec3(1, 1, -1);
-    paint = tint;
-    vec4 lifted = p3d_Vertex + vec4(p3d_Normal * 0.2, 0);
-    in_map = p3d_LightSource[0].shadowViewMatrix * (p3d_ModelViewMatrix * lifted);
-}"""
-_PEER_SHADOW = """
-uniform struct { sampler2DShadow shadowMap; mat4 shadowViewMatrix; } p3d_LightSource[1];
-in vec4 in_map;
-#define sunlit(place, normal) textureProj(p3d_LightSource[0].shadowMap, in_map)
+#define position ((p3d_ModelMatrix * p3d_Vertex).xzy * vec3(1, 1, -1))
+#define face_normal (p3d_Normal.xzy * vec3(1, 1, -1))
+#define lifted (p3d_ModelViewMatrix * (p3d_Vertex + vec4(p3d_Normal * 0.2, 0)))
+#define under_sun(place) (p3d_LightSource[0].shadowViewMatrix * lifted).xyz
+#define lean_of(normal) vec3(0)
+#define view_projection p3d_ModelViewProjectionMatrix * p3d_Vertex; vec4 unused = mat4(1)
 """
+_PEER_FRAGMENT = "#define sunlit(at, lean) textureLod(p3d_LightSource[0].shadowMap, at, 0.0)"
 _PEER_CONSTANTS = {
     "eye": (0, 0, 0, 0.0043),
     "to_sun": (*-SUN, 0),
@@ -69,20 +64,11 @@ _PEER_CONSTANTS = {
 }
 
 
-def _peer_fragment():
-    def text(name):
-        lines = (shaders._FOLDER / name).read_text().splitlines()
-        return "\n".join(line for line in lines if not line.startswith("#include"))
-
-    constants = "".join(f"const vec4 {name} = vec4{value};\n" for name, value in _PEER_CONSTANTS.items())
-    return "\n".join(
-        (
-            "#version 330 core",
-            constants,
-            _PEER_SHADOW,
-            *map(text, ("ambient.glsl", "display.glsl", "level.frag")),
-        )
-    )
+def _peer_shader(opening, *files):
+    lines = [line for name in files for line in (shaders._FOLDER / name).read_text().splitlines()]
+    constants = [f"const vec4 {name} = vec4{value};" for name, value in _PEER_CONSTANTS.items()]
+    ours = [line for line in lines if not line.startswith(("#include", "layout"))]
+    return "\n".join(("#version 330 core", *constants, _PEER_LIGHT, opening, *ours))
 
 
 def panda():
@@ -115,7 +101,7 @@ def panda():
     moving = [box(base.render, home, (1, 1, 1)) for home in HOMES]
 
     light = core.DirectionalLight("sun")
-    light.setShadowCaster(True, PRESETS["low"].tile, PRESETS["low"].tile)
+    light.setShadowCaster(True, MAP_SIDE, MAP_SIDE)
     light.getLens().setFilmSize(150, 150), light.getLens().setNearFar(-100, 100)
     (sun := base.render.attachNewNode(light)).lookAt(z_up(*SUN))
     only_depth = core.Shader.make(
@@ -126,8 +112,10 @@ def panda():
     )
     light.setInitialState(core.RenderState.make(core.ShaderAttrib.make(only_depth, 1), 1))
     base.render.setLight(sun)
-    base.render.setShader(core.Shader.make(core.Shader.SL_GLSL, _PEER_VERTEX, _peer_fragment()))
-    base.render.setShaderInputs(tint=(*linear("gray"), 0), opacity=1.0)
+    vertex = _peer_shader(_PEER_VERTEX, "ambient.glsl", "level.vert")
+    fragment = _peer_shader(_PEER_FRAGMENT, "display.glsl", "level.frag")
+    base.render.setShader(core.Shader.make(core.Shader.SL_GLSL, vertex, fragment))
+    base.render.setShaderInputs(face_paint=(*linear("gray"), 0), opacity=1.0)
     base.camLens.setMinFov(degrees(FOV)), base.camLens.setNearFar(0.08, 4000)
     base.disableMouse(), base.setBackgroundColor(0.6, 0.75, 0.9)
     numbers = count()
@@ -174,5 +162,5 @@ def _measures():
 
     with elsewhere(panda) as peer:
         ours, theirs = (seconds / FRAMES * 1e3 for seconds in race(cpu_timed(work), peer, rounds=7))
-    note = "Processor time, the rasteriser's included. Ours has three tiles and a sky; the peer, one tile."
+    note = "Processor time, the rasteriser's included. Both have 3.1 million shadow texels."
     yield Measure("frame", "ms", ours, theirs, "Panda3D", 1, note)

@@ -10,7 +10,19 @@ def show_base(size):
     from panda3d.core import loadPrcFileData
 
     settings = "load-display p3headlessgl", "window-type offscreen", "audio-library-name null", "sync-video 0"
-    loadPrcFileData("", "\n".join((*settings, "gl-version 3 3", f"win-size {size[0]} {size[1]}")))
+    loadPrcFileData(
+        "",
+        "\n".join(
+            (
+                *settings,
+                "gl-version 3 3",
+                "notify-level fatal",
+                "notify-level-display fatal",
+                "print-pipe-types 0",
+                f"win-size {size[0]} {size[1]}",
+            )
+        ),
+    )
     return ShowBase()
 
 

@@ -2,12 +2,16 @@
 
 import io
 import warnings
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-MAX_SIDE = 8192
+from protocol.errors import BadInput
+from protocol.files import MIB, read_bytes
+
+MAX_SIDE, MAX_BYTES = 8192, 64 * MIB
 
 
 def decoded(data: bytes) -> NDArray[np.uint8]:
@@ -25,6 +29,14 @@ def decoded(data: bytes) -> NDArray[np.uint8]:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = f"cannot be decoded: {error}"
     raise ValueError(cause)
+
+
+def read_image(path: Path) -> NDArray[np.uint8]:
+    data = read_bytes(path, MAX_BYTES)
+    try:
+        return decoded(data)
+    except ValueError as error:
+        raise BadInput(f"{path}: {error}") from None
 
 
 def chequer() -> NDArray[np.uint8]:

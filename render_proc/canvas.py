@@ -25,7 +25,7 @@ class Canvas:
         self._size = size
         gl.glViewport(0, 0, *size)
         gl.glDepthMask(True)
-        gl.glClear(gl.GL_COLOR_BUFFER_BIT | gl.GL_DEPTH_BUFFER_BIT)
+        gl.glClear(gl.GL_DEPTH_BUFFER_BIT)  # the sky covers whatever nothing else does
 
     def resolve(self) -> None:
         """From here on, drawing goes to the window."""

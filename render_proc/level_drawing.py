@@ -123,7 +123,8 @@ class _Chunks:
 
     def draw(self, lens: Lens, tally: Tally, *, farthest_first: bool = False) -> None:
         if len(seen := np.flatnonzero(lens.sees(self._centers, self._halves))):
-            gaps = np.maximum(np.abs(self._centers[seen] - lens.eye) - self._halves[seen], 0)
+            # By the farthest corner, so that a wide floor comes after what stands on it, and is shaded less.
+            gaps = np.abs(self._centers[seen] - lens.eye) + self._halves[seen]
             seen = seen[np.argsort((gaps * gaps).sum(axis=1) * (-1 if farthest_first else 1), kind="stable")]
             draw_ranges(self._firsts[seen], self._counts[seen])
             tally.drew(self._counts[seen].sum() // 3)

@@ -2,13 +2,16 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from audio_proc.decoding import read_sound, survey
+from protocol.effects import Effect
 from protocol.errors import BadInput, GameError
 from protocol.gltf.reader import read_gltf
+from protocol.images import read_image
 from protocol.looks import Look
 from protocol.sounds import Music
 from runtime.console import answering, tell
@@ -63,7 +66,11 @@ def _examine(trial: Trial) -> Findings:
 
 
 def _broken_assets(game: Game, level: Level, main: Path, modules: Modules) -> Iterator[Problem]:
-    readers: dict[str, Callable[[Path], object]] = {look.model: read_gltf for look in declared(game, Look)}
+    read_model = partial(read_gltf, game_folder=main.parent)
+    readers: dict[str, Callable[[Path], object]] = {look.model: read_model for look in declared(game, Look)}
+    effects = declared(game, Effect)
+    readers |= {effect.mesh: read_model for effect in effects if effect.mesh}
+    readers |= {effect.flipbook.image: read_image for effect in effects if effect.flipbook}
     readers |= {music.asset: survey for music in declared(game, Music)}
     readers |= {sound.asset: read_sound for sound in acoustics_of(game, level).sounds}
     texts = [node for node in modules.scope_of if isinstance(node, ast.Constant)]

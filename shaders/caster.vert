@@ -18,7 +18,6 @@ void main() {
     color = vertex_color;
     uvs = vertex_uvs;
 #endif
-    vec3 at = (sun_frame * vec4(place, 1.0)).xyz;
-    vec4 tile = tiles[cascade];
-    gl_Position = vec4((at.xy - tile.xy) * (2.0 * tile.z), 2.0 * (at.z * depths.x + depths.y) - 1.0, 1.0);
+    vec3 at = under_sun(place);
+    gl_Position = vec4(2.0 * vec3(at.xy * tiles[cascade].z + tiles[cascade].xy, at.z) - 1.0, 1.0);
 }

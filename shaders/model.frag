@@ -82,7 +82,7 @@ vec3 shaded(vec3 albedo, float depth) {
 #endif
     Surface surface = Surface(normal, to_eye, albedo * (1.0 - metal), mix(vec3(0.04), albedo, metal), max(rough, 0.08));
     vec3 light = (surface.diffuse * ambient(normal) + mirrored_sky(surface)) * open + glow;
-    light += reflected(surface, to_sun.xyz) * sunlight.rgb * sunlit(place, outward);
+    light += reflected(surface, to_sun.xyz) * sunlight.rgb * sunlit(under_sun(place), lean_of(outward));
 #ifdef LAMPS
     for (uvec4 lamps = lamps_here(depth); lamps != uvec4(0u);) {
         vec3 way, arriving = lamplight(next_lamp(lamps), place, way);

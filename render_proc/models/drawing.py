@@ -43,7 +43,8 @@ class ModelDrawing(Contributor):
         return {"opaque": self._draw_opaque, "translucent": self._draw_blended}
 
     def load(self, manifest: Manifest) -> None:
-        self._library.folder = Path(manifest.folder)
+        self._library.move_to(Path(manifest.folder))
+        self._animators, self._still = {}, {}
         for look in manifest.looks:
             self._library.get(look.model)
 

@@ -47,11 +47,15 @@ class Loaded:
 
 class ModelLibrary:
     def __init__(self, warn: Callable[[str], None]) -> None:
-        self.folder = Path()
+        self._folder = Path()
         self._warn = warn
         self._lit, self._casting = Program("model.vert", "model.frag"), Program("caster.vert", "caster.frag")
         self._instances = Buffer()
         self._models: dict[str, Loaded] = {}
+
+    def move_to(self, folder: Path) -> None:
+        if folder != self._folder:
+            self._folder, self._models = folder, {}
 
     def get(self, name: str) -> Loaded:
         if name not in self._models:
@@ -98,7 +102,7 @@ class ModelLibrary:
         from protocol.gltf.reader import read_gltf  # a game of built-in models starts sooner without it
 
         try:
-            return read_gltf(self.folder / name, self.folder, self._warn)
+            return read_gltf(self._folder / name, self._folder, self._warn)
         except BadInput as error:
             self._warn(f"{error}; a pink cube stands in")
             return builtin.stand_in()

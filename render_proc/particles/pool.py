@@ -84,15 +84,17 @@ class Pool:
         used = self.styles.forces[alive]
         if any(self.styles.spins[row] for row in alive):
             particles[ANGLE] += particles[SPIN] * dt
-        complicated = used[:, [styles.DRAG, styles.STIRRING]].any() or (used[:, styles.FLOOR] > -np.inf).any()
-        forces = self.styles.forces.T[:, particles[STYLE].astype(np.intp)] if complicated else None
-        steps = ceil(dt / LONGEST_STEP - 1e-6) or 1 if complicated else 1  # falling alone is exact in one
+        if not (used[:, [styles.DRAG, styles.STIRRING]].any() or (used[:, styles.FLOOR] > -np.inf).any()):
+            self._fall(
+                dt, pulled=[axis.any() for axis in used[:, styles.PULL].T]
+            )  # which is exact in one step
+            self.steps += 1
+            return
+        forces, steps = self.styles.forces.T[:, particles[STYLE].astype(np.intp)], ceil(dt / LONGEST_STEP)
         for _ in range(steps):
-            if forces is not None:
-                self._stir_and_slow(forces, dt / steps)
-            self._fall(dt / steps, pulled=[axis.any() for axis in used[:, styles.PULL].T])
-            if forces is not None:
-                self._bounce(forces)
+            self._stir(forces, dt / steps)
+            self._fall_slowed(forces[styles.DRAG], dt / steps)
+            self._bounce(forces)
         self.steps += steps
 
     def _fall(self, dt: float, pulled: list[bool]) -> None:
@@ -105,7 +107,7 @@ class Pool:
                 velocity += np.multiply(pull, dt, out=scratch)
                 position += np.multiply(scratch, dt / 2, out=scratch)
 
-    def _stir_and_slow(self, forces: Floats, dt: float) -> None:
+    def _stir(self, forces: Floats, dt: float) -> None:
         particles = self.particles
         if forces[styles.STIRRING].any():
             # Each part of the push depends only on the other two coordinates, so the flow has no sinks.
@@ -114,10 +116,14 @@ class Pool:
                 + (np.array([[1.3], [1.7], [2.1]]) * self.now % (2 * np.pi)).astype(np.float32)
             )
             particles[VELOCITY] += np.array((y - z, z - x, x - y)) * (forces[styles.STIRRING] * (dt / 2))
-        if (drags := forces[styles.DRAG] * dt).any():
-            # With the pull that `_fall` then adds, this is the exact solution of v' = pull − drag · v.
-            shares = np.where(drags > 1e-6, -np.expm1(-drags) / np.maximum(drags, 1e-6), 1)
-            particles[VELOCITY] = particles[VELOCITY] * np.exp(-drags) + particles[PULL] * (dt * (shares - 1))
+
+    def _fall_slowed(self, drags: Floats, dt: float) -> None:
+        """The exact solution of v' = pull − drag · v."""
+        particles, lost = self.particles, drags * dt
+        kept = np.where(lost > 1e-3, -np.expm1(-lost) / np.maximum(lost, 1e-3), 1 - lost / 2)  # on average
+        gained = np.where(lost > 1e-2, (1 - kept) / np.maximum(lost, 1e-2), 0.5 - lost / 6)
+        particles[POSITION] += particles[VELOCITY] * (kept * dt) + particles[PULL] * (gained * dt * dt)
+        particles[VELOCITY] = particles[VELOCITY] * (1 - lost * kept) + particles[PULL] * (kept * dt)
 
     def _bounce(self, forces: Floats) -> None:
         particles = self.particles

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from pyglet import gl
 
 from protocol.errors import BadInput
-from protocol.files import MIB, read_bytes
 from render_proc.textures import Texture
 
-SIDE, MAX_SHEETS, MAX_BYTES = 1024, 32, 64 * MIB
+SIDE, MAX_SHEETS = 1024, 32
 SOFT_DISC = -1  # in place of a layer
 
 
@@ -44,11 +43,9 @@ class Sheets:
         from protocol import images
 
         try:
-            pixels = images.decoded(read_bytes(path, MAX_BYTES))
-        except ValueError as error:
-            self._warn(
-                f"{'' if isinstance(error, BadInput) else f'{path}: '}{error}; a pink chequer stands in"
-            )
+            pixels = images.read_image(path)
+        except BadInput as error:
+            self._warn(f"{error}; a pink chequer stands in")
             pixels = images.chequer()
         sheet = Image.fromarray(pixels).convert("RGBa").resize((SIDE, SIDE), Image.Resampling.BILINEAR)
         return np.frombuffer(sheet.tobytes(), np.uint8).reshape(SIDE, SIDE, 4)

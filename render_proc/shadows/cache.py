@@ -55,7 +55,7 @@ class _Group:
 @dataclass(slots=True)
 class _Drawn:
     tile: Tile
-    movers: list[bytes]
+    movers: list[tuple[Hashable, bytes]]
     under_movers: Rect | None
 
 
@@ -95,7 +95,7 @@ class ShadowCache:
     def _refresh(self, cascade: int, tile: Tile, changes: Array, movers: list[_Group]) -> Iterator[Step]:
         before, whole, statics = self._drawn[cascade], self._whole, list(self._statics.values())
         draws = list(self._draws(SHOWN, cascade, tile, whole, movers))
-        keys = [draw.casters.keys[draw.numbers].tobytes() for draw in draws]
+        keys = [(draw.casters.name, draw.casters.keys[draw.numbers].tobytes()) for draw in draws]
         changed = self._rect_around(tile, changes[0], changes[1])
         x, y = (tile.x - before.tile.x, tile.y - before.tile.y) if before else (0, 0)
         if before is None or before.tile.texel != tile.texel or max(abs(x), abs(y)) > self._size // 2:

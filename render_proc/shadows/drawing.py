@@ -36,15 +36,14 @@ class ShadowDrawing(Contributor):
         self._fill_block(fit)
 
     def _fill_block(self, fit: Fit) -> None:
-        size, (near, far), rows = self._size, fit.depths, np.zeros((9, 4), np.float32)
-        self._depth_scale = 1 / (far - near), -near / (far - near)
-        rows[:3, :3], rows[3, 3] = self.cache.frame.T, 1
+        size, (near, far), focus = self._size, fit.depths, fit.focus[:2]
+        self._depth_scale = scale, offset = 1 / (far - near), -near / (far - near)
+        rows = np.zeros((8, 4), np.float32)
+        rows[:3, :3], rows[3] = self.cache.frame.T * (1, 1, scale), (*-focus, offset, 1)
         rows[4:7] = [
-            ((x + size / 2) * texel, (y + size / 2) * texel, 1 / (size * texel), texel)
-            for texel, x, y in fit.tiles
+            (*(focus / texel - (x, y)) / size, 1 / (size * texel), texel) for texel, x, y in fit.tiles
         ]
-        rows[7] = *fit.focus[:2], *((SERVED * size * tile.texel) ** 2 for tile in fit.tiles[:2])
-        rows[8, :3] = *self._depth_scale, size
+        rows[7] = *((SERVED * size * tile.texel) ** 2 for tile in fit.tiles[:2]), 1 / size, scale
         self._block.fill_block("Sun", rows)
 
     def _draw(self, _shot: Shot, tally: Tally) -> None:

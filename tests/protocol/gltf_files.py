@@ -48,3 +48,16 @@ def write(path, document):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(document))
     return path
+
+
+def accessor(document, rows):
+    """Add floats to the document, and return their accessor's number."""
+    rows = np.array(rows, "f4")
+    document["buffers"].append({"byteLength": rows.nbytes, "uri": data_uri(rows.tobytes())})
+    document["bufferViews"].append({"buffer": len(document["buffers"]) - 1, "byteLength": rows.nbytes})
+    kind = "SCALAR" if rows.shape[1] == 1 else f"VEC{rows.shape[1]}"
+    view = len(document["bufferViews"]) - 1
+    document["accessors"].append(
+        {"bufferView": view, "componentType": 5126, "count": len(rows), "type": kind}
+    )
+    return len(document["accessors"]) - 1

@@ -28,8 +28,8 @@ def manifest(serial=1, folder=""):
     )
 
 
-def camera(pivot=Vec3(), *, distance=0.0, yaw=0.0, slack=4.0, jumps=0, order=1):
-    return Camera(pivot, distance, yaw, 0.0, slack, 1.0, jumps, LookOrder(order, yaw, 0.0))
+def camera(pivot=Vec3(), *, distance=0.0, yaw=0.0, pitch=0.0, slack=4.0, jumps=0, order=1):
+    return Camera(pivot, distance, yaw, pitch, slack, 1.0, jumps, LookOrder(order, yaw, 0.0))
 
 
 def batch(

@@ -14,6 +14,19 @@ from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.run import Run
 from tests.protocol.snapshots import frame, manifest, stamp
 
+SIDE = 128
+AHEAD = (0, 0, 4)  # the camera is at the origin, and looks along +Z
+
+
+def red(picture):
+    return picture[..., 0] > 1.8 * picture[..., 1:].max(axis=-1)
+
+
+def extent(mask):
+    """Top, bottom, left and right."""
+    rows, columns = np.nonzero(mask)
+    return rows.min(), rows.max() + 1, columns.min(), columns.max() + 1
+
 
 class Studio:
     def __init__(self, size, folder="", quality="low"):
@@ -45,7 +58,7 @@ class Studio:
         self.draw(frame(stamp(), *batches, **options), dt, overlays)
         return self.picture()
 
-    def film(self, game, *, folder=None, level=None, look=None):
+    def film(self, game, *, folder=None, level=None, look=None, texts=True):
         """Draw the game's bot at play, and yield its world after each tick's frame."""
         run = Run(game, seed=0, level=level)
         run.join(0)
@@ -57,5 +70,6 @@ class Studio:
             presenter.collect(now := run.world.tick / 60)
             aim = look or tc.Aim(presenter.rig.order.yaw, presenter.rig.order.pitch)
             shown = presenter.present(now, aim, Staging(steered=not look), (0, 0))[0]
+            shown = shown if texts else replace(shown, hud=[])  # machines differ in their fonts
             self.draw(msgspec.msgpack.decode(msgspec.msgpack.encode(shown), type=Frame), dt=1 / 60)
             yield run.world

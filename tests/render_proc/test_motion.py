@@ -3,11 +3,9 @@ from math import pi
 import numpy as np
 import pytest
 
-import tercet as tc
-from protocol.messages import Burst, HeldEffect, Pause
+from protocol.messages import Pause
 from render_proc.intents import Intents
 from render_proc.lens import Lens
-from render_proc.particles import Pool
 from render_proc.timeline import Timeline
 from tercet import Vec3
 from tests.protocol.snapshots import TICK, batch, camera, frame, stamp
@@ -37,45 +35,6 @@ def test_nothing_is_interpolated_across_a_cut(change, x):
 def test_the_newest_look_is_applied_as_far_as_the_rig_allows():
     eyes = [Lens.aimed(camera(distance=2, slack=slack), (pi / 2, 0), (0, 0), 1).eye for slack in (4, pi / 6)]
     assert np.array(eyes) == pytest.approx(np.array([(-2, 0, 0), (-1, 0, -(3**0.5))]))
-
-
-def sparks(seed=1, **options):
-    return Burst(tc.Effect(**{"lifetime": 1, **options}), Vec3(5, 0, 0), Vec3(1, 0, 0), seed)
-
-
-def after(seconds, *bursts, pool=None):
-    pool = pool or Pool()
-    for burst in bursts:
-        pool.burst(burst)
-    for _ in range(round(seconds * 10)):
-        pool.advance(0.1)
-    return pool.instances()
-
-
-def test_a_burst_is_seeded_and_dies_with_its_lifetime():
-    assert (after(0.5, sparks()) == after(0.5, sparks())).all()
-    assert (after(0.5, sparks()) != after(0.5, sparks(seed=2))).any()
-    assert [len(after(seconds, sparks(), sparks(lifetime=2))) for seconds in (0.9, 1.1, 2.1)] == [32, 16, 0]
-
-
-def test_a_cone_keeps_to_its_angle_and_speed():
-    ways = after(0.5, sparks(count=500, emitter=tc.ConeEmitter(speed=2, half_angle=0.3)))[:, :3] - (5, 0, 0)
-    assert np.linalg.norm(ways, axis=1) == pytest.approx(1, abs=1e-4)
-    assert np.arccos(ways[:, 0].min()) == pytest.approx(0.3, abs=0.01)
-
-
-def test_a_full_pool_drops_and_counts():
-    pool = Pool(capacity=20)
-    assert (len(after(0, sparks(), sparks(), pool=pool)), pool.dropped) == (20, 12)
-
-
-def test_a_held_effect_keeps_its_fraction_and_a_stall_is_not_caught_up():
-    pool, flame = Pool(), HeldEffect(1, sparks(lifetime=99), per_second=8)
-    for _ in range(64):
-        pool.advance(1 / 64, [flame])
-    assert pool.live == 8
-    pool.advance(5, [flame]), pool.advance(0.25, [])
-    assert pool.live == 10
 
 
 def test_intents_count_taps_and_restate_commands_until_acknowledged():

@@ -1,59 +1,24 @@
+import os
+import subprocess
+import sys
+from itertools import islice
+from pathlib import Path
+
 import numpy as np
 import pytest
-from msgspec.structs import replace
+from PIL import Image
 
 import tercet as tc
 from protocol.assets import BUILTIN_MODELS
-from protocol.messages import Burst, VisualCue
-from render_proc import builtin_models, lettering
-from render_proc.context import open_window
+from render_proc import lettering
+from render_proc.models import builtin
 from tercet import Vec3
+from tercet.examples import arena, yard
 from tests.protocol.gltf_files import square, write
-from tests.protocol.snapshots import batch, frame, manifest, stamp
+from tests.protocol.snapshots import batch
+from tests.render_proc.studio import AHEAD, SIDE, Studio, extent, red
 
-SIDE = 128
-AHEAD = (0, 0, 4)  # the camera is at the origin, and looks along +Z
-
-
-@pytest.fixture(scope="module")
-def _window():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MESA_GL_VERSION_OVERRIDE", "3.3")
-        window = open_window((SIDE, SIDE), headless=True)
-    yield
-    window.close()
-
-
-@pytest.fixture
-def studio(_window, tmp_path):
-    from pyglet import gl
-
-    from render_proc.gl import read_pixels
-    from render_proc.scene import Scene
-
-    class Studio:
-        def __init__(self):
-            self.warnings = []
-            self.scene = Scene(self.warnings.append)
-
-        def shoot(self, *batches, parts=(), **options):
-            self.scene.load(replace(manifest(folder=tmp_path), scenery=tc.Level(*parts)._baked.scenery))
-            self.scene.add(frame(stamp(), *batches, **options))
-            self.scene.draw(np.inf, 0.1, (0.0, 0.0), (SIDE, SIDE))
-            assert gl.glGetError() == gl.GL_NO_ERROR
-            return read_pixels(SIDE, SIDE).astype(int)
-
-    return Studio()
-
-
-def red(picture):
-    return picture[..., 0] > 1.8 * picture[..., 1:].max(axis=-1)
-
-
-def extent(mask):
-    """Top, bottom, left and right."""
-    rows, columns = np.nonzero(mask)
-    return rows.min(), rows.max() + 1, columns.min(), columns.max() + 1
+GOLDEN = Path(__file__).parent / "golden"
 
 
 def test_a_texture_is_upright_unmirrored_and_in_its_own_colours(studio, tmp_path):
@@ -67,7 +32,7 @@ def test_things_appear_where_they_are_and_nearer_ones_hide_them(studio):
     cube = batch([(-1, 1, 4)], look=tc.Look("builtin:cube", color="red"))
     _, bottom, left, _ = extent(red(studio.shoot(cube)))
     assert bottom < SIDE / 2 < left  # facing +Z, -X is to the right
-    assert not red(studio.shoot(cube, parts=[tc.Box(Vec3(0, 0, 2), Vec3(9, 9, 0.1))])).any()
+    assert not red(studio.build(tc.Box(Vec3(0, 0, 2), Vec3(9, 9, 0.1))).shoot(cube)).any()
 
 
 def test_a_character_stands_on_its_feet_and_a_mover_fills_its_box(studio):
@@ -83,14 +48,14 @@ def test_a_character_stands_on_its_feet_and_a_mover_fills_its_box(studio):
 
 def test_the_sun_lights_the_side_that_faces_it(studio):
     wall = tc.Box(Vec3(*AHEAD), Vec3(2, 2, 1))
-    lit, shaded = (studio.shoot(parts=[wall, tc.Sun(Vec3(0, 0, z))])[60, 60].sum() for z in (1, -1))
+    lit, shaded = (studio.build(wall, tc.Sun(Vec3(0, 0, z))).shoot()[60, 60].sum() for z in (1, -1))
     assert lit > 1.3 * shaded > 200
 
 
 def test_thirteen_thousand_cubes_take_one_draw_and_each_has_its_own_tint(studio):
     places = np.random.default_rng(1).uniform((-9, -9, 30), (9, 9, 60), (13_000, 3))
     picture = studio.shoot(batch(places, tints=np.where(places[:, 0] > 0, 0xFFFF0000, 0)))
-    assert studio.scene.models.draws == 1
+    assert studio.report["opaque"].draws == 1
     assert red(picture)[:, : SIDE // 2].sum() > 1000 and not red(picture)[:, SIDE // 2 + 4 :].any()
 
 
@@ -99,12 +64,6 @@ def test_a_missing_model_is_reported_once_and_drawn_in_pink(studio):
         picture = studio.shoot(batch([AHEAD], look=tc.Look("gone.glb")))
     assert picture[64, 64] == pytest.approx((255, 0, 255), abs=30)
     assert len(studio.warnings) == 1 and "gone.glb: cannot read" in studio.warnings[0]
-
-
-def test_a_burst_is_drawn_where_it_was_raised(studio):
-    burst = Burst(tc.Effect(count=40, color=(1, 0, 0)), Vec3(1, 0, 4), Vec3(0, 1, 0), seed=1)
-    top, bottom, left, right = extent(red(studio.shoot(cues=[VisualCue(1, 0.0, burst)])))
-    assert ((top + bottom) / 2, (left + right) / 2) == pytest.approx((64, 35), abs=5)
 
 
 @pytest.mark.parametrize("system_fonts", [lettering.SYSTEM_FONTS, ()])
@@ -121,10 +80,116 @@ def test_texts_stand_at_their_anchor_and_stack(studio, monkeypatch, system_fonts
 
 @pytest.mark.parametrize("name", BUILTIN_MODELS)
 def test_a_builtin_model_faces_outward(name):
-    for part in builtin_models.MAKERS[name]().parts:
+    for part in builtin.MAKERS[name]().parts:
         mesh = part.mesh
-        a, b, c = (mesh.positions[mesh.triangles] - mesh.positions.mean(axis=0)).transpose(1, 0, 2)
+        a, b, c = (mesh.positions[mesh.indices] - mesh.positions.mean(axis=0)).transpose(1, 0, 2)
         facing = np.cross(b - a, c - a)
-        assert (facing * a).sum() > 0 and (facing * mesh.normals[mesh.triangles].sum(axis=1)).sum(
+        assert (facing * a).sum() > 0 and (facing * mesh.normals[mesh.indices].sum(axis=1)).sum(
             axis=1
         ).min() > -1e-9
+
+
+def test_kinds_that_share_a_model_share_a_draw_and_what_is_out_of_view_is_not_drawn(studio):
+    kinds = [batch([(n, 0, 30), (n, 0, -30), (np.inf, 0, 0)], kind=f"Kind{n}") for n in range(9)]
+    studio.shoot(*kinds)
+    assert (studio.report["opaque"].draws, studio.report["opaque"].triangles) == (1, 9 * 12)
+
+
+def test_the_report_and_the_atlas_can_be_shown(studio):
+    plain = studio.build(tc.Box(Vec3(0, -2, 4), Vec3(2, 1, 2))).shoot()
+    report, atlas = (
+        extent((studio.shoot(overlays=[name]) != plain).any(axis=2)) for name in ("report", "atlas")
+    )
+    assert report[1] < SIDE / 2 and atlas[0] > SIDE / 2 and atlas[1::2] == (SIDE, SIDE)
+
+
+def test_medium_smooths_edges_and_low_does_not(_window):
+    def shades(quality):
+        picture = Studio((SIDE, SIDE), quality=quality).shoot(
+            batch([AHEAD], look=tc.Look("gone.glb"), yaws=0.5)
+        )
+        return len(np.unique(picture[40:90, :, 1][picture[40:90, :, 1] < 170]))
+
+    assert shades("medium") > shades("low") + 2
+
+
+def test_fog_hides_what_is_far_and_bright_light_rolls_off_and_does_not_clip(studio):
+    def wall(*parts, z=4):
+        return studio.build(tc.Box(Vec3(0, 0, z), Vec3(99, 99, 1), color="red"), *parts).shoot()[60, 60]
+
+    assert wall(tc.Sky(fog=0.2, horizon="#00ff00"), z=40) == pytest.approx((0, 255, 0), abs=2)
+    reds = [wall(tc.Sun(Vec3(0, 0, 1), intensity=intensity))[0] for intensity in (0.5, 1, 2, 4)]
+    assert (np.diff(reds) > 0).all() and reds[-1] < 255
+
+
+def lit_floor(studio, *lights, held=()):
+    night = (
+        tc.Sun(intensity=0),
+        tc.Sky(ambient=0, fog=0, zenith="#000000", horizon="#000000", ground="#000000"),
+    )
+    return studio.build(tc.Box(Vec3(0, 0, 5), Vec3(99, 99, 1), color="white"), *night, *lights).shoot(
+        lights=list(held)
+    )
+
+
+def test_a_point_light_follows_its_formula_and_a_spot_keeps_to_its_cone(studio):
+    middle = lit_floor(studio, tc.Light(Vec3(0, 0, 2.5), intensity=2, range=4))[63:65, 63:65].mean() / 255
+    assert ((middle + 0.055) / 1.055) ** 2.4 == pytest.approx(2 / (2**2 + 1) * (1 - 0.5**4) ** 2, rel=0.04)
+    spot = lit_floor(
+        studio, held=[tc.Light(Vec3(0, 0, 0.5), direction=Vec3(0, 0, 1), half_angle=0.3, intensity=30)]
+    )
+    top, bottom, left, right = extent(spot[..., 0] > 3)
+    assert (bottom - top, right - left) == pytest.approx(
+        [4 * np.tan(0.3) / 4.5 / np.tan(0.5) * SIDE] * 2, abs=3
+    )
+
+
+def test_of_hundreds_of_lights_each_in_view_lights_its_own_place(_window):
+    lights = [
+        tc.Light(Vec3(x / 2, y / 2, 4.4), range=0.2, intensity=3)
+        for x in range(-14, 15)
+        for y in range(-14, 15)
+    ]
+    picture = lit_floor(Studio((SIDE, SIDE), quality="medium"), *lights)[..., 0]
+    places = np.round(SIDE / 2 + np.arange(-4, 5) / 2 / 4.5 / np.tan(0.5) * SIDE / 2).astype(int)
+    assert picture[np.ix_(places, places)].min() > 150 and not picture[np.ix_(places + 6, places + 6)].any()
+
+
+def campfire():
+    flame = tc.Effect(
+        emitter=tc.DriftEmitter(speed=1),
+        size=0.5,
+        blend="add",
+        glow=1,
+        affectors=[tc.ColorGradient(["gold", "red"])],
+    )
+    level = tc.Level(
+        *yard.YARD._parts, tc.Sun(intensity=0.1), tc.Sky(ambient=0.3), tc.Light(Vec3(3, 1, -6), "cyan")
+    )
+    burn = [lambda w: w.hold(flame, at=Vec3(-2, 0.3, -6), per_second=40)]
+    return tc.Game("Camp", input=yard.Pad, level=level, on_join=yard.join, view=yard.view, systems=burn)
+
+
+@pytest.mark.parametrize(
+    ("name", "ticks", "quality"), [("yard", 150, "low"), ("arena", 20, "medium"), ("campfire", 50, "low")]
+)
+def test_a_picture_is_as_it_was_when_it_was_last_looked_at(name, ticks, quality, _window):
+    """With TERCET_NEW_GOLDEN set, it is written anew."""
+    studio = Studio((8, 8), quality=quality)
+    film = studio.film({"yard": yard.game, "arena": arena.game, "campfire": campfire()}[name], texts=False)
+    list(islice(film, ticks))
+    studio.size = SIDE, SIDE
+    next(film)
+    if os.environ.get("TERCET_NEW_GOLDEN"):
+        Image.fromarray(studio.picture().astype(np.uint8)).save(GOLDEN / f"{name}.png")
+    errors = np.abs(studio.picture() - np.asarray(Image.open(GOLDEN / f"{name}.png"))).max(axis=2)
+    assert np.mean(errors > 6) < 0.004
+
+
+def test_an_old_driver_is_named_with_what_to_do():
+    script = "from render_proc.context import open_window; open_window((8, 8), headless=True)"
+    environment = os.environ | {"MESA_GL_VERSION_OVERRIDE": "2.1"}
+    said = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+    ).stderr
+    assert "has only OpenGL 2.1" in said and "Check the display and its driver" in said

@@ -224,3 +224,13 @@ def test_a_first_launch_plays_plain_and_switches_to_compiled_kernels_on_the_way(
     os.killpg(run.process.pid, signal.SIGINT)
     assert run.ended().complaints == []
     assert tc.verify(arena.game, tmp_path / "a.tape").ok
+
+
+def test_keys_show_the_frame_report_and_the_atlas(start, screen, tmp_path):
+    run = start("play", "yard", *SMALL, "--screenshot", "a.png", "--overlay", "report", env=screen.env)
+    run.ready("sim")
+    screen.do("mousemove 160 90 key F4 key F3 key Escape key q")
+    run.ended()
+    picture = np.asarray(Image.open(tmp_path / "a.png")).astype(int)
+    assert np.ptp(picture[150, 200:310], axis=1).min() == 0  # the atlas is grey, and the grass is not
+    assert picture[:40, 200:].min() > 60  # the report's dark outline has gone

@@ -1,0 +1,18 @@
+import pytest
+
+from render_proc.context import open_window
+from tests.render_proc.studio import SIDE, Studio
+
+
+@pytest.fixture(scope="package")
+def _window():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MESA_GL_VERSION_OVERRIDE", "3.3")
+        window = open_window((SIDE, SIDE), headless=True)
+    yield
+    window.close()
+
+
+@pytest.fixture
+def studio(_window, tmp_path):
+    return Studio((SIDE, SIDE), tmp_path)
