@@ -12,6 +12,6 @@ class Quality(NamedTuple):
 
 PRESETS = {
     "low": Quality(1024, 1, 1, 32),
-    "medium": Quality(2048, 2, 4, 128),
-    "high": Quality(4096, 3, 8, 128),
+    "medium": Quality(1536, 3, 4, 128),
+    "high": Quality(2048, 5, 8, 128),
 }

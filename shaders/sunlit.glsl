@@ -1,11 +1,15 @@
-// How much of the sun reaches a point. TAPS is 1, 2 or 3 filtered lookups each way.
+// How much of the sun reaches a point. TAPS is the number of filtered lookups each way.
 #include "shadow.glsl"
+
+const float SOFTEST = 0.035;  // metres
 
 uniform sampler2DShadow shadow_atlas;
 
 float lit_in(float index, vec4 tile, vec3 at, vec3 lean) {
-    at += lean * tile.w;
-    float texel = cascades.z, lit = 0.0;
+    // Lookups are a texel apart, or further where texels are so fine that the edge would look hard.
+    float stride = TAPS > 1 ? max(tile.w, SOFTEST / TAPS) : tile.w;
+    at += lean * stride;
+    float texel = cascades.z * stride / tile.w, lit = 0.0;
     vec2 spot = clamp(at.xy * tile.z + tile.xy, TAPS * texel, 1.0 - TAPS * texel) + vec2(index, 0.0);
     for (int x = 0; x < TAPS; x++)
         for (int y = 0; y < TAPS; y++) {

@@ -91,7 +91,7 @@ def test_cached_and_uncached_give_the_same_picture_over_a_random_walk(studio):
     assert scrolls > 15
 
 
-def test_edges_are_soft_and_do_not_crawl_as_the_tiles_follow_the_camera(studio):
+def test_edges_do_not_crawl_as_the_tiles_follow_the_camera(studio):
     """The eye stands still, and only the pivot that it looks at comes nearer."""
     studio.build(GROUND, tc.Sun(Vec3(0.7, -1, 0.3)), tc.Box(Vec3(0, 1, 0), Vec3(0.5, 2, 0.5)))
     eye, way, tiles, pictures = Vec3(0.8, 2, -1), tc.Aim(0, -0.9).direction, set(), []
@@ -99,8 +99,16 @@ def test_edges_are_soft_and_do_not_crawl_as_the_tiles_follow_the_camera(studio):
         pictures.append(studio.shoot(view=camera(eye + way * distance, distance=distance, pitch=-0.9)))
         tiles.add(studio.troupe.shadows.cache._drawn[0].tile)
     assert len(tiles) > 3 and np.ptp(pictures, axis=0).max() <= 3
-    ground = pictures[0][:, : SIDE // 2, 0]
-    assert np.ptp(ground) > 40 and ((ground > ground.min() + 20) & (ground < ground.max() - 20)).sum() > 20
+    assert np.ptp(pictures[0][:, : SIDE // 2, 0]) > 40
+
+
+@pytest.mark.parametrize(("quality", "metres"), [("low", 0.003), ("medium", 0.015), ("high", 0.015)])
+def test_an_edge_is_soft_over_some_width(quality, metres, _window):
+    roof = tc.Box(Vec3(2, 2, 0), Vec3(4, 0.1, 4))
+    studio = Studio((SIDE, SIDE), quality=quality).build(GROUND, roof, tc.Sun(Vec3(0, -1, 0)))
+    across = from_above(studio, distance=0.15)[SIDE // 3]
+    between = (across > across.min() + 14) & (across < across.max() - 8)
+    assert np.ptp(across) > 40 and between.mean() * 0.15 * 2 * np.tan(0.5) > metres
 
 
 def from_above(studio, *batches, at=Vec3(), distance=2):
