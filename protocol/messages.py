@@ -52,7 +52,7 @@ class Acoustics(Struct, frozen=True):
 
 
 class Manifest(Struct, frozen=True):
-    """What rarely changes. Its looks and sounds are those to load before they are needed."""
+    """What rarely changes. Its looks, sounds and effects are those to load before they are needed."""
 
     incarnation: int
     serial: int
@@ -62,6 +62,7 @@ class Manifest(Struct, frozen=True):
     scenery: Scenery
     looks: list[Look]
     acoustics: Acoustics
+    effects: list[Effect] = []
 
 
 class Stamp(Struct, frozen=True):

@@ -70,4 +70,4 @@ def _report(shot: Shot) -> list[Text]:
             name == "shadows"
         )
         lines.append(f"{name}: {tally.draws} draws, {tally.triangles:,} triangles{more}")
-    return [Text(line, "top_right", size=17) for line in lines]
+    return [Text(line, "top_right", size=17) for line in lines + shot.remarks]

@@ -16,7 +16,7 @@ from render_proc.passes import Contributor, Shot
 
 Rows = NDArray[np.float32]
 
-SLICES, MOST = 32, 128
+SLICES, MOST, DIMMED = 32, 128, 3
 NEAREST, FARTHEST = 1.0, 256.0  # metres; the slices in depth lie between these, and the outer two go on
 PLACE, RANGE, COLOR, CONE = slice(0, 3), 3, slice(4, 7), slice(7, 11)  # columns of a lamp
 NO_CONE = (1.0, 0.0, 0.0, 0.0)
@@ -78,11 +78,8 @@ class Lamps(Contributor):
             return lamps
         remoteness = np.linalg.norm(lamps[:, PLACE] - lens.eye, axis=1) / lamps[:, RANGE]
         order = np.argsort(remoteness, kind="stable")
-        lamps, shares = (
-            lamps[order[: self._most]],
-            remoteness[order[: self._most]] / max(remoteness[order[self._most]], 1e-9),
-        )
-        lamps[:, COLOR] *= np.clip(5 * (1 - shares), 0, 1)[:, None]
+        lamps, last = lamps[order[: self._most]], remoteness[order[self._most - DIMMED - 1 : self._most + 1]]
+        lamps[-DIMMED:, COLOR] *= ((last[-1] - last[1:-1] + 1e-9) / (last[-1] - last[0] + 1e-9))[:, None]
         return lamps
 
 

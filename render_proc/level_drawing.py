@@ -10,7 +10,7 @@ from protocol.messages import Manifest
 from render_proc.gl import Buffer, Program, VertexArray, draw_ranges, switch
 from render_proc.lens import Lens
 from render_proc.passes import Contributor, Pass, Shot, Tally
-from render_proc.shadows.casters import Casters, keys_of
+from render_proc.shadows.casters import LEVEL, Casters, keys_of
 
 CHUNK_TRIANGLES = 96
 LIQUID_OPACITY = 0.7
@@ -69,9 +69,7 @@ class LevelDrawing(Contributor):
             self._starts = np.append(firsts, len(points))
             lows, highs = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
             keys = np.add.reduceat(keys_of(points.reshape(-1, 9)), firsts // 3)
-            self._casters = [
-                Casters(LevelDrawing, True, (lows + highs) / 2, (highs - lows) / 2, keys, self._cast)
-            ]
+            self._casters = [Casters(LEVEL, True, (lows + highs) / 2, (highs - lows) / 2, keys, self._cast)]
 
     def _cast(self, numbers: NDArray[np.intp], cascade: int, tally: Tally) -> None:
         breaks = np.diff(numbers) > 1  # neighbours in the buffer are drawn as one range

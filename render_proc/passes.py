@@ -45,6 +45,7 @@ class Shot:
     texts: list[Text]
     lamps: list[NDArray[np.float32]] = field(default_factory=list)  # see lamps.py
     casters: list[Casters] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # for the report
     lighting: tuple[str, ...] = ()  # defines, for every shader of a lit surface
     report: dict[Pass, Tally] = field(default_factory=lambda: {name: Tally() for name in PASSES})
 

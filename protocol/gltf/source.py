@@ -106,7 +106,8 @@ class Source:
         if urlsplit(uri.partition("/")[0]).scheme or uri.startswith("//"):
             self.fail(place, f"{uri[:80]} is not a relative path, and a model may name only files beside it")
         file = self._path.parent / unquote(uri).replace("\\", "/")
-        if not Path(os.path.abspath(file)).is_relative_to(self._root):  # noqa: PTH100 (links may lead out)
+        homes = os.path.realpath(self._root), os.path.realpath(self._path.parent)  # its own may be a link
+        if "\0" not in str(file) and not any(map(Path(os.path.realpath(file)).is_relative_to, homes)):
             self.fail(place, f"{uri[:200]} is outside {self._root}")
         try:
             return read_bytes(file, MAX_BYTES)

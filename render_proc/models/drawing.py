@@ -56,6 +56,9 @@ class ModelDrawing(Contributor):
         for posed in shot.moment.posed:
             if len(posed.columns.ids):
                 by_model.setdefault(self._library.get(posed.batch.look.model), []).append(posed)
+        # A kind that was hidden finds its place in its clips anew, from when they began.
+        shown = {posed.batch.kind for kinds in by_model.values() for posed in kinds}
+        self._animators = {key: each for key, each in self._animators.items() if key[0] in shown}
         self._in_view = []
         for model, kinds in by_model.items():
             poses = [] if model.rest is None else [model.rest]

@@ -42,6 +42,11 @@ class ParticleDrawing(Contributor):
 
     def load(self, manifest: Manifest) -> None:
         self._sheets.folder = Path(manifest.folder)
+        for effect in manifest.effects:
+            if effect.mesh:
+                self._models.get(effect.mesh)
+            if effect.flipbook:
+                self._sheets.layer_of(effect.flipbook.image)
 
     def cut(self) -> None:
         self.pool.clear()
@@ -55,6 +60,7 @@ class ParticleDrawing(Contributor):
     def prepare(self, shot: Shot) -> None:
         self.pool.advance(shot.dt, shot.moment.frame.held)
         self._light(shot)
+        shot.remarks.append(f"particles: {self.pool.particles.shape[1]:,}, and {self.pool.dropped:,} dropped")
         flat = self._without_meshes(self.pool.particles[: STYLE + 1])
         self._flat = flat.shape[1]
         if 1 < self._flat <= MOST_SORTED:

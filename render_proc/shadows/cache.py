@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from protocol.vectors import Vec3
 from render_proc.shadows.cascades import CASCADES, Array, Fit, Tile, fitted, frame_of
-from render_proc.shadows.casters import Casters
+from render_proc.shadows.casters import LEVEL, Casters
 
 KEPT, SHOWN = 0, 1
 Rect = tuple[int, int, int, int]  # texels of a tile: left, bottom, right and top
@@ -78,7 +78,9 @@ class ShadowCache:
         changes = self._take_statics([each for each in casters if each.static and len(each.keys)])
         statics = list(self._statics.values())
         movers = [self._placed(each) for each in casters if not each.static and len(each.keys)]
-        fit = fitted(self.frame @ pivot, _bounds(statics), _bounds(movers), self._size)
+        level = [group for name, group in self._statics.items() if name == LEVEL]
+        things = [group for name, group in self._statics.items() if name != LEVEL] + movers
+        fit = fitted(self.frame @ pivot, _bounds(level), _bounds(things), self._size)
         self.bounds = self.bounds if (bounds := _bounds(statics + movers)) is None else bounds
         if fit.depths != self._depths or not self.enabled:
             self._depths, self._drawn = fit.depths, [None] * CASCADES

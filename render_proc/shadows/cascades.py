@@ -15,7 +15,7 @@ NEAR_WIDTHS = 20.0, 72.0  # metres
 STRIDES = 32  # across a tile. It moves only by whole ones, so that in most frames it does not move at all.
 SERVED = 0.5 - 1 / STRIDES  # of a near tile's width, around the pivot
 DEPTH_STEP = 128.0  # metres
-STRAY = 100.0  # metres; movers that are further from all else do not widen the last tile
+STRAY = 100.0  # metres; entities that are further from the level do not widen the last tile
 
 
 class Tile(NamedTuple):
@@ -36,11 +36,11 @@ def frame_of(direction: Vec3) -> Array:
     return np.array((across, across.cross(direction), direction))
 
 
-def fitted(focus: Array, fixed: Array | None, moving: Array | None, size: int) -> Fit:
-    """All in the light's frame. `fixed` and `moving` are the two corners of those casters, if any."""
-    home = np.array((focus, focus)) if fixed is None else fixed
-    bounds = [home] * (fixed is not None or moving is None)
-    bounds += [] if moving is None else [np.clip(moving, home[0] - STRAY, home[1] + STRAY)]
+def fitted(focus: Array, level: Array | None, things: Array | None, size: int) -> Fit:
+    """All in the light's frame. `level` and `things` are the two corners of those casters, if any."""
+    home = np.array((focus, focus)) if level is None else level
+    bounds = [home] * (level is not None or things is None)
+    bounds += [] if things is None else [np.clip(things, home[0] - STRAY, home[1] + STRAY)]
     low, high = np.min(bounds, axis=(0, 1)), np.max(bounds, axis=(0, 1))
     # In steps, so that a caster who jumps does not redraw it, or make its edges crawl.
     widest = 2 ** (ceil(2 * log2(max(float((high - low)[:2].max()) / (2 * SERVED), 4))) / 2)

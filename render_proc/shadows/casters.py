@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+LEVEL = "the level"  # in place of a model's name
+
 
 @dataclass(frozen=True, slots=True)
 class Casters:

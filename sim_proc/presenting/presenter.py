@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from protocol.controls import Control
+from protocol.effects import Effect
 from protocol.looks import Look, Text
 from protocol.messages import Frame, Manifest, Soundscape, Stamp
 from protocol.sounds import Listener, Sound
@@ -50,7 +51,7 @@ class Presenter:
 
     def manifest(self, controls: list[Control]) -> Manifest:
         game, level = self._game, self._level
-        seen = level._baked.scenery, declared(game, Look), acoustics_of(game, level)
+        seen = level._baked.scenery, declared(game, Look), acoustics_of(game, level), declared(game, Effect)
         return Manifest(self._incarnation, MANIFEST_SERIAL, game.name, str(self._folder), controls, *seen)
 
     def collect(self, now: float, *, heard: bool = True) -> None:

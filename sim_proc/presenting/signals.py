@@ -1,6 +1,6 @@
 """Numbers the effects that happen once, and keys those that last, so that every frame can be complete."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 
 import msgspec
@@ -43,6 +43,7 @@ class Visuals:
         self.held: list[HeldEffect] = []
         self.lights: list[Light] = []
         self._last = 0
+        self._keys: dict[tuple[int, Vec3 | None], list[int]] = {}  # by effect and source, and place
 
     def add(self, part: Effect | Shake, signal: Signal, seed: int, now: float, here: Vec3) -> None:
         self._last += 1
@@ -54,13 +55,25 @@ class Visuals:
             )
 
     def restate(self, held: list[Signal], here: Vec3) -> None:
-        self.held = []
+        """One flame held at three places is three flames. Each keeps its place, or else its turn."""
         self.lights = [_placed(s.what, s) for s in held if isinstance(s.what, Light)][:MAX_HELD]
-        seen: Counter[int] = Counter()
-        for signal in held:
-            if isinstance(effect := signal.what, Effect) and len(self.held) < MAX_HELD:
-                identity = mix(xxh3_64_intdigest(msgspec.msgpack.encode(effect)), signal.source)
-                seen[identity] += 1  # one flame held at three places is three flames
-                key = mix(identity, seen[identity])
-                burst = Burst(effect, signal.at or here, signal.direction, key)
-                self.held.append(HeldEffect(key, burst, signal.per_second))
+        flames = [(s, s.what) for s in held if isinstance(s.what, Effect)][:MAX_HELD]
+        names = [mix(xxh3_64_intdigest(msgspec.msgpack.encode(effect)), s.source) for s, effect in flames]
+        before, self._keys, self.held = self._keys, {}, []
+        kept = [
+            before[n, s.at].pop(0) if before.get((n, s.at)) else None
+            for n, (s, _) in zip(names, flames, strict=True)
+        ]
+        spare: dict[int, list[int]] = {}
+        for (name, _), keys in before.items():
+            spare.setdefault(name, []).extend(keys)
+        taken = set(kept)
+        for name, key, (signal, effect) in zip(names, kept, flames, strict=True):
+            if key is None:
+                key = spare[name].pop(0) if spare.get(name) else name
+                while key in taken:
+                    key = mix(key, 1)
+                taken.add(key)
+            self._keys.setdefault((name, signal.at), []).append(key)
+            burst = Burst(effect, signal.at or here, signal.direction, key)
+            self.held.append(HeldEffect(key, burst, signal.per_second))

@@ -78,3 +78,11 @@ def test_a_damaged_binary_loads_or_is_refused(tmp_path):
         except BadInput:
             refused += 1
     assert 150 < refused < 300
+
+
+def test_a_link_does_not_lead_a_model_out_of_its_folder(tmp_path):
+    (tmp_path / "secret.bin").write_bytes(bytes(99))
+    path = write(tmp_path / "a/b/c.gltf", square() | {"buffers": [{"byteLength": 86, "uri": "link.bin"}]})
+    path.with_name("link.bin").symlink_to(tmp_path / "secret.bin")
+    with pytest.raises(BadInput, match="is outside"):
+        read_gltf(path)

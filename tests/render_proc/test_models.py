@@ -14,7 +14,7 @@ from sim_proc.viewer import viewer
 from tercet import Vec3
 from tests import needs
 from tests.protocol.gltf_files import accessor, data_uri, square, write
-from tests.protocol.snapshots import batch
+from tests.protocol.snapshots import batch, frame, stamp
 from tests.render_proc.studio import AHEAD, SIDE, Studio, extent, red
 
 METRE = SIDE / 2 / np.tan(0.5) / 4  # in pixels, at AHEAD
@@ -231,3 +231,15 @@ def test_every_real_model_is_drawn_by_the_viewer_with_no_complaint(_window):
                 studio.report["opaque"].triangles + studio.report["translucent"].triangles == model.triangles
             ), name
             assert np.ptp(picture, axis=1).max() > 15 and studio.warnings == [], name
+
+
+def test_a_clip_goes_on_while_its_whole_kind_is_hidden(studio):
+    def robots(count, tick):
+        jump = clips.packed(clips.code_of("jump"), clips.SPEED_STEPS, loops=False, fade=0)
+        things = batch(np.tile(AHEAD, (count, 1)), look=tc.Look("builtin:robot"), clips=jump)
+        studio.draw(frame(stamp(tick), things), dt=0.001)
+        return studio.picture()
+
+    first, _, later = robots(1, 0), robots(0, 1), robots(1, 8)
+    studio.build()
+    assert (later == robots(1, 8)).all() and (later != first).any()

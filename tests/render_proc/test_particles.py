@@ -2,6 +2,7 @@ from math import exp
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 import tercet as tc
@@ -10,7 +11,7 @@ from render_proc.particles.glow import INTENSITY, Glows
 from render_proc.particles.pool import AGE, ANGLE, POSITION, VELOCITY, Pool
 from tercet import Vec3
 from tests.needs import ROOT
-from tests.protocol.snapshots import frame, stamp
+from tests.protocol.snapshots import frame, manifest, stamp
 from tests.render_proc.studio import AHEAD, extent, red
 
 STILL, PLAIN = tc.SphereEmitter(speed=0), [tc.SizeCurve([1]), tc.Fade(0, 0)]
@@ -211,3 +212,9 @@ def test_a_cut_clears_the_pool(studio):
 def test_the_renderers_core_names_no_particle():
     for name in ("scene", "passes", "timeline", "main"):
         assert "particle" not in (ROOT / "render_proc" / f"{name}.py").read_text(encoding="utf-8").lower()
+
+
+def test_the_meshes_and_flipbooks_of_declared_effects_are_read_at_launch(studio):
+    effects = [tc.Effect(mesh="no.glb"), tc.Effect(flipbook=tc.Flipbook("no.png", 2, 2))]
+    studio.scene.load(replace(manifest(), effects=effects))
+    assert [warning.split(":")[0] for warning in studio.warnings] == ["no.glb", "no.png"]

@@ -193,3 +193,13 @@ def test_an_old_driver_is_named_with_what_to_do():
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True
     ).stderr
     assert "has only OpenGL 2.1" in said and "Check the display and its driver" in said
+
+
+def test_one_light_too_many_leaves_nearly_all_the_others_as_they_were(studio):
+    angles = np.linspace(0, 2 * np.pi, 33, endpoint=False)
+    ring = [tc.Light(Vec3(2 * np.sin(a), 2 * np.cos(a), 4.3), range=0.4, intensity=1) for a in angles]
+    assert lit_floor(studio, *ring).sum() > 0.85 * lit_floor(studio, *ring[:32]).sum()
+
+
+def test_thick_fog_hides_the_sky(studio):
+    assert np.ptp(studio.build(tc.Sky(fog=0.2)).shoot()[..., 0]) < 4

@@ -147,3 +147,12 @@ def test_no_sun_leaks_into_the_corners_of_a_shut_room(_window, quality):
                 for n in (5, 0)
             )
             assert (sunny == dark).all()
+
+
+def test_a_stray_entity_changes_no_shadow_whether_or_not_it_is_static(studio):
+    studio.build(GROUND, tc.Box(Vec3(0, 1, 0), Vec3(1, 2, 1)))
+    tiles = []
+    for static in (False, True):
+        studio.shoot(batch([(0, -1e4, 0)], static=static))
+        tiles.append(studio.troupe.shadows.cache._drawn[2].tile)
+    assert tiles[0] == tiles[1] and tiles[0].texel < 0.5

@@ -118,3 +118,13 @@ def test_a_restated_command_is_carried_out_once_and_presses_during_a_pause_are_d
     assert not hands.do(presses=(0, 0, 0, 0, 3), commands=[pause, resume]).jump.pressed
     hands.do(commands=[pause])
     assert (hands.player.paused, hands.player.commanded) == (False, (2, 2))
+
+
+def test_a_flame_keeps_its_key_when_one_before_it_goes_out_and_when_it_moves():
+    def burn(w):
+        for x in [(1, 2, 3), (2, 3), (2, 3.1), (2, 3.1, 2)][w.tick]:
+            w.hold(tc.Effect(), at=Vec3(x, 0, 0))
+
+    show = Show(tc.Game("Test", systems=[burn]))
+    three, two, moved, more = ([held.key for held in show.tick()[0].held] for _ in range(4))
+    assert three[1:] == two == moved == more[:2] and len(set(three)) == len(set(more)) == 3
