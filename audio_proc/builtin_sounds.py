@@ -38,6 +38,14 @@ def _jump() -> Decoded:
     return _clip(_note(230 + 1900 * _time(0.18), 0.18, 11, (1, 0.25, 0.15)), 0.6)
 
 
+def _click() -> Decoded:
+    return _clip(_note(880, 0.09, 45, (1, 0.5, 0.4)) + _note(196, 0.09, 30, (1, 0.3)), 0.6)
+
+
+def _shot() -> Decoded:
+    return _clip(_note(140 + 1500 * np.exp(-28 * _time(0.22)), 0.22, 13, (1, 0.5, 0.35, 0.2)), 0.6)
+
+
 def _hurt() -> Decoded:
     time = _time(0.35)
     pitch = 330 * np.exp(-4 * time) * (1 + 0.06 * np.sin(2 * np.pi * 32 * time))
@@ -77,10 +85,12 @@ def _river() -> Decoded:
 
 
 MAKERS: dict[str, Callable[[], Decoded]] = {
+    "builtin:click": _click,
     "builtin:coin": _coin,
     "builtin:grind": _grind,
     "builtin:hurt": _hurt,
     "builtin:jump": _jump,
     "builtin:river": _river,
+    "builtin:shot": _shot,
     "builtin:win": _win,
 }

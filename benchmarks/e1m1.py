@@ -15,7 +15,8 @@ def z_up(x, y, z):
 
 
 def level():
-    return tc.Level.load(data_file("maps/e1m1.map"))
+    """Its still brushes alone."""
+    return tc.Level(tc.Level.load(data_file("maps/e1m1.map"))._parts[0], step_height=0.5625)
 
 
 def spots(count):

@@ -8,6 +8,7 @@ from benchmarks.measuring import Measure, race, timed
 from sim_proc.kernels import KERNELS
 
 COUNT, SINGLY, REACH = 20_000, 2_000, 100.0
+SOLID = "level", "clip"
 
 
 def run():
@@ -29,13 +30,16 @@ def run():
 
     worlds = e1m1.bullet_worlds(level)
     batch, single, *times = race(
-        timed(lambda: w.rays(origins, directions, REACH)),
-        timed(lambda: [w.ray(origin, direction, REACH) for origin, direction in pairs]),
+        timed(lambda: w.rays(origins, directions, REACH, layers=SOLID)),
+        timed(lambda: [w.ray(origin, direction, REACH, layers=SOLID) for origin, direction in pairs]),
         *(timed(lambda world=world: fractions(world)) for world in worlds.values()),
         rounds=9,
     )
     peer, setup = min(zip(times, worlds, strict=True))
-    gaps = np.minimum(w.rays(origins, directions, REACH), REACH) - np.array(fractions(worlds[setup])) * REACH
+    gaps = (
+        np.minimum(w.rays(origins, directions, REACH, layers=SOLID), REACH)
+        - np.array(fractions(worlds[setup])) * REACH
+    )
     agreeing = np.mean(np.abs(gaps) < 0.05)
     assert agreeing > 0.9, f"only {agreeing:.1%} of the distances agree, so the two do not do the same work"
     note = f"One call of w.rays. Panda3D has no batch, so it takes a call a ray, on {setup}."

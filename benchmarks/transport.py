@@ -32,7 +32,7 @@ def a_frame():
     run = Run(
         tc.Game("Motes", level=tc.Level(*(tc.place(Mote, pos=pos, yaw=pos[0]) for pos in places))), seed=0
     )
-    return Presenter(run.game, run.level, run.world, Path(), 1).present(0.0, tc.Aim(), Staging(), (0, 0))[0]
+    return Presenter(run.game, run.world, Path(), 1).present(0.0, tc.Aim(), Staging(), (0, 0))[0]
 
 
 def columns_of(frame):

@@ -5,8 +5,10 @@ from typing import Any
 from protocol.checks import one_of, text
 
 BUILTIN = "builtin:"
-BUILTIN_MODELS = ("builtin:coin", "builtin:cube", "builtin:robot", "builtin:sphere")
-BUILTIN_SOUNDS = tuple(BUILTIN + name for name in ("coin", "grind", "hurt", "jump", "river", "win"))
+BUILTIN_MODELS = ("builtin:coin", "builtin:cube", "builtin:key", "builtin:robot", "builtin:sphere")
+BUILTIN_SOUNDS = tuple(
+    BUILTIN + name for name in ("click", "coin", "grind", "hurt", "jump", "river", "shot", "win")
+)
 
 
 def asset(value: Any, what: str, builtins: tuple[str, ...]) -> str:

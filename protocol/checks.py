@@ -81,6 +81,11 @@ def name(value: Any, what: str) -> str:
     return text(value, what, 64)
 
 
+def names(value: Any, what: str) -> tuple[str, ...]:
+    """One name, or several."""
+    return tuple(name(each, what) for each in ([value] if isinstance(value, str) else value))
+
+
 def flag(value: Any, _what: str) -> bool:
     return bool(value)
 

@@ -35,6 +35,22 @@ def beside_caller(path: str | os.PathLike[str]) -> Path:
     return Path(caller or "").parent / str(path).replace("\\", "/")
 
 
+def spelt_anyhow(folder: Path, relative: str) -> Path | None:
+    """A file by a path that was written on Windows or macOS, where letter case does not matter."""
+    path = folder / (relative := relative.replace("\\", "/"))
+    try:
+        if not path.is_file():
+            path = folder
+            for part in Path(relative).parts:
+                alike = (
+                    child for child in sorted(path.iterdir()) if child.name.casefold() == part.casefold()
+                )
+                path = path / part if (path / part).exists() else next(alike, path / part)
+        return path if path.is_file() else None
+    except (OSError, ValueError):
+        return None
+
+
 def cache_folder() -> Path:
     """Where things go that can be made again."""
     return Path(os.environ.get("TERCET_CACHE") or platformdirs.user_cache_dir("tercet", False)).absolute()

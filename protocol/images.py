@@ -18,7 +18,7 @@ def decoded(data: bytes) -> NDArray[np.uint8]:
     """RGBA, top row first. A ValueError gives the cause."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            image: Image.Image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP"))
+            image: Image.Image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP", "TGA"))
             if max(image.size) <= MAX_SIDE:
                 if image.mode.startswith("I"):  # 16 bits of grey, which Pillow would clip and not scale
                     image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

@@ -20,6 +20,9 @@ Floats = Annotated[NDArray[np.float64], "float64", 1]
 FloatRows = Annotated[NDArray[np.float64], "float64", 2]
 Ints = Annotated[NDArray[np.int64], "int64", 1]
 IntRows = Annotated[NDArray[np.int64], "int64", 2]
+SmallInts = Annotated[NDArray[np.int32], "int32", 1]
+SmallIntRows = Annotated[NDArray[np.int32], "int32", 2]
+Codes = Annotated[NDArray[np.int8], "int8", 1]
 Flags = Annotated[NDArray[np.bool_], "bool", 1]
 
 

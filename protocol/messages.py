@@ -20,12 +20,24 @@ MAX_CUES = 512  # in that window; the oldest give way
 MAX_HELD = 1024
 
 Finish = Literal["solid", "glowing", "liquid", "sky"]
-Fit = Literal["origin", "feet", "box"]  # which part of a model goes where the entity is
+Fit = Literal["origin", "feet", "box", "shape"]  # which part of a model goes where the entity is
 
 
 class Paint(Struct, frozen=True):
     color: tuple[float, float, float]  # linear
     finish: Finish = "solid"
+    texture: str | None = None
+    emissive: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    roughness: float = 1.0
+    metallic: float = 0.0
+    smooth: bool = False  # whether its triangles' corners have normals of their own
+
+
+class Cutting(Struct, frozen=True):
+    """Some nodes of a model, as a model."""
+
+    model: str
+    nodes: list[int]
 
 
 class Scenery(Struct, frozen=True):
@@ -34,11 +46,14 @@ class Scenery(Struct, frozen=True):
     sun: Sun
     paints: list[Paint]
     corners: memoryview  # float32 (triangles, 3, 3)
-    normals: memoryview  # float32 (triangles, 3)
+    normals: memoryview  # float32 (triangles, 3); or for each corner, if any paint is smooth
     painted: memoryview  # int32 (triangles), an index into `paints`
     casters: memoryview  # int32 (triangles): the solid whose shadow it is part of, or -1
     sky: Sky = Sky()
     lights: list[Light] = []
+    texels: memoryview = memoryview(b"")  # float32 (triangles, 3, 2), if any paint has a texture
+    shapes: memoryview = memoryview(b"")  # int32 (triangles), if any is not 0: see `Batch`
+    cuttings: dict[str, Cutting] = {}  # by the name that looks use
 
 
 class Acoustics(Struct, frozen=True):
@@ -86,7 +101,10 @@ class Stamp(Struct, frozen=True):
 
 
 class Batch(Struct, frozen=True):
-    """The visible entities of one kind. Each column after the second is empty if no row has changed it."""
+    """The visible entities of one kind. Each column after the second is empty if no row has changed it.
+
+    With the fit "shape", the ids are those of the level's shapes, and the positions how far each has moved.
+    """
 
     kind: str
     look: Look
@@ -156,6 +174,7 @@ class Frame(Struct, frozen=True):
     lights: list[Light] = []
     sun: Sun | None = None  # these two in place of the level's
     sky: Sky | None = None
+    lines: memoryview = memoryview(b"")  # float32 (n, 2, 6): each end's place and colour, for overlays
 
 
 class SoundCue(Struct, frozen=True):
@@ -209,6 +228,7 @@ class Intent(Struct, frozen=True):
     pitch: float
     obeyed: tuple[int, int]  # the simulation's incarnation, and its last look order that the angles include
     commands: list[Command]  # restated until a frame acknowledges them
+    overlays: list[str] = []
 
 
 class Voices(Struct, frozen=True):

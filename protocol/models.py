@@ -1,7 +1,7 @@
 """A model in memory, wherever it came from."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,10 +73,20 @@ class Part:
     first_weight: int = 0  # of its morph targets, among the rig's
 
 
+class Note(NamedTuple):
+    """What a level makes use of in a node."""
+
+    place: str  # in the file
+    name: str
+    properties: dict[str, Any]
+    lamp: Any
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     parts: list[Part]
     rig: Rig = field(default_factory=Rig.still)
+    notes: dict[int, Note] = field(default_factory=dict)  # by node
 
     @property
     def triangles(self) -> int:

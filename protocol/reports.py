@@ -8,7 +8,10 @@ from protocol.results import Result
 from protocol.system import Memory
 
 Role = Literal["sim", "render", "audio"]
-QUALITIES, OVERLAYS = ("low", "medium", "high"), ("report", "atlas")
+QUALITIES, OVERLAYS = (
+    ("low", "medium", "high"),
+    ("colliders", "triggers", "report", "atlas", "navigation", "paths"),
+)
 STOP = b"stop\n"
 
 
@@ -28,6 +31,7 @@ class Options(Struct, frozen=True, kw_only=True):
     size: tuple[int, int] = (1280, 720)
     quality: str | None = None
     overlay: tuple[str, ...] = ()
+    shake: float = 1.0
     screenshot: str | None = None
     record_audio: str | None = None
     audio_device: str | None = None

@@ -18,15 +18,21 @@ _KEYS = {
     for name in KEYS
     for spelling in _SPELLINGS.get(name, (f"_{name}" if name.isdigit() else name.upper(),))
 }
-_OVERLAYS = {key.F3: "report", key.F4: "atlas"}
+_OVERLAYS = {
+    key.F1: "colliders",
+    key.F2: "triggers",
+    key.F3: "report",
+    key.F4: "atlas",
+    key.F7: "navigation",
+    key.F8: "paths",
+}
 _BUTTONS = {mouse.LEFT: "mouse_left", mouse.RIGHT: "mouse_right", mouse.MIDDLE: "mouse_middle"}
 
 
 class Desk:
     """The mouse is captured while the game runs. Escape pauses it and frees the mouse."""
 
-    def __init__(self, window: Any, intents: Intents, overlays: set[str]) -> None:
-        self._overlays = overlays
+    def __init__(self, window: Any, intents: Intents) -> None:
         self.paused = False
         self.closed = False
         self._window = window
@@ -41,7 +47,7 @@ class Desk:
         elif self.paused and symbol == key.Q:
             self.closed = True
         elif symbol in _OVERLAYS and not any(_KEYS[symbol] in keys for keys in self._intents.controls):
-            self._overlays ^= {_OVERLAYS[symbol]}
+            self._intents.overlays ^= {_OVERLAYS[symbol]}
         elif symbol in _KEYS:
             self._intents.press(_KEYS[symbol])
         return HANDLED

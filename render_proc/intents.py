@@ -14,6 +14,7 @@ class Intents:
     def __init__(self, incarnation: int) -> None:
         self.controls: Sequence[Control] = ()
         self.yaw = self.pitch = 0.0
+        self.overlays: set[str] = set()
         self._incarnation = incarnation
         self._down: set[str] = set()
         self._presses: Counter[str] = Counter()
@@ -52,4 +53,13 @@ class Intents:
     def intent(self) -> Intent:
         held = [not self._down.isdisjoint(control) for control in self.controls]
         presses = [sum(self._presses[name] for name in control) for control in self.controls]
-        return Intent(self._incarnation, held, presses, self.yaw, self.pitch, self._obeyed, self._commands)
+        return Intent(
+            self._incarnation,
+            held,
+            presses,
+            self.yaw,
+            self.pitch,
+            self._obeyed,
+            self._commands,
+            sorted(self.overlays),
+        )

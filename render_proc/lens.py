@@ -61,8 +61,8 @@ class Shaker:
     def add(self, strength: float) -> None:
         self.strength = min(self.strength + strength, 2.0)
 
-    def advance(self, dt: float) -> tuple[float, float]:
+    def advance(self, dt: float, gain: float = 1.0) -> tuple[float, float]:
         """Return how far yaw and pitch are thrown."""
         self.strength, self._clock = max(0.0, self.strength - dt), self._clock + dt
-        size = SHAKE_ANGLE * self.strength
+        size = SHAKE_ANGLE * self.strength * gain
         return size * sin(self._clock * 47), size * sin(self._clock * 61 + 1)

@@ -1,37 +1,45 @@
-"""Draws a level and its sky. The level is cut into chunks, and those in view are drawn nearest first."""
+"""Draws a level, the shapes that move in it, and its sky. Faces of one texture and finish share a draw."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from pyglet import gl
 
-from protocol.messages import Manifest
-from render_proc.gl import Buffer, Program, VertexArray, draw_ranges, switch
-from render_proc.lens import Lens
+from protocol import models
+from protocol.errors import BadInput
+from protocol.messages import Manifest, Paint, Scenery
+from render_proc.chunks import Chunks
+from render_proc.gl import Buffer, Program, VertexArray
+from render_proc.level_shadows import LevelShadows
 from render_proc.passes import Contributor, Pass, Shot, Tally
-from render_proc.shadows.casters import LEVEL, Casters, keys_of
+from render_proc.textures import Texture
 
-CHUNK_TRIANGLES = 96
 LIQUID_OPACITY = 0.7
+PIXEL_ART = 128  # a texture that is no wider keeps its squares from close by
+UNMOVED = [0.0, 0.0, 0.0]
+
+
+class _Coat(NamedTuple):
+    paint: Paint  # but for its colour, which the vertices have
+    defines: tuple[str, ...]
+    texture: Texture | None
 
 
 class LevelDrawing(Contributor):
-    def __init__(self) -> None:
-        self._faces, self._casting = (
-            Program("level.vert", "level.frag"),
-            Program("caster.vert", "caster.frag"),
-        )
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn, self._shadows = warn, LevelShadows()
+        self._faces = Program("level.vert", "level.frag")
         self._sky, self._sky_faces = Program("sky.vert", "sky.frag"), Program("sky_face.vert", "sky.frag")
-        self._buffer, self._solids = Buffer(), Buffer()
-        self._vertices, self._solid_vertices = (
-            VertexArray().feed(self._buffer, 3, 3, 4),
-            VertexArray().feed(self._solids, 3),
-        )
-        self._nothing = VertexArray()
-        self._layers: list[_Chunks] = []
-        self._casters: list[Casters] = []
-        self._starts = np.zeros(1, np.intp)  # of each solid's vertices, and their end
+        self._buffer, self._nothing = Buffer(), VertexArray()
+        self._vertices = VertexArray().feed(self._buffer, 3, 3, 4, 2)
+        self._textures: dict[str, tuple[Texture, bool]] = {}  # each with whether it has holes
+        self._layers: dict[int, list[tuple[_Coat, Chunks]]] = {}  # by shape
+        self._boxes = np.zeros((2, 1, 3))  # each shape's middle and half size
+        self._in_view: list[tuple[int, list[float]]] = []
 
     @property
     def passes(self) -> Mapping[Pass, Callable[[Shot, Tally], None]]:
@@ -40,58 +48,99 @@ class LevelDrawing(Contributor):
     def load(self, manifest: Manifest) -> None:
         scenery = manifest.scenery
         corners = np.frombuffer(scenery.corners, np.float32).reshape(-1, 3, 3)
-        painted = np.frombuffer(scenery.painted, np.int32)
-        paints = np.array([(*p.color, p.finish == "glowing") for p in scenery.paints], np.float32).reshape(
-            -1, 4
+        shapes = (
+            np.frombuffer(scenery.shapes, np.int32)
+            if scenery.shapes.nbytes
+            else np.zeros(len(corners), np.int32)
         )
-        faces = np.hstack((np.frombuffer(scenery.normals, np.float32).reshape(-1, 3), paints[painted]))
-        self._layers, first = [], 0
-        for finishes in (("solid", "glowing"), ("sky",), ("liquid",)):
-            chosen = np.array([paint.finish in finishes for paint in scenery.paints], bool)
-            self._layers.append(layer := _Chunks(corners, np.flatnonzero(chosen[painted]), first))
-            first += len(layer.order)
-        rows = np.concatenate((corners, faces[:, None].repeat(3, axis=1)), axis=2)
-        self._buffer.fill(rows[np.concatenate([layer.order for layer in self._layers])], gl.GL_STATIC_DRAW)
-        self._load_casters(corners, np.frombuffer(scenery.casters, np.int32))
+        for texture, _ in self._textures.values():
+            texture.delete()
+        self._textures, self._layers, numbers = {}, {}, dict[Paint, int]()
+        alike = [numbers.setdefault(_but_for_colour(paint), len(numbers)) for paint in scenery.paints]
+        coats = [self._coat(paint, Path(manifest.folder)) for paint in numbers]
+        keys = (
+            shapes.astype(np.intp) * len(coats)
+            + np.array(alike, np.intp)[np.frombuffer(scenery.painted, np.int32)]
+        )
+        by_key, order, first = np.argsort(keys, kind="stable"), [keys[:0]], 0
+        for triangles in np.split(by_key, np.flatnonzero(np.diff(keys[by_key])) + 1) if len(keys) else ():
+            shape, coat = divmod(int(keys[triangles[0]]), len(coats))
+            self._layers.setdefault(shape, []).append(
+                (coats[coat], chunks := Chunks(corners, triangles, first))
+            )
+            order.append(chunks.order)
+            first += len(triangles)
+        self._buffer.fill(_vertices(scenery, corners)[np.concatenate(order)], gl.GL_STATIC_DRAW)
+        self._boxes = _boxes(corners, shapes)
+        self._shadows.load(corners, np.frombuffer(scenery.casters, np.int32), shapes)
 
     def prepare(self, shot: Shot) -> None:
-        shot.casters += self._casters
+        shapes, moves = np.empty(0, np.int64), np.empty((0, 3), np.float32)
+        self._in_view = []
+        for columns in (posed.columns for posed in shot.moment.posed if posed.batch.fit == "shape"):
+            drawn = columns.ids < self._boxes.shape[1]
+            shapes, moves = columns.ids[drawn], columns.positions[drawn].astype(np.float32)
+            seen = shot.lens.sees(self._boxes[0, shapes] + moves, self._boxes[1, shapes])
+            self._in_view = list(zip(shapes[seen].tolist(), moves[seen].tolist(), strict=True))
+        shot.casters += self._shadows.casters(shapes, moves)
 
-    def _load_casters(self, corners: NDArray[np.float32], solids: NDArray[np.int32]) -> None:
-        order = np.argsort(solids, kind="stable")[np.count_nonzero(solids < 0) :]
-        self._casters = []
-        if len(order):
-            points, firsts = (
-                corners[order].reshape(-1, 3),
-                3 * np.flatnonzero(np.diff(solids[order], prepend=-1)),
-            )
-            self._solids.fill(points, gl.GL_STATIC_DRAW)
-            self._starts = np.append(firsts, len(points))
-            lows, highs = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
-            keys = np.add.reduceat(keys_of(points.reshape(-1, 9)), firsts // 3)
-            self._casters = [Casters(LEVEL, True, (lows + highs) / 2, (highs - lows) / 2, keys, self._cast)]
+    def _coat(self, paint: Paint, folder: Path) -> _Coat:
+        if paint.texture is not None and paint.texture not in self._textures:
+            self._textures[paint.texture] = self._read(folder / paint.texture)
+        texture, holes = self._textures.get(paint.texture or "", (None, False))
+        shiny = paint.roughness < 1 or paint.metallic > 0 or any(paint.emissive)
+        flags = {"TEXTURED": texture, "MASKED": holes, "SHINY": shiny, "SMOOTH": paint.smooth}
+        return _Coat(paint, tuple(name for name, on in flags.items() if on), texture)
 
-    def _cast(self, numbers: NDArray[np.intp], cascade: int, tally: Tally) -> None:
-        breaks = np.diff(numbers) > 1  # neighbours in the buffer are drawn as one range
-        firsts, ends = (
-            self._starts[numbers[np.append(True, breaks)]],
-            self._starts[numbers[np.append(breaks, True)] + 1],
+    def _read(self, path: Path) -> tuple[Texture, bool]:
+        from protocol import images
+
+        try:
+            pixels = images.read_image(path)
+        except BadInput as error:
+            self._warn(f"{error}; a pink chequer stands in")
+            pixels = images.chequer()
+        filters = models.TRILINEAR, gl.GL_NEAREST if max(pixels.shape) <= PIXEL_ART else models.LINEAR
+        return Texture.of_surface(models.Texture(pixels, filters=filters), srgb=True), bool(
+            pixels[..., 3].min() < 128
         )
-        switch(gl.GL_CULL_FACE, False)  # a map leaves out the faces that nobody sees, and the sun may
-        self._casting.use(cascade=cascade)
-        self._solid_vertices.bind()
-        draw_ranges(firsts, ends - firsts)
-        tally.drew((ends - firsts).sum() // 3)
 
     def _draw_solids(self, shot: Shot, tally: Tally) -> None:
-        solids, sky_faces, _ = self._layers
+        self._draw(shot, tally, liquids=False)
+
+    def _draw_liquids(self, shot: Shot, tally: Tally) -> None:
+        self._draw(shot, tally, liquids=True)
+
+    def _draw(self, shot: Shot, tally: Tally, *, liquids: bool) -> None:
         self._vertices.bind()
-        if len(solids.order):
-            self._faces.use(*shot.lighting, opacity=1.0)
-            solids.draw(shot.lens, tally)
-        if len(sky_faces.order):
+        for shape, moved in ((0, UNMOVED), *self._in_view):
+            for coat, chunks in self._layers.get(shape, ()):
+                if (coat.paint.finish == "liquid") != liquids:
+                    continue
+                if shape:
+                    self._use(coat, shot, moved)
+                    chunks.draw(tally)
+                elif len(seen := chunks.in_view(shot.lens)):
+                    self._use(coat, shot, moved)
+                    chunks.draw(tally, seen[::-1] if liquids else seen)
+
+    def _use(self, coat: _Coat, shot: Shot, moved: list[float]) -> None:
+        paint = coat.paint
+        if paint.finish == "sky":
             self._sky_faces.use()
-            sky_faces.draw(shot.lens, tally)
+            return
+        opacity = LIQUID_OPACITY if paint.finish == "liquid" else 1.0
+        self._faces.use(*shot.lighting, *coat.defines, opacity=opacity, moved=moved)
+        if "SHINY" in coat.defines:
+            self._faces.use(
+                *shot.lighting,
+                *coat.defines,
+                emissive=paint.emissive,
+                roughness=paint.roughness,
+                metallic=paint.metallic,
+            )
+        if coat.texture:
+            coat.texture.bind("base_map")
 
     def _draw_sky(self, _shot: Shot, tally: Tally) -> None:
         """After all that is opaque, so that only what is left of the screen is shaded."""
@@ -100,37 +149,29 @@ class LevelDrawing(Contributor):
         gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)
         tally.drew(1)
 
-    def _draw_liquids(self, shot: Shot, tally: Tally) -> None:
-        if len(self._layers[2].order):
-            self._vertices.bind()
-            self._faces.use(*shot.lighting, opacity=LIQUID_OPACITY)
-            self._layers[2].draw(shot.lens, tally, farthest_first=True)
+
+def _but_for_colour(paint: Paint) -> Paint:
+    return replace(
+        paint, color=(1.0, 1.0, 1.0), finish="solid" if paint.finish == "glowing" else paint.finish
+    )
 
 
-class _Chunks:
-    def __init__(self, corners: NDArray[np.float32], triangles: NDArray[np.intp], first: int) -> None:
-        groups = _halve(corners.mean(axis=1), triangles) if len(triangles) else []
-        self.order = np.concatenate([triangles[:0], *groups])
-        self._counts = np.array([3 * len(group) for group in groups], np.int32)
-        self._firsts = (3 * first + np.cumsum(self._counts) - self._counts).astype(np.int32)
-        low, high = (
-            np.array([extreme(corners[group], axis=(0, 1)) for group in groups]).reshape(-1, 3)
-            for extreme in (np.min, np.max)
+def _vertices(scenery: Scenery, corners: NDArray[np.float32]) -> NDArray[np.float32]:
+    rows = np.zeros((len(corners), 3, 12), np.float32)
+    if len(rows):
+        paints = np.array([(*paint.color, paint.finish == "glowing") for paint in scenery.paints], np.float32)
+        rows[..., :3], rows[..., 3:6] = (
+            corners,
+            np.frombuffer(scenery.normals, np.float32).reshape(len(rows), -1, 3),
         )
-        self._centers, self._halves = (low + high) / 2, (high - low) / 2
-
-    def draw(self, lens: Lens, tally: Tally, *, farthest_first: bool = False) -> None:
-        if len(seen := np.flatnonzero(lens.sees(self._centers, self._halves))):
-            # By the farthest corner, so that a wide floor comes after what stands on it, and is shaded less.
-            gaps = np.abs(self._centers[seen] - lens.eye) + self._halves[seen]
-            seen = seen[np.argsort((gaps * gaps).sum(axis=1) * (-1 if farthest_first else 1), kind="stable")]
-            draw_ranges(self._firsts[seen], self._counts[seen])
-            tally.drew(self._counts[seen].sum() // 3)
+        rows[..., 6:10] = paints[np.frombuffer(scenery.painted, np.int32), None]
+    if scenery.texels.nbytes:
+        rows[..., 10:] = np.frombuffer(scenery.texels, np.float32).reshape(-1, 3, 2)
+    return rows
 
 
-def _halve(middles: NDArray[np.float32], triangles: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-    if len(triangles) <= CHUNK_TRIANGLES:
-        return [np.sort(triangles)]
-    points = middles[triangles]
-    ordered = triangles[np.argsort(points[:, np.ptp(points, axis=0).argmax()], kind="stable")]
-    return _halve(middles, ordered[: len(ordered) // 2]) + _halve(middles, ordered[len(ordered) // 2 :])
+def _boxes(corners: NDArray[np.float32], shapes: NDArray[np.int32]) -> NDArray[np.float64]:
+    low, high = np.full((2, shapes.max(initial=0) + 1, 3), [[[1e9]], [[-1e9]]])
+    np.minimum.at(low, shapes[shapes > 0], corners[shapes > 0].min(axis=1))
+    np.maximum.at(high, shapes[shapes > 0], corners[shapes > 0].max(axis=1))
+    return np.array(((low + high) / 2, (high - low) / 2))

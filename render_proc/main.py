@@ -36,9 +36,10 @@ class _Renderer:
         self._software = any(name in window.context.get_info().get_renderer().lower() for name in SOFTWARE)
         quality = PRESETS[worker.options.quality or ("low" if self._software else "high")]
         self._scene = Troupe(quality, worker.notice).scene
-        self._overlays = set(worker.options.overlay)
+        self._scene.shake = worker.options.shake
         self._intents = Intents(worker.incarnation)
-        self._desk = None if worker.options.headless else Desk(window, self._intents, self._overlays)
+        self._intents.overlays |= set(worker.options.overlay)
+        self._desk = None if worker.options.headless else Desk(window, self._intents)
         self._frames = Follower(worker.reader(channels.MANIFEST), worker.reader(channels.FRAME))
         self._outbox = worker.writer(channels.INTENT)
         self._manifest: Manifest | None = None
@@ -89,7 +90,7 @@ class _Renderer:
             (self._intents.yaw, self._intents.pitch),
             PAUSED if self._desk and self._desk.paused else (),
         )
-        self._scene.draw(now, dt, look, self._size(), notes, self._overlays)
+        self._scene.draw(now, dt, look, self._size(), notes, self._intents.overlays)
 
     def _show(self) -> None:
         from pyglet import gl

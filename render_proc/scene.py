@@ -22,6 +22,7 @@ _BOUNCED = np.array((0.27, 0.24, 0.21))  # from the ground, for each unit of lig
 
 class Scene:
     def __init__(self, contributors: Sequence[Contributor], samples: int) -> None:
+        self.shake = 1.0  # the player's setting
         self._contributors = contributors
         self._drawers = {name: [c.passes[name] for c in contributors if name in c.passes] for name in PASSES}
         self._canvas = Canvas(samples)
@@ -66,7 +67,7 @@ class Scene:
             0.0 if self._seconds is None else max(0.0, moment.seconds - self._seconds),
         )
         dt, self._seconds = stepped if frame.stamp.paused else dt * frame.stamp.speed, moment.seconds
-        lens = Lens.aimed(moment.camera, look, self._shaker.advance(dt), aspect=size[0] / size[1])
+        lens = Lens.aimed(moment.camera, look, self._shaker.advance(dt, self.shake), aspect=size[0] / size[1])
         sun, sky = frame.sun or self._sun, frame.sky or self._sky
         shot = Shot(moment, lens, size, dt, sun, sky, overlays, [*frame.hud, *notes])
         for contributor in self._contributors:

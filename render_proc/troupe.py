@@ -5,6 +5,7 @@ from collections.abc import Callable
 from render_proc.hud_drawing import HudDrawing
 from render_proc.lamps import Lamps
 from render_proc.level_drawing import LevelDrawing
+from render_proc.line_drawing import LineDrawing
 from render_proc.models.drawing import ModelDrawing
 from render_proc.models.library import ModelLibrary
 from render_proc.particles.drawing import ParticleDrawing
@@ -17,5 +18,5 @@ class Troupe:
     def __init__(self, quality: Quality, warn: Callable[[str], None]) -> None:
         library = ModelLibrary(warn)
         self.particles, self.shadows = ParticleDrawing(library, warn), ShadowDrawing(quality)
-        things = LevelDrawing(), ModelDrawing(library, warn), self.particles
+        things = LevelDrawing(warn), ModelDrawing(library, warn), self.particles, LineDrawing()
         self.scene = Scene([*things, Lamps(quality.lamps), self.shadows, HudDrawing()], quality.samples)

@@ -22,7 +22,10 @@ from sim_proc.checking.running.elsewhere import elsewhere
 from sim_proc.checking.running.trials import Findings, Trial, failure, run_trials
 from sim_proc.game import Game
 from sim_proc.game_loader import GameFile
-from sim_proc.levels.level import Level, read_level
+from sim_proc.levels.bake import value_of
+from sim_proc.levels.level import Level
+from sim_proc.levels.validator import problems_of
+from sim_proc.mechanisms.triggers import Exit
 from sim_proc.presenting.declared import acoustics_of, declared
 from sim_proc.tapes.records import End
 from sim_proc.tapes.tape import Tape, reader_of
@@ -51,11 +54,13 @@ def _examine(trial: Trial) -> Findings:
         raise
     except (Exception, SystemExit) as error:
         return Findings([failure(source, error)], 0)
-    level = read_level(Path(level_file)) if level_file else game.level
-    if warning := level._warning():
-        tell(warning)
+    level = game._read_level(level_file) or game.level
     modules = Modules(source.path)
-    read = [*review(game, modules), *_broken_assets(game, level, source.path, modules)]
+    read = [
+        *review(game, modules),
+        *_broken_assets(game, level, source.path, modules),
+        *_broken_levels(game, level, source.path),
+    ]
     try:
         run = elsewhere(run_trials, trial, HASH_SEED)
     except GameError as error:
@@ -63,6 +68,32 @@ def _examine(trial: Trial) -> Findings:
     if trial.tape and not any(isinstance(event, End) for event in reader_of(Tape.load(trial.tape)).events()):
         tell(f"{trial.tape}: is incomplete, and was followed as far as it goes")
     return Findings(read + run.problems, run.ticks)
+
+
+def _broken_levels(game: Game, first: Level, main: Path) -> Iterator[Problem]:
+    """The first, those that the game names, and all that their exits lead to."""
+    itinerary, names = game._itinerary(first), ["", *game._levels]
+    for name in names:
+        try:
+            if (level := itinerary.level(name)) is None:
+                continue
+            stage = level._baked.stage
+        except BadInput as error:
+            if not name:
+                raise
+            yield Problem(str(main), 1, str(error))
+            continue
+        for warning in level._warnings():
+            tell(warning)
+        for place, text in problems_of(level, itinerary):
+            line = place.removeprefix("line ")
+            said = (int(line), text) if line.isdigit() else (1, f"{place}: {text}".removeprefix(": "))
+            yield Problem(str(level._file or main), *said)
+        onward = [
+            stage.next,
+            *(value_of(placed, "to") for placed in stage.placements if issubclass(placed.kind, Exit)),
+        ]
+        names += [each for each in dict.fromkeys(onward) if each not in names]
 
 
 def _broken_assets(game: Game, level: Level, main: Path, modules: Modules) -> Iterator[Problem]:

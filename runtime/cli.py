@@ -56,6 +56,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "game": _flag(_GAME, "GAME"),
     "game?": {**_flag(_GAME, "GAME", default="yard"), "nargs": "?"},
     "file": _flag("the file", "FILE"),
+    "folder": _flag("where the files go", "DIR", Path),
     "tapes": {**_flag("tapes, or folders of them", "TAPE", Path), "nargs": "+"},
     "tape": _flag("the tape", "TAPE"),
     "tape?": {**_flag("a run to follow, in place of the bot's", "TAPE"), "nargs": "?"},
@@ -71,6 +72,9 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--size": _flag("of the window, in pixels", "WxH", _size, default=(1280, 720)),
     "--quality": {"help": "by default low on software OpenGL, and otherwise high", "choices": QUALITIES},
     "--overlay": {"help": "begin with this shown", "choices": OVERLAYS, "action": "append"},
+    "--shake": _flag(
+        "how much the camera shakes, where 1 is as the game means it", "N", partial(_number, float, 0, 2)
+    ),
     "--screenshot": _flag("save the last frame", "PNG"),
     "--record-audio": _flag("save the mix", "WAV"),
     "--audio-device": _flag("all or a part of its name", "NAME"),
@@ -126,7 +130,7 @@ def check(given: Namespace) -> int:
 
 
 def inspect(given: Namespace) -> int:
-    """Read a map, a model, a sound, ribbons, a tape or a save in full, and describe it."""
+    """Read a level, a model, a sound, ribbons, a tape or a save in full, and describe it."""
     from runtime import inspecting
 
     return inspecting.inspect(Path(given.file), given.json)
@@ -139,8 +143,15 @@ def view(given: Namespace) -> int:
     return playing.view(_options(given, subject=given.file, viewing=True), given.events)
 
 
+def editor(given: Namespace) -> int:
+    """Write what TrenchBroom needs to place a game's kinds, and the JSON Schema of levels."""
+    from runtime.editing import write_definitions
+
+    return write_definitions(given.game, given.folder)
+
+
 _RUN = "--level --seed --load --seconds --bot --record --events --json"
-_PICTURE = "--headless --size --quality --overlay --screenshot"
+_PICTURE = "--headless --size --quality --overlay --shake --screenshot"
 _SOUND = "--record-audio --audio-device"
 _COMMANDS = {
     play: f"game? {_RUN} {_PICTURE} {_SOUND}",
@@ -149,6 +160,7 @@ _COMMANDS = {
     replay: f"game tape --level --seconds --events --json {_PICTURE} {_SOUND}",
     check: "game tape? --level --seed --seconds --json",
     inspect: "file --json",
+    editor: "game folder",
     view: f"file --seconds --events {_PICTURE}",
 }
 

@@ -1,18 +1,22 @@
 """`tercet inspect`: reads a file in full, and describes it."""
 
 import json
+import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from audio_proc.decoding import SOUND_SUFFIXES, survey
 from protocol.errors import BadInput
-from protocol.files import MIB, check_file, naming
+from protocol.files import MIB, check_file, naming, read_text
 from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
-from protocol.ribbons.files import read_ribbons
+from protocol.ribbons.files import BEAMNG_ENDING, read_ribbons
 from runtime.console import answering, tell
-from sim_proc.levels.level import level_of
-from sim_proc.levels.quake_syntax import read_map
+from sim_proc.levels.itinerary import Itinerary
+from sim_proc.levels.level import Level, read_level
+from sim_proc.levels.reading import SPAWN, plain, type_of
+from sim_proc.levels.validator import problems_of
 from sim_proc.saves import format as saves
 from sim_proc.step.stage import Start
 from sim_proc.tapes.records import MAGIC, End, Join
@@ -27,7 +31,7 @@ def inspect(path: Path, as_json: bool) -> int:
         check_file(path, 1024 * MIB)
     with naming(path, "read"), path.open("rb") as file:
         suffix = {MAGIC: ".tape", saves.MAGIC: ".save"}.get(file.read(len(MAGIC)), path.suffix.lower())
-    readers = {".map": _map, ".tape": _tape, ".save": _save} | dict.fromkeys(RIBBON_SUFFIXES, _ribbons)
+    readers = {".map": _level, ".json": _json, ".jsonl": _ribbons, ".tape": _tape, ".save": _save}
     readers |= dict.fromkeys(MODEL_SUFFIXES, _model) | dict.fromkeys(SOUND_SUFFIXES, _sound)
     if suffix not in readers:
         raise BadInput(f"{path}: not a kind of file that Tercet reads: {' '.join(readers)}")
@@ -40,31 +44,56 @@ def inspect(path: Path, as_json: bool) -> int:
     return 0
 
 
-def _map(path: Path) -> Facts:
-    source = read_map(path)
-    level = level_of(source)
-    if warning := level._warning():
+def _level(path: Path) -> Facts:
+    level = read_level(path)
+    for warning in level._warnings():
         tell(warning)
+    reading, baked = level._reading, level._baked
     return {
-        "kind": "map",
-        "brushes": sum(len(entity.brushes) for entity in source.entities),
-        "entities": len(source.entities),
+        "kind": "map" if path.suffix.lower() == ".map" else "level",
+        **(reading.counts if reading else {}),
         "starts": sum(isinstance(part, Start) for part in level._parts),
-        "triangles": len(level._baked.scenery.painted),
-        "bounds": [[round(x, 4) for x in corner] for corner in level._baked.stage.bounds],
+        "mechanisms": dict(
+            sorted(Counter(type_of(placed.kind) for placed in baked.stage.placements).items())
+        ),
+        "triangles": len(baked.scenery.painted),
+        "bounds": [[round(x, 4) for x in corner] for corner in baked.stage.bounds],
+        "problems": _problems(level),
     }
+
+
+def _problems(level: Level) -> list[str]:
+    return [
+        f"{place}: {text}".removeprefix(": ")
+        for place, text in problems_of(level, Itinerary(level, {}, tuple))
+    ]
+
+
+def _json(path: Path) -> Facts:
+    """Ribbons are an object a line, each with nodes. BeamNG calls such a file .json too."""
+    text = read_text(path, 64 * MIB)
+    first = re.search(r"^\s*\{.*", text, re.MULTILINE)
+    ribbons = (
+        not text.strip()
+        or path.name.lower().endswith(BEAMNG_ENDING)
+        or (first and '"nodes"' in first[0] and '"brushes"' not in first[0])
+    )
+    return _ribbons(path) if ribbons else _level(path)
 
 
 def _model(path: Path) -> Facts:
     model = read_gltf(path)
     bounds, names = model.bounds().round(4).tolist(), [clip.name for clip in model.rig.clips]
-    return {
+    facts: Facts = {
         "kind": "model",
         "triangles": model.triangles,
         "bounds": bounds,
         "clips": len(names),
         "clip_names": names,
     }
+    if any(plain(str(note.properties.get("type"))) == plain(SPAWN) for note in model.notes.values()):
+        facts["problems"] = _problems(read_level(path))
+    return facts
 
 
 def _sound(path: Path) -> Facts:

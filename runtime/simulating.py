@@ -11,7 +11,6 @@ from runtime.events import Events
 from sim_proc.asking import bot_inputs
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
-from sim_proc.levels.level import read_level
 from sim_proc.recording import Recording
 from sim_proc.run import Run
 from sim_proc.saves.folder import SaveFolder
@@ -30,7 +29,7 @@ def simulate(options: Options, events: Path | None, as_json: bool) -> int:
     with answering(as_json) as answers:
         try:
             with source.blamed():
-                game, level = source.load(), read_level(Path(options.level)) if options.level else None
+                level = (game := source.load())._read_level(options.level)
                 _play(run := Run(game, options.seed, level), options, log)
                 outcome = run.outcome()
         finally:
@@ -40,8 +39,8 @@ def simulate(options: Options, events: Path | None, as_json: bool) -> int:
 
 
 def _play(run: Run, options: Options, log: Events) -> None:
-    if warning := run.level._warning():
-        tell(warning)
+    for text in run.level._warnings():
+        tell(text)
     saves, interrupted = SaveFolder(run.game.name, by_bot=True), _defer_signals()
     if options.load is not None:
         path = saves.find(options.load)

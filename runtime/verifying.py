@@ -18,7 +18,7 @@ from runtime.console import answering, describe_run, tell
 from sim_proc.game import Game
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
-from sim_proc.levels.level import Level, read_level
+from sim_proc.levels.level import Level
 from sim_proc.playback import Verdict
 from sim_proc.verifier import verify
 
@@ -107,7 +107,7 @@ def _serve_parent() -> None:
 def _load(name: str, level: Path | None) -> tuple[GameFile, Game, Level | None]:
     source = GameFile(name)
     with source.blamed():
-        return source, source.load(), read_level(level) if level else None
+        return source, (game := source.load()), game._read_level(level)
 
 
 def _judge(name: str, level_file: Path | None, tape: Path) -> _Judged:

@@ -7,7 +7,8 @@ uniform int cascade;
 #include "posed.glsl"
 out vec4 color, uvs;
 #else
-layout(location = 0) in vec3 place;
+layout(location = 0) in vec3 position;
+uniform vec3 moved;
 #endif
 
 void main() {
@@ -17,6 +18,8 @@ void main() {
     pose(place, normal, tangent);
     color = vertex_color;
     uvs = vertex_uvs;
+#else
+    vec3 place = position + moved;
 #endif
     vec3 at = under_sun(place);
     gl_Position = vec4(2.0 * vec3(at.xy * tiles[cascade].z + tiles[cascade].xy, at.z) - 1.0, 1.0);

@@ -2,11 +2,16 @@
 #include "lamps.glsl"
 #include "sunlit.glsl"
 
-uniform float opacity;
+#include "level_surface.glsl"
+
+uniform float opacity, roughness, metallic;
+uniform vec3 emissive;
+uniform sampler2D base_map;
 in vec3 place, in_sun;
 in vec2 across;
-flat in vec3 normal, paint, shade, lean;
-flat in float sunward;
+flat in vec3 paint;
+FACED in vec3 normal, shade, lean;
+FACED in float sunward;
 out vec4 pixel;
 
 // A faint chequer of metre squares gives an untextured face its scale, and shows movement over it.
@@ -17,16 +22,47 @@ float chequer() {
     return 1.0 + 0.05 * square.x * square.y;
 }
 
+float highlight(vec3 way) {
+#ifdef SHINY
+    float alpha = max(roughness * roughness, 0.01);
+    float aligned = dot(normalize(normal), normalize(way + normalize(eye.xyz - place)));
+    float spread = aligned * aligned * (alpha * alpha - 1.0) + 1.0;
+    return 0.25 * alpha * alpha / (spread * spread);
+#else
+    return 0.0;
+#endif
+}
+
 void main() {
     float depth = 1.0 / gl_FragCoord.w;
-    vec3 light = shade, color = paint * chequer();
-    if (sunward > 0.0)
-        light += sunlight.rgb * (sunward * sunlit(in_sun, lean));
+#ifdef TEXTURED
+    vec4 picture = texture(base_map, across / vec2(textureSize(base_map, 0)));
+    vec3 color = paint * picture.rgb;
+#ifdef MASKED
+    if (picture.a < 0.5)
+        discard;
+#endif
+#else
+    vec3 color = paint * chequer();
+#endif
+    vec3 light = shade, gleam = shade;
+    if (sunward > 0.0) {
+        vec3 arriving = sunlight.rgb * (sunward * sunlit(in_sun, lean));
+        light += arriving;
+        gleam += arriving * highlight(to_sun.xyz);
+    }
 #ifdef LAMPS
     for (uvec4 lamps = lamps_here(depth); lamps != uvec4(0u);) {
         vec3 way, arriving = lamplight(next_lamp(lamps), place, way);
-        light += arriving * max(dot(normal, way), 0.0);
+        arriving *= max(dot(normal, way), 0.0);
+        light += arriving;
+        gleam += arriving * highlight(way);
     }
 #endif
-    pixel = vec4(mix(horizon.rgb, encoded(tone_mapped(color * light)), clearness(depth)), opacity);
+#ifdef SHINY
+    vec3 shown = color * light * (1.0 - metallic) + mix(vec3(0.04), color, metallic) * gleam + emissive;
+#else
+    vec3 shown = color * light;
+#endif
+    pixel = vec4(mix(horizon.rgb, encoded(tone_mapped(shown)), clearness(depth)), opacity);
 }

@@ -1,18 +1,26 @@
 """A game: its input, level and rules, and how it is seen."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from protocol import checks
 from sim_proc.fingerprint import fingerprint
-from sim_proc.levels.level import Level
+from sim_proc.levels.itinerary import Itinerary
+from sim_proc.levels.level import Level, read_level
+from sim_proc.levels.parts import Shaped
+from sim_proc.levels.reading import plain, type_of
 from sim_proc.presenting.audio import Audio
 from sim_proc.presenting.views import View
+from sim_proc.roster import kinds_reached
 from sim_proc.step.advance import Rules, SeatHandler, System
+from sim_proc.step.entities import Entity
 from sim_proc.step.inputs import Input, Layout
+from sim_proc.step.stage import Placement
+from sim_proc.step.wiring import LONGEST_LEVEL_NAME
 from sim_proc.step.world import ReadWorld
+from sim_proc.store.kinds import Row, State
 from sim_proc.tapes.records import MAX_BLOCK_TICKS, MAX_SEATS, MAX_TICK_RATE
 
 Bot = Callable[[ReadWorld, int], Input]
@@ -25,6 +33,8 @@ class Game:
         *,
         input: type[Input] = Input,
         level: Level | None = None,
+        levels: Mapping[str, Level] | None = None,
+        carry: Iterable[type[Entity | State]] | None = None,
         seats: int = 1,
         on_join: SeatHandler | None = None,
         on_leave: SeatHandler | None = None,
@@ -47,6 +57,14 @@ class Game:
             raise TypeError(f"Game: input: expected a subclass of tc.Input, got {input!r}")
         self.name = checks.text(name, "Game: name", 256)
         self.level: Level = Level() if level is None else checks.instance(level, "Game: level", Level)
+        self._levels = {
+            checks.text(key, "Game: levels", LONGEST_LEVEL_NAME): checks.instance(each, "Game: levels", Level)
+            for key, each in (levels or {}).items()
+        }
+        carried = None if carry is None else tuple(carry)
+        for kind in carried or ():
+            if not (isinstance(kind, type) and issubclass(kind, Entity | State)):
+                raise TypeError(f"Game: carry: expected kinds of entity or state, got {kind!r}")
         self.seats = checks.whole(seats, "Game: seats", 1, MAX_SEATS)
         self.view = view
         self.bot = bot
@@ -55,10 +73,41 @@ class Game:
         self._functions = functions
         self._digest_every = checks.whole(digest_every, "Game: digest_every", 1, MAX_BLOCK_TICKS)
         tick_rate = checks.whole(tick_rate, "Game: tick_rate", 1, MAX_TICK_RATE)
-        self._rules = Rules(Layout(input), systems, on_join, on_leave, tick_rate)
+        self._rules = Rules(Layout(input), systems, on_join, on_leave, tick_rate, carried)
+        self._last_itinerary: Itinerary | None = None
         # The globals of the module that made the game, and of those that hold its functions.
         scopes = [sys._getframe(1).f_globals, *(getattr(f, "__globals__", {}) for f in functions)]
         self._scopes = list({id(scope): scope for scope in scopes}.values())
+
+    def _itinerary(self, first: Level | None) -> Itinerary:
+        """The last one is kept, so that many tapes of one game read each level once."""
+        if self._last_itinerary is None or self._last_itinerary.level("") is not (first or self.level):
+            self._last_itinerary = Itinerary(first or self.level, self._levels, self._types)
+        return self._last_itinerary
+
+    def _read_level(self, path: str | Path | None) -> Level | None:
+        return read_level(Path(path), kinds=self._types()) if path else None
+
+    def _kinds(self, *levels: Level) -> dict[str, type[Row]]:
+        """By name."""
+        parts = (part for level in (self.level, *self._levels.values(), *levels) for part in level._parts)
+        placed = (part.placement if isinstance(part, Shaped) else part for part in parts)
+        return kinds_reached(
+            self._scopes, self._functions, [p.kind for p in placed if isinstance(p, Placement)]
+        )
+
+    def _types(self) -> dict[str, type[Entity]]:
+        """Its own kinds of entity, by what level files call them."""
+        own = [
+            k
+            for k in self._kinds().values()
+            if issubclass(k, Entity) and not k.__module__.startswith("sim_proc.")
+        ]
+        readings = (level._reading for level in (self.level, *self._levels.values()) if level._reading)
+        chosen = {name: kind for reading in readings for name, kind in reading.types.items()}
+        return {
+            type_of(kind): kind for kind in own if plain(type_of(kind)) not in map(plain, chosen)
+        } | chosen
 
     @cached_property
     def _fingerprint(self) -> int:

@@ -11,7 +11,7 @@ from sim_proc.levels.level import Level
 from sim_proc.store.copies import put_back
 from sim_proc.store.snapshot import digest
 from sim_proc.tapes.reader import Event, TapeReader, Tick
-from sim_proc.tapes.records import RULES_VERSION, Checkpoint, End, Join, Leave, Unverifiable
+from sim_proc.tapes.records import RULES_VERSION, Checkpoint, End, Join, Leave, NewLevel, Unverifiable
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,8 @@ class Playback:
     ) -> None:
         self._game, self._rules, self._level = game, game._rules, level_for(game, reader, level)
         self._reader, self._header = reader, reader.header
-        self.world = self._rules.begin(self._level._baked.stage, self._header.seed)
+        self.world = self._rules.begin(game._itinerary(level), self._header.seed)
+        self._other_level = self._header.level_fingerprint != self._level._baked.stage.fingerprint
         self._store = self.world._store
         self.keyframes = Keyframes(self._store, reader.place) if seekable else None
         self.verdict: Verdict | None = None
@@ -101,6 +102,13 @@ class Playback:
             return self._compare(event)
         if isinstance(event, Unverifiable):
             return self._rejected(f"it is marked as not verifiable: {event.reason}")
+        if isinstance(event, NewLevel):
+            self._other_level |= event.fingerprint != self.world._stage.fingerprint
+            if event.name != self.world.level:
+                return self._diverged(
+                    f"the tape goes on in the level {event.name!r}, and the replay does not"
+                )
+            return None
         if self._store.result is not None:
             return self._diverged("the game ended there, and the tape goes on")
         if isinstance(event, Join):
@@ -140,7 +148,7 @@ class Playback:
         suspects = {
             f"the game {header.game!r}": header.game != self._game.name,
             "other game code": header.game_fingerprint != self._game._fingerprint,
-            "another level": header.level_fingerprint != self._level._baked.fingerprint,
+            "another level": self._other_level,
             f"version {header.rules} of the engine's rules": header.rules != RULES_VERSION,
         }
         causes = " and ".join(cause for cause, differs in suspects.items() if differs)

@@ -15,7 +15,7 @@ from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Words
 from sim_proc.tapes.reader import Place
 from sim_proc.tapes.recorder import Recorder
-from sim_proc.tapes.records import MAX_TICKS, RULES_VERSION, Checkpoint, End, Header, Join, Leave
+from sim_proc.tapes.records import MAX_TICKS, RULES_VERSION, Checkpoint, End, Header, Join, Leave, NewLevel
 from sim_proc.tapes.tape import Tape, reader_of
 
 T = TypeVar("T")
@@ -27,14 +27,15 @@ class Run:
         self.game = game
         self.rules = game._rules
         self.level = level or game.level
-        self.world = self.rules.begin(self.level._baked.stage, seed)
+        self.itinerary = game._itinerary(level)
+        self.world = self.rules.begin(self.itinerary, seed)
         self.store = self.world._store
         self.header = Header(
             rules=RULES_VERSION,
             game=game.name,
             game_fingerprint=game._fingerprint,
             level=None if self.level is game.level else _name(self.level),
-            level_fingerprint=self.level._baked.fingerprint,
+            level_fingerprint=self.level._baked.stage.fingerprint,
             seed=seed & MASK,
             tick_rate=self.rules.tick_rate,
             words=len(self.rules.layout.neutral),
@@ -115,6 +116,8 @@ class Run:
     def _step(self, inputs: Mapping[int, Words]) -> None:
         self.recorder.add_tick(inputs)
         self._change(self.rules.step, inputs)
+        if self.world.level_tick == 0:
+            self.recorder.add(NewLevel(self.world.level, self.world._stage.fingerprint))
         if self.store.tick % self.game._digest_every == 0:
             self._change(lambda _world, _: self.recorder.add(Checkpoint(digest(self.store))), None)
             if self._keyframes.wanted(self.store.tick, DENSE if self.expects_rewinds else SPARSE):

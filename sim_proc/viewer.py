@@ -11,7 +11,7 @@ from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
 from protocol.looks import Look, Sun, Text
 from protocol.vectors import Vec2, Vec3
 from sim_proc.game import Game
-from sim_proc.levels.level import Level, read_level
+from sim_proc.levels.level import LEVEL_SUFFIXES, Level, read_level
 from sim_proc.presenting.views import FirstPerson, Follow, View
 from sim_proc.step.entities import Entity
 from sim_proc.step.inputs import Aim, Button, Input, aim, button, stick
@@ -35,9 +35,9 @@ class Choosing(Input):
 def viewer(path: Path) -> Game:
     if path.suffix.lower() in MODEL_SUFFIXES:
         return _model_viewer(path)
-    if path.suffix.lower() == ".map":
+    if path.suffix.lower() in LEVEL_SUFFIXES:
         return _level_viewer(path)
-    raise BadInput(f"{path}: cannot be shown; expected a model (.gltf, .glb) or a level (.map)")
+    raise BadInput(f"{path}: cannot be shown; expected a model (.gltf, .glb) or a level (.json, .map)")
 
 
 def _model_viewer(path: Path) -> Game:

@@ -28,19 +28,26 @@ from protocol.vectors import Vec2, Vec3
 from sim_proc.game import Game
 from sim_proc.game_kernels.kernel import kernel
 from sim_proc.levels.level import Level
-from sim_proc.levels.parts import Box, Zone, place
+from sim_proc.levels.parts import Box, Heightfield, Material, Mesh, Zone, place
 from sim_proc.maths.functions import acos, asin, atan, atan2, cos, exp, length, log, pow, sin, tan
 from sim_proc.maths.rng import noise
+from sim_proc.mechanisms.mechanism import Mechanism, Relay
+from sim_proc.mechanisms.sliders import Door, Lift, Platform, Switch
+from sim_proc.mechanisms.triggers import Checkpoint, Exit, Key, Pickup, Teleport, Trigger
 from sim_proc.playback import Verdict
 from sim_proc.presenting.audio import Audio, Occlusion
-from sim_proc.presenting.views import FirstPerson, Follow, View
+from sim_proc.presenting.views import FirstPerson, Follow, Orbit, View
 from sim_proc.replay import Replay
 from sim_proc.sim import Sim, diff
+from sim_proc.step.actors import Actor, Senses
 from sim_proc.step.entities import Body, Character, Entity, Mover
 from sim_proc.step.inputs import Aim, Button, Input, aim, button, stick
+from sim_proc.step.queries import Hit
+from sim_proc.step.routes import Route, Stop
 from sim_proc.step.rows import Rows
 from sim_proc.step.stage import Start
-from sim_proc.step.world import Hit, ReadWorld, World
+from sim_proc.step.wiring import Event
+from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.codecs import MaxLength
 from sim_proc.store.differences import Difference
 from sim_proc.store.kinds import State
@@ -48,6 +55,7 @@ from sim_proc.tapes.tape import Tape
 from sim_proc.verifier import verify
 
 __all__ = [
+    "Actor",
     "Aim",
     "Audio",
     "Bank",
@@ -57,14 +65,18 @@ __all__ = [
     "BoxEmitter",
     "Button",
     "Character",
+    "Checkpoint",
     "ColorGradient",
     "ConeEmitter",
     "Cue",
     "Difference",
+    "Door",
     "Drag",
     "DriftEmitter",
     "Effect",
     "Entity",
+    "Event",
+    "Exit",
     "ExponentialRolloff",
     "Fade",
     "FirstPerson",
@@ -72,24 +84,36 @@ __all__ = [
     "Follow",
     "Game",
     "Gravity",
+    "Heightfield",
     "Hit",
     "Input",
     "InverseRolloff",
+    "Key",
     "Level",
+    "Lift",
     "Light",
     "LinearRolloff",
     "Listener",
     "Look",
+    "Material",
     "MaxLength",
+    "Mechanism",
+    "Mesh",
     "Mover",
     "Music",
     "NoAttenuation",
     "Occlusion",
+    "Orbit",
+    "Pickup",
+    "Platform",
     "ReadWorld",
+    "Relay",
     "Replay",
     "Ribbon",
     "Ribbons",
+    "Route",
     "Rows",
+    "Senses",
     "Shake",
     "Sim",
     "SizeCurve",
@@ -99,9 +123,13 @@ __all__ = [
     "Spin",
     "Start",
     "State",
+    "Stop",
     "Sun",
+    "Switch",
     "Tape",
+    "Teleport",
     "Text",
+    "Trigger",
     "Turbulence",
     "Vec2",
     "Vec3",

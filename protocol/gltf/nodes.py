@@ -6,7 +6,7 @@ import numpy as np
 
 from protocol.gltf import schema
 from protocol.gltf.source import Source
-from protocol.models import Skin
+from protocol.models import Note, Skin
 from protocol.rigs import NODE_WIDTH, ROTATION, SCALE, TRANSLATION, UNMOVED, Channel, Clip, Rig
 
 MAX_NODES = 100_000
@@ -51,6 +51,23 @@ class Nodes:
         return replace(
             rig, clips=[self._clip(n, animation) for n, animation in enumerate(document.animations)]
         )
+
+    def notes(self) -> dict[int, Note]:
+        document, notes = self._source.document, {}
+        for index in self.shown:
+            node = document.nodes[index]
+            number, properties = (
+                node.extensions.lamps.light,
+                node.extras if isinstance(node.extras, dict) else {},
+            )
+            lamp = (
+                None
+                if number is None
+                else self._source.pick(document.extensions.lamps.lights, number, "lights")
+            )
+            if properties or lamp:
+                notes[self.numbers[index]] = Note(f"nodes[{index}]", node.name, properties, lamp)
+        return notes
 
     def skin(self, index: int) -> Skin:
         if index not in self._skins:

@@ -30,7 +30,7 @@ def read_gltf(
     source = Source(path, game_folder if game_folder and in_game else whole.parent.parent)
     with np.errstate(all="ignore"):
         rig = (nodes := Nodes(source)).rig()
-        model = Model(list(_parts(source, nodes, Materials(source, warn))), rig)
+        model = Model(list(_parts(source, nodes, Materials(source, warn))), rig, nodes.notes())
         if not (np.abs(model.bounds()) < FARTHEST).all():
             source.fail("nodes", f"the model reaches beyond {FARTHEST:g} m")
     return model

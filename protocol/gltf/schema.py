@@ -1,6 +1,6 @@
 """The parts of a glTF document that we read, with the types that its specification gives them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -148,6 +148,27 @@ class Mesh(_Object):
     weights: list[float] = field(default_factory=list)
 
 
+class Spot(_Object):
+    outer_cone_angle: float = 0.7854
+
+
+class Lamp(_Object):
+    type: Literal["point", "spot", "directional"]
+    color: Triple = (1.0, 1.0, 1.0)
+    intensity: float = 1.0
+    range: float | None = None
+    spot: Spot | None = None
+
+
+class _Lamps(_Object):
+    light: Index | None = None  # of a node
+    lights: list[Lamp] = field(default_factory=list)  # of the document
+
+
+class _Lighting(Struct):
+    lamps: _Lamps = field(default_factory=_Lamps, name="KHR_lights_punctual")
+
+
 class Node(_Object):
     children: list[Index] = field(default_factory=list)
     mesh: Index | None = None
@@ -157,6 +178,9 @@ class Node(_Object):
     translation: Triple = (0.0, 0.0, 0.0)
     rotation: Quad = (0.0, 0.0, 0.0, 1.0)
     scale: Triple = (1.0, 1.0, 1.0)
+    name: str = ""
+    extras: Any = None
+    extensions: _Lighting = field(default_factory=_Lighting)
 
 
 class Scene(_Object):
@@ -206,3 +230,4 @@ class Document(_Object):
     scene: Index = 0
     skins: list[Skin] = field(default_factory=list)
     animations: list[Animation] = field(default_factory=list)
+    extensions: _Lighting = field(default_factory=_Lighting)

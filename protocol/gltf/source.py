@@ -21,6 +21,7 @@ T = TypeVar("T")
 MAX_BYTES = 512 * MIB
 MAX_ELEMENTS = 15_000_000  # in one accessor
 EXTENSIONS = (
+    "KHR_lights_punctual",
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
     "KHR_texture_transform",

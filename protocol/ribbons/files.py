@@ -10,6 +10,7 @@ Nodes alternate between the banks. A sound is a name, null, or in ours the field
 
 import json
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,6 +64,15 @@ def write_ribbons(path: Path, ribbons: Iterable[Ribbon]) -> None:
     text = "".join(json.dumps(_line(ribbon, form), ensure_ascii=False) + "\n" for ribbon in ribbons)
     with replacing(path) as scratch:
         scratch.write_bytes(text.encode(errors="backslashreplace"))
+
+
+def ribbon_of(keys: Any) -> Ribbon:
+    """From one line's object."""
+    return _ribbon(deepcopy(keys), {}, named_as_beamng=False)
+
+
+def keys_of(ribbon: Ribbon) -> dict[str, Any]:
+    return _line(ribbon, _OURS)
 
 
 def _ribbon(keys: Any, sounds: Mapping[str, Sound], named_as_beamng: bool) -> Ribbon:

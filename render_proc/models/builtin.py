@@ -1,6 +1,7 @@
 """The models that ship with Tercet. They are mostly white, so that a look's colour shows on them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,6 +26,24 @@ def _coin() -> Model:
     )
 
 
+def _key() -> Model:
+    ring = [(0.13 + 0.04 * np.sin(a), 0.04 * np.cos(a)) for a in np.linspace(0, 2 * np.pi, 9)]
+    bars = [
+        ((0, -0.38, 0), (0.07, 0.48, 0.07)),
+        *(((0.08, y, 0), (0.16, 0.06, 0.06)) for y in (-0.46, -0.58)),
+    ]
+    meshes = [
+        turned(ring, GLEAMING, smooth=False),
+        *(block(center, size, 0.02, material=GLEAMING) for center, size in bars),
+    ]
+    return Model(
+        [
+            Part(replace(mesh, positions=mesh.positions + np.array((0, 0.22, 0), np.float32)))
+            for mesh in meshes
+        ]
+    )
+
+
 def stand_in() -> Model:
     """What is drawn for a model that cannot be read."""
     return Model([Part(block((0, 0, 0), (0.8, 0.8, 0.8), 0, material=BROKEN))])
@@ -33,6 +52,7 @@ def stand_in() -> Model:
 MAKERS: dict[str, Callable[[], Model]] = {
     "builtin:coin": _coin,
     "builtin:cube": lambda: Model([Part(block((0, 0, 0), (1, 1, 1), 0))]),
+    "builtin:key": _key,
     "builtin:robot": robot,
     "builtin:sphere": _sphere,
 }

@@ -43,10 +43,9 @@ class ModelDrawing(Contributor):
         return {"opaque": self._draw_opaque, "translucent": self._draw_blended}
 
     def load(self, manifest: Manifest) -> None:
-        self._library.move_to(Path(manifest.folder))
+        self._library.move_to(Path(manifest.folder), manifest.scenery.cuttings)
         self._animators, self._still = {}, {}
-        for look in manifest.looks:
-            self._library.get(look.model)
+        self._library.load([look.model for look in manifest.looks])
 
     def cut(self) -> None:
         self._animators.clear()
@@ -54,7 +53,7 @@ class ModelDrawing(Contributor):
     def prepare(self, shot: Shot) -> None:
         by_model: dict[Loaded, list[Posed]] = {}
         for posed in shot.moment.posed:
-            if len(posed.columns.ids):
+            if len(posed.columns.ids) and posed.batch.fit != "shape":
                 by_model.setdefault(self._library.get(posed.batch.look.model), []).append(posed)
         # A kind that was hidden finds its place in its clips anew, from when they began.
         shown = {posed.batch.kind for kinds in by_model.values() for posed in kinds}

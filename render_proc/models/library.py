@@ -1,7 +1,7 @@
 """Models on the GPU. Each is loaded once, and takes one instanced draw for each of its materials."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from pyglet import gl
 
 from protocol import models
 from protocol.errors import BadInput
+from protocol.messages import Cutting
 from protocol.models import Material, Model
 from render_proc.gl import Buffer, Program, Uniform, VertexArray, switch
 from render_proc.models import builtin
@@ -52,10 +53,18 @@ class ModelLibrary:
         self._lit, self._casting = Program("model.vert", "model.frag"), Program("caster.vert", "caster.frag")
         self._instances = Buffer()
         self._models: dict[str, Loaded] = {}
+        self._cuttings: dict[str, Cutting] = {}
+        self._wholes: dict[str, Model] = {}  # while cuttings are taken from them
 
-    def move_to(self, folder: Path) -> None:
-        if folder != self._folder:
-            self._folder, self._models = folder, {}
+    def move_to(self, folder: Path, cuttings: dict[str, Cutting]) -> None:
+        kept = self._models.items() if folder == self._folder else ()
+        self._models = {name: model for name, model in kept if name not in self._cuttings}
+        self._folder, self._cuttings = folder, cuttings
+
+    def load(self, names: list[str]) -> None:
+        for name in names:
+            self.get(name)
+        self._wholes.clear()
 
     def get(self, name: str) -> Loaded:
         if name not in self._models:
@@ -99,6 +108,10 @@ class ModelLibrary:
     def _read(self, name: str) -> Model:
         if name in builtin.MAKERS:
             return builtin.MAKERS[name]()
+        if (cutting := self._cuttings.get(name)) is not None:
+            whole = self._wholes[cutting.model] = self._wholes.get(cutting.model) or self._read(cutting.model)
+            nodes = set(cutting.nodes)
+            return Model([part for part in whole.parts if part.node in nodes], replace(whole.rig, clips=[]))
         from protocol.gltf.reader import read_gltf  # a game of built-in models starts sooner without it
 
         try:

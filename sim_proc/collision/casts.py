@@ -1,13 +1,13 @@
-"""Rays and swept boxes against the level and its movers, many in one call."""
+"""Rays and swept boxes against the level and the bodies in it, many in one call."""
 
 from math import inf, sqrt
 from typing import NamedTuple
 
-from protocol.kernel import FloatRows, Floats, Ints, entry, inline_kernel, kernel
-from sim_proc.collision.trace import HIGH, LOW, MISS, SKIP, Solids, push_from_level, sweep, way_out
+from protocol.kernel import Flags, FloatRows, Floats, Ints, entry, inline_kernel, kernel
+from sim_proc.collision.trace import HIGH, LAYERS, LOW, MISS, SKIP, Solids, push_from_level, sweep, way_out
 from sim_proc.collision.vectors import NOTHING, Triple, add, dot, load, save, scale, subtract
 
-LEVEL = -1  # in place of a mover's index
+LEVEL = -1  # in place of a body's index
 RAY_RADIUS = 1e-9  # or a ray would slip through the seam between two solids
 STEEPEST = 1e200  # stands for 1 / 0, and is small enough to multiply by a distance
 
@@ -15,7 +15,16 @@ STEEPEST = 1e200  # stands for 1 / 0, and is small enough to multiply by a dista
 class Hits(NamedTuple):
     distances: Floats  # infinite for a miss
     normals: FloatRows
-    movers: Ints
+    bodies: Ints
+
+
+class Probe(NamedTuple):
+    """A box that reaches so far from its centre, and the layers that it meets."""
+
+    x: float
+    y: float
+    z: float
+    layers: int
 
 
 @inline_kernel
@@ -36,7 +45,7 @@ def invert(x: float) -> float:
 
 @kernel
 def _cast_level(
-    level: Solids, start: Triple, move: Triple, half: Triple, stack: Ints, entries: Floats
+    level: Solids, start: Triple, move: Triple, half: Triple, layers: int, stack: Ints, entries: Floats
 ) -> tuple[float, Triple]:
     """Walk the tree nearer child first, so that an early hit prunes most of it."""
     boxes, links, _ = level
@@ -51,7 +60,7 @@ def _cast_level(
         while enter < nearest:
             if links[node, SKIP] == node + 1:
                 fraction, facing = sweep(level, node, start, move, half)
-                if fraction < nearest:
+                if fraction < nearest and links[node, LAYERS] & layers != 0:
                     nearest, normal = fraction, facing
                 break
             node, far = node + 1, links[node + 1, SKIP]
@@ -68,38 +77,42 @@ def _cast_level(
 @entry
 def cast(
     level: Solids,
-    movers: Solids,
+    bodies: Solids,
     origins: FloatRows,
     directions: FloatRows,
     reach: float,
-    radius: float,
+    probe: Probe,
     hits: Hits,
     stack: Ints,
     entries: Floats,
 ) -> None:
-    """Sweep a cube that reaches `radius` from its centre, for `reach` metres from each origin."""
-    half = radius + RAY_RADIUS, radius + RAY_RADIUS, radius + RAY_RADIUS
+    """Sweep the probe for `reach` metres from each origin."""
+    half = probe.x + RAY_RADIUS, probe.y + RAY_RADIUS, probe.z + RAY_RADIUS
     for ray in range(len(origins)):
         start, direction = load(origins, ray, 0), load(directions, ray, 0)
         length = sqrt(dot(direction, direction))
         if not (0 < length < inf and dot(start, start) < inf):
             raise ValueError("a ray needs a finite origin, and a finite direction that is not zero")
         move = scale(direction, reach / length)
-        nearest, normal = _cast_level(level, start, move, half, stack, entries)
-        hits.movers[ray] = LEVEL
-        for mover in range(len(movers.boxes)):
-            fraction, facing = sweep(movers, mover, start, move, half)
-            if fraction < nearest:
-                nearest, normal, hits.movers[ray] = fraction, facing, mover
+        nearest, normal = _cast_level(level, start, move, half, probe.layers, stack, entries)
+        hits.bodies[ray] = LEVEL
+        for body in range(len(bodies.boxes)):
+            if bodies.links[body, LAYERS] & probe.layers != 0:
+                fraction, facing = sweep(bodies, body, start, move, half)
+                if fraction < nearest:
+                    nearest, normal, hits.bodies[ray] = fraction, facing, body
         hits.distances[ray] = nearest * reach + RAY_RADIUS if nearest < MISS else inf
         save(hits.normals, ray, 0, normal)
 
 
 @entry
-def touches(level: Solids, movers: Solids, x: float, y: float, z: float, radius: float) -> bool:
-    """Whether a cube overlaps anything."""
-    center, half = (x, y, z), (radius, radius, radius)
-    for mover in range(len(movers.boxes)):
-        if way_out(movers, mover, center, half)[0] > 0:
-            return True
-    return push_from_level(level, center, half, 0.0) != NOTHING
+def overlap(level: Solids, bodies: Solids, centers: FloatRows, probe: Probe, met: Flags) -> None:
+    half = probe.x, probe.y, probe.z
+    for row in range(len(centers)):
+        center = load(centers, row, 0)
+        if not dot(center, center) < inf:
+            raise ValueError("an overlap needs a finite centre")
+        met[row] = push_from_level(level, center, half, 0.0, probe.layers) != NOTHING
+        for body in range(len(bodies.boxes)):
+            if bodies.links[body, LAYERS] & probe.layers != 0 and way_out(bodies, body, center, half)[0] > 0:
+                met[row] = True

@@ -6,17 +6,19 @@ from typing import NamedTuple
 from protocol.kernel import Flags, FloatRows, Floats, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.moves import SKIN, STUCK, Space, fly, get_unstuck, shove, walk_or_step
 from sim_proc.collision.nearby import BODY, NOBODY, Bodies, gather, pick_up, put_down
-from sim_proc.collision.trace import LOW, Solids, way_out
+from sim_proc.collision.trace import LAYERS, LOW, Solids, way_out
 from sim_proc.collision.vectors import NOTHING, Triple, add, dot, flat, load, pad, save, scale, subtract
 from sim_proc.maths.elementary import atan2
 
 FASTEST = 1e6  # metres a second
+FREE = -2  # in place of a body
 
 
 class Tuning(NamedTuple):
     dt: float
     width: float
     height: float
+    crouch_height: float
     acceleration: float
     friction: float
     air_acceleration: float
@@ -27,6 +29,7 @@ class Tuning(NamedTuple):
     flattest_wall: float
     coyote_time: float
     turn_speed: float
+    blockers: int  # layers
 
 
 class Columns(NamedTuple):
@@ -39,6 +42,9 @@ class Columns(NamedTuple):
     jump_left: Floats
     carrier: Ints
     carrier_at: FloatRows
+    crouching: Flags
+    crouched: Flags
+    squeezed_by: Ints
 
 
 @entry
@@ -46,12 +52,19 @@ def move_characters(
     level: Solids, bodies: Bodies, near: Solids, first_body: int, columns: Columns, tuning: Tuning
 ) -> int:
     """Return the first row whose velocity or wish is no real speed, or NOBODY."""
-    half = tuning.width / 2, tuning.height / 2, tuning.width / 2
     for row in range(len(columns.pos)):
         velocity, wish = load(columns.velocity, row, 0), flat(load(columns.wish, row, 0))
         if not dot(velocity, velocity) + dot(wish, wish) < FASTEST * FASTEST:
             return row
         pick_up(bodies, first_body + row)
+        if columns.crouched[row] != columns.crouching[row]:
+            feet = load(columns.pos, row, 0)
+            columns.crouched[row] = columns.crouching[row] or not _can_stand(
+                level, bodies, first_body + row, near, feet, tuning
+            )
+        columns.crouching[row] = False
+        height = tuning.crouch_height if columns.crouched[row] else tuning.height
+        half = tuning.width / 2, height / 2, tuning.width / 2
         center = _move(level, bodies, first_body + row, near, columns, row, tuning, half)
         put_down(bodies, first_body + row, center, half)
         columns.yaw[row] = _turn(columns.yaw[row], wish, tuning.turn_speed * tuning.dt)
@@ -73,30 +86,33 @@ def _move(
     feet = load(columns.pos, row, 0)
     start = at = add(feet, (0.0, half[1], 0.0))
     velocity, move, grounded = _steer(columns, row, tuning)
-    carry = _carried(bodies, columns, row)
+    stood_at = load(columns.carrier_at, row, 0)
+    carry = subtract(_place_of(bodies, columns.carrier[row], stood_at), stood_at)
     reach = sqrt(dot(move, move)) + sqrt(dot(carry, carry)) + 4 * SKIN
     margin = add(half, (reach, reach + tuning.step_height, reach))
 
-    size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin))
+    size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin), tuning.blockers)
     space = Space(near, size, half, tuning.flattest_wall)
     if carry != NOTHING:
         at = shove(space, at, carry).at
-    if _is_stuck(space, at, len(bodies.ids)):
-        at, free = _get_out(level, bodies, body, space, at)
+    columns.squeezed_by[row] = 0
+    if _stuck_in(space, at, len(bodies.ids)) != FREE:
+        at, free = _get_out(level, bodies, body, space, at, tuning.blockers)
         if not free:
             return start
-        size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin))
+        size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin), tuning.blockers)
         space = Space(near, size, half, tuning.flattest_wall)
+        piece = _stuck_in(space, at, len(bodies.ids))
+        columns.squeezed_by[row] = bodies.ids[piece] if piece > NOBODY else 0
 
     if grounded:
         stop, velocity = walk_or_step(space, at, velocity, tuning.dt, tuning.step_height)
     else:
         stop, velocity = fly(space, at, move, velocity)
 
-    on_mover = NOBODY < stop.body < len(bodies.ids)
     columns.grounded[row] = stop.normal != NOTHING
-    columns.carrier[row] = bodies.ids[stop.body] if on_mover else 0
-    save(columns.carrier_at, row, 0, load(bodies.boxes, stop.body, LOW) if on_mover else NOTHING)
+    columns.carrier[row] = bodies.ids[stop.body] if NOBODY < stop.body < len(bodies.ids) else 0
+    save(columns.carrier_at, row, 0, _place_of(bodies, columns.carrier[row], NOTHING))
     save(columns.velocity, row, 0, velocity)
     save(columns.pos, row, 0, add(feet, subtract(stop.at, start)))
     return stop.at
@@ -128,37 +144,48 @@ def _steer(columns: Columns, row: int, tuning: Tuning) -> tuple[Triple, Triple, 
 
 
 @inline_kernel
-def _carried(bodies: Bodies, columns: Columns, row: int) -> Triple:
-    """How far the mover underfoot has gone since the last tick."""
-    if columns.carrier[row] != 0:
-        for mover in range(len(bodies.ids)):
-            if bodies.ids[mover] == columns.carrier[row]:
-                return subtract(load(bodies.boxes, mover, LOW), load(columns.carrier_at, row, 0))
-    return NOTHING
+def _place_of(bodies: Bodies, mover: int, otherwise: Triple) -> Triple:
+    """A corner of the first piece of the mover with this id."""
+    for piece in range(len(bodies.ids) if mover != 0 else 0):
+        if bodies.ids[piece] == mover:
+            return load(bodies.boxes, piece, LOW)
+    return otherwise
 
 
 @inline_kernel
-def _is_stuck(space: Space, at: Triple, movers: int) -> bool:
+def _stuck_in(space: Space, at: Triple, pieces: int) -> int:
     """Characters that overlap each other are not stuck: they can walk apart."""
     for row in range(space.size):
-        if (
-            space.near.links[row, BODY] < movers
-            and way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0
-        ):
-            return True
-    return False
+        body: int = space.near.links[row, BODY]
+        if body < pieces and way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0:
+            return body
+    return FREE
 
 
 @kernel
-def _get_out(level: Solids, bodies: Bodies, body: int, space: Space, at: Triple) -> tuple[Triple, bool]:
+def _can_stand(level: Solids, bodies: Bodies, body: int, near: Solids, feet: Triple, tuning: Tuning) -> bool:
+    half = tuning.width / 2, (tuning.height - tuning.crouch_height) / 2 + SKIN, tuning.width / 2
+    head = add(feet, (0.0, (tuning.height + tuning.crouch_height) / 2, 0.0))
+    for row in range(
+        gather(level, bodies, body, near, subtract(head, half), add(head, half), tuning.blockers)
+    ):
+        if way_out(near, row, head, half)[0] > 0:
+            return False
+    return True
+
+
+@kernel
+def _get_out(
+    level: Solids, bodies: Bodies, body: int, space: Space, at: Triple, layers: int
+) -> tuple[Triple, bool]:
     """Leave the level's solids, then any movers. A mover's push is swept, so it goes through no wall."""
     near, half = space.near, space.half
-    at, free = get_unstuck(level, at, half)
-    for mover in range(len(bodies.ids) if free else 0):
-        depth, normal = way_out(Solids(bodies.boxes, bodies.links, near.planes), mover, at, pad(half, STUCK))
-        if depth > 0:
+    at, free = get_unstuck(level, at, half, layers)
+    for piece in range(len(bodies.ids) if free else 0):
+        depth, normal = way_out(Solids(bodies.boxes, bodies.links, near.planes), piece, at, pad(half, STUCK))
+        if depth > 0 and bodies.links[piece, LAYERS] & layers != 0:
             margin = pad(half, depth + 2 * SKIN)
-            size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin))
+            size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin), layers)
             while size > 0 and near.links[size - 1, BODY] >= len(bodies.ids):
                 size -= 1  # other characters, which come last, do not hold it in the mover
             at = shove(Space(near, size, half, 1.0), at, scale(normal, depth + SKIN - STUCK)).at

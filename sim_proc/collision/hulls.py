@@ -28,6 +28,8 @@ class Hulls:
     plane_starts: Indices  # (solids + 1)
     triangles: Array  # (n, 3, 3), anticlockwise from outside
     triangle_faces: Indices  # the row of the given planes that each lies in
+    edges: Array  # (n, 2, 3)
+    edge_solids: Indices
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,8 @@ def build_hulls(faces: Array, face_counts: Indices) -> Hulls:
     slanted = np.sort(np.abs(planes[:, :3]), axis=1)[:, 1] > PARALLEL  # the bounds stand for the rest
     order = np.argsort(owners[slanted], kind="stable")
     starts = np.searchsorted(owners[slanted][order], np.arange(solids + 1))
-    return Hulls(valid, boxes + 0.0, planes[slanted][order] + 0.0, starts, *_triangles(edges))
+    lines = np.stack((edges.start, edges.end), axis=1), solid_of[edges.left]
+    return Hulls(valid, boxes + 0.0, planes[slanted][order] + 0.0, starts, *_triangles(edges), *lines)
 
 
 def cross(a: Array, b: Array) -> Array:

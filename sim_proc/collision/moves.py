@@ -137,9 +137,9 @@ def fly(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Stop,
 
 
 @kernel
-def _pushed_free(level: Solids, at: Triple, half: Triple) -> tuple[Triple, bool]:
+def _pushed_free(level: Solids, at: Triple, half: Triple, layers: int) -> tuple[Triple, bool]:
     for _ in range(MAX_PUSHES):
-        push = push_from_level(level, at, pad(half, STUCK), SKIN - STUCK)
+        push = push_from_level(level, at, pad(half, STUCK), SKIN - STUCK, layers)
         if push == NOTHING:
             return at, True
         at = add(at, push)
@@ -147,13 +147,14 @@ def _pushed_free(level: Solids, at: Triple, half: Triple) -> tuple[Triple, bool]
 
 
 @kernel
-def get_unstuck(level: Solids, center: Triple, half: Triple) -> tuple[Triple, bool]:
+def get_unstuck(level: Solids, center: Triple, half: Triple, layers: int) -> tuple[Triple, bool]:
     """Find a free place near a box that is in the level's solids. Return it, and whether there is one."""
-    at, free = _pushed_free(level, center, half)
+    at, free = _pushed_free(level, center, half, layers)
     # If the solids hand it back and forth, try from further and further away, but never through the floor.
     for stride in range(1, SEARCH_STRIDES + 1):
         for axis, sign in ((1, 1), (0, 1), (0, -1), (2, 1), (2, -1)):
             if free:
                 return at, True
-            at, free = _pushed_free(level, add(center, along_axis(axis, sign * stride * SEARCH_STRIDE)), half)
+            further = add(center, along_axis(axis, sign * stride * SEARCH_STRIDE))
+            at, free = _pushed_free(level, further, half, layers)
     return (at if free else center), free

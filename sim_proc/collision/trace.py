@@ -12,7 +12,8 @@ from sim_proc.collision.vectors import NOTHING, Triple, along_axis, dot, load, s
 
 LOW, HIGH = 0, 3  # columns of a box: two corners
 NORMAL, DISTANCE = 0, 3  # columns of a plane; the inside is where normal·p < distance
-FIRST_PLANE, END_PLANE, SKIP = 0, 1, 2  # columns of a link
+FIRST_PLANE, END_PLANE, SKIP, LAYERS = 0, 1, 2, 3  # columns of a link; each layer is a bit
+EVERY_LAYER = -1
 
 MISS = 2.0  # as a fraction of the path
 ROUNDING = 1e-10  # metres; this far inside a plane still counts as outside
@@ -117,14 +118,14 @@ def next_leaf(level: Solids, node: int, low: Triple, high: Triple) -> int:
 
 
 @kernel
-def push_from_level(level: Solids, center: Triple, half: Triple, margin: float) -> Triple:
+def push_from_level(level: Solids, center: Triple, half: Triple, margin: float, layers: int) -> Triple:
     """The way out of the first solid that the box is in, and `margin` further; zero if it is free."""
     low = center[0] - half[0], center[1] - half[1], center[2] - half[2]
     high = center[0] + half[0], center[1] + half[1], center[2] + half[2]
     node = next_leaf(level, 0, low, high)
     while node >= 0:
         depth, normal = way_out(level, node, center, half)
-        if depth > 0:
+        if depth > 0 and level.links[node, LAYERS] & layers != 0:
             return scale(normal, depth + margin)
         node = next_leaf(level, node + 1, low, high)
     return NOTHING

@@ -2,40 +2,48 @@
 
 import numpy as np
 
-from sim_proc.collision.hulls import Hulls, Indices
-from sim_proc.collision.trace import END_PLANE, FIRST_PLANE, HIGH, SKIP, Solids
+from sim_proc.collision.hulls import Indices
+from sim_proc.collision.trace import HIGH
 from sim_proc.maths.functions import Array
 
 EVEN_SPLITS_BELOW = 40  # from this depth on a node is halved, which bounds the depth
+CAREFUL_GROUPS = 2048  # about so many are made by the heuristic
 MAX_DEPTH = EVEN_SPLITS_BELOW + 24
 _FLIP = np.repeat([-1.0, 1.0], 3)  # with its low corner negated, a union of boxes is one maximum
 
 
-def build_tree(hulls: Hulls, members: Indices) -> tuple[Solids, Indices]:
-    """Also returns the hull of each node that is a leaf, and -1 for the others."""
-    nodes = max(0, 2 * len(members) - 1)
-    boxes, links = np.empty((nodes, 6)), np.zeros((nodes, 3), np.int64)
-    leaves = np.full(nodes, -1)
-    flipped, centers = hulls.boxes * _FLIP, np.zeros((3, len(hulls.boxes)))
-    centers[:, members] = (hulls.boxes[members, :HIGH] + hulls.boxes[members, HIGH:]).T
-    pending = [(0, 0, members)] if nodes else []
+def build_tree(leaves: Array) -> tuple[Array, Indices, Indices]:
+    """From the boxes of solids: each node's box, the node after its last descendant, and its solid or -1."""
+    nodes = max(0, 2 * len(leaves) - 1)
+    boxes, skips, solids = np.empty((nodes, 6)), np.empty(nodes, np.intp), np.full(nodes, -1)
+    flipped, centers = leaves * _FLIP, (leaves[:, :HIGH] + leaves[:, HIGH:]).T.copy()
+    pending, small = [(0, 0, np.arange(len(leaves)))] if nodes else [], []
     while pending:
         node, depth, group = pending.pop()
-        links[node, SKIP] = node + 2 * len(group) - 1
-        if len(group) == 1:
-            boxes[node], leaves[node] = flipped[group[0]], group[0]
-            links[node, FIRST_PLANE : END_PLANE + 1] = hulls.plane_starts[group[0] : group[0] + 2]
+        if len(group) <= max(2, len(leaves) // CAREFUL_GROUPS) or depth == EVEN_SPLITS_BELOW:
+            small.append((node, group))
             continue
-        boxes[node] = flipped[group].max(axis=0)
-        group, cut = _split(group, flipped, centers, evenly=depth >= EVEN_SPLITS_BELOW)
+        boxes[node], skips[node] = flipped[group].max(axis=0), node + 2 * len(group) - 1
+        group, cut = _split(group, flipped, centers)
         pending += [(node + 1, depth + 1, group[:cut]), (node + 2 * cut, depth + 1, group[cut:])]
-    return Solids(boxes * _FLIP + 0.0, links, hulls.planes), leaves
+
+    # What is left is halved, all groups at once: a mesh has too many for a turn of Python each.
+    at, counts = (np.array(each, np.intp) for each in ([n for n, _ in small], [len(g) for _, g in small]))
+    members = np.concatenate([solids[:0], *(group for _, group in small)])
+    while len(at):
+        firsts, groups = np.cumsum(counts) - counts, np.repeat(np.arange(len(at)), counts)
+        boxes[at], skips[at] = np.maximum.reduceat(flipped[members], firsts), at + 2 * counts - 1
+        solids[at[counts == 1]] = members[firsts[counts == 1]]
+        longest = (boxes[at, :HIGH] + boxes[at, HIGH:]).argmax(axis=1)
+        members = members[np.lexsort((centers[longest[groups], members], groups))][counts[groups] > 1]
+        at, counts = at[counts > 1], counts[counts > 1]
+        at = np.column_stack((at + 1, at + counts // 2 * 2)).ravel()
+        counts = np.column_stack((counts // 2, counts - counts // 2)).ravel()
+    return boxes * _FLIP + 0.0, skips, solids
 
 
-def _split(group: Indices, flipped: Array, centers: Array, evenly: bool) -> tuple[Indices, int]:
+def _split(group: Indices, flipped: Array, centers: Array) -> tuple[Indices, int]:
     """Return the group sorted along the best axis, and how many go to the first child."""
-    if len(group) == 2 or evenly:
-        return group, len(group) // 2
     orders = group[np.argsort(centers[:, group], axis=1, kind="stable")]
     counts = np.arange(1, len(group))
     from_each_end = np.maximum.accumulate(flipped[np.stack((orders[:, :-1], orders[:, :0:-1]))], axis=2)

@@ -3,9 +3,9 @@
 from math import sqrt
 from typing import NamedTuple
 
-from protocol.kernel import Flags, FloatRows, Ints, entry, kernel
+from protocol.kernel import FloatRows, Ints, entry, kernel
 from sim_proc.collision.casts import RAY_RADIUS, invert, reaches
-from sim_proc.collision.trace import MISS, SKIP, Solids, sweep, way_out
+from sim_proc.collision.trace import LAYERS, MISS, SKIP, Solids, sweep, way_out
 from sim_proc.collision.vectors import NOTHING, Triple, add, dot, load, scale, subtract
 
 MAX_SPANS = 64  # solids on one ray; any more are not looked for
@@ -18,21 +18,21 @@ SEAM = 0.02  # solids with less than this between them are one wall
 
 class Walls(NamedTuple):
     solids: Solids
-    blocking: Flags  # for each node
+    layers: int
 
 
 @kernel
 def _add_spans(
     walls: Walls, source: Triple, start: Triple, move: Triple, radius: float, spans: FloatRows, count: int
 ) -> int:
-    solids, blocking = walls
+    solids, layers = walls
     half, inverse = (radius, radius, radius), (invert(move[0]), invert(move[1]), invert(move[2]))
     node = 0
-    while node < len(blocking) and count < len(spans):
+    while node < len(solids.boxes) and count < len(spans):
         if reaches(solids.boxes, node, add(start, half), subtract(start, half), inverse) == MISS:
             node = solids.links[node, SKIP]
             continue
-        if blocking[node] and way_out(solids, node, source, NOTHING)[0] < EMBEDDED:
+        if solids.links[node, LAYERS] & layers != 0 and way_out(solids, node, source, NOTHING)[0] < EMBEDDED:
             enter = _entry(solids, node, start, move, half)
             if enter < MISS:
                 back = _entry(solids, node, add(start, move), scale(move, -1.0), half)

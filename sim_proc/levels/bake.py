@@ -1,93 +1,192 @@
 """Turns a level's parts into what the step collides with and what the renderer draws."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64
 
-from protocol.looks import Light, Sky, Sun
-from protocol.messages import Paint, Scenery
-from protocol.ribbons.ribbon import Ribbon
-from protocol.sounds import Bank
+from protocol.errors import BadInput
+from protocol.looks import Look
+from protocol.messages import Cutting, Scenery
 from protocol.vectors import ZERO, Vec3
-from sim_proc.collision.hulls import Hulls, build_hulls
-from sim_proc.collision.trace import HIGH
-from sim_proc.collision.tree import build_tree
-from sim_proc.levels.parts import FARTHEST, UNSEEN, Box, Brushes, Zone
+from sim_proc.collision.bodies import Shapes
+from sim_proc.collision.trace import HIGH, LAYERS, Solids
+from sim_proc.levels.brushes import Brushes, joined
+from sim_proc.levels.cache import remembered
+from sim_proc.levels.meshes import asset_near, model_at, tiled, triangles_by_node, triangles_of
+from sim_proc.levels.parts import MAX_TRIANGLES, Box, Heightfield, Mesh, Part, Shaped, Zone
+from sim_proc.levels.scenery import scenery_of
+from sim_proc.levels.solids import WORTH_CACHING, Sheet, bake_solids
+from sim_proc.maths.functions import Array
+from sim_proc.mechanisms.mechanism import Mechanism
+from sim_proc.mechanisms.triggers import Teleport
+from sim_proc.navigation.baking import Build, Portal, bake_floors, floors_of
+from sim_proc.navigation.floors import Floors
+from sim_proc.step.layers import Layers
+from sim_proc.step.routes import Route
 from sim_proc.step.stage import Bounds, Placement, Stage, Start
 
-Part = Light | Sky | Bank | Ribbon | Box | Brushes | Placement | Start | Sun | Zone
+GROUND_DEPTH = 4.0  # metres of a heightfield that are solid
+WORTH_CACHING_FLOORS = 5000.0  # square metres
+
+
+class Prop(NamedTuple):
+    """A model that is part of the level, or that moves with one of its shapes."""
+
+    look: Look
+    pos: Vec3
+    yaw: float
+    shape: int
 
 
 @dataclass(frozen=True, slots=True)
 class Baked:
     stage: Stage
     scenery: Scenery
-    fingerprint: int  # of all that the step can notice
-    degenerate: list[int]  # the lines of brushes that were left out
+    props: list[Prop]
+    degenerate: list[str]  # the places of brushes that were left out
+    edges: Array  # (n, 2, 3), of the solid brushes that stand still
+    sheets: list[Sheet]
 
 
-def bake(parts: Sequence[Part], step_height: float) -> Baked:
-    brushes = _joined(
-        [p._brushes() if isinstance(p, Box) else p for p in parts if isinstance(p, Box | Brushes)]
+def bake(parts: Sequence[Part], step_height: float, next_level: str, folder: Path) -> Baked:
+    layers, shaped = Layers(), [part for part in parts if isinstance(part, Shaped)]
+    forms: list[tuple[Any, int]] = [(part._brushes() if isinstance(part, Box) else part, 0) for part in parts]
+    forms += [(part.form, number) for number, part in enumerate(shaped, 1)]
+    sets = [(form, shape) for form, shape in forms if isinstance(form, Brushes)]
+    brushes = joined([form for form, _ in sets])
+    brush_shapes = np.array([shape for form, shape in sets for _ in form.solid], np.intp)
+    brush_layers = np.array(
+        [layers.bit(name) * solid for name, solid in zip(brushes.layers, brushes.solid, strict=True)],
+        np.int64,
     )
-    hulls = build_hulls(brushes.faces, brushes.face_counts)
-    usable = hulls.valid & (np.abs(hulls.boxes) <= FARTHEST).all(axis=1)
-    solids, leaves = build_tree(hulls, np.flatnonzero(usable & brushes.solid))
+    sheets = list(_sheets(forms, layers, folder))
+    arrays = bake_solids(brushes, brush_layers, brush_shapes, sheets)
+    solids = Solids(arrays["boxes"], arrays["links"], arrays["planes"])
+    shapes = Shapes(
+        Solids(arrays["piece_boxes"], arrays["piece_links"], solids.planes),
+        np.searchsorted(arrays["piece_shapes"], np.arange(len(shaped) + 2)),
+        np.array([ZERO, *(part.home for part in shaped)], float),
+    )
+    stage = _stage(parts, solids, shapes, layers, step_height, next_level)
+    props, cuttings = _props(forms, folder)
+    degenerate = [brushes.places[brush] for brush in np.flatnonzero(~arrays["usable"])]
+    scenery = scenery_of(parts, brushes, brush_shapes, arrays, cuttings)
+    return Baked(stage, scenery, props, degenerate, arrays["edges"], sheets)
 
+
+def value_of(placement: Placement, field: str) -> Any:
+    return placement.fields.get(field, placement.kind._fields[field].default)
+
+
+def feet_of(placement: Placement) -> Vec3:
+    return Vec3(*value_of(placement, "pos")) - Vec3(0.0, value_of(placement, "size")[1] / 2, 0.0)
+
+
+def _sheets(forms: list[tuple[Any, int]], layers: Layers, folder: Path) -> Iterator[Sheet]:
+    nodes_of, count = (
+        cache(lambda name: triangles_by_node(model_at(asset_near(folder, name) or folder / name))),
+        0,
+    )
+    for form, shape in forms:
+        if isinstance(form, Heightfield):
+            sheet = Sheet(tiled(form._points()), GROUND_DEPTH, layers.bit(form.layer), shape)
+        elif isinstance(form, Mesh) and form.solid:
+            sheet = Sheet(triangles_of(form, nodes_of(form.model)), 0.0, layers.bit(form.layer), shape)
+        else:
+            continue
+        if (count := count + len(sheet.triangles)) > MAX_TRIANGLES:
+            what = form.model if isinstance(form, Mesh) else "a heightfield"
+            raise BadInput(f"{what}: takes the level past the limit of {MAX_TRIANGLES:,} solid triangles")
+        yield sheet
+
+
+def _props(forms: list[tuple[Any, int]], folder: Path) -> tuple[list[Prop], dict[str, Cutting]]:
+    props, cuttings = [], dict[str, Cutting]()
+    for mesh, shape in forms:
+        if isinstance(mesh, Mesh):
+            name = str(asset_near(folder, mesh.model) or (folder / mesh.model).absolute())
+            if mesh._nodes is not None:
+                cutting, name = Cutting(name, list(mesh._nodes)), f"{name}#{len(cuttings)}"
+                cuttings[name] = cutting
+            props.append(Prop(Look(name, scale=mesh.scale), mesh.pos, mesh.yaw, shape))
+    return props, cuttings
+
+
+def _stage(
+    parts: Sequence[Part], solids: Solids, shapes: Shapes, layers: Layers, step_height: float, next_level: str
+) -> Stage:
     root = solids.boxes[0].tolist() if len(solids.boxes) else [*ZERO, *ZERO]
     low, high = Vec3(*root[:HIGH]), Vec3(*root[HIGH:])
     zones: dict[str, list[Bounds]] = {}
+    placements, shape = [], 0
     for part in parts:
         if isinstance(part, Zone):
             zones.setdefault(part.name, []).append(part._bounds())
+        elif isinstance(part, Shaped):
+            placements.append(
+                Placement(part.placement.kind, {**part.placement.fields, "_shape": (shape := shape + 1)})
+            )
+        elif isinstance(part, Placement):
+            placements.append(part)
     starts = tuple(p for p in parts if isinstance(p, Start)) or (Start(((low + high) / 2).replace(y=high.y)),)
-    placements = tuple(p for p in parts if isinstance(p, Placement))
-    layers = [brushes.layers[leaf] if leaf >= 0 else None for leaf in leaves.tolist()]
-    stage = Stage(solids, (low, high), zones, starts, placements, step_height, layers)
-
-    degenerate = [brushes.lines[brush] for brush in np.flatnonzero(~usable)]
-    return Baked(stage, _scenery(brushes, hulls, usable, parts), _fingerprint(stage), degenerate)
-
-
-def _joined(sets: list[Brushes]) -> Brushes:
-    places: dict[Paint, int] = {}
-    painted = [np.empty(0, np.intp)]
-    for brushes in sets:
-        # UNSEEN is -1, and so picks the last of these.
-        shared = [*(places.setdefault(paint, len(places)) for paint in brushes.paints), UNSEEN]
-        painted.append(np.array(shared)[brushes.face_paints])
-    return Brushes(
-        faces=np.concatenate([np.empty((0, 4)), *(brushes.faces for brushes in sets)]),
-        face_counts=np.concatenate([np.empty(0, np.intp), *(brushes.face_counts for brushes in sets)]),
-        face_paints=np.concatenate(painted),
-        solid=np.array([flag for brushes in sets for flag in brushes.solid], bool),
-        paints=list(places),
-        layers=[layer for brushes in sets for layer in brushes.layers],
-        casting=[flag for brushes in sets for flag in brushes.casting],
-        lines=[line for brushes in sets for line in brushes.lines],
+    # Of several with one name, a world finds first those whose kind's name comes first.
+    mechanisms = sorted(
+        (p for p in placements if issubclass(p.kind, Mechanism)), key=lambda p: p.kind.__name__
     )
-
-
-def _scenery(brushes: Brushes, hulls: Hulls, usable: np.ndarray, parts: Sequence[Part]) -> Scenery:
-    shown = (brushes.face_paints != UNSEEN) & np.repeat(usable, brushes.face_counts)
-    seen = shown[hulls.triangle_faces]
-    faces = hulls.triangle_faces[seen]
-    casters = np.where(brushes.casting, np.arange(len(usable)), -1).repeat(brushes.face_counts)
-    return Scenery(
-        sun=next((part for part in reversed(parts) if isinstance(part, Sun)), Sun()),
-        sky=next((part for part in reversed(parts) if isinstance(part, Sky)), Sky()),
-        lights=[part for part in parts if isinstance(part, Light)],
-        casters=casters[faces].astype(np.int32).data,
-        paints=brushes.paints,
-        corners=hulls.triangles[seen].astype(np.float32).data,
-        normals=brushes.faces[faces, :3].astype(np.float32, order="C").data,
-        painted=brushes.face_paints[faces].astype(np.int32).data,
+    named = {value_of(each, "name"): each for each in reversed(mechanisms)}
+    senders = (p for p in placements if "target" in p.kind._fields and not issubclass(p.kind, Teleport))
+    targets = frozenset(
+        target for each in senders if (target := value_of(each, "target")) and isinstance(target, str)
     )
+    routes = {
+        part.name: route for part in parts if isinstance(part, Route) and (route := _placed(part, named))
+    }
+    portals = list(_portals(mechanisms, named, targets))
+
+    placed = [(placement.kind.__name__, sorted(placement.fields.items())) for placement in placements]
+    mark = xxh3_64(repr((zones, starts, placed, routes, step_height, next_level)).encode())
+    for array in (solids.boxes, solids.links, solids.planes, shapes.pieces.boxes):
+        mark.update(array.reshape(-1).data)
+    floors = cache(partial(_floors, solids, portals, mark.digest()))
+    rest = routes, targets, step_height, next_level, mark.intdigest(), floors
+    return Stage(solids, shapes, layers, (low, high), zones, starts, tuple(placements), *rest)
 
 
-def _fingerprint(stage: Stage) -> int:
-    placed = [(placement.kind.__name__, sorted(placement.fields.items())) for placement in stage.placements]
-    rest = repr((stage.zones, stage.starts, placed, stage.step_height)).encode()
-    return xxh3_64_intdigest(stage.solids.boxes.tobytes() + stage.solids.planes.tobytes() + rest)
+def _placed(route: Route, named: dict[str, Placement]) -> Route | None:
+    """Without the stops that are nowhere, which the validator tells of."""
+    stops = [
+        stop if stop.pos is not None else replace(stop, pos=Vec3(*value_of(named[stop.name], "pos")))
+        for stop in route.stops
+        if stop.pos is not None or stop.name in named
+    ]
+    loop = route.loop if route.loop in [stop.name for stop in stops] else bool(route.loop)
+    return Route(route.name, stops, loop=loop) if stops else None
+
+
+def _portals(
+    mechanisms: list[Placement], named: dict[str, Placement], targets: frozenset[str]
+) -> Iterator[Portal]:
+    """The teleports that always work."""
+    for each in mechanisms:
+        if issubclass(each.kind, Teleport) and not each.kind.players_only:
+            pos, size, name, target, remote, once = (
+                value_of(each, f) for f in ("pos", "size", "name", "target", "remote", "once")
+            )
+            if target and target in named and not (remote or once or name in targets):
+                yield Portal(
+                    Vec3(*pos) - Vec3(*size) / 2, Vec3(*pos) + Vec3(*size) / 2, feet_of(named[target])
+                )
+
+
+def _floors(solids: Solids, portals: list[Portal], fingerprint: bytes, build: Build) -> Floors:
+    x, _, z = solids.boxes[0, HIGH:] - solids.boxes[0, :HIGH] if len(solids.boxes) else ZERO
+    large = len(solids.boxes) > WORTH_CACHING or x * z > WORTH_CACHING_FLOORS
+    # Bits beyond the level's own layers depend on what the game asked for first.
+    settled = build._replace(blockers=build.blockers & int(np.bitwise_or.reduce(solids.links[:, LAYERS])))
+    inputs = fingerprint, repr((settled, portals)).encode()
+    return floors_of(remembered(inputs, lambda: bake_floors(solids, portals, build), worth_it=large), build)

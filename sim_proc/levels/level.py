@@ -1,56 +1,110 @@
 """A level, built in Python or read from a file."""
 
+import sys
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from types import NoneType
+from typing import Any, get_args
 
 from protocol import checks
 from protocol.errors import BadInput
-from protocol.files import beside_caller
-from protocol.looks import Light, Sky, Sun
-from protocol.ribbons.ribbon import Ribbon
-from protocol.sounds import Bank
-from sim_proc.levels import quake
-from sim_proc.levels.bake import Baked, Part, bake
-from sim_proc.levels.parts import Box, Brushes, Zone
-from sim_proc.levels.quake_syntax import MapFile, read_map
-from sim_proc.step.stage import Placement, Start
+from protocol.files import beside_caller, spelt_anyhow
+from protocol.sounds import Music
+from sim_proc.levels.bake import Baked, bake
+from sim_proc.levels.parts import Part, Unknown
+from sim_proc.levels.reading import Kinds, Reading, by_type
+from sim_proc.step.wiring import LONGEST_LEVEL_NAME
+
+LEVEL_SUFFIXES = (".json", ".map", ".glb", ".gltf")
+MOST_LISTED = 5
 
 
 class Level:
-    def __init__(self, *parts: Part, step_height: float = 0.4) -> None:
+    def __init__(
+        self,
+        *parts: Part,
+        step_height: float = 0.4,
+        name: str = "",
+        music: Music | None = None,
+        next: str = "",
+    ) -> None:
         for part in parts:
-            checks.instance(
-                part, "Level", Box, Zone, Start, Sun, Placement, Brushes, Bank, Ribbon, Light, Sky
-            )
+            if not isinstance(part, get_args(Part)):
+                raise TypeError(
+                    f"Level: expected a part such as tc.Box, tc.Start or tc.place(...), got {part!r}"
+                )
+        self.name = checks.text(name, "Level: name", 256)
         self._parts = parts
         self._step_height = checks.number(step_height, "Level: step_height", 0, 100)
-        self._file: Path | None = None
-        self._skipped: list[int] = []  # lines of the file
+        self._music: Music | None = checks.instance(music, "Level: music", Music, NoneType)
+        self._next = checks.text(next, "Level: next", LONGEST_LEVEL_NAME)
+        self._folder = Path(sys._getframe(1).f_globals.get("__file__") or "").parent  # its assets start here
+        self._reading: Reading | None = None
 
     @staticmethod
-    def load(path: str | PathLike[str], *parts: Part) -> "Level":
+    def load(path: str | PathLike[str], *parts: Part, kinds: Kinds = ()) -> "Level":
         """Read a level, by its path from the calling file, and add `parts` to it."""
-        return read_level(beside_caller(path), *parts)
+        return read_level(beside_caller(path), *parts, kinds=kinds)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """As JSON, whatever it was made from."""
+        from sim_proc.levels.json_writing import write_level
+
+        write_level(self, beside_caller(path))
+
+    @property
+    def unknown(self) -> list[dict[str, Any]]:
+        """The keys of each entity whose type is none of the kinds."""
+        return [dict(part.keys) for part in self._parts if isinstance(part, Unknown)]
+
+    @property
+    def _file(self) -> Path | None:
+        return self._reading.path if self._reading else None
 
     @cached_property
     def _baked(self) -> Baked:
-        return bake(self._parts, self._step_height)
+        return bake(self._parts, self._step_height, self._next, self._folder)
 
-    def _warning(self) -> str | None:
-        if not (lines := sorted([*self._skipped, *self._baked.degenerate])):
-            return None
-        first = ", ".join(map(str, lines[:5])) + ", ..." * (len(lines) > 5)
-        return f"{self._file}: line {first}: skipped {len(lines)} that are patches, or open or flat brushes"
+    def _warnings(self) -> list[str]:
+        if (reading := self._reading) is None:
+            return []
+        said = reading.typos[:MOST_LISTED]
+        if places := sorted(
+            [*reading.skipped, *self._baked.degenerate], key=lambda place: (len(place), place)
+        ):
+            listed = _listed(places, MOST_LISTED).replace(", line", ",")
+            said.append(f"{listed}: skipped {len(places)} that are patches, or open or flat brushes")
+        if types := sorted({keys["type"][:60] for keys in self.unknown}):
+            said.append(f"the game has no kind for these types of entity: {_listed(types, 50)}")
+        return [f"{reading.path}: {text}" for text in said]
 
 
-def read_level(path: Path, *parts: Part) -> Level:
-    if path.suffix.lower() != ".map":
-        raise BadInput(f"{path}: not a kind of level that Tercet reads; expected a Quake .map")
-    return level_of(read_map(path), *parts)
-
-
-def level_of(source: MapFile, *parts: Part) -> Level:
-    level = Level(*quake.parts_of(source), *parts, step_height=quake.STEP_HEIGHT)
-    level._file, level._skipped = source.path, source.patch_lines
+def read_level(path: Path, *parts: Part, kinds: Kinds = ()) -> Level:
+    """Each reader is imported when it is needed, so that a game starts sooner."""
+    reading = Reading(spelt_anyhow(Path(), str(path)) or path, by_type(kinds))
+    if (suffix := path.suffix.lower()) == ".map":
+        from sim_proc.levels.quake import read_quake as read
+    elif suffix == ".json":
+        from sim_proc.levels.json_reading import read_json as read
+    elif suffix in LEVEL_SUFFIXES:
+        from sim_proc.levels.gltf import read_scene as read
+    else:
+        raise BadInput(
+            f"{path}: not a kind of level that Tercet reads; expected one of {' '.join(LEVEL_SUFFIXES)}"
+        )
+    read(reading)
+    level = Level(
+        *reading.parts,
+        *parts,
+        step_height=reading.step_height,
+        name=reading.name,
+        music=reading.music,
+        next=reading.next,
+    )
+    level._reading, level._folder = reading, reading.path.absolute().parent
     return level
+
+
+def _listed(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most)

@@ -1,118 +1,174 @@
-"""What the entities and brushes of a Quake map mean in a level. The map is Z up, and we are Y up."""
+"""What the entities of a Quake map mean in a level."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from math import pi
 
-import numpy as np
-
-from protocol.errors import BadInput
 from protocol.looks import Light, Sky, Sun
-from protocol.messages import Paint
 from protocol.vectors import Vec3
-from sim_proc.collision.hulls import cross
-from sim_proc.levels.bake import Part
-from sim_proc.levels.parts import UNSEEN, Brushes
-from sim_proc.levels.quake_syntax import FARTHEST_POINT, MapEntity, MapFile
-from sim_proc.levels.stand_ins import stand_in
-from sim_proc.maths.functions import dot, facing, length
-from sim_proc.step.stage import LEVEL_LAYER, Start
+from sim_proc.levels import quake_keys as keys
+from sim_proc.levels.brushes import Brushes, bounds_of
+from sim_proc.levels.quake_brushes import DEGREE, UNITS_PER_METRE, BrushMaker
+from sim_proc.levels.quake_mechanisms import CLASSES, fields_of, link_doors
+from sim_proc.levels.quake_syntax import MapEntity, read_map
+from sim_proc.levels.reading import SPAWN, ZONE, Reading, Written, type_of
+from sim_proc.maths.functions import facing
+from sim_proc.step.entities import Character, Entity, Mover
+from sim_proc.step.routes import MAX_STOPS, Route, Stop
+from sim_proc.step.stage import Bounds, Start
 
-UNITS_PER_METRE = 32
 STEP_HEIGHT = 18 / UNITS_PER_METRE
-ORIGIN_ABOVE_FEET = 24 / UNITS_PER_METRE
+FEET = Vec3(0, -24 / UNITS_PER_METRE, 0)  # from a character's origin
 INDOOR_AMBIENT = 1.25  # the sun reaches little of a map
 USUAL_LIGHT = 300  # a light's brightness is also how many units it reaches
-DEGREE = pi / 180
-
+NOT_ON_NORMAL_SKILL = 512  # a flag
 START_CLASSES = ("info_player_start", "info_player_deathmatch", "info_player_coop")
-# Nothing opens a door, so one that stood shut would wall the player in.
-ABSENT_CLASSES = ("trigger_", "func_door")
-UNSEEN_ENDINGS = ("clip", "skip", "nodraw", "caulk")
-EMPTY_TEXTURES = {"trigger", "hint", "hintskip", "origin", "areaportal"}
-LIQUID_PREFIXES = ("*", "!")
+CORNER = "path_corner"
+_BUILDING = (
+    "worldspawn",
+    "func_group",
+    "func_detail",
+    "func_wall",
+    "func_illusionary",
+    "_",
+)  # how they begin
+_NOTES = ("info_null", "info_notnull", "info_intermission", CORNER, *START_CLASSES)
+_PLACING = ("classname", "origin", "angle", "angles", "spawnflags")
+_RELAYS = ("trigger_relay", "trigger_counter")
 
 
-def parts_of(source: MapFile) -> Iterator[Part]:
-    entities = _exported(source.entities)
-    yield _brushes([entity for entity in entities if not entity.classname.startswith(ABSENT_CLASSES)])
-    for classname in START_CLASSES:
-        yield from (_start(source, entity) for entity in entities if entity.classname == classname)
-    lights = [_light(source, entity) for entity in entities if entity.classname.startswith("light")]
-    yield from lights
-    if lights:
-        yield Sky(ambient=INDOOR_AMBIENT)
-    if "_sun_mangle" in (world := source.entities[0]).keys:
-        yaw, pitch, _ = _numbers(source, world, "_sun_mangle", 3)
-        yield Sun(direction=facing(_yaw(yaw), pitch * DEGREE))
+def read_quake(reading: Reading) -> None:
+    source = read_map(reading.path)
+    reading.counts = {"brushes": len(source.brushes), "entities": len(source.entities)}
+    reading.vector, reading.step_height = keys.in_metres, STEP_HEIGHT
+    reading.name = source.entities[0].keys.get("message", "")[:256]
+    reading.skipped += [f"line {line}" for line in source.outline.patch_lines]
+    entities, maker = (
+        list(_exported(reading, source.entities)),
+        BrushMaker(source, reading.path.absolute().parent),
+    )
+    kinds = {id(entity): kind for entity in entities if (kind := _kind(reading, entity))}
+    still = [e for e in entities if id(e) not in kinds and not e.classname.startswith(("trigger_", ZONE))]
+    reading.parts.append(maker.of(still))
+    _cut_dead_wires(entities, kinds)
+    _add_entities(reading, entities, kinds, maker)
+    _add_starts_and_lights(reading, [entity for entity in entities if id(entity) not in kinds])
+    _add_routes(reading, entities)
+    if maker.missing:
+        listed = ", ".join(sorted(maker.missing)[:20])
+        reading.problems.append(("line 1", f"{len(maker.missing)} of its textures are missing: {listed}"))
 
 
-def _exported(entities: list[MapEntity]) -> list[MapEntity]:
+def _exported(reading: Reading, entities: list[MapEntity]) -> Iterator[MapEntity]:
     """Leave out the layers that TrenchBroom is told to omit, with their groups and what is in them."""
     omitted = {e.keys.get("_tb_id") for e in entities if e.keys.get("_tb_layer_omit_from_export") == "1"}
     omitted.discard(None)
-    kept = []
     for entity in entities:  # a group comes before its members
-        if omitted.isdisjoint(entity.keys.get(key) for key in ("_tb_id", "_tb_layer", "_tb_group")):
-            kept.append(entity)
-        elif "_tb_id" in entity.keys:
-            omitted.add(entity.keys["_tb_id"])
-    return kept
+        with reading.at(f"line {entity.line}"):
+            absent = keys.flagged(entity, NOT_ON_NORMAL_SKILL)
+        if not omitted.isdisjoint(entity.keys.get(key) for key in ("_tb_id", "_tb_layer", "_tb_group")):
+            omitted |= {entity.keys.get("_tb_id")} - {None}
+        elif not absent:
+            yield entity
+            continue
+        reading.other_names.add(entity.keys.get("targetname", ""))
 
 
-def _brushes(entities: list[MapEntity]) -> Brushes:
-    paints: list[Paint] = []
-    places: dict[str, int] = {}
-    points, painted, counts, solid, layers, casting, lines = [], [], [], [], [], [], []
+def _kind(reading: Reading, entity: MapEntity) -> type[Entity] | None:
+    """A game's kind that derives from a mechanism, and has its name, takes its place."""
+    kind = reading.kind_for(entity.classname)
+    if kind is not None or entity.classname not in CLASSES:
+        return kind
+    if entity.classname == "func_wall" and not entity.keys.get("targetname"):
+        return None
+    ours = CLASSES[entity.classname][0]
+    return theirs if (theirs := reading.kind_for(type_of(ours))) and issubclass(theirs, ours) else ours
+
+
+def _cut_dead_wires(entities: list[MapEntity], kinds: dict[int, type[Entity]]) -> None:
+    """A door that waits for a monster's death, in a game with no such monster, is to open by itself."""
+    relays: dict[str, list[MapEntity]] = {}
     for entity in entities:
-        for brush in entity.brushes:
-            names = [texture.rpartition("/")[2] for texture in brush.textures]
-            if not EMPTY_TEXTURES.isdisjoint(names):
-                continue
-            for name in names:
-                if name not in places:
-                    unseen = name.endswith(UNSEEN_ENDINGS)
-                    places[name] = UNSEEN if unseen else len(paints)
-                    paints += [] if unseen else [stand_in(name, liquid=name.startswith(LIQUID_PREFIXES))]
-                painted.append(places[name])
-            liquid = any(name.startswith(LIQUID_PREFIXES) for name in names)
-            solid.append(not liquid and not entity.classname.endswith("illusionary"))
-            layers.append("clip" if all(name.endswith("clip") for name in names) else LEVEL_LAYER)
-            casting.append(not liquid and not any(name.startswith("sky") for name in names))
-            points += brush.points
-            counts.append(len(names))
-            lines.append(brush.line)
-    corners = np.array(points, np.float64).reshape(-1, 3, 3)[..., [0, 2, 1]] * (1, 1, -1) / UNITS_PER_METRE
-    normals = cross(corners[:, 0] - corners[:, 1], corners[:, 2] - corners[:, 1])
-    sizes = length(normals)
-    normals /= np.where(sizes > 0, sizes, 1.0)[:, None]
-    # Three points in a line make no plane. With a distance of 1 and no normal, that face cuts nothing.
-    faces = np.column_stack((normals, np.where(sizes > 0, dot(normals, corners[:, 1]), 1.0)))
-    return Brushes(
-        faces, np.array(counts, np.intp), np.array(painted, np.intp), solid, paints, layers, casting, lines
+        if entity.classname in _RELAYS:
+            relays.setdefault(entity.keys.get("targetname", ""), []).append(entity)
+    senders, dead = (
+        Counter(entity.keys.get("target") for entity in entities),
+        [e for e in entities if id(e) not in kinds],
     )
+    for entity in dead:
+        senders[target := entity.keys.get("target", "")] -= 1
+        for relay in relays.get(target, [])[: 100 * bool(target)]:
+            with suppress(ValueError):  # which is told of later
+                relay.keys["count"] = str(max(1, keys.number(relay, "count", 2) - 1))
+            if senders[target] == 0 and "target" in relay.keys:
+                dead.append(MapEntity(relay.line, {"target": relay.keys.pop("target")}))
 
 
-def _start(source: MapFile, entity: MapEntity) -> Start:
-    x, y, z = _numbers(source, entity, "origin", 3)
-    if "angles" in entity.keys:
-        degrees = _numbers(source, entity, "angles", 3)[1]
-    else:
-        degrees = _numbers(source, entity, "angle", 1)[0]
-    return Start(Vec3(x, z, -y) / UNITS_PER_METRE - Vec3(0, ORIGIN_ABOVE_FEET, 0), _yaw(degrees))
+def _add_entities(
+    reading: Reading, entities: list[MapEntity], kinds: dict[int, type[Entity]], maker: BrushMaker
+) -> None:
+    shaped = [e for e in entities if e.brushes and (id(e) in kinds or e.classname == ZONE)]
+    sets = [maker.of([e], as_trigger=not issubclass(kinds.get(id(e), Entity), Mover)) for e in shaped]
+    forms: dict[int, tuple[Brushes | None, Bounds | None]] = dict(
+        zip(map(id, shaped), zip(sets, bounds_of(sets), strict=True), strict=True)
+    )
+    link_doors([(e, bounds) for e in shaped if e.classname == "func_door" and (bounds := forms[id(e)][1])])
+    for entity in entities:
+        kind, place, (form, bounds) = (
+            kinds.get(id(entity)),
+            f"line {entity.line}",
+            forms.get(id(entity), (None, None)),
+        )
+        with reading.at(place):
+            if form is not None and bounds is None:
+                reading.skipped += form.places
+            elif kind and entity.classname in CLASSES and issubclass(kind, CLASSES[entity.classname][0]):
+                added = {
+                    k: v
+                    for k, v in entity.keys.items()
+                    if k in kind._fields.keys() - CLASSES[entity.classname][0]._fields
+                }
+                reading.add(
+                    Written(entity.classname, added, fields_of(entity, bounds), form, bounds), place, kind
+                )
+            elif kind or not (
+                entity.classname.startswith((*_BUILDING, "light")) or entity.classname in _NOTES
+            ):
+                standing = entity.classname == SPAWN or (kind and issubclass(kind, Character))
+                settled = (
+                    {}
+                    if bounds
+                    else {"pos": keys.origin(entity) + FEET * bool(standing), "yaw": keys.yaw(entity)}
+                )
+                own = {key: value for key, value in entity.keys.items() if key not in _PLACING}
+                reading.add(Written(entity.classname, own, settled, form, bounds), place, kind)
+            else:
+                reading.other_names.add(entity.keys.get("targetname", ""))
 
 
-def _light(source: MapFile, entity: MapEntity) -> Light:
-    x, y, z = _numbers(source, entity, "origin", 3)
+def _add_starts_and_lights(reading: Reading, entities: list[MapEntity]) -> None:
+    for entity in (e for classname in START_CLASSES for e in entities if e.classname == classname):
+        with reading.at(f"line {entity.line}"):
+            reading.parts.append(Start(keys.origin(entity) + FEET, keys.yaw(entity)))
+    lit = False
+    for entity in entities:
+        with reading.at(f"line {entity.line}"):
+            if entity.classname.startswith("light"):
+                reading.parts += [_light(entity), *[Sky(ambient=INDOOR_AMBIENT)] * (not lit)]
+                lit = True
+            elif entity.classname == "worldspawn" and "_sun_mangle" in entity.keys:
+                yaw, pitch, _ = keys.numbers(entity, "_sun_mangle", 3)
+                reading.parts.append(Sun(direction=facing(keys.yaw_of(yaw), pitch * DEGREE)))
+
+
+def _light(entity: MapEntity) -> Light:
     # Each compiler has its own ideas about these two keys, so what cannot be read is left at its default.
     brightness, tint = ([*_leniently(entity.keys.get(key, ""))] for key in ("light", "_color"))
     reach = min(max(brightness[-1] if brightness else USUAL_LIGHT, 1), 2000) / UNITS_PER_METRE
     red, green, blue = (
         (part / max(tint) for part in tint) if len(tint) == 3 and max(tint) else (1, 0.95, 0.85)
     )
-    return Light(
-        Vec3(x, z, -y) / UNITS_PER_METRE, (red, green, blue), intensity=reach * reach / 14, range=reach
-    )
+    return Light(keys.origin(entity), (red, green, blue), intensity=reach * reach / 14, range=reach)
 
 
 def _leniently(written: str) -> Iterator[float]:
@@ -121,19 +177,29 @@ def _leniently(written: str) -> Iterator[float]:
             yield min(max(0.0, float(word)), 1e6)
 
 
-def _yaw(degrees: float) -> float:
-    return ((degrees + 270) % 360 - 180) * DEGREE
-
-
-def _numbers(source: MapFile, entity: MapEntity, key: str, count: int) -> list[float]:
-    """The numbers of a key; zeros if it is absent or blank."""
-    written = entity.keys.get(key, "")
-    try:
-        numbers = [float(word) for word in written.split()] or [0.0] * count
-        if len(numbers) == count and all(abs(number) < FARTHEST_POINT for number in numbers):
-            return numbers
-    except ValueError:
-        pass
-    expected = "a number" if count == 1 else "three numbers"
-    place = f'{source.path}: line {entity.line}: {entity.classname}: "{key}"'
-    raise BadInput(f"{place}: expected {expected}, got {written[:60]!r}")
+def _add_routes(reading: Reading, entities: list[MapEntity]) -> None:
+    """Each is named after its first corner."""
+    corners = {
+        entity.keys.get("targetname", ""): entity
+        for entity in reversed(entities)
+        if entity.classname == CORNER
+    }
+    firsts = (
+        entity.keys.get(key)
+        for entity in entities
+        if entity.classname != CORNER
+        for key in ("target", "route")
+    )
+    room = 10 * MAX_STOPS
+    for first in dict.fromkeys(name for name in firsts if name and name in corners):
+        stops, name = dict[str, Stop](), first
+        while name and name in corners and name not in stops:
+            with reading.at(f"line {(corner := corners[name]).line}"):
+                if (room := room - 1) < 0:
+                    raise ValueError(
+                        f"the routes have more than {10 * MAX_STOPS:,} stops, which is the limit"
+                    )
+                stops[name] = Stop(name, keys.origin(corner), keys.number(corner, "wait") or None)
+            name = corner.keys.get("target", "")
+        with reading.at(f"line {corners[first].line}"):
+            reading.parts.append(Route(first, list(stops.values()), loop=name in stops and name))

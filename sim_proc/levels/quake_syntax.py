@@ -9,15 +9,22 @@
 """
 
 import re
-from dataclasses import dataclass, field
+from array import array
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+from msgspec import Struct, msgpack
 
 from protocol.errors import BadInput
 from protocol.files import MIB, decode_text, read_bytes
-from sim_proc.collision.hulls import MAX_PLANES
+from sim_proc.collision.hulls import MAX_PLANES, Indices
+from sim_proc.levels.cache import remembered
+from sim_proc.maths.functions import Array
+from sim_proc.navigation.baking import Arrays
 
 MAX_BYTES = 64 * MIB
+WORTH_CACHING = 300_000  # bytes
 MAX_BRUSHES = 100_000
 MAX_ENTITIES = 100_000
 FARTHEST_POINT = 1e8  # map units
@@ -27,7 +34,8 @@ _TOKEN = re.compile(
     rf"""
     (?: \s++ | (?://|;)[^\n]*+ | /\*.*?(?:\*/|\Z) )*+
     (?:
-        (?P<face> {_POINT} {_POINT} {_POINT} (?P<texture> "[^"\n]*+" | \S++ ) [-+.\deE \t\[\]]*+ )
+        (?P<face> {_POINT} {_POINT} {_POINT} (?P<texture> "[^"\n]*+" | \S++ )
+            (?P<alignment> [-+.\deE \t\[\]]*+ ) )
         # Editors disagree on escapes, so a quote ends a value only where a value could end.
       | (?P<pair> "(?P<key>[^"\n]*+)" [ \t]*+ "(?P<value>.{{0,65536}}?)"
             (?= [ \t]*+(?:\n|//|[{{}}]|\Z) | [ \t]++" ) )
@@ -41,85 +49,117 @@ _TOKEN = re.compile(
 _POINT_GROUPS = range(2, 11)
 
 
-@dataclass(slots=True)
-class MapBrush:
+class MapEntity(Struct):
     line: int
-    points: list[list[float]] = field(default_factory=list)  # nine numbers a face
-    textures: list[str] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class MapEntity:
-    line: int
-    keys: dict[str, str] = field(default_factory=dict)
-    brushes: list[MapBrush] = field(default_factory=list)
+    keys: dict[str, str] = {}
+    first_brush: int = 0
+    end_brush: int = 0
 
     @property
     def classname(self) -> str:
         return self.keys.get("classname", "").strip().lower()
 
+    @property
+    def brushes(self) -> range:
+        return range(self.first_brush, self.end_brush)
 
-@dataclass(slots=True)
-class MapFile:
-    path: Path
-    entities: list[MapEntity] = field(default_factory=list)
-    patch_lines: list[int] = field(default_factory=list)
+
+class Outline(Struct):
+    entities: list[MapEntity] = []
+    patch_lines: list[int] = []
+    textures: list[str] = []
+    alignments: list[str] = []  # as they are written
+
+
+class MapFile(NamedTuple):
+    outline: Outline
+    brushes: Indices  # (n, 3): a line, a first face and an end
+    points: Array  # (faces, 3, 3)
+    looks: Indices  # (faces, 2): a texture and an alignment
+
+    @property
+    def entities(self) -> list[MapEntity]:
+        return self.outline.entities
 
 
 def read_map(path: Path) -> MapFile:
-    return _Parser(path, decode_text(read_bytes(path, MAX_BYTES))).parse()
+    data = read_bytes(path, MAX_BYTES)
+    arrays = remembered(
+        [data], lambda: _Parser(path, decode_text(data)).parse(), worth_it=len(data) > WORTH_CACHING
+    )
+    return MapFile(
+        msgpack.decode(arrays["outline"].data, type=Outline),
+        arrays["brushes"],
+        arrays["points"],
+        arrays["looks"],
+    )
 
 
 class _Parser:
     def __init__(self, path: Path, text: str) -> None:
-        self._map = MapFile(path)
-        self._text = text
+        self._path, self._text = path, text
         self._token: re.Match[str] | None = None
         self._line, self._counted_to = 1, 0
-        self._brushes = 0
+        self._outline = Outline()
+        self._brushes: list[tuple[int, int, int]] = []
+        self._corners, self._looks = array("d"), array("q")
+        self._textures: dict[str, int] = {}
+        self._alignments: dict[str, int] = {}
 
-    def parse(self) -> MapFile:
+    def parse(self) -> Arrays:
+        outline = self._outline
         while (kind := self._next()) == "open":
-            self._map.entities.append(self._entity())
-            if len(self._map.entities) > MAX_ENTITIES:
+            outline.entities.append(self._entity())
+            if len(outline.entities) > MAX_ENTITIES:
                 self._fail(f"more than {MAX_ENTITIES:,} entities, which is the limit")
-        if kind != "end" or not self._map.entities:
+        if kind != "end" or not outline.entities:
             self._expected("the { that opens an entity of a Quake map")
-        return self._map
+        outline.textures = [name.strip('"').lower().replace("\\", "/") for name in self._textures]
+        outline.alignments = list(self._alignments)
+        return {
+            "outline": np.frombuffer(msgpack.encode(outline), np.uint8),
+            "brushes": np.array(self._brushes, np.intp).reshape(-1, 3),
+            "points": np.array(self._corners).reshape(-1, 3, 3),
+            "looks": np.array(self._looks, np.intp).reshape(-1, 2),
+        }
 
     def _entity(self) -> MapEntity:
-        entity = MapEntity(self._here())
+        entity = MapEntity(self._here(), first_brush=len(self._brushes))
         while (kind := self._next()) != "close":
             if kind == "pair":
                 entity.keys[self._group("key").lower()] = self._group("value")
-            elif kind != "open":
+            elif kind == "open":
+                self._brush()
+            else:
                 self._expected(f'"key" "value", a brush, or the }} of the entity at line {entity.line}')
-            elif brush := self._brush():
-                entity.brushes.append(brush)
+        entity.end_brush = len(self._brushes)
         return entity
 
-    def _brush(self) -> MapBrush | None:
-        brush, is_patch = MapBrush(self._here()), False
-        self._brushes += 1
-        if self._brushes > MAX_BRUSHES:
+    def _brush(self) -> None:
+        line, first, is_patch = self._here(), len(self._looks) // 2, False
+        if len(self._brushes) + len(self._outline.patch_lines) >= MAX_BRUSHES:
             self._fail(f"more than {MAX_BRUSHES:,} brushes, which is the limit")
         while (kind := self._next()) != "close":
             if kind == "face":
-                brush.points.append(self._points())
-                brush.textures.append(self._group("texture").strip('"').lower())
+                self._corners.extend(self._points())
+                self._looks.append(self._textures.setdefault(self._group("texture"), len(self._textures)))
+                self._looks.append(
+                    self._alignments.setdefault(self._group("alignment"), len(self._alignments))
+                )
             elif kind == "patch":
                 is_patch = True
             elif self._group(kind).startswith("brushDef"):
                 self._fail("brush primitives are not supported; save the map as Standard or Valve 220")
             else:
                 self._expected(
-                    f"( x y z ) ( x y z ) ( x y z ) texture, or the }} of the brush at line {brush.line}"
+                    f"( x y z ) ( x y z ) ( x y z ) texture, or the }} of the brush at line {line}"
                 )
-            if len(brush.points) > MAX_PLANES:
+            if len(self._looks) // 2 - first > MAX_PLANES:
                 self._fail(f"a brush has more than {MAX_PLANES} faces, which is the limit")
         if is_patch:
-            self._map.patch_lines.append(brush.line)
-        return None if is_patch else brush
+            self._outline.patch_lines.append(line)
+        else:
+            self._brushes.append((line, first, len(self._looks) // 2))
 
     def _points(self) -> list[float]:
         assert self._token is not None
@@ -154,4 +194,4 @@ class _Parser:
         self._fail(f"expected {what}, got {found!r}" if found else f"the file ends; expected {what}")
 
     def _fail(self, cause: str) -> NoReturn:
-        raise BadInput(f"{self._map.path}: line {self._here()}: {cause}")
+        raise BadInput(f"{self._path}: line {self._here()}: {cause}")

@@ -5,7 +5,6 @@ from pathlib import Path
 from protocol.errors import BadInput
 from protocol.worker import Worker
 from sim_proc.game_loader import GameFile
-from sim_proc.levels.level import read_level
 from sim_proc.live.playing import Playing
 from sim_proc.run import Run
 
@@ -25,7 +24,7 @@ def main(worker: Worker) -> None:
             raise BadInput(
                 f"{source.path}: the game has no bot, which --bot and playing with no display need"
             )
-        level = read_level(Path(options.level)) if options.level else None
+        level = game._read_level(options.level)
         if options.replay is None:
             Playing(worker, Run(game, options.seed, level), source.path.parent).play()
         else:

@@ -35,7 +35,7 @@ class Playing:
         run.expects_rewinds = run.game._rewind
         bound = {name for control in run.rules.layout.controls for name in control}
         self._player = Player(run.rules.layout, worker.incarnation, [key for key in keys if key not in bound])
-        self._presenter = Presenter(run.game, run.level, run.world, folder, worker.incarnation)
+        self._presenter = Presenter(run.game, run.world, folder, worker.incarnation)
         self._show = Show(worker, self._presenter, self._player)
         self._saves = SaveFolder(run.game.name, by_bot=options.bot)
         self._recording = Recording(run, options.record, worker.notice)
@@ -43,8 +43,6 @@ class Playing:
 
     def play(self) -> None:
         worker, run, show = self._worker, self._run, self._show
-        if warning := run.level._warning():
-            worker.notice(warning)
         if self._options.load is not None:
             self._load(self._saves.find(self._options.load))
         with self._recording, self._saves:

@@ -30,7 +30,7 @@ class Replaying:
         self._replay = Replay(game, self._name, level=level)
         self._world = world = self._replay.world
         self._player = Player(game._rules.layout, worker.incarnation, KEYS)
-        self._presenter = Presenter(game, level or game.level, world, source.path.parent, worker.incarnation)
+        self._presenter = Presenter(game, world, source.path.parent, worker.incarnation)
         self._show = Show(worker, self._presenter, self._player)
         self._speed = 1.0
         self._owed = 0.0  # ticks

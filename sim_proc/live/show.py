@@ -1,8 +1,9 @@
 """A world's link to the renderer and the mixer, and the clock that paces it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from protocol import channels
 from protocol.pacer import Pacer
@@ -24,6 +25,8 @@ class Show:
         self._worker, self._presenter, self._player = worker, presenter, player
         self._intents, self._voices = worker.reader(channels.INTENT), worker.reader(channels.VOICES)
         self._frames, self._sounds = worker.writer(channels.FRAME), worker.writer(channels.SOUND)
+        self._manifests, self._manifested = worker.writer(channels.MANIFEST), 0
+        self._overlays: Collection[str] = options.overlay
         self._pacer = Pacer(presenter.world.dt, next_deadline=time.monotonic())
 
     @property
@@ -38,7 +41,6 @@ class Show:
     def running(self, staging: Staging) -> Iterator[None]:
         """The clock starts at the first picture: loading time is not game time."""
         worker = self._worker
-        worker.writer(channels.MANIFEST).write(self._presenter.manifest(self._player.controls))
         self.present(staging)
         while not (worker.stopping or self._player.present):
             time.sleep(0.002)
@@ -65,7 +67,15 @@ class Show:
         return due
 
     def present(self, staging: Staging) -> None:
-        frame, soundscape = self._presenter.present(self.now, self.look, staging, self._player.commanded)
+        presenter, player = self._presenter, self._player
+        frame, soundscape = presenter.present(
+            self.now, self.look, replace(staging, overlays=self._overlays), player.commanded
+        )
+        if presenter.serial != self._manifested:
+            self._manifested = presenter.serial
+            self._manifests.write(presenter.manifest(player.controls))
+            for warning in presenter.level._warnings():
+                self._worker.notice(warning)
         self._frames.write(frame)
         self._sounds.write(soundscape)
 
@@ -79,6 +89,7 @@ class Show:
     def _listen(self) -> None:
         if intent := self._intents.poll():
             self._player.receive(intent)
+            self._overlays = intent.overlays
         if voices := self._voices.poll():
             self._presenter.sounds.placed = voices.placed
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from protocol import checks
 from protocol.sounds import Bank
 from protocol.vectors import Vec3
-from sim_proc.step.stage import LEVEL_LAYER
+from sim_proc.step.layers import LEVEL_LAYER
 from sim_proc.step.world import ReadWorld
 
 MAX_RAYS = 5
@@ -32,8 +32,7 @@ class Occlusion:
         floor = checks.number(floor, "Occlusion: floor", 0, 1)
         most = checks.whole(max_walls, "Occlusion: max_walls", 1, 64)
         self._shares = [max(floor, per_wall**walls) for walls in range(most + 1)]
-        names = [layers] if isinstance(layers, str) else layers
-        self._layers = tuple(checks.name(layer, "Occlusion: layers") for layer in names)
+        self._layers = checks.names(layers, "Occlusion: layers")
 
     def __call__(self, w: ReadWorld, source: Vec3, ear: Vec3) -> float:
         source, ear = checks.vector(source, "Occlusion: source"), checks.vector(ear, "Occlusion: ear")

@@ -6,13 +6,16 @@ import numpy as np
 
 from protocol import clips
 from protocol.columns import Columns, packed
+from protocol.looks import Look
 from protocol.messages import Batch, Fit
-from sim_proc.step.entities import Character, Entity, Mover
+from sim_proc.levels.bake import Baked, Prop
+from sim_proc.step.entities import Character, Entity, Mover, Sized
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
 STANDING_PACE, WALKING_PACE = 0.3, 4.0  # m/s; at the second, the walk plays as it was made
 _COLUMNS = ("pos", "_teleports", "yaw", "tint", "static", "_clip", "_clip_began")
+_NO_LOOK = Look("builtin:cube")
 _WALK = clips.code_of(clips.WALK)
 _IDLE = clips.packed(clips.code_of(clips.IDLE), clips.SPEED_STEPS)
 _JUMP = clips.packed(clips.code_of(clips.JUMP), clips.SPEED_STEPS, loops=False, fade=0.1)
@@ -23,14 +26,80 @@ def batches(store: Store, hidden: Entity | None = None) -> list[Batch]:
     return [_batch(table, hidden) for table in tables]
 
 
+class Set:
+    """The level's models, and the shapes that it gives to movers."""
+
+    def __init__(self, level: Baked) -> None:
+        by_look: dict[Look, list[Prop]] = {}
+        for prop in level.props:
+            if prop.shape == 0:
+                by_look.setdefault(prop.look, []).append(prop)
+        self._still = [
+            _plain(
+                f"prop {number}",
+                look,
+                "origin",
+                range(len(props)),
+                [p.pos for p in props],
+                0,
+                [p.yaw for p in props],
+                True,
+            )
+            for number, (look, props) in enumerate(by_look.items())
+        ]
+        self._moving = {prop.shape: prop for prop in level.props if prop.shape}
+        self._homes = level.stage.shapes.homes
+
+    def batches(self, store: Store) -> list[Batch]:
+        if len(self._homes) == 1 or not (tables := store.peopled(Mover)):
+            return self._still
+        columns = zip(
+            *(table.columns(("_shape", "pos", "_teleports", "visible")) for table in tables), strict=True
+        )
+        shapes, pos, teleports, visible = map(np.concatenate, columns)
+        rows = np.flatnonzero(visible & (shapes > 0) & (shapes < len(self._homes)))
+        rows = rows[np.argsort(shapes[rows])]
+        shapes, ways, teleports = shapes[rows], pos[rows] - self._homes[shapes[rows]], teleports[rows]
+        models = [
+            _plain(
+                f"shape {shape}",
+                prop.look,
+                "origin",
+                [0],
+                [ways[row] + prop.pos],
+                teleports[row],
+                prop.yaw,
+                False,
+            )
+            for row, shape in enumerate(shapes.tolist() if self._moving else ())
+            if (prop := self._moving.get(shape))
+        ]
+        return [*self._still, *models, _plain("shapes", _NO_LOOK, "shape", shapes, ways, teleports, 0, False)]
+
+
+def _plain(
+    name: str, look: Look, fit: Fit, ids: Any, places: Any, teleports: Any, yaws: Any, static: bool
+) -> Batch:
+    given = (
+        np.array(ids),
+        np.array(places),
+        *(np.broadcast_to(each, len(ids)) for each in (teleports, yaws, 1, 0, static, 0, 0)),
+    )
+    return Batch(name, look, fit, clip_names=[], **packed(Columns._make(given)))
+
+
 def _batch(table: Table[Any], hidden: Entity | None) -> Batch:
     kind = table.kind
     shown = table.column("visible")
+    if issubclass(kind, Sized):
+        shown = shown & (table.column("_shape") == 0)
     if hidden is not None and hidden._table is table:
         shown = shown & (table.ids() != hidden.id)
     fit: Fit = "box" if issubclass(kind, Mover) else "feet" if issubclass(kind, Character) else "origin"
     scales = table.column("scale")[:, None]
     scales = scales * table.column("size") if fit == "box" else np.broadcast_to(scales, (len(table), 3))
+    if fit == "feet" and (crouched := table.column("crouched")).any():
+        scales = scales * np.where(crouched[:, None], (1, kind.body._low / kind.body.height, 1), 1)
     pos, teleports, yaw, tint, static, orders, began = table.columns(_COLUMNS)
     known, names = table.store.clip_names, []
     if orders.any():

@@ -5,11 +5,13 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from protocol.effects import Cue
+from protocol.looks import Look
 from protocol.messages import Acoustics
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import Bank, Sound
 from sim_proc.game import Game
 from sim_proc.levels.level import Level
+from sim_proc.mechanisms.mechanism import Mechanism
 from sim_proc.step.entities import Entity
 
 T = TypeVar("T")
@@ -25,6 +27,15 @@ def declared(game: Game, kind: type[T]) -> list[T]:
     return list(dict.fromkeys(value for value in values if isinstance(value, kind)))
 
 
+def looks_of(game: Game, level: Level) -> list[Look]:
+    placed = [kind.look for kind in _placed(level) if kind.look]
+    return list(dict.fromkeys([*declared(game, Look), *placed, *(prop.look for prop in level._baked.props)]))
+
+
+def _placed(level: Level) -> list[type[Entity]]:
+    return list(dict.fromkeys(placement.kind for placement in level._baked.stage.placements))
+
+
 def acoustics_of(game: Game, level: Level) -> Acoustics:
     """A sound that is in a bank is loaded only with that bank."""
     audio, ribbons = game._audio, [part for part in level._parts if isinstance(part, Ribbon)]
@@ -33,6 +44,13 @@ def acoustics_of(game: Game, level: Level) -> Acoustics:
     all_banks = [*declared(game, Bank), *(part for part in parts if isinstance(part, Bank))]
     banked = {sound.asset for bank in all_banks for sound in bank.sounds}
     sounds = [sound for sound in declared(game, Sound) if sound.asset not in banked]
+    made = [
+        getattr(kind, name, None)
+        for kind in _placed(level)
+        if issubclass(kind, Mechanism)
+        for name in ("sound", "cue")
+    ]
+    sounds += [part for each in made for part in getattr(each, "parts", [each]) if isinstance(part, Sound)]
     sounds += [sound for bank in banks for sound in bank.sounds]
     flowing = (sound for ribbon in (*ribbons, *declared(game, Ribbon)) for sound in ribbon._sounds if sound)
     sounds += [replace(sound, loop=True) for sound in dict.fromkeys(flowing)]

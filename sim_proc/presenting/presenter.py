@@ -1,6 +1,6 @@
 """Reads the world after a tick, and makes the manifest and the two snapshots."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,15 +8,17 @@ from msgspec.structs import replace
 
 from protocol.controls import Control
 from protocol.effects import Effect
-from protocol.looks import Look, Text
+from protocol.looks import Text
 from protocol.messages import Frame, Manifest, Soundscape, Stamp
 from protocol.sounds import Listener, Sound
 from protocol.vectors import Vec3
 from sim_proc.asking import ask, mistake_of
 from sim_proc.game import Game
+from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level
-from sim_proc.presenting.batches import batches
-from sim_proc.presenting.declared import acoustics_of, declared
+from sim_proc.presenting.batches import Set, batches
+from sim_proc.presenting.declared import acoustics_of, declared, looks_of
+from sim_proc.presenting.outlines import outlines
 from sim_proc.presenting.rig import Rig
 from sim_proc.presenting.signals import Visuals, forget_old, parts_of
 from sim_proc.presenting.sounds import Sounds
@@ -24,7 +26,7 @@ from sim_proc.presenting.views import FirstPerson, Follow, View
 from sim_proc.step.inputs import Aim
 from sim_proc.step.world import ReadWorld
 
-MANIFEST_SERIAL = 1
+NOTE_TIME = 3.0  # seconds for which a mechanism's message is shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,27 +38,37 @@ class Staging:
     speed: float = 1.0
     notes: Sequence[Text] = ()
     progress: float | None = None
+    overlays: Collection[str] = ()
 
 
 class Presenter:
-    def __init__(self, game: Game, level: Level, world: ReadWorld, folder: Path, incarnation: int) -> None:
+    def __init__(self, game: Game, world: ReadWorld, folder: Path, incarnation: int) -> None:
         self.world = world
         self.rig = Rig()
         self.sounds, self._visuals = Sounds(game._audio, world), Visuals()
-        self._game, self._level, self._folder, self._incarnation = game, level, folder, incarnation
+        self.serial = 1  # of the manifest
+        self.level = self._level_now()
+        self._set = Set(self.level._baked)
+        self._game, self._folder, self._incarnation = game, folder, incarnation
+        self._began = world.tick - world.level_tick
+        self._note, self._note_until = "", 0
         self._seat = 0
         self._cuts = 0
         self._pivot = Vec3()
         self._shown_tick = 0
 
     def manifest(self, controls: list[Control]) -> Manifest:
-        game, level = self._game, self._level
-        seen = level._baked.scenery, declared(game, Look), acoustics_of(game, level), declared(game, Effect)
-        return Manifest(self._incarnation, MANIFEST_SERIAL, game.name, str(self._folder), controls, *seen)
+        game, level = self._game, self.level
+        seen = level._baked.scenery, looks_of(game, level), acoustics_of(game, level), declared(game, Effect)
+        return Manifest(self._incarnation, self.serial, game.name, str(self._folder), controls, *seen)
 
     def collect(self, now: float, *, heard: bool = True) -> None:
         """Take the signals of the tick just run. Call it for every tick, shown or not."""
         world = self.world
+        self._follow_level()
+        if note := world._notes.get(self._seat):
+            self._note, self._note_until = note, world.tick + round(NOTE_TIME / world.dt)
+        world._notes.clear()
         self.sounds.restate(world._held)
         self._visuals.restate(world._held, self._pivot)
         for part, signal, seed in parts_of(world._cues, world.tick):
@@ -72,7 +84,7 @@ class Presenter:
 
     def cut(self, look: Aim | None = None) -> None:
         """The world has jumped to another time. The player is turned to `look`."""
-        self._cuts += 1
+        self._cuts, self._note_until = self._cuts + 1, 0
         self._visuals = Visuals()
         self.sounds.cut()
         self.rig.cut(look)
@@ -91,6 +103,7 @@ class Presenter:
     def present(
         self, now: float, look: Aim, staging: Staging, commanded: tuple[int, int]
     ) -> tuple[Frame, Soundscape]:
+        self._follow_level()
         world, visuals, view = self.world, self._visuals, self._view()
         wanted, aim = view.camera or self._overview(), self.aim() if staging.steered else None
         elapsed = max(1, world.tick - self._shown_tick) * world.dt
@@ -100,15 +113,40 @@ class Presenter:
             camera = replace(camera, slack=0.0)
         self._pivot = camera.pivot
 
-        where = self._incarnation, MANIFEST_SERIAL, self._cuts, world.tick
+        where = self._incarnation, self.serial, self._cuts, world.tick
         stamp = Stamp(*where, world.dt, now, staging.paused, staging.speed)
         shown = batches(world._store, hidden=wanted.target if isinstance(wanted, FirstPerson) else None)
+        shown += self._set.batches(world._store)
         forget_old(visuals.cues, now)
-        hud, cues = [*view.hud, *staging.notes], list(visuals.cues)
-        lit = visuals.lights, view.sun, view.sky
+        hud, cues = (
+            [*view.hud, *[Text(self._note, "top")] * (world.tick < self._note_until), *staging.notes],
+            list(visuals.cues),
+        )
+        lit = (
+            visuals.lights,
+            view.sun,
+            view.sky,
+            outlines(world, self.level._baked, camera.pivot, staging.overlays),
+        )
         frame = Frame(stamp, camera, shown, hud, cues, visuals.held, commanded, staging.progress, *lit)
         # The ears are where the camera looks, or a distant one would make the player's own sounds faint.
-        return frame, self.sounds.soundscape(stamp, view, view.listener or Listener(camera.pivot, camera.yaw))
+        listener = view.listener or Listener(camera.pivot, camera.yaw)
+        return frame, self.sounds.soundscape(stamp, view.music or self.level._music, view.buses, listener)
+
+    def _level_now(self) -> Level:
+        itinerary = self.world._itinerary
+        level = itinerary.level(self.world.level) if isinstance(itinerary, Itinerary) else None
+        assert level is not None
+        return level
+
+    def _follow_level(self) -> None:
+        world = self.world
+        if world._stage is not self.level._baked.stage and (level := self._level_now()) is not self.level:
+            self.level, self.serial, self._set = level, self.serial + 1, Set(level._baked)
+        if self._began != (began := world.tick - world.level_tick):
+            self._began = began
+            self.cut(self.rig.turn_to)
+            self.rig.start_afresh()
 
     def _view(self) -> View:
         if self._seat not in self.world.seats:

@@ -7,12 +7,13 @@ import numpy as np
 from protocol.messages import Camera, LookOrder
 from protocol.vectors import Vec3
 from sim_proc.maths.functions import facing
-from sim_proc.presenting.views import FirstPerson, Follow
+from sim_proc.presenting.views import FirstPerson, Follow, Orbit
+from sim_proc.step.actors import EYES
 from sim_proc.step.entities import Character, Entity
 from sim_proc.step.inputs import Aim
 from sim_proc.step.world import ReadWorld
 
-WAIST, EYES, OVERHEAD = 0.5, 0.9, 1.25  # as shares of a character's height
+WAIST, OVERHEAD = 0.5, 1.25  # as shares of a character's height
 FOLLOW_RATE, STEP_RATE, BACK_OFF_RATE = 14.0, 16.0, 4.0  # each second
 LONGEST_STEP_LAG = 0.6  # metres
 CLEARANCE = 0.25  # metres between the lens and a wall
@@ -33,27 +34,35 @@ class Rig:
         self._pivot = Vec3()
         self._distance = 0.0
         self._cut = False
-        self._turn_to: Aim | None = None
+        self._afresh = True
+        self.turn_to: Aim | None = None
 
     def cut(self, look: Aim | None) -> None:
         """Move without easing, and turn the player only if there is a `look`."""
-        self._cut, self._turn_to = True, look
+        self._cut, self.turn_to = True, look
+
+    def start_afresh(self) -> None:
+        """Look the way that the target faces, as at the beginning."""
+        self._afresh = True
 
     def update(self, world: ReadWorld, camera: Follow | FirstPerson, look: Aim, dt: float) -> Camera:
         """`look` is where the player looks. A new order takes its place at once."""
-        jumped, turn_to = self._notice_jumps(camera), self._turn_to
+        jumped, turn_to = self._notice_jumps(camera), self.turn_to
         teleported = jumped and not self._cut and isinstance(camera, FirstPerson)
-        if turn_to is None and (teleported or self.order.number == 0):
+        if isinstance(camera, Orbit):
+            turn_to = Aim(camera.yaw + camera.speed * world.tick * world.dt, camera.pitch)
+        if turn_to is None and (teleported or self._afresh):
             yaw = camera.target.yaw if isinstance(camera.target, Entity) else 0.0
             turn_to = Aim(yaw, camera.pitch if isinstance(camera, Follow) else 0.0)
         if turn_to is not None:
             look = Aim(turn_to.yaw % (2 * np.pi), float(turn_to.pitch))
             self.order = LookOrder(self.order.number + 1, *look)
-        self._cut, self._turn_to = False, None
+        self._cut, self._afresh, self.turn_to = False, False, None
         if isinstance(camera, FirstPerson):
             pivot, distance, slack = self._eyes(camera.target, jumped, dt), 0.0, UNLIMITED
         else:
             pivot, distance, slack = self._behind(world, camera, look, jumped, dt)
+        slack = 0.0 if isinstance(camera, Orbit) else slack
         return Camera(
             pivot, distance, look.yaw, look.pitch, slack, float(camera.fov), self._jumps, self.order
         )
@@ -72,7 +81,7 @@ class Rig:
         if not jumped and isinstance(target, Character) and target.grounded:
             # A stair lifts the feet in one tick. The eyes follow, and never rise above their place by much.
             lag = (eyes.y - self._pivot.y) * (1 - ease(STEP_RATE, dt))
-            headroom = target.body.height * (1 - EYES) / 2
+            headroom = target._height * (1 - EYES) / 2
             eyes = eyes.replace(y=eyes.y - min(max(lag, -headroom), LONGEST_STEP_LAG))
         self._pivot = eyes
         return eyes
@@ -85,18 +94,24 @@ class Rig:
         # Walls shorten only what is shown. Fed back into the easing, they would make the camera jitter.
         away = self._pivot - anchor
         pivot = anchor + away.normalized() * _free_run(world, anchor, away, away.length, CLEARANCE + 0.01)
-        back = -facing(*look)
+        back, physics = -facing(*look), world._physics
         free = _free_run(world, pivot, back, camera.distance, CLEARANCE)
         recovered = self._distance + (free - self._distance) * ease(BACK_OFF_RATE, dt)
         self._distance = distance = free if jumped else min(free, recovered)
-        roomy = not world._physics.touches(pivot + back * distance, ROOMY + CLEARANCE)
+        roomy = not physics.overlap(
+            (pivot + back * distance).array[None], physics.scenery(), _cube(ROOMY + CLEARANCE)
+        )[0]
         return pivot, distance, (ROOMY if roomy else CLEARANCE / 2) / max(distance, 0.01)
 
 
 def _point_on(target: Entity | Vec3, share_of_height: float) -> Vec3:
     if isinstance(target, Character):
-        return target.pos + Vec3(0.0, target.body.height * share_of_height, 0.0)
+        return target.pos + Vec3(0.0, target._height * share_of_height, 0.0)
     return target.pos if isinstance(target, Entity) else Vec3(*map(float, target))
+
+
+def _cube(radius: float) -> Vec3:
+    return Vec3(radius, radius, radius)
 
 
 def _free_run(world: ReadWorld, start: Vec3, way: Vec3, reach: float, radius: float) -> float:
@@ -104,6 +119,8 @@ def _free_run(world: ReadWorld, start: Vec3, way: Vec3, reach: float, radius: fl
     if reach < 1e-6:
         return 0.0
     origin, direction, cast = start.array[None], way.array[None], world._physics.cast
-    cube = cast(origin, direction, float(reach), radius)[0].distances[0]
-    ray = cast(origin, direction, reach + radius)[0].distances[0]
+    cube = cast(origin, direction, float(reach), layers := world._physics.scenery(), _cube(radius)).distances[
+        0
+    ]
+    ray = cast(origin, direction, reach + radius, layers).distances[0]
     return max(0.0, float(min(reach, cube, ray - radius)))

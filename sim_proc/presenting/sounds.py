@@ -1,6 +1,7 @@
 """Makes the mixer's snapshot: numbers the cues, keys what is held, and answers about occlusion."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -20,7 +21,6 @@ from sim_proc.asking import ask, mistake_of
 from sim_proc.maths.rng import mix
 from sim_proc.presenting.audio import Audio
 from sim_proc.presenting.signals import forget_old
-from sim_proc.presenting.views import View
 from sim_proc.step.world import ReadWorld, Signal
 
 MAX_NEW_CUES = 128  # in one snapshot; the most important are kept
@@ -79,7 +79,9 @@ class Sounds:
     def add(self, sound: Sound, signal: Signal, seed: int, now: float) -> None:
         self._new_cues.append(SoundCue(0, now, sound, signal.at, seed))
 
-    def soundscape(self, stamp: Stamp, view: View, listener: Listener) -> Soundscape:
+    def soundscape(
+        self, stamp: Stamp, music: Music | None, buses: Mapping[str, float] | None, listener: Listener
+    ) -> Soundscape:
         self._ear, self._first_answers = listener.at, {}
         for cue in sorted(self._new_cues, key=lambda cue: self._rank(cue.sound, cue.at))[:MAX_NEW_CUES]:
             self.last_cue += 1
@@ -88,7 +90,7 @@ class Sounds:
         forget_old(self._cues, stamp.time)
         if not stamp.paused:
             self._answer_in_turn()
-        rest = dict(self._shares), self._ribbons, self._music(view.music, stamp.time), dict(view.buses or {})
+        rest = dict(self._shares), self._ribbons, self._music(music, stamp.time), dict(buses or {})
         return Soundscape(stamp, listener, list(self._cues), self._held_sounds(), *rest)
 
     def _begin(self, signal: Signal, order: int) -> _Voice:

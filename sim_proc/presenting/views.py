@@ -33,6 +33,20 @@ class Follow:
 
 
 @dataclass(frozen=True, slots=True)
+class Orbit(Follow):
+    """As `Follow`, but the mouse has no say: it looks along `yaw`, which grows by `speed` each second."""
+
+    _: KW_ONLY
+    yaw: float = 0.0
+    speed: float = 0.0
+
+    def __post_init__(self) -> None:
+        Follow.__post_init__(self)
+        checks.number(self.yaw, "Orbit.yaw")
+        checks.number(self.speed, "Orbit.speed")
+
+
+@dataclass(frozen=True, slots=True)
 class FirstPerson:
     """Looks from an entity's eyes, and hides it. A teleport turns the view to its `yaw`."""
 

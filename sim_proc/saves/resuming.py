@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from protocol.errors import BadInput
 from sim_proc.run import Run
 from sim_proc.saves.format import Save
-from sim_proc.saves.roster import kinds_of
+from sim_proc.step.wiring import Journey
 from sim_proc.step.world import checked_result
 from sim_proc.store.copies import Copy, put_back
 from sim_proc.store.images import Misfit, fitted, image_of
@@ -47,12 +47,15 @@ def _state(run: Run, save: Save, path: Path) -> Copy:
         raise BadInput(f"{path}: {problem}")
     if (seat := max(save.image.seats, default=0)) >= run.game.seats:
         raise BadInput(f"{path}: uses seat {seat}, and the game has {run.game.seats}")
-    kinds = kinds_of(run.game, run.level) | {kind.__name__: kind for kind in run.store.tables}
+    kinds = run.game._kinds(run.level) | {kind.__name__: kind for kind in run.store.tables}
     try:
         copy = fitted(save.image, kinds)
         checked_result(copy.result or {})
     except (Misfit, TypeError, ValueError) as error:
         raise BadInput(f"{path}: does not fit this version of the game: {error}") from None
+    put_back(probe := Store(0), copy)
+    if run.itinerary.level(level := probe.table(Journey).handles()[0].level) is None:
+        raise BadInput(f"{path}: was saved in the level {level!r}, which is missing")
     if save.header.words != run.header.words:
         return copy._replace(seats=dict.fromkeys(copy.seats, run.rules.layout.neutral))
     return copy

@@ -3,10 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from xxhash import xxh3_64_intdigest
+
 from protocol.errors import GameError
+from sim_proc.mechanisms.running import begin_mechanisms, run_mechanisms
+from sim_proc.step.actors import Actor, think
+from sim_proc.step.entities import Character, Sized
 from sim_proc.step.inputs import Layout
-from sim_proc.step.stage import Stage
+from sim_proc.step.stage import Itinerary
+from sim_proc.step.wiring import Journey
 from sim_proc.step.world import World
+from sim_proc.store.kinds import Row, State
 from sim_proc.store.store import Store, Words
 
 System = Callable[[World], None]
@@ -20,11 +27,11 @@ class Rules:
     on_join: SeatHandler | None
     on_leave: SeatHandler | None
     tick_rate: int
+    carry: tuple[type[Row], ...] | None  # to the next level; by default players and states
 
-    def begin(self, stage: Stage, seed: int) -> World:
-        world = World(Store(seed, self.tick_rate), stage, self.layout)
-        for placement in stage.placements:
-            world.spawn(placement.kind, **placement.fields)
+    def begin(self, itinerary: Itinerary, seed: int) -> World:
+        furnish(world := World(Store(seed, self.tick_rate), itinerary, self.layout))
+        _bake_floors(world)
         return world
 
     def join(self, world: World, seat: int) -> None:
@@ -41,18 +48,60 @@ class Rules:
         for seat, before in store.seats.items():
             store.seats[seat] = self.layout.with_edges(inputs[seat], before)
         world._held.clear()
-        world._rewind_to = None
+        world._events.clear()
+        world._rewind_to = world._leaving_for = None
+        run_mechanisms(world)
+        think(world)
         for system in self.systems:
             system(world)
+        world._events.clear()
         store.close_gaps()
         world._physics.move_characters()
         store.tick += 1
+        if world._leaving_for is not None and store.result is None and world._rewind_to is None:
+            self._change_level(world, world._leaving_for)
+
+    def _change_level(self, world: World, name: str) -> None:
+        store, journey = world._store, world._journey
+        for table in store.family(Row):
+            if not self._carries(table.kind):
+                (table.reset if issubclass(table.kind, State) else table.clear)()
+            elif issubclass(table.kind, Sized):
+                table.column("_shape")[:] = 0
+        journey.level, journey.code, journey.began = name, xxh3_64_intdigest(name.encode()) >> 1, store.tick
+        world._held.clear()
+        players = [p for table in store.family(Character) if table.kind._is_player() for p in table.handles()]
+        furnish(world)
+        _bake_floors(world)
+        for player in players:
+            world.respawn(player)
+        for seat in () if players else store.seats:
+            _run(self.on_join, world, seat)
+
+    def _carries(self, kind: type[Row]) -> bool:
+        if self.carry is not None:
+            return issubclass(kind, (Journey, *self.carry))
+        return issubclass(kind, State) or (issubclass(kind, Character) and kind._is_player())
+
+
+def furnish(world: World) -> None:
+    for placement in world._stage.placements:
+        world.spawn(placement.kind, **placement.fields)
+    begin_mechanisms(world)
+
+
+def _bake_floors(world: World) -> None:
+    """Now, since loading time is not game time."""
+    for table in world._store.peopled(Actor):
+        if table.kind.think is not Actor.think:
+            world._physics.navigator(table.kind)
 
 
 def _run(handler: SeatHandler | None, world: World, seat: int) -> None:
-    world._rewind_to = None
+    world._rewind_to = world._leaving_for = None
     if handler:
         handler(world, seat)
-    if world._rewind_to is not None:
-        raise GameError("w.rewind: only a system can rewind, not on_join or on_leave")
+    if world._rewind_to is not None or world._leaving_for is not None:
+        call = "w.go_to" if world._rewind_to is None else "w.rewind"
+        raise GameError(f"{call}: only a system can do that, not on_join or on_leave")
     world._store.close_gaps()

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from types import NoneType
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from protocol import checks, clips
 from protocol.colors import Color
@@ -10,10 +13,20 @@ from protocol.looks import Look
 from protocol.vectors import ZERO, Vec3
 from sim_proc.store.codecs import TintCodec
 from sim_proc.store.kinds import Spawned
+from sim_proc.store.table import Table
 
 MAX_CLIP_NAMES = 4096
+CROUCH = 0.6  # of a height
+ARRIVED = 0.25  # metres
 # The least and the most that each measure of a body may be.
-_BODY_RANGES = {"width": (0.01, 100), "height": (0.01, 100), "step_height": (0, 100), "max_slope": (0, 1.5)}
+_OPTIONAL = "step_height", "crouch_height"
+_BODY_RANGES = {
+    "width": (0.01, 100),
+    "height": (0.01, 100),
+    "step_height": (0, 100),
+    "max_slope": (0, 1.5),
+    "crouch_height": (0.005, 100),
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,6 +35,7 @@ class Body:
 
     width: float = 0.7
     height: float = 1.8
+    crouch_height: float | None = None
     acceleration: float = 70.0
     friction: float = 55.0
     air_acceleration: float = 14.0
@@ -33,12 +47,21 @@ class Body:
     coyote_time: float = 0.1
     jump_buffer: float = 0.1
     turn_speed: float = 12.0  # towards where it walks; at 0, `yaw` is the game's alone
+    max_drop: float = 20.0  # the furthest that `navigate` will have it jump down
+    passes: tuple[str, ...] = ()  # the layers that do not block it
 
     def __post_init__(self) -> None:
         for name in self.__dataclass_fields__:
-            if (value := getattr(self, name)) is not None or name != "step_height":
+            if (value := getattr(self, name)) is not self.passes and (
+                value is not None or name not in _OPTIONAL
+            ):
                 limits = _BODY_RANGES.get(name, (0, 10_000))
                 object.__setattr__(self, name, checks.number(value, f"Body.{name}", *limits))
+        object.__setattr__(self, "passes", checks.names(self.passes, "Body.passes"))
+
+    @property
+    def _low(self) -> float:
+        return min(self.crouch_height or CROUCH * self.height, self.height)
 
 
 class Entity(Spawned):
@@ -95,12 +118,18 @@ class Entity(Spawned):
         self._clip = orders
 
 
-class Mover(Entity):
+class Sized(Entity):
+    """It takes up a box, or a shape that the level gives it."""
+
+    size: Vec3 = Vec3(1.0, 1.0, 1.0)
+    _shape: int = 0
+
+
+class Mover(Sized):
     """A solid box that the game moves. It blocks, pushes and carries characters."""
 
     _settings: ClassVar[dict[str, tuple[type, ...]]] = {**Entity._settings, "layer": (str,)}
     layer: ClassVar[str] = "movers"
-    size: Vec3 = Vec3(1.0, 1.0, 1.0)
 
     def move_toward(self, target: Vec3, speed: float) -> bool:
         """Go one tick's way, never past the target. Return whether it is there."""
@@ -110,15 +139,31 @@ class Mover(Entity):
         self.pos = target if arrived else pos + way.normalized() * stride
         return arrived
 
+    @staticmethod
+    def _obstacles(table: Table[Any]) -> NDArray[np.float64]:
+        """The boxes that those who navigate must go around."""
+        pos, half = table.peek("pos"), np.abs(table.peek("size")) / 2
+        return np.concatenate((pos - half, pos + half), axis=1)
+
 
 class Character(Entity):
     """An upright box that walks, with `pos` at its feet. It moves after the game's systems have run."""
 
-    _settings: ClassVar[dict[str, tuple[type, ...]]] = {**Entity._settings, "body": (Body,)}
+    _settings: ClassVar[dict[str, tuple[type, ...]]] = {**Entity._settings, "body": (Body,), "layer": (str,)}
+    layer: ClassVar[str] = "characters"
     body: ClassVar[Body] = Body()
     velocity: Vec3 = ZERO
     wish: Vec3 = ZERO  # what `walk` sets; each tick clears it
     grounded: bool = False
+    crouched: bool = False
+    squeezed_by: Mover | None = None  # one that pushed it on the last tick, when it had no room to give way
+    nav_goal: Vec3 = ZERO  # these two are what `navigate` sets
+    nav_speed: float = 0.0
+    _crouching: bool = False
+    _planned: Vec3 = ZERO
+    _waypoint: Vec3 = ZERO
+    _manner: int = 0
+    _yield_left: float = 0.0
     _coyote_left: float = 0.0
     _jump_left: float = 0.0
     _carrier: int = 0
@@ -127,7 +172,15 @@ class Character(Entity):
     @property
     def center(self) -> Vec3:
         x, y, z = self.pos
-        return Vec3(x, y + self.body.height / 2, z)
+        return Vec3(x, y + self._height / 2, z)
+
+    @property
+    def _height(self) -> float:
+        return self.body._low if self.crouched else self.body.height
+
+    @classmethod
+    def _is_player(cls) -> bool:
+        return "seat" in cls._fields
 
     def walk(self, velocity: Vec3) -> None:
         """Speed up towards this velocity along the ground, for this tick."""
@@ -137,6 +190,17 @@ class Character(Entity):
         """Jump now, or on landing if that comes within the body's `jump_buffer`."""
         self._jump_left = self.body.jump_buffer or 1e-9
 
+    def crouch(self) -> None:
+        """Be low for this tick. It stands up afterwards, once there is room."""
+        self._crouching = True
+
+    def navigate(self, goal: Vec3, speed: float) -> bool:
+        """Find the way there, until it arrives or the speed is set to 0. Return whether it is there."""
+        self.nav_goal, self.nav_speed = goal, checks.number(speed, "navigate: speed", 0, 1000)
+        x, y, z = self.nav_goal - self.pos
+        return x * x + z * z < ARRIVED * ARRIVED and abs(y) < self.body.height
+
     def teleport(self, pos: Vec3, *, yaw: float | None = None) -> None:
         super().teleport(pos, yaw=yaw)
         self.velocity, self.grounded, self._coyote_left, self._carrier = ZERO, False, 0.0, 0
+        self._manner = 0

@@ -1,27 +1,32 @@
 """Hands the store's columns to the collision kernels, and owns the scratch space that they need."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
-from protocol.errors import GameError
-from protocol.vectors import Vec3
-from sim_proc.collision.casts import Hits, cast, touches
+from protocol.kernel import Flags
+from protocol.vectors import ZERO, Vec3
+from sim_proc.collision.casts import Hits, Probe, cast, overlap
 from sim_proc.collision.controller import Columns, Tuning, move_characters
-from sim_proc.collision.nearby import GRID_SIDE, NOBODY, REMEMBERED, Bodies, put_all_down
-from sim_proc.collision.trace import SKIP, Solids
+from sim_proc.collision.nearby import GRID_SIDE, NOBODY, REMEMBERED, Bodies, fill_grid
+from sim_proc.collision.trace import Solids
 from sim_proc.collision.tree import MAX_DEPTH
 from sim_proc.collision.walls import MAX_SPANS, Walls, count_walls
 from sim_proc.maths.elementary import cos
 from sim_proc.maths.functions import Array
+from sim_proc.navigation.baking import Build
+from sim_proc.navigation.navigator import Navigator
+from sim_proc.navigation.steering import REPLAN_TIME, Travellers, find_due, find_headings, steer
 from sim_proc.step.entities import Character, Mover
+from sim_proc.step.layers import CLIP_LAYER
+from sim_proc.step.roll import Roll, refuse
 from sim_proc.step.stage import Stage
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
 SMALLEST_CELL = 2.0  # metres
 SLOPE_ALLOWANCE = 1e-9  # a ramp of exactly the steepest slope is walkable
-_COLUMNS = (
+_WALKING = (
     "pos",
     "velocity",
     "wish",
@@ -32,112 +37,156 @@ _COLUMNS = (
     "_carrier",
     "_carrier_at",
 )
-_NO_BOXES, _NO_IDS = np.empty((0, 6)), np.empty(0, np.int64)
+_WALKING_AND_MORE = (*_WALKING, "_crouching", "crouched", "squeezed_by")
+_TRAVELLING = (
+    "pos",
+    "velocity",
+    "wish",
+    "nav_goal",
+    "nav_speed",
+    "_planned",
+    "_waypoint",
+    "_manner",
+    "_yield_left",
+)
 
 
 class Physics:
+    """Nothing that it keeps changes a result."""
+
     def __init__(self, store: Store, stage: Stage) -> None:
+        self.stage, self.roll = stage, Roll(store, stage)
+        self.navigators: dict[Build, Navigator] = {}
         self._store = store
-        self._stage = stage
         self._tunings: dict[type[Character], Tuning] = {}
         self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int64)
         self._stack = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
-        self._on_layers: dict[tuple[str, ...], Any] = {}
         self._spans = np.empty((MAX_SPANS, 2))
         self._reserve(16)
 
     def move_characters(self) -> None:
-        tables = [table for table in self._store.family(Character) if len(table)]
-        if not tables:
+        if not (tables := self._store.peopled(Character)):
             return
-        movers, ids = self._movers()
-        self._reserve_for(len(ids) + sum(map(len, tables)))
-        self._boxes[: len(ids)] = movers.boxes
+        (first, end), laid = self.roll.call(tables), self.roll.solids
+        if end > len(self._next):
+            self._reserve(2 * end)
         self._cells.fill(NOBODY)
         cell_size = max(SMALLEST_CELL, *(table.kind.body.width for table in tables))
-        bodies = Bodies(self._boxes, self._no_links, ids, self._cells, self._next, *self._known, cell_size)
-        first, firsts = len(ids), []
+        bodies = Bodies(
+            laid.boxes, laid.links, self.roll.owners[:first], self._cells, self._next, *self._known, cell_size
+        )
+        fill_grid(bodies, end)
+        self._steer(tables, bodies)
         for table in tables:
-            body = table.kind.body
-            _refuse(table, "pos", put_all_down(bodies, first, table.column("pos"), body.width, body.height))
-            firsts.append(first)
+            columns, tuning = Columns._make(table.columns(_WALKING_AND_MORE)), self._tuning(table.kind)
+            refuse(
+                table,
+                "velocity or wish",
+                move_characters(self.stage.solids, bodies, self._near, first, columns, tuning),
+            )
             first += len(table)
-        for table, first in zip(tables, firsts, strict=True):
-            columns, tuning = Columns._make(table.columns(_COLUMNS)), self._tuning(table.kind)
-            row = move_characters(self._stage.solids, bodies, self._near, first, columns, tuning)
-            _refuse(table, "velocity or wish", row)
 
-    def cast(self, origins: Array, directions: Array, reach: float, radius: float = 0.0) -> tuple[Hits, Any]:
-        """Return the hits, and the ids of the movers that they index."""
-        (movers, ids), count = self._movers(), len(origins)
-        hits = Hits(np.empty(count), np.empty((count, 3)), np.empty(count, np.int64))
-        cast(self._stage.solids, movers, origins, directions, reach, radius, hits, *self._stack)
-        return hits, ids
+    def navigator(self, kind: type[Character]) -> Navigator:
+        """As doors and movers stand now."""
+        tuning, bit = self._tuning(kind), self.stage.layers.bit
+        build = Build(
+            tuning.width,
+            tuning.height,
+            tuning.step_height,
+            tuning.flattest_wall,
+            kind.body.max_drop,
+            tuning.blockers,
+        )
+        if build not in self.navigators:
+            self.navigators[build] = Navigator(self.stage.floors(build), build)
+        movers = (table for table in self._store.peopled(Mover) if bit(table.kind.layer) & tuning.blockers)
+        self.navigators[build].avoid([table.kind._obstacles(table) for table in movers])
+        return self.navigators[build]
 
-    def touches(self, center: Vec3, radius: float) -> bool:
-        return touches(self._stage.solids, self._movers()[0], *center, radius)
+    def mask(self, layers: Iterable[str] | None) -> int:
+        """By default, all but the unseen walls that are meant for characters alone."""
+        return ~self.stage.layers.bit(CLIP_LAYER) if layers is None else self.stage.layers.mask(layers)
+
+    def scenery(self) -> int:
+        """The layers that hide things: those of neither characters nor unseen walls."""
+        return self.mask(None) & ~self.mask(table.kind.layer for table in self._store.family(Character))
+
+    def cast(self, origins: Array, directions: Array, reach: float, layers: int, half: Vec3 = ZERO) -> Hits:
+        """The bodies that are hit are rows of the roll."""
+        hits = Hits(np.empty(count := len(origins)), np.empty((count, 3)), np.empty(count, np.int64))
+        cast(
+            self.stage.solids,
+            self.roll.on(layers),
+            origins,
+            directions,
+            reach,
+            Probe(*half, layers),
+            hits,
+            *self._stack,
+        )
+        return hits
+
+    def overlap(self, centers: Array, layers: int, half: Vec3) -> Flags:
+        overlap(
+            self.stage.solids,
+            self.roll.on(layers),
+            centers,
+            Probe(*half, layers),
+            met := np.empty(len(centers), bool),
+        )
+        return met
 
     def count_walls(
-        self, source: Vec3, ear: Vec3, layers: tuple[str, ...], rays: int, spread: float
+        self, source: Vec3, ear: Vec3, layers: Iterable[str], rays: int, spread: float
     ) -> list[int]:
         """On each ray of a fan, among the solids on these layers."""
-        if layers not in self._on_layers:
-            self._on_layers[layers] = np.array([layer in layers for layer in self._stage.layers], bool)
-        boxes = self._movers(layers)[0].boxes
-        links = np.zeros((len(boxes), 3), np.int64)  # a row of leaves
-        links[:, SKIP] = np.arange(1, len(boxes) + 1)
-        level = Walls(self._stage.solids, self._on_layers[layers])
-        movers = Walls(Solids(boxes, links, level.solids.planes), np.ones(len(boxes), bool))
-        count_walls(
-            level,
-            movers,
-            np.array((source, ear), float),
-            spread,
-            self._spans,
-            counts := np.empty(rays, np.int64),
-        )
+        mask, counts = self.mask(layers), np.empty(rays, np.int64)
+        level, bodies = Walls(self.stage.solids, mask), Walls(self.roll.on(mask), mask)
+        count_walls(level, bodies, np.array((source, ear), float), spread, self._spans, counts)
         walls: list[int] = counts.tolist()
         return walls
 
-    def _movers(self, layers: tuple[str, ...] | None = None) -> tuple[Solids, Any]:
-        boxes, ids = _NO_BOXES, _NO_IDS
-        for table in self._store.family(Mover):
-            if layers is not None and table.kind.layer not in layers:
-                continue
-            pos, half = table.peek("pos"), np.abs(table.peek("size")) / 2
-            if not np.isfinite(corners := np.concatenate((pos - half, pos + half), axis=1)).all():
-                _refuse(table, "pos or size", int(np.argmin(np.isfinite(corners).all(axis=1))))
-            boxes, ids = np.concatenate((boxes, corners)), np.concatenate((ids, table.peek_ids()))
-        self._reserve_for(len(ids))
-        return Solids(boxes, self._no_links, self._stage.solids.planes), ids
+    def _steer(self, tables: list[Table[Character]], bodies: Bodies) -> None:
+        going, first = [], len(bodies.ids)
+        for table in tables:
+            if np.count_nonzero(table.column("nav_speed")):
+                going.append((self._planned(table), first, self._tuning(table.kind)))
+            first += len(table)
+        headings = np.zeros((first if going else 0, 3))
+        for kind, first, _ in going:
+            find_headings(kind, headings, first)
+        for kind, first, tuning in going:
+            steer(kind, bodies, headings, first, tuning, self._store.tick)
+
+    def _planned(self, table: Table[Character]) -> Travellers:
+        kind, store = Travellers(table.ids(), *table.columns(_TRAVELLING)), self._store
+        replanning = store.tick % max(1, round(REPLAN_TIME * store.tick_rate)) == 0
+        if count := find_due(kind, replanning, self._due):
+            rows = self._due[:count]
+            kind.waypoint[rows], kind.manner[rows] = self.navigator(table.kind).waypoints(
+                kind.pos[rows], kind.planned[rows]
+            )
+        return kind
 
     def _tuning(self, kind: type[Character]) -> Tuning:
         if kind not in self._tunings:
             body = kind.body
             derived = {
                 "dt": 1 / self._store.tick_rate,
-                "step_height": self._stage.step_height if body.step_height is None else body.step_height,
+                "crouch_height": body._low,
+                "step_height": self.stage.step_height if body.step_height is None else body.step_height,
                 "flattest_wall": cos(body.max_slope) - SLOPE_ALLOWANCE,
+                "blockers": ~self.mask(body.passes),
             }
-            given = {name: getattr(body, name) for name in Tuning._fields if name not in derived}
-            self._tunings[kind] = Tuning(**given, **derived)
+            self._tunings[kind] = Tuning._make(
+                derived[name] if name in derived else getattr(body, name) for name in Tuning._fields
+            )
         return self._tunings[kind]
 
-    def _reserve_for(self, bodies: int) -> None:
-        if bodies > len(self._next):
-            self._reserve(2 * bodies)
-
     def _reserve(self, bodies: int) -> None:
-        level = self._stage.solids
-        self._boxes, self._next = np.empty((bodies, 6)), np.empty(bodies, np.int64)
-        self._no_links = np.zeros((bodies, 3), np.int64)
+        self._next, self._due = np.empty((2, bodies), np.int64)
         self._known = np.full((bodies, REMEMBERED), NOBODY, np.int64), np.zeros((bodies, 6))
-        everything = bodies + len(level.boxes)
-        self._near = Solids(np.empty((everything, 6)), np.empty((everything, 3), np.int64), level.planes)
-
-
-def _refuse(table: Table[Any], field: str, row: int) -> None:
-    if row != NOBODY:
-        raise GameError(
-            f"{table.name}.{field} is NaN or absurdly large in row {row} on tick {table.store.tick}"
+        everything = bodies + len(self.stage.solids.boxes)
+        self._near = Solids(
+            np.empty((everything, 6)), np.empty((everything, 3), np.int64), self.roll.solids.planes
         )

@@ -1,15 +1,18 @@
 """A level as the step sees it. It never changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from protocol import checks
 from protocol.vectors import Vec3
+from sim_proc.collision.bodies import Shapes
 from sim_proc.collision.trace import Solids
+from sim_proc.navigation.baking import Build
+from sim_proc.navigation.floors import Floors
 from sim_proc.step.entities import Entity
-
-LEVEL_LAYER = "level"
+from sim_proc.step.layers import Layers
+from sim_proc.step.routes import Route
 
 Bounds = tuple[Vec3, Vec3]  # the low corner and the high one
 
@@ -35,9 +38,20 @@ class Placement:
 @dataclass(frozen=True, slots=True)
 class Stage:
     solids: Solids
+    shapes: Shapes  # their planes are among those of the solids
+    layers: Layers
     bounds: Bounds
     zones: Mapping[str, list[Bounds]]
     starts: tuple[Start, ...]
     placements: tuple[Placement, ...]
+    routes: Mapping[str, Route]  # every stop has a place
+    targets: frozenset[str]  # the names that something in the level fires
     step_height: float
-    layers: Sequence[str | None]  # of each node of the solids' tree that is a leaf
+    next: str
+    fingerprint: int  # of all that the step can notice
+    floors: Callable[[Build], Floors]
+
+
+class Itinerary(Protocol):
+    def stage(self, name: str) -> Stage | None:
+        """The first level has the empty name."""

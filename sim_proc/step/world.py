@@ -1,28 +1,30 @@
 """The world as a game's functions see it."""
 
 import re
-from dataclasses import dataclass
 from math import inf, isfinite
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from protocol import checks
 from protocol.effects import Cue, Effect, Shake
+from protocol.errors import GameError
 from protocol.looks import Light
 from protocol.results import Result
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import LOUDEST_GAIN, Sound
 from protocol.vectors import UP, Vec3
-from sim_proc.collision.casts import LEVEL
 from sim_proc.maths.functions import Array, length
 from sim_proc.maths.rng import Rng
-from sim_proc.step.entities import Character, Entity, Mover
+from sim_proc.step.actors import Actor
+from sim_proc.step.entities import Character, Entity, Sized
 from sim_proc.step.inputs import Input, Layout
 from sim_proc.step.physics import Physics
+from sim_proc.step.queries import Queries
+from sim_proc.step.routes import Route
 from sim_proc.step.rows import E, Rows
-from sim_proc.step.stage import Bounds, Stage, Start
+from sim_proc.step.stage import Bounds, Itinerary, Stage, Start
+from sim_proc.step.wiring import LONGEST_LEVEL_NAME, Event, Happening, Journey, Pulse, Waymark
 from sim_proc.store.kinds import READ_ONLY, State
 from sim_proc.store.store import Store
 from sim_proc.store.table import R, Table
@@ -34,14 +36,6 @@ MAX_RESULT_KEYS = 64
 MAX_SAVES_AT_ONCE = 16
 SAVE_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
 DEVICE_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # on Windows
-
-
-@dataclass(frozen=True, slots=True)
-class Hit:
-    distance: float
-    point: Vec3
-    normal: Vec3
-    entity: Mover | None  # None for the level
 
 
 class Signal(NamedTuple):
@@ -56,22 +50,64 @@ class Signal(NamedTuple):
     rate: float = 1.0
 
 
-class ReadWorld:
+class ReadWorld(Queries):
     """What `view` and `bot` may do."""
 
-    __slots__ = ("_cues", "_held", "_layout", "_physics", "_rewind_to", "_saves", "_stage", "_store", "dt")
+    __slots__ = (
+        "_cues",
+        "_events",
+        "_held",
+        "_here",
+        "_itinerary",
+        "_journey",
+        "_layout",
+        "_leaving_for",
+        "_notes",
+        "_rewind_to",
+        "_saves",
+        "_store",
+        "dt",
+    )
 
-    def __init__(self, store: Store, stage: Stage, layout: Layout) -> None:
+    def __init__(self, store: Store, itinerary: Itinerary, layout: Layout) -> None:
         self.dt = 1 / store.tick_rate
         self._store = store
-        self._stage = stage
+        self._itinerary = itinerary
         self._layout = layout
-        self._physics = Physics(store, stage)
+        self._journey: Journey = store.table(Journey).handles()[0]
+        self._here: tuple[int, Physics] | None = None
+        # These two do not outlive a tick.
+        self._events: list[Event[Any]] = []
+        self._leaving_for: str | None = None
         # Output, for the driver to act on between ticks.
         self._cues: list[Signal] = []
         self._held: list[Signal] = []
+        self._notes: dict[int, str] = {}  # by seat
         self._saves: dict[str, None] = {}
         self._rewind_to: int | None = None
+
+    @property
+    def _physics(self) -> Physics:
+        """Of the level that the store names, which a rewind or a load may have changed."""
+        if self._here is None or self._here[0] != self._journey.code:
+            stage = self._itinerary.stage(self._journey.level)
+            assert stage is not None
+            self._here = self._journey.code, Physics(self._store, stage)
+        return self._here[1]
+
+    @property
+    def _stage(self) -> Stage:
+        return self._physics.stage
+
+    @property
+    def level(self) -> str:
+        """The name by which the level was reached. That of the first is empty."""
+        return self._journey.level
+
+    @property
+    def level_tick(self) -> int:
+        """How many ticks are done in this level."""
+        return self._store.tick - self._journey.began
 
     @property
     def tick(self) -> int:
@@ -92,6 +128,11 @@ class ReadWorld:
     def bounds(self) -> Bounds:
         """The low and the high corner of the level's solids."""
         return self._stage.bounds
+
+    def route(self, name: str) -> Route:
+        if name not in self._stage.routes:
+            raise LookupError(f"the level has no route {name!r}; it has {sorted(self._stage.routes)}")
+        return self._stage.routes[name]
 
     def input(self, kind: type[P], seat: int) -> P:
         """This tick's input; neutral for a seat that is not taken."""
@@ -121,43 +162,32 @@ class ReadWorld:
         return best
 
     def inside(self, kind: type[E], zone: str) -> list[E]:
-        """Those in a zone: a character or mover if its box touches it, any other if its `pos` is in it."""
+        """Those in a zone: one that has a box if that touches it, any other if its `pos` is in it."""
         if zone not in self._stage.zones:
             raise LookupError(f"the level has no zone {zone!r}; it has {sorted(self._stage.zones)}")
+        return self._within(kind, self._stage.zones[zone])
+
+    def touching(self, kind: type[E], center: Vec3, size: Vec3) -> list[E]:
+        """As `inside`, for any box."""
+        center, half = checks.vector(center, "touching: center"), checks.vector(size, "touching: size", 0) / 2
+        return self._within(kind, [(center - half, center + half)])
+
+    def _within(self, kind: type[E], spaces: list[Bounds]) -> list[E]:
         found: list[E] = []
         for table in self._tables(kind):
             low, high = _boxes(table)
-            touching = [
-                ((low <= top) & (high >= bottom)).all(axis=1) for bottom, top in self._stage.zones[zone]
-            ]
+            touching = [((low <= top) & (high >= bottom)).all(axis=1) for bottom, top in spaces]
             found += table.handles(np.flatnonzero(np.any(touching, axis=0)))
         return found
-
-    def ray(self, origin: Vec3, direction: Vec3, reach: float = 1000.0) -> Hit | None:
-        """The first of the level's solids and the movers on the way, ignoring any that it starts in."""
-        start, way = checks.vector(origin, "ray: origin"), checks.direction(direction, "ray: direction")
-        reach = checks.number(reach, "ray: reach", 0)
-        hits, ids = self._physics.cast(start.array[None], way.array[None], reach)
-        if (distance := float(hits.distances[0])) == inf:
-            return None
-        mover = None if hits.movers[0] == LEVEL else self._store.find(int(ids[hits.movers[0]]))
-        return Hit(distance, start + way * distance, Vec3(*hits.normals[0].tolist()), mover)
-
-    def rays(self, origins: ArrayLike, directions: ArrayLike, reach: float = 1000.0) -> Array:
-        """The distance of `ray` for each row, or infinity. One origin or direction may serve all rows."""
-        pair = np.broadcast_arrays(np.atleast_2d(origins), np.atleast_2d(directions))
-        if pair[0].shape[1:] != (3,):
-            raise ValueError(f"rays: expected rows of three numbers, got the shape {pair[0].shape}")
-        starts, ways = (np.array(rows, np.float64, order="C") for rows in pair)
-        return self._physics.cast(starts, ways, checks.number(reach, "rays: reach", 0))[0].distances
 
     def _forget_output(self) -> None:
         self._cues.clear()
         self._held.clear()
+        self._notes.clear()
         self._rewind_to = None
 
     def _tables(self, kind: type[E]) -> list[Table[E]]:
-        return [table for table in self._store.family(_subclass(kind, Entity)) if len(table)]
+        return self._store.peopled(_subclass(kind, Entity))
 
 
 class World(ReadWorld):
@@ -212,6 +242,68 @@ class World(ReadWorld):
             signal = signal._replace(gain=gain, rate=checks.number(rate, "hold: rate", 1 / 16, 16))
         self._held.append(signal)
 
+    def events(self, what: Happening, kind: type[E]) -> list[Event[E]]:
+        """What mechanisms of this kind did on this tick."""
+        checks.one_of(what, "events", get_args(Happening))
+        return [e for e in self._events if e.what == what and isinstance(e.source, kind) and e.source.alive]
+
+    def fire(self, target: str | Entity, *, by: Character | None = None, delay: float = 0.0) -> None:
+        """Set off a mechanism, or all of a name, on the next tick or after the delay."""
+        store = self._writable("fire")
+        due = store.tick + round(checks.number(delay, "fire: delay", 0) * store.tick_rate)
+        whom = (
+            {"name": target} if isinstance(target, str) else {"one": checks.instance(target, "fire", Entity)}
+        )
+        pulse = store.table(Pulse).add({"due": due, "by": by, **whom})
+        pulse.sender = pulse.id
+
+    def noise(self, at: Vec3, reach: float, *, source: Entity | None = None) -> None:
+        """Let actors other than the source hear it within so many metres, or half as far through a wall."""
+        store, at, reach = (
+            self._writable("noise"),
+            checks.vector(at, "noise: at"),
+            checks.number(reach, "noise: reach", 0),
+        )
+        for table in store.peopled(Actor):
+            for actor in table.handles(
+                np.flatnonzero(length(table.peek("pos") - at) <= reach * table.kind.senses.hearing)
+            ):
+                way, far = actor.eyes - at, (actor.pos - at).length > reach * actor.senses.hearing / 2
+                physics = self._physics
+                walled = (
+                    far
+                    and way.length > 0
+                    and physics.cast(
+                        at.array[None], way.array[None], way.length, physics.scenery()
+                    ).distances[0]
+                    < inf
+                )
+                if actor is not source and not walled:
+                    actor._heard_at, actor._heard_on = at, store.tick
+
+    def respawn(self, character: Character) -> None:
+        """Teleport it to the last checkpoint that it passed, or else to its seat's start."""
+        checks.instance(character, "respawn", Character)
+        marks = [
+            mark
+            for t in self._writable("respawn").family(Waymark)
+            for mark in t.handles()
+            if mark.who == character.id
+        ]
+        home: Waymark | Start = (
+            marks[0] if marks else self.starts[getattr(character, "seat", 0) % len(self.starts)]
+        )
+        character.teleport(home.pos, yaw=home.yaw)
+
+    def go_to(self, level: str) -> None:
+        """Change to another level, once this tick is done."""
+        self._writable("go_to")
+        if self._itinerary.stage(checks.text(level, "go_to", LONGEST_LEVEL_NAME)) is None:
+            raise GameError(
+                f"w.go_to: {level!r} is neither among the game's `levels`, nor a file beside its first"
+            )
+        self._leaving_for = level
+
     def finish(self, **result: bool | int | float | str | None) -> None:
         """Make this tick the last. The first call's result stands."""
         store = self._writable("finish")
@@ -262,9 +354,10 @@ def _subclass(kind: type[R], base: type) -> type[R]:
 def _boxes(table: Table[Any]) -> tuple[Array, Array]:
     pos = table.peek("pos")
     if issubclass(table.kind, Character):
-        half, height = table.kind.body.width / 2, table.kind.body.height
-        return pos - Vec3(half, 0, half), pos + Vec3(half, height, half)
-    if issubclass(table.kind, Mover):
+        body, half = table.kind.body, table.kind.body.width / 2
+        reach = np.where(table.peek("crouched")[:, None], (half, body._low, half), (half, body.height, half))
+        return pos - Vec3(half, 0, half), pos + reach
+    if issubclass(table.kind, Sized):
         return pos - table.peek("size") / 2, pos + table.peek("size") / 2
     return pos, pos
 

@@ -5,7 +5,7 @@ import sys
 import types
 import typing
 from enum import Enum, Flag
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from sim_proc.store.codecs import Cells, Codec, MaxLength
 if TYPE_CHECKING:
     from sim_proc.store.table import Table
 
+K = TypeVar("K", bound=type)
+
+BUILT_IN = "tc."
 REQUIRED: Any = object()
 READ_ONLY = "`view` and `bot` cannot change the world; do it in a system"
 _SIMPLE_CODECS: dict[Any, Codec] = {
@@ -149,6 +152,12 @@ class Spawned(Row):
 
 class State(Row):
     """One for each world, in place of globals. Every field needs a default."""
+
+
+def built_in(kind: K) -> K:
+    """Names one of our own kinds apart, so that a game may have a `Door` of its own."""
+    kind.__name__ = BUILT_IN + kind.__name__
+    return kind
 
 
 def _brief(row: Row, name: str) -> str:

@@ -42,6 +42,10 @@ class Store:
             self._families[kind] = sorted(members, key=lambda table: table.name)
         return self._families[kind]
 
+    def peopled(self, kind: type[R]) -> list[Table[R]]:
+        """Those of the family that have rows."""
+        return [table for table in self.family(kind) if len(table)]
+
     def close_gaps(self) -> None:
         """After each change, so that the tables are alike whether or not anything presents them."""
         while self.gapped:

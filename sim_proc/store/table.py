@@ -168,6 +168,10 @@ class Table(Generic[R]):
         ids = np.full(rows, self.tag << SERIAL_BITS | 1, np.int64)
         self.load(Contents(rows, ids, [field.blank[:rows] for field in self.fields.values()]))
 
+    def clear(self) -> None:
+        """Remove all rows. Unlike after `reset`, their ids are not used again."""
+        self.load(Contents(self.spawned, self._ids[:0], [field.blank[:0] for field in self.fields.values()]))
+
     def _move_handles(self, ids: Cells) -> None:
         for id_, handle in list(self._handles.items()):
             handle._row = row = bisect_left(ids, id_)

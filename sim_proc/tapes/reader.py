@@ -11,10 +11,20 @@ from protocol.errors import BadInput
 from sim_proc.store.store import Words
 from sim_proc.tapes import records
 from sim_proc.tapes.packing import unpack
-from sim_proc.tapes.records import Checkpoint, End, Header, Inputs, Join, Leave, Record, Unverifiable
+from sim_proc.tapes.records import (
+    Checkpoint,
+    End,
+    Header,
+    Inputs,
+    Join,
+    Leave,
+    NewLevel,
+    Record,
+    Unverifiable,
+)
 
 Tick = dict[int, Words]  # the inputs of each seat that is taken
-Event = Tick | Checkpoint | Join | Leave | End | Unverifiable
+Event = Tick | Checkpoint | Join | Leave | End | Unverifiable | NewLevel
 
 MAX_RECORDS_BETWEEN_TICKS = 1000
 _LIMITS = {"max_buffer_size": records.MAX_RECORD_BYTES, "max_array_len": 16, "max_map_len": 256}

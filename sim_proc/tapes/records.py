@@ -75,4 +75,11 @@ class Unverifiable(_Record, frozen=True, tag=5):
     reason: Name
 
 
-Record = Inputs | Checkpoint | Join | Leave | End | Unverifiable
+class NewLevel(_Record, frozen=True, tag=6):
+    """Where the last tick led. A replay gets there by itself, and needs this only to explain a divergence."""
+
+    name: Name
+    fingerprint: Bits64
+
+
+Record = Inputs | Checkpoint | Join | Leave | End | Unverifiable | NewLevel

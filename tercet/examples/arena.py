@@ -1,15 +1,24 @@
-"""A first-person playground for up to sixteen. It never ends, and plays on any level."""
+"""A first-person shooter for up to sixteen. It never ends, and plays on any level."""
 
 from math import pi
 
 import tercet as tc
 from tercet import Vec2, Vec3, World
 
-SPEED = 7.0
+SPEED, DAMAGE, RELOAD, RESPAWN = 7.0, 34, 15, 120  # the last two are in ticks
 TEAM_COLORS = ("azure", "orange", "lime", "pink", "gold", "purple", "teal", "red")
 
 HOP = tc.Cue(tc.Sound("builtin:jump", gain=0.5, rate_variance=0.06))
 DUST = tc.Effect(count=10, emitter=tc.ConeEmitter(speed=(1, 2), half_angle=1.4), lifetime=0.4, color="sand")
+SHOT = tc.Cue(tc.Sound("builtin:shot", gain=0.5, rate_variance=0.05))
+SPARKS = tc.Effect(
+    count=12, emitter=tc.ConeEmitter(speed=(2, 5)), lifetime=0.3, size=0.08, color="gold", blend="add"
+)
+OUCH = tc.Cue(tc.Sound("builtin:hurt", gain=0.6))
+BURST = tc.Cue(
+    tc.Sound("builtin:hurt", rate=0.6),
+    tc.Effect(count=60, emitter=tc.SphereEmitter(speed=(2, 6)), color="orange"),
+)
 WARP = tc.Cue(tc.Sound("builtin:jump", rate=0.6))
 
 
@@ -17,14 +26,40 @@ class Pad(tc.Input):
     move: Vec2 = tc.stick("wasd", "arrows", "left_stick", relative_to="camera")
     look: tc.Aim = tc.aim()
     jump: tc.Button = tc.button("space", "pad_south")
+    fire: tc.Button = tc.button("mouse_left", "f")
+    crouch: tc.Button = tc.button("ctrl", "c")
     warp: tc.Button = tc.button("r", "pad_north")
 
 
-class Player(tc.Character):
+class Fighter(tc.Actor):
+    ready_on: int = 0  # the tick of its next attack, or of its return from the dead
+    hurt_on: int = -99
+
+
+class Player(Fighter):
     look = tc.Look("builtin:robot")
     body = tc.Body(height=1.75, turn_speed=0)  # as tall as the player that Quake maps are built for
     seat: int
     start: int
+    score: int = 0
+
+
+class Drone(Fighter):
+    """Runs at a player whom it has seen or heard, and stings."""
+
+    look = tc.Look("builtin:sphere", color="red", scale=1.1)
+    body = tc.Body(width=0.9, height=1.1)
+    senses = tc.Senses(half_angle=2)
+
+    def think(self, w: World) -> None:
+        prey = w.nearest(Player, self.pos)
+        if prey is None or prey.health == 0:
+            return
+        if (prey.pos - self.pos).length < 1.4 and w.tick >= self.ready_on:
+            self.ready_on = w.tick + 3 * RELOAD
+            wound(w, prey, DAMAGE / 2)
+        if goal := prey.pos if w.sees(self, prey) else self.heard(within=0.5):
+            self.navigate(goal, speed=4)
 
 
 def quarter(x: int, z: int) -> list[tc.Box]:
@@ -54,6 +89,8 @@ ARENA = tc.Level(
     tc.Box(Vec3(0, 0.45, 0), Vec3(4, 0.3, 4), color="gold"),
     *[box for x in (-1, 1) for z in (-1, 1) for box in quarter(x, z)],
     *[start(seat) for seat in range(16)],
+    *[tc.place(Drone, pos=Vec3(side, 2.4, side), yaw=side) for side in (-14, 14)],
+    tc.place(tc.Pickup, pos=Vec3(0, 1.4, 0), gives="health", amount=50, most=100, respawn=10, tint="lime"),
 )
 
 
@@ -72,36 +109,94 @@ def leave(w: World, seat: int) -> None:
     w.despawn(player_in(w, seat))
 
 
+def send_home(w: World, player: Player) -> None:
+    player.start += 1
+    home = w.starts[player.start % len(w.starts)]
+    player.teleport(home.pos, yaw=home.yaw)
+    w.cue(WARP, source=player)
+
+
+def wound(w: World, victim: Fighter, damage: float) -> bool:
+    victim.hurt_on = w.tick
+    if killed := victim.hurt(damage):
+        victim.scale, victim.ready_on = 0.25, w.tick + RESPAWN
+    w.cue(BURST if killed else OUCH, source=victim)
+    return killed
+
+
+def shoot(w: World, player: Player, aim: tc.Aim) -> None:
+    player.ready_on = w.tick + RELOAD
+    w.cue(SHOT, source=player)
+    w.noise(player.eyes, 30, source=player)
+    if hit := w.ray(player.eyes, aim.direction, 200):
+        w.cue(SPARKS, at=hit.point, direction=hit.normal)
+        if isinstance(hit.entity, Fighter) and hit.entity.health > 0:
+            player.score += wound(w, hit.entity, DAMAGE)
+        elif isinstance(hit.entity, tc.Switch):
+            w.fire(hit.entity, by=player)
+
+
 def run(w: World) -> None:
     abyss = w.bounds[0].y - 20
     for player in w.all(Player):
         pad = w.input(Pad, player.seat)
         player.yaw = pad.look.yaw
-        player.walk(pad.move.xz * SPEED)
+        if player.health == 0:
+            continue
+        player.walk(pad.move.xz * (SPEED / 2 if player.crouched else SPEED))
+        if pad.crouch.held:
+            player.crouch()
         if pad.jump.pressed:
             player.jump()
             if player.grounded:
                 w.cue(HOP, source=player)
                 w.cue(DUST, at=player.pos)
+        if (pad.fire.held or pad.fire.pressed) and w.tick >= player.ready_on:
+            shoot(w, player, pad.look)
         if pad.warp.pressed or player.pos.y < abyss:
-            player.start += 1
-            home = w.starts[player.start % len(w.starts)]
-            player.teleport(home.pos, yaw=home.yaw)
-            w.cue(WARP, source=player)
+            send_home(w, player)
+
+
+def revive(w: World) -> None:
+    for fighter in w.all(Fighter):
+        if fighter.health == 0 and w.tick >= fighter.ready_on:
+            fighter.health, fighter.scale = 100, 1
+            if isinstance(fighter, Player):
+                send_home(w, fighter)
+            else:
+                fighter.teleport(w.rng.choice(w.starts).pos)
 
 
 def view(w: tc.ReadWorld, seat: int) -> tc.View:
-    hud = [tc.Text("+", "center", size=20)]
+    me = player_in(w, seat)
+    health = tc.Text(
+        f"Health {me.health:.0f}", "bottom_left", color="red" if w.tick < me.hurt_on + 20 else "white"
+    )
+    hud = [tc.Text("+" if me.health else "Down!", "center", size=20 if me.health else 56), health]
+    hud.append(tc.Text(f"Score {me.score}", "bottom_right"))
     if w.tick * w.dt < 6:
-        hud.append(tc.Text("WASD: walk    Space: jump    R: next start    Esc: pause", "bottom", size=20))
-    return tc.View(camera=tc.FirstPerson(player_in(w, seat)), hud=hud)
+        hud.append(
+            tc.Text(
+                "WASD: walk    Click: fire    Space: jump    C: crouch    R: next start", "bottom", size=20
+            )
+        )
+    return tc.View(camera=tc.FirstPerson(me), hud=hud)
 
 
 def bot(w: tc.ReadWorld, seat: int) -> Pad:
-    """Wanders, turns away from what is in front of it, and hops now and then."""
+    """Wanders, turns away from what is ahead, hops now and then, and fires in bursts at whoever is near."""
     me = player_in(w, seat)
     ahead = tc.Aim(me.yaw).direction
     slowed = me.grounded and me.velocity.length < 0.4 * SPEED
+    foes = (
+        [each for each in w.near(Fighter, me.pos, 12) if each is not me and each.health]
+        if w.tick % 120 > 90
+        else []
+    )
+    if foes and w.sees(me, foes[0]):
+        way = foes[0].center - me.eyes
+        aim = tc.Aim(tc.atan2(way.x, way.z), tc.atan2(way.y, way.replace(y=0).length))
+        return Pad(move=Vec2(-ahead.z, ahead.x), look=aim, fire=tc.Button(held=True))
     if slowed or w.ray(me.center, ahead, 2.5):
         turn = 4.0 if tc.noise(w.tick // 240, seat) < 0.5 else -4.0
     else:
@@ -111,5 +206,13 @@ def bot(w: tc.ReadWorld, seat: int) -> Pad:
 
 
 game = tc.Game(
-    "Arena", input=Pad, level=ARENA, seats=16, on_join=join, on_leave=leave, systems=[run], view=view, bot=bot
+    "Arena",
+    input=Pad,
+    level=ARENA,
+    seats=16,
+    on_join=join,
+    on_leave=leave,
+    systems=[run, revive],
+    view=view,
+    bot=bot,
 )

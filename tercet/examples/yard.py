@@ -4,7 +4,7 @@ import tercet as tc
 from tercet import Vec2, Vec3, World
 
 
-class Pad(tc.Input):  # also defines the tape
+class Pad(tc.Input):  # also defines the tape, the packets and the rebinding screen
     move: Vec2 = tc.stick("wasd", "left_stick", relative_to="camera")
     jump: tc.Button = tc.button("space", "pad_south")
 
@@ -39,7 +39,7 @@ class Race(tc.State):  # one per world, in place of globals
     winner: Runner | None = None
 
 
-YARD = tc.Level(
+YARD = tc.Level(  # or tc.Level.load("yard.map", kinds=[Coin, Gate, Ghost])
     tc.Sun(direction=Vec3(1, -2, 1)),
     tc.Box(Vec3(0, -0.5, 4), size=Vec3(24, 1, 32), color="green"),
     tc.Box(Vec3(-5, 1, 2), size=Vec3(6, 2, 1)),
@@ -80,7 +80,7 @@ def magnet(w: World) -> None:  # whole columns: five coins or ten thousand
 def chase(w: World) -> None:
     for ghost in w.all(Ghost):
         if prey := w.nearest(Runner, ghost.pos):
-            ghost.walk((prey.pos - ghost.pos).normalized() * 2)
+            ghost.navigate(prey.pos, speed=2)
         for caught in w.near(Runner, ghost.pos, 1.1):
             w.cue(OUCH, at=caught.center)
             caught.teleport(START)

@@ -67,7 +67,7 @@ class Ears:
         game = tc.Game("Ears", level=level, systems=[self._step], view=self._view, audio=tc.Audio(**audio))
         self.run = Run(game, seed=0)
         self.run.join(0)
-        self.presenter = Presenter(game, level, self.run.world, Path(), incarnation=1)
+        self.presenter = Presenter(game, self.run.world, Path(), incarnation=1)
         self.now = 0.0
         self.new_mixer()
         self._present(paused=False)

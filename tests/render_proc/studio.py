@@ -62,7 +62,7 @@ class Studio:
         """Draw the game's bot at play, and yield its world after each tick's frame."""
         run = Run(game, seed=0, level=level)
         run.join(0)
-        presenter = Presenter(game, run.level, run.world, Path(folder or self._folder), incarnation=1)
+        presenter = Presenter(game, run.world, Path(folder or self._folder), incarnation=1)
         self.scene.load(presenter.manifest([]))
         presenter.present(0.0, tc.Aim(), Staging(), (0, 0))
         while not run.over:

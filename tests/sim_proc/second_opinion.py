@@ -7,23 +7,17 @@ import re
 
 import numpy as np
 
-SOLID_CLASSES = {
-    "worldspawn",
-    "func_group",
-    "func_detail",
-    "func_detail_wall",
-    "func_wall",
-    "func_plat",
-    "func_button",
-}
+SOLID_CLASSES = {"worldspawn", "func_group", "func_detail", "func_detail_wall", "func_wall"}
 
 
 def solids_of(path):
     """Each solid as its axes, x, y and z first, and the least and most of its corners along each."""
-    solids, depth = [], 0
+    solids, depth, absent = [], 0, False
     for line in path.read_text().splitlines():
         if line == "{":
-            depth, faces = depth + 1, []
+            depth, faces, absent = depth + 1, [], depth and absent
+        elif line.startswith('"targetname"') or line == '"spawnflags" "1792"':
+            absent = True  # it is a mechanism, or for deathmatches
         elif line.startswith('"classname"'):
             classname = line.split('"')[3]
         elif line.startswith("("):
@@ -32,7 +26,7 @@ def solids_of(path):
         elif line == "}":
             depth -= 1
             empty = any(texture.startswith(("*", "trigger", "hint")) for _, texture in faces)
-            if depth == 1 and classname in SOLID_CLASSES and not empty:
+            if depth == 1 and classname in SOLID_CLASSES and not (empty or absent):
                 solids.append(_solid([points[:, [0, 2, 1]] * (1, 1, -1) / 32 for points, _ in faces]))
     return solids
 

@@ -22,7 +22,7 @@ class Show:
     def __init__(self, game):
         self.run = Run(game, seed=0)
         self.run.join(0)
-        self.presenter = Presenter(game, game.level, self.run.world, Path(), incarnation=1)
+        self.presenter = Presenter(game, self.run.world, Path(), incarnation=1)
 
     def tick(self, look=None):
         self.run.step(bot_inputs(self.run.game.bot, self.run.world))

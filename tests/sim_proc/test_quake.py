@@ -83,7 +83,7 @@ def test_triangles_cover_each_face_and_face_outward(load):
     ids=lambda saved: "",
 )
 def test_a_map_loads_the_same_however_it_was_saved(load, saved):
-    assert load(saved, "ROOM.MAP")._baked.fingerprint == load(ROOM)._baked.fingerprint
+    assert load(saved, "ROOM.MAP")._baked.stage.fingerprint == load(ROOM)._baked.stage.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -98,12 +98,14 @@ def test_a_map_loads_the_same_however_it_was_saved(load, saved):
         ("worldspawn", "hint", False, False),
         ("func_illusionary", "wall", False, True),
         ("trigger_once", "wall", False, False),
-        ("func_door", "wall", False, False),
+        ("func_door", "wall", True, True),
     ],
 )
 def test_what_is_solid_and_what_is_seen(load, classname, texture, solid, seen):
     level = load(entity(classname, brush(*SLAB, texture)))
-    assert bool(world_on(level).ray(Vec3(0, 1, 0), Vec3(0, -1, 0))) == solid
+    assert (
+        bool(world_on(level).ray(Vec3(0, 1, 0), Vec3(0, -1, 0), layers=["level", "clip", "movers"])) == solid
+    )
     assert bool(len(level._baked.scenery.painted)) == seen
 
 
@@ -111,7 +113,7 @@ def test_a_layer_that_is_omitted_from_export_is_left_out(load):
     far = brush((900, 900, 900), (999, 999, 999))
     layer = entity("func_group", far, _tb_id=1, _tb_layer_omit_from_export=1)
     members = entity("func_group", far, _tb_id=2, _tb_layer=1) + entity("func_wall", far, _tb_group=2)
-    assert load(ROOM + layer + members)._baked.fingerprint == load(ROOM)._baked.fingerprint
+    assert load(ROOM + layer + members)._baked.stage.fingerprint == load(ROOM)._baked.stage.fingerprint
 
 
 def test_brushes_that_enclose_nothing_and_patches_are_skipped_with_one_warning(load):
@@ -119,8 +121,8 @@ def test_brushes_that_enclose_nothing_and_patches_are_skipped_with_one_warning(l
     patch = "{\npatchDef2\n{\nwall\n( 3 3 0 0 0 )\n(\n( ( 0 0 0 0 0 ) )\n)\n}\n}\n"
     bad = brush((0, 0, 0), (9, 9, 0)), brush((9, 9, 9), (0, 0, 0)), open_ended, patch, "{\n}\n"
     level = load(ROOM + entity("func_wall", *bad))
-    assert level._baked.fingerprint == load(ROOM)._baked.fingerprint
-    assert "room.map: line 23, 31, 39, 46, 56: skipped 5 " in level._warning()
+    assert level._baked.stage.fingerprint == load(ROOM)._baked.stage.fingerprint
+    assert "room.map: line 23, 31, 39, 46, 56: skipped 5 " in level._warnings()[0]
 
 
 @pytest.mark.parametrize(

@@ -17,13 +17,13 @@ WAIST = np.array([0, 0.9, 0])
 
 @cache
 def loaded(name):
-    """The level, its solids by the second opinion, and the free places where its author put something."""
+    """The still brushes, their solids by the second opinion, and free places where the author put things."""
     path = needs.data(f"maps/{name}.map")
     solids = second_opinion.solids_of(path)
     origins = [entity.keys["origin"].split() for entity in read_map(path).entities if "origin" in entity.keys]
     spots = np.array(origins, float)[:, [0, 2, 1]] * (1, 1, -1) / 32
     free = np.isinf(second_opinion.first_contact(solids, spots + WAIST, spots + WAIST, HALF + 0.01))
-    return read_level(path), solids, spots[free]
+    return tc.Level(read_level(path)._parts[0], step_height=0.5625), solids, spots[free]
 
 
 def crowd(name, steps=None):
@@ -80,7 +80,7 @@ def test_sweeps_stop_where_the_second_opinion_says(radius, compiled):
     )
     ways /= np.linalg.norm(ways, axis=1, keepdims=True)
     theirs = second_opinion.first_contact(solids, starts, starts + 12 * ways, np.full(3, radius)) * 12
-    ours = crowd("e1m1").world._physics.cast(starts, ways, 12.0, radius)[0].distances
+    ours = crowd("e1m1").world.sweeps(starts, (2 * radius,) * 3, ways, 12, layers=["level", "clip"])
     assert np.isfinite(theirs).mean() > 0.5
     assert ours[theirs > 0] == pytest.approx(theirs[theirs > 0], abs=1e-4)
 

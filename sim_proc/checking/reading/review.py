@@ -17,13 +17,15 @@ from sim_proc.checking.reading.reach import Reach, When
 from sim_proc.checking.reading.scopes import Function, Modules, Scope
 from sim_proc.checking.reading.state import HiddenState
 from sim_proc.game import Game
+from sim_proc.step.actors import Actor
 
 EXCUSE = re.compile(r"#\s*tercet:\s*allow\b")
 
 
 def review(game: Game, modules: Modules) -> list[Problem]:
     rules, names = game._rules, Names(modules)
-    stepping = _scopes_of([*rules.systems, rules.on_join, rules.on_leave], modules)
+    brains = [kind.think for kind in game._kinds().values() if issubclass(kind, Actor)]
+    stepping = _scopes_of([*brains, *rules.systems, rules.on_join, rules.on_leave], modules)
     reach, guesses = (
         Reach(names, stepping, _scopes_of([game.view, game.bot, game._audio.occlusion], modules)),
         Guesses(names),

@@ -5,7 +5,6 @@ from itertools import islice
 from sim_proc.checking.problem import Problem
 from sim_proc.checking.reading.review import code_of
 from sim_proc.checking.running.rehearsal import UNTRACED, Rehearsal, Sighting
-from sim_proc.saves.roster import kinds_of
 from sim_proc.store.copies import Copy, put_back
 from sim_proc.store.differences import differences
 from sim_proc.store.images import Image, Misfit, fitted
@@ -32,7 +31,7 @@ def desync(
 
 def copy_from(image: Image, rehearsal: Rehearsal) -> Copy:
     known = {kind.__name__: kind for kind in rehearsal.store.tables}
-    return fitted(image, kinds_of(rehearsal.game, rehearsal.level) | known)
+    return fitted(image, rehearsal.game._kinds(rehearsal.level) | known)
 
 
 def _fields(rehearsal: Rehearsal, *images: Image | None) -> list[str]:

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -13,7 +12,6 @@ from xxhash import xxh3_64
 
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
-from sim_proc.levels.level import read_level
 from sim_proc.step.world import World
 from sim_proc.store.copies import copy_of
 from sim_proc.store.images import Image, image_of
@@ -44,8 +42,8 @@ class Rehearsal:
     def __init__(self, subject: Subject, seed: int) -> None:
         self.source = GameFile(subject.game)
         self.game = game = self.source.load()
-        self.level = read_level(Path(subject.level)) if subject.level else game.level
-        self.world = game._rules.begin(self.level._baked.stage, seed)
+        self.level = game._read_level(subject.level) or game.level
+        self.world = game._rules.begin(game._itinerary(self.level), seed)
         self.store = self.world._store
         self._rules = replace(game._rules, systems=[partial(self._stage, s) for s in game._rules.systems])
         self._seen: list[Sighting] = []

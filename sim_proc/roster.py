@@ -6,18 +6,20 @@ from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
-from sim_proc.game import Game
-from sim_proc.levels.level import Level
-from sim_proc.store.kinds import Row
+from sim_proc.store.kinds import BUILT_IN, Row
 
 
-def kinds_of(game: Game, level: Level) -> dict[str, type[Row]]:
+def kinds_reached(
+    scopes: list[dict[str, Any]], functions: list[object], placed: list[type]
+) -> dict[str, type[Row]]:
     """Those of every module that the game reaches. Where two share a name, one that it names itself wins."""
-    named = [value for scope in game._scopes for value in scope.values()]
-    named += [value for function in game._functions for value in _captured(function)]
-    named += dict.fromkeys(placement.kind for placement in level._baked.stage.placements)
-    modules = _modules_reached(named) | {scope.get("__name__") for scope in game._scopes}
-    kinds = [kind for kind in _descendants(Row) if kind.__module__ in modules]
+    named = [value for scope in scopes for value in scope.values()]
+    named += [value for function in functions for value in _captured(function)]
+    named += dict.fromkeys(placed)
+    modules = _modules_reached(named) | {scope.get("__name__") for scope in scopes}
+    kinds = [
+        kind for kind in _descendants(Row) if kind.__module__ in modules or kind.__name__.startswith(BUILT_IN)
+    ]
     kinds += [value for value in named if isinstance(value, type) and issubclass(value, Row)]
     return {kind.__name__: kind for kind in kinds}
 

@@ -1,0 +1,57 @@
+"""Reads the keys of a Quake entity, in our axes and units."""
+
+from protocol.vectors import Vec3
+from sim_proc.levels.quake_brushes import DEGREE, UNITS_PER_METRE
+from sim_proc.levels.quake_syntax import FARTHEST_POINT, MapEntity
+from sim_proc.maths.functions import facing
+
+UP, DOWN = -1, -2  # in place of an angle
+
+
+def in_metres(given: Vec3) -> Vec3:
+    return Vec3(given.x, given.z, 0.0 - given.y) / UNITS_PER_METRE
+
+
+def numbers(entity: MapEntity, key: str, count: int) -> list[float]:
+    """Zeros, if it is absent or blank."""
+    written = entity.keys.get(key, "")
+    try:
+        found = [float(word) for word in written.split()] or [0.0] * count
+        if len(found) == count and all(abs(number) < 10 * FARTHEST_POINT for number in found):
+            return found
+    except ValueError:
+        pass
+    expected = "a number" if count == 1 else "three numbers"
+    raise ValueError(f'{entity.classname}: "{key}": expected {expected}, got {written[:60]!r}')
+
+
+def number(entity: MapEntity, key: str, usual: float = 0.0) -> float:
+    """As in Quake, 0 means the usual value."""
+    return numbers(entity, key, 1)[0] or usual
+
+
+def metres(entity: MapEntity, key: str, usual: float = 0.0) -> float:
+    return number(entity, key, usual) / UNITS_PER_METRE
+
+
+def flagged(entity: MapEntity, flag: int) -> bool:
+    return bool(int(number(entity, "spawnflags")) & flag)
+
+
+def origin(entity: MapEntity) -> Vec3:
+    return in_metres(Vec3(*numbers(entity, "origin", 3)))
+
+
+def yaw_of(degrees: float) -> float:
+    return ((degrees + 270) % 360 - 180) * DEGREE
+
+
+def yaw(entity: MapEntity) -> float:
+    return yaw_of(numbers(entity, "angles", 3)[1] if "angles" in entity.keys else number(entity, "angle"))
+
+
+def heading(entity: MapEntity) -> Vec3:
+    """The way that it moves. Rounding makes a right angle exact."""
+    if (angle := number(entity, "angle")) in (UP, DOWN):
+        return Vec3(0.0, 1.0 if angle == UP else -1.0, 0.0)
+    return Vec3(*(round(part * 1e12) / 1e12 for part in facing(yaw(entity))))

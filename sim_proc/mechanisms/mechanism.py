@@ -1,0 +1,103 @@
+"""What all mechanisms share: a name, a target, and the calls by which a tick drives them."""
+
+from types import NoneType
+from typing import Annotated, Any, ClassVar
+
+from protocol.effects import Cue
+from protocol.vectors import Vec3
+from sim_proc.collision.bodies import Sensor
+from sim_proc.step.entities import Character, Sized
+from sim_proc.step.wiring import Event, Happening, Name, Pulse
+from sim_proc.step.world import World
+from sim_proc.store.codecs import MaxLength
+from sim_proc.store.kinds import built_in
+
+UNBEGUN, NEVER = -1, 1 << 62  # in place of a tick
+LONGEST_MESSAGE = 120
+
+
+class Mechanism(Sized):
+    """It can be fired by its `name`. When it goes off, it fires all that are called `target`."""
+
+    _settings: ClassVar[dict[str, tuple[type, ...]]] = {
+        **Sized._settings,
+        "cue": (Cue, NoneType),
+        "players_only": (bool,),
+    }
+    cue: ClassVar[Cue | None] = None
+    players_only: ClassVar[bool] = True
+    _sensor: ClassVar[Sensor | None] = None
+    _sensed_at: ClassVar[str] = "pos"
+    name: Name = ""
+    target: Name = ""
+    removes: Name = ""
+    delay: float = 0.0
+    message: Annotated[str, MaxLength(LONGEST_MESSAGE)] = ""
+    _wake: int = UNBEGUN
+
+    @property
+    def _feet(self) -> Vec3:
+        """Where a character who is sent to it stands."""
+        return self.pos - Vec3(0.0, self.size.y / 2, 0.0)
+
+    def _begin(self, w: World) -> None:
+        pass
+
+    def _woken(self, w: World) -> None:
+        pass
+
+    def _fired(self, w: World, by: Character | None) -> None:
+        pass
+
+    def _touched(self, w: World, who: Character, anew: bool) -> None:
+        pass
+
+    def _sleep(self, w: World, seconds: float) -> None:
+        """For ever, if they are fewer than 0."""
+        self._wake = w.tick + max(1, _ticks(w, seconds)) if seconds >= 0 else NEVER
+
+    def _raise(self, w: World, what: Happening, who: Character | None = None, stop: str = "") -> None:
+        w._events.append(Event(what, self, who, stop))
+
+    def _go_off(self, w: World, by: Character | None) -> None:
+        if self.cue is not None:
+            w.cue(self.cue, source=self)
+        tell(w, by, self.message)
+        self._send(w, by)
+
+    def _send(self, w: World, by: Character | None) -> None:
+        pulse: dict[str, Any] = {"due": w.tick + _ticks(w, self.delay), "sender": self.id, "by": by}
+        for name, removes in ((self.target, False), (self.removes, True)):
+            if name:
+                w._store.table(Pulse).add({"name": name, "removes": removes, **pulse})
+
+
+@built_in
+class Relay(Mechanism):
+    """Goes off on every `count`th firing. It also marks a place, such as a teleport's far end."""
+
+    size: Vec3 = Vec3(0.0, 0.0, 0.0)
+    count: int = 1
+    _counted: int = 0
+
+    def _fired(self, w: World, by: Character | None) -> None:
+        self._counted = (self._counted + 1) % max(1, self.count)
+        if self._counted == 0:
+            self._go_off(w, by)
+
+
+def tell(w: World, who: Character | None, message: str) -> None:
+    if message and who is not None and who._is_player():
+        w._notes[who.seat] = message  # type: ignore[attr-defined]
+
+
+def named(w: World, name: str) -> list[Mechanism]:
+    found: list[Mechanism] = []
+    for table in w._store.peopled(Mechanism) if name else ():
+        cells = table.peek("name")[:, : len(name) + 1]
+        found += table.handles((cells == (len(name), *map(ord, name))).all(axis=1).nonzero()[0])
+    return found
+
+
+def _ticks(w: World, seconds: float) -> int:
+    return round(min(max(seconds, 0.0), 1e9) / w.dt)

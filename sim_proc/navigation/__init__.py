@@ -1,0 +1,1 @@
+"""Where a body can stand, the shortest ways between those places, and steering along them."""

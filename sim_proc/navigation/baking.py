@@ -1,0 +1,179 @@
+"""Works out a level's floors for one size of body.
+
+Over each point of a grid, a solid keeps the body's feet out of one span of heights. A floor is the top of
+a span with room above it. Each span is at least as wide as the body, so none can lie between two points.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import ceil, floor, frexp, inf, ldexp
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.vectors import Vec3
+from sim_proc.collision.hulls import PARALLEL, Indices
+from sim_proc.collision.moves import SKIN
+from sim_proc.collision.trace import END_PLANE, FIRST_PLANE, HIGH, LAYERS, SKIP, Solids
+from sim_proc.maths.functions import Array
+from sim_proc.navigation.floors import Floors, Lattice, node_at
+from sim_proc.navigation.search import NOWHERE, SIDES, Graph, graph_of
+
+MAX_COLUMNS, MAX_SPANS = 1_500_000, 8_000_000  # a level that would have more gets a coarser grid
+SPANS_AT_ONCE = 250_000
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Build(NamedTuple):
+    """All of a body that decides where it can go."""
+
+    width: float
+    height: float
+    step: float
+    flattest_wall: float
+    max_drop: float
+    blockers: int
+
+
+class Portal(NamedTuple):
+    low: Vec3
+    high: Vec3
+    destination: Vec3
+
+
+class _Spans(NamedTuple):
+    columns: Indices
+    bottoms: Array
+    tops: Array
+    ups: Array  # the y of the normal at the top
+
+
+def bake_floors(level: Solids, portals: Sequence[Portal], build: Build) -> Arrays:
+    """As plain arrays, for the cache; `floors_of` takes them up."""
+    is_leaf = level.links[:, SKIP] == np.arange(1, len(level.boxes) + 1)
+    leaves = np.flatnonzero(is_leaf & (level.links[:, LAYERS] & build.blockers != 0))
+    lattice = _lattice(level.boxes[leaves], build.width)
+    floors, lowest = _merged(_all_spans(level, leaves, lattice, build), lattice)
+    ahead, drops, brinks = _steps(floors, lowest, lattice, build)
+    counts = np.bincount(floors.columns, minlength=lattice.width * lattice.depth)
+    arrays: Arrays = {"lattice": np.array(lattice), "heights": floors.bottoms + 0.0}
+    arrays |= {
+        "columns": floors.columns.astype(np.int32),
+        "firsts": np.append(0, counts).cumsum(dtype=np.int32),
+    }
+    so_far = floors_of(arrays | dict.fromkeys(Graph._fields, ahead), build)
+    for portal in portals:
+        inside, beyond = _inside(portal, floors, lattice, build), node_at(so_far, portal.destination)
+        if beyond != NOWHERE and not inside[beyond]:
+            ahead[inside], drops[inside], brinks[inside] = (beyond, NOWHERE, NOWHERE, NOWHERE), True, True
+    return arrays | graph_of(ahead, drops, brinks)._asdict()
+
+
+def floors_of(arrays: Arrays, build: Build) -> Floors:
+    cell, *corners = arrays["lattice"].tolist()
+    graph = Graph._make(arrays[name] for name in Graph._fields)
+    lattice = Lattice(cell, *map(int, corners))
+    return Floors(lattice, build.step, arrays["firsts"], arrays["columns"], arrays["heights"], graph)
+
+
+def _lattice(boxes: Array, width: float) -> Lattice:
+    """Its cell is a power of two, which puts a point in the middle of most doorways. Its rim is empty."""
+    cell = ldexp(1.0, frexp(width / 2)[1] - 1)
+    low, high = (boxes[:, :HIGH].min(axis=0), boxes[:, HIGH:].max(axis=0)) if len(boxes) else np.zeros((2, 3))
+    while True:
+        x, z = (floor((low[axis] - width) / cell) - 2 for axis in (0, 2))
+        across, deep = ceil((high[0] + width) / cell) + 3 - x, ceil((high[2] + width) / cell) + 3 - z
+        sides = ((boxes[:, HIGH:] - boxes[:, :HIGH] + width) / cell).astype(np.int64) + 1
+        if across * deep <= MAX_COLUMNS and (sides[:, 0] * sides[:, 2]).sum() <= max(
+            MAX_SPANS, 4 * len(boxes)
+        ):
+            return Lattice(cell, x, z, across, deep)
+        cell *= 2
+
+
+def _all_spans(level: Solids, leaves: Indices, lattice: Lattice, build: Build) -> _Spans:
+    half, boxes = max(build.width, lattice.cell) / 2 + SKIN, level.boxes[leaves]
+    corners = np.floor((boxes[:, [0, 2]] - half) / lattice.cell).astype(np.int64) + 1
+    sides = np.ceil((boxes[:, [3, 5]] + half) / lattice.cell).astype(np.int64) - corners
+    counts = sides[:, 0] * sides[:, 1]
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // SPANS_AT_ONCE)) + 1
+    found = []
+    for first, end in pairwise([0, *cuts.tolist(), len(leaves)]):
+        some = counts[first:end]
+        owners = np.repeat(np.arange(first, end), some)
+        x, z = np.divmod(np.arange(len(owners)) - np.repeat(np.cumsum(some) - some, some), sides[owners, 1])
+        x, z = x + corners[owners, 0], z + corners[owners, 1]
+        heights = _spans(level, leaves[owners], x * lattice.cell, z * lattice.cell, half, build.height)
+        real = heights[0] < heights[1]
+        found.append([each[real] for each in ((x - lattice.x) * lattice.depth + z - lattice.z, *heights)])
+    return _Spans._make(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _spans(level: Solids, solids: Indices, x: Array, z: Array, half: float, height: float) -> list[Array]:
+    bottoms, tops, ups = (
+        level.boxes[solids, 1] - height - SKIN,
+        level.boxes[solids, HIGH + 1],
+        np.ones(len(x)),
+    )
+    rows, planes, ends = np.arange(len(x)), level.links[solids, FIRST_PLANE], level.links[solids, END_PLANE]
+    while len(rows := rows[(planes[rows] < ends[rows]) & (bottoms[rows] < tops[rows])]):
+        a, up, c, distance = level.planes[planes[rows]].T
+        room = distance + (np.abs(a) + np.abs(c)) * half - a * x[rows] - c * z[rows]
+        limit = room / np.where(np.abs(up) > PARALLEL, up, 1.0)
+        lower = (up > PARALLEL) & (limit < tops[rows])
+        tops[rows[lower]], ups[rows[lower]] = limit[lower], up[lower]
+        raised = np.where(up < -PARALLEL, limit - height - SKIN, -inf)
+        bottoms[rows] = np.maximum(
+            bottoms[rows], np.where((np.abs(up) <= PARALLEL) & (room <= 0), inf, raised)
+        )
+        planes[rows] += 1
+    return [bottoms, tops, ups]
+
+
+def _merged(spans: _Spans, lattice: Lattice) -> tuple[_Spans, Array]:
+    """The gaps above the spans, with their floors' normals, and where each column's lowest span begins."""
+    order = np.lexsort((spans.bottoms, spans.columns))
+    columns, bottoms, tops, ups = _Spans._make(each[order] for each in spans)
+    by_top = np.lexsort((ups, tops, columns))
+    ranks = np.empty_like(by_top)
+    ranks[by_top] = np.arange(len(by_top))
+    highest = by_top[np.maximum.accumulate(ranks)]  # so far, in its column
+    ceilings = np.where(np.diff(columns, append=-1) == 0, np.roll(bottoms, -1), inf)
+    free = tops[highest] < ceilings
+    lowest, first = np.full(lattice.width * lattice.depth, inf), np.diff(columns, prepend=-1) != 0
+    lowest[columns[first]] = bottoms[first]
+    return _Spans(columns[free], tops[highest][free], ceilings[free], ups[highest][free]), lowest
+
+
+def _steps(floors: _Spans, lowest: Array, lattice: Lattice, build: Build) -> tuple[Any, Any, Any]:
+    """For each node: where each side leads, which of those are falls, and whether it is beside one."""
+    columns, heights, ceilings, ups = floors
+    steep = ups < build.flattest_wall
+    slopes = np.where(steep, 0.0, np.sqrt(np.maximum(0.0, 1 - ups * ups)) / ups)
+    climbs = np.maximum(build.step, lattice.cell * slopes) + SKIN
+    most = climbs.max(initial=0.0)
+    keys = columns + 1j * heights  # complex numbers sort by one part and then the other
+    ahead, drops = np.full((len(keys), 4), NOWHERE, np.int32), np.zeros((len(keys), 4), bool)
+    brinks = steep.copy()
+    for side, (x, z) in enumerate(SIDES):
+        beside = columns + x * lattice.depth + z
+        to = np.searchsorted(keys, beside + 1j * (heights + most), side="right") - 1
+        climb = np.maximum(climbs, climbs[to])
+        to -= heights[to] - heights > climb
+        found, rise = (to >= 0) & (columns[to] == beside), heights[to] - heights
+        room = found & (np.minimum(ceilings, ceilings[to]) > np.maximum(heights, heights[to]))
+        allowed = room & (rise <= np.where(steep | steep[to], 0.0, climb)) & (rise >= -build.max_drop)
+        falls = room & ((rise < -climb) | (steep[to] & (rise <= 0)))
+        ahead[allowed, side], drops[:, side] = to[allowed], falls & allowed
+        brinks |= falls | (~found & (lowest[beside] > heights))
+    return ahead, drops, brinks
+
+
+def _inside(portal: Portal, floors: _Spans, lattice: Lattice, build: Build) -> NDArray[np.bool_]:
+    i, k = np.divmod(floors.columns, lattice.depth)
+    feet = np.column_stack(((lattice.x + i) * lattice.cell, floors.bottoms, (lattice.z + k) * lattice.cell))
+    half = build.width / 2
+    low, high = portal.low - Vec3(half, build.height, half), portal.high + Vec3(half, 0, half)
+    return np.asarray(((feet > low) & (feet < high)).all(axis=1))

@@ -1,0 +1,154 @@
+"""Turns each navigating character's waypoint into a wish, and keeps a crowd apart."""
+
+from math import sqrt
+from typing import NamedTuple
+
+from protocol.kernel import FloatRows, Floats, Ints, entry, kernel
+from sim_proc.collision.controller import Tuning
+from sim_proc.collision.nearby import GRID_SIDE, NOBODY, Bodies, cells_under
+from sim_proc.collision.trace import HIGH, LAYERS, LOW, box_overlaps
+from sim_proc.collision.vectors import NOTHING, Triple, add, dot, flat, load, save, scale, subtract
+from sim_proc.navigation.floors import CAREFUL, DIRECT, LOST, ONWARD
+
+UNPLANNED = 0  # a manner
+REPLAN_TIME = 0.2  # seconds. All plan on the same tick, so that one field serves them while a goal moves.
+CAREFUL_SPEED, YIELD_TIME = 2.5, 0.4
+RIGHT_OF_WAY = (0.8, 0.0, 0.6)  # of two who meet, the one that heads more this way goes on
+# In metres.
+NEW_GOAL, NEAR_WAYPOINT, ARRIVAL, ELBOW_ROOM, FARTHEST_WAYPOINT = 3.0, 0.6, 0.05, 0.45, 40.0
+
+
+class Travellers(NamedTuple):
+    ids: Ints
+    pos: FloatRows
+    velocity: FloatRows
+    wish: FloatRows
+    goal: FloatRows
+    speed: Floats
+    planned: FloatRows  # the goal as it was when the field was chosen
+    waypoint: FloatRows
+    manner: Ints
+    yield_left: Floats  # seconds for which it backs away from those who come the other way
+
+
+@kernel
+def _length(way: Triple) -> float:
+    return sqrt(dot(way, way))
+
+
+@entry
+def find_due(kind: Travellers, replanning: bool, rows: Ints) -> int:
+    """Note those that need a waypoint, and return how many they are."""
+    count = 0
+    for row in range(len(kind.ids)):
+        if not kind.speed[row] > 0:
+            kind.manner[row] = UNPLANNED
+            continue
+        goal, manner = load(kind.goal, row, 0), kind.manner[row]
+        left = _length(flat(subtract(load(kind.waypoint, row, 0), load(kind.pos, row, 0))))
+        anew = (
+            replanning
+            or manner == UNPLANNED
+            or _length(subtract(goal, load(kind.planned, row, 0))) > NEW_GOAL
+        )
+        if anew:
+            save(kind.planned, row, 0, goal)
+        if anew or manner == CAREFUL or (manner == ONWARD and not NEAR_WAYPOINT < left < FARTHEST_WAYPOINT):
+            rows[count], count = row, count + 1
+    return count
+
+
+@kernel
+def _way(kind: Travellers, row: int) -> Triple:
+    target = load(kind.goal if kind.manner[row] == DIRECT else kind.waypoint, row, 0)
+    return flat(subtract(target, load(kind.pos, row, 0)))
+
+
+@entry
+def find_headings(kind: Travellers, headings: FloatRows, first_body: int) -> None:
+    for row in range(len(kind.ids)):
+        if kind.speed[row] > 0:
+            way, sign = _way(kind, row), -1.0 if kind.yield_left[row] > 0 else 1.0
+            save(headings, first_body + row, 0, scale(way, sign / max(_length(way), 1e-9)))
+
+
+@kernel
+def _middle(bodies: Bodies, body: int) -> Triple:
+    return flat(scale(add(load(bodies.boxes, body, LOW), load(bodies.boxes, body, HIGH)), 0.5))
+
+
+@kernel
+def _neighbours(
+    bodies: Bodies, headings: FloatRows, body: int, goal: Triple, tuning: Tuning
+) -> tuple[Triple, bool]:
+    """A push away from them and to the right of those ahead, and whether one has the right of way."""
+    low = subtract(load(bodies.boxes, body, LOW), (ELBOW_ROOM, 0.0, ELBOW_ROOM))
+    high = add(load(bodies.boxes, body, HIGH), (ELBOW_ROOM, 0.0, ELBOW_ROOM))
+    heading, push, outranked = load(headings, body, 0), NOTHING, False
+    (first_x, end_x), (first_z, end_z) = (
+        cells_under(bodies, low[0], high[0]),
+        cells_under(bodies, low[2], high[2]),
+    )
+    for x in range(first_x, end_x):
+        for z in range(first_z, end_z):
+            other = bodies.first_in_cell[x % GRID_SIDE * GRID_SIDE + z % GRID_SIDE]
+            while other != NOBODY:
+                if (
+                    box_overlaps(bodies.boxes, other, low, high)
+                    and bodies.links[other, LAYERS] & tuning.blockers != 0
+                ):
+                    away, theirs = (
+                        subtract(_middle(bodies, body), _middle(bodies, other)),
+                        load(headings, other, 0),
+                    )
+                    # One who stands at the goal is who it is after.
+                    if away != NOTHING and _length(subtract(_middle(bodies, other), flat(goal))) > ELBOW_ROOM:
+                        push = add(push, _push(away, heading, tuning.width))
+                        oncoming = dot(heading, theirs) < -0.5 and dot(away, heading) < 0 < dot(away, theirs)
+                        outranked = outranked or (
+                            oncoming and dot(subtract(theirs, heading), RIGHT_OF_WAY) > 0
+                        )
+                other = bodies.next_in_cell[other]
+    return scale(push, 0.9 / max(1.0, _length(push))), outranked
+
+
+@kernel
+def _push(away: Triple, heading: Triple, width: float) -> Triple:
+    nearness = min(1.0, max(0.0, (width - _length(away)) / ELBOW_ROOM + 1))
+    away = scale(away, 1 / max(_length(away), 1e-9))
+    return scale(add(away, scale(_right(heading), max(0.0, -dot(away, heading)) / 2)), nearness)
+
+
+@kernel
+def _right(heading: Triple) -> Triple:
+    return -heading[2], 0.0, heading[0]
+
+
+@entry
+def steer(
+    kind: Travellers, bodies: Bodies, headings: FloatRows, first_body: int, tuning: Tuning, tick: int
+) -> None:
+    for row in range(len(kind.ids)):
+        speed, manner, left = kind.speed[row], kind.manner[row], _length(_way(kind, row))
+        kind.yield_left[row] = max(0.0, kind.yield_left[row] - tuning.dt)
+        if not speed > 0 or load(kind.wish, row, 0) != NOTHING:
+            continue
+        if manner in (DIRECT, LOST):
+            if left < ARRIVAL:
+                kind.speed[row] = 0.0 if manner == DIRECT else speed
+                continue
+            speed = min(speed, sqrt(tuning.acceleration * left), left / tuning.dt)
+        elif manner == CAREFUL:
+            speed = min(speed, CAREFUL_SPEED)
+        heading, pace = load(headings, first_body + row, 0), _length(flat(load(kind.velocity, row, 0)))
+        push, outranked = _neighbours(bodies, headings, first_body + row, load(kind.goal, row, 0), tuning)
+        # Near the goal, those who face each other are only crowding round it.
+        if outranked and pace < speed / 2 and manner == ONWARD and kind.yield_left[row] == 0:
+            kind.yield_left[row] = YIELD_TIME
+        if (
+            pace < 0.15 * min(speed, tuning.acceleration * tuning.dt) and manner != LOST
+        ):  # try each side in turn
+            side = 0.8 if (int(tick * tuning.dt * 3) + kind.ids[row]) % 2 == 0 else -0.8
+            heading = add(scale(heading, 0.6), scale(_right(heading), side))
+        heading = add(heading, scale(push, 0.3 if manner == CAREFUL else 1.0))
+        save(kind.wish, row, 0, scale(heading, speed / max(1.0, _length(heading))))

@@ -1,0 +1,78 @@
+"""Characters with health, senses and a brain."""
+
+from dataclasses import dataclass
+from math import pi
+from typing import TYPE_CHECKING, ClassVar
+
+from protocol import checks
+from protocol.vectors import ZERO, Vec3
+from sim_proc.step.entities import Character
+
+if TYPE_CHECKING:
+    from sim_proc.step.world import World
+
+EYES = 0.9  # as a share of a character's height
+NEAR, FAR = 20.0, 60.0  # metres from the nearest player
+THINK_TIMES = 1 / 15, 1 / 5, 1 / 2  # seconds between two thoughts: near, between, and far
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Senses:
+    sight: float = 30.0  # metres
+    half_angle: float = 1.05  # of the cone that it sees
+    hearing: float = 1.0  # how many times as far as a noise carries
+
+    def __post_init__(self) -> None:
+        for name, most in (("sight", 1e6), ("half_angle", pi), ("hearing", 1000)):
+            object.__setattr__(self, name, checks.number(getattr(self, name), f"Senses.{name}", 0, most))
+
+
+class Actor(Character):
+    """Its brain is `think`, and the brain's state is its fields."""
+
+    _settings: ClassVar[dict[str, tuple[type, ...]]] = {**Character._settings, "senses": (Senses,)}
+    senses: ClassVar[Senses] = Senses()
+    health: float = 100.0
+    _heard_at: Vec3 = ZERO
+    _heard_on: int = -1  # a tick
+    _think_on: int = 0
+
+    @property
+    def eyes(self) -> Vec3:
+        return self.pos + Vec3(0.0, EYES * self._height, 0.0)
+
+    def think(self, w: "World") -> None:
+        """Called before the game's systems, while it has health; less often when far from all players."""
+
+    def hurt(self, amount: float) -> bool:
+        """Return whether this took the last of its health. It then stops navigating."""
+        before = self.health
+        self.health = max(0.0, before - checks.number(amount, "hurt: amount", 0))
+        if self.health == 0:
+            self.nav_speed = 0.0
+        return before > 0 and self.health == 0
+
+    def heard(self, within: float = 1.0) -> Vec3 | None:
+        """Where the last noise that it heard was, if that was at most so many seconds ago."""
+        store = self._table.store
+        fresh = self._heard_on >= 0 and store.tick - self._heard_on <= within * store.tick_rate
+        return self._heard_at if fresh else None
+
+
+def think(w: "World") -> None:
+    store, players = w._store, None
+    for table in store.family(Actor):
+        if table.kind.think is Actor.think or not len(
+            due := (table.peek("_think_on") <= store.tick).nonzero()[0]
+        ):
+            continue
+        if players is None:
+            players = [p.pos for t in store.peopled(Character) if t.kind._is_player() for p in t.handles()]
+        for actor in table.handles(due):
+            if actor.alive:
+                here = actor.pos
+                away = min([(player - here).length for player in players], default=0.0)
+                period = max(1, round(THINK_TIMES[(away > NEAR) + (away > FAR)] * store.tick_rate))
+                actor._think_on = store.tick + period - (store.tick + actor.id) % period
+                if actor.health > 0:
+                    actor.think(w)

@@ -1,0 +1,26 @@
+"""Gives each layer's name a bit. Bits only filter, so the order in which they are given changes no digest."""
+
+from collections.abc import Iterable
+
+from protocol.errors import GameError
+
+LEVEL_LAYER, CLIP_LAYER = "level", "clip"
+MAX_LAYERS = 62
+
+
+class Layers:
+    def __init__(self) -> None:
+        self._bits = {LEVEL_LAYER: 1, CLIP_LAYER: 2}
+
+    def bit(self, name: str) -> int:
+        if name not in self._bits:
+            if len(self._bits) == MAX_LAYERS:
+                raise GameError(f"the layer {name!r} is one more than the limit of {MAX_LAYERS}")
+            self._bits[name] = 1 << len(self._bits)
+        return self._bits[name]
+
+    def mask(self, names: Iterable[str]) -> int:
+        bits = 0
+        for name in names:
+            bits |= self.bit(name)
+        return bits

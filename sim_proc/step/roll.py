@@ -1,0 +1,69 @@
+"""The world's movers and characters as one row of solids, laid out from the store when it is needed."""
+
+from typing import Any
+
+import numpy as np
+
+from protocol.errors import GameError
+from sim_proc.collision.bodies import Boxed, Standing, lay_characters, lay_movers
+from sim_proc.collision.nearby import NOBODY
+from sim_proc.collision.trace import Solids
+from sim_proc.step.entities import Character, Mover
+from sim_proc.step.stage import Stage
+from sim_proc.store.store import Store
+from sim_proc.store.table import Table
+
+
+class Roll:
+    """The movers' pieces come first, then the characters, kind by kind."""
+
+    def __init__(self, store: Store, stage: Stage) -> None:
+        self._store, self._stage = store, stage
+        self._laid: list[bytes] | None = None  # the columns from which the pieces were laid
+        self._pieces = 0
+        self._shape_pieces = len(stage.shapes.pieces.boxes)
+        # A shape's planes move with it.
+        self._planes = stage.solids.planes.copy() if self._shape_pieces else stage.solids.planes
+        self._reserve(self._shape_pieces + 16)
+
+    def call(self, characters: list[Table[Character]]) -> tuple[int, int]:
+        """Lay out all movers and these characters. Return where each of the two ends."""
+        movers, layers = self._store.family(Mover), self._stage.layers
+        needed = self._shape_pieces + sum(map(len, movers)) + sum(map(len, characters))
+        if needed > len(self.owners):
+            self._reserve(2 * needed)
+        columns = [(t.peek("pos"), t.peek("size"), t.peek("_shape"), t.peek_ids()) for t in movers]
+        if (laid := [column.tobytes() for four in columns for column in four]) != self._laid:
+            self._laid, end = None, 0
+            for each, (pos, size, shape, ids) in zip(movers, columns, strict=True):
+                boxed, layer = Boxed(pos, size, shape), layers.bit(each.kind.layer)
+                end = lay_movers(self._stage.shapes, boxed, ids, layer, self.solids, self.owners, end)
+                refuse(each, "pos or size", max(NOBODY, -1 - end))
+            self._laid, self._pieces = laid, end
+        end = self._pieces
+        for table in characters:
+            kind, body = table.kind, table.kind.body
+            rows = table.peek_ids(), table.peek("pos"), table.peek("crouched")
+            standing = Standing(*rows, body.width, body.height, body._low, layers.bit(kind.layer))
+            refuse(table, "pos", lay_characters(standing, self.solids, self.owners, end))
+            end += len(rows[0])
+        return self._pieces, end
+
+    def on(self, layers: int) -> Solids:
+        """All that are on these layers, and some that are not."""
+        bit = self._stage.layers.bit
+        end = self.call([table for table in self._store.family(Character) if bit(table.kind.layer) & layers])[
+            1
+        ]
+        return Solids(self.solids.boxes[:end], self.solids.links[:end], self._planes)
+
+    def _reserve(self, rows: int) -> None:
+        self.solids = Solids(np.empty((rows, 6)), np.empty((rows, 4), np.int64), self._planes)
+        self.owners, self._laid = np.empty(rows, np.int64), None
+
+
+def refuse(table: Table[Any], field: str, row: int) -> None:
+    if row != NOBODY:
+        raise GameError(
+            f"{table.name}.{field} is NaN or absurdly large in row {row} on tick {table.store.tick}"
+        )

@@ -1,0 +1,51 @@
+"""Named lists of stops, for platforms to follow."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from protocol import checks
+from protocol.vectors import Vec3
+
+LONGEST_NAME = 48
+MAX_STOPS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """With no `pos`, it is where the trigger of its name is. With no `wait`, the platform's own counts."""
+
+    name: str
+    pos: Vec3 | None = None
+    wait: float | None = None
+
+    def __post_init__(self) -> None:
+        checks.text(self.name, "Stop.name", LONGEST_NAME)
+        if self.pos is not None:
+            object.__setattr__(self, "pos", checks.vector(self.pos, "Stop.pos"))
+        if self.wait is not None:
+            object.__setattr__(self, "wait", checks.number(self.wait, "Stop.wait"))
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """After its last stop it begins again, or goes back to the stop that `loop` names, or ends."""
+
+    name: str
+    stops: Sequence[Stop]
+    _: KW_ONLY
+    loop: bool | str = True
+
+    def __post_init__(self) -> None:
+        checks.text(self.name, "Route.name", LONGEST_NAME)
+        stops = tuple(checks.instance(stop, "Route.stops", Stop) for stop in self.stops)
+        object.__setattr__(self, "stops", stops)
+        checks.whole(len(stops), "Route: the number of stops", 1, MAX_STOPS)
+        if isinstance(self.loop, str):
+            checks.one_of(self.loop, "Route.loop", tuple(stop.name for stop in stops))
+
+    def _after(self, stop: int) -> int | None:
+        if stop + 1 < len(self.stops):
+            return stop + 1
+        if isinstance(self.loop, str):
+            return [each.name for each in self.stops].index(self.loop)
+        return 0 if self.loop else None

@@ -1,0 +1,190 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import tercet as tc
+from sim_proc.navigation.fields import Fields
+from sim_proc.store.copies import copy_of, put_back
+from tercet import Vec3
+from tests import needs
+from tests.sim_proc import grids
+from tests.sim_proc.games import Walker, sim_of
+
+YARD = tc.Box(Vec3(0, -0.5, 0), Vec3(20, 1, 20))
+HERE, THERE = Vec3(0, 0, -5), Vec3(0, 0, 5)
+
+
+class Ghost(tc.Character):
+    body = tc.Body(passes=("characters",))
+
+
+class Giant(tc.Character):
+    body = tc.Body(width=2, height=3, max_drop=1)
+
+
+def wall(gap, height=9, at=6):
+    """Across the yard, with a doorway."""
+    sides = (tc.Box(Vec3(at + side * (gap / 2 + 15), 5, 0), Vec3(30, 10, 0.1)) for side in (-1, 1))
+    return *sides, tc.Box(Vec3(at, height + 5, 0), Vec3(gap, 10, 0.1))
+
+
+def length(path):
+    return sum((b - a).length for a, b in pairwise(path))
+
+
+@pytest.mark.parametrize("name", grids.NAMES)
+def test_a_sample_of_the_grid_problems_get_their_optimal_lengths(name, compiled):
+    graph, nodes = grids.read_grid(needs.data(f"paths/{name}.map"))
+    problems, fields = (
+        list(grids.read_problems(needs.data(f"paths/{name}.map.scen"), nodes))[::40],
+        Fields(graph),
+    )
+    assert len(problems) > 40
+    found = [grids.length_of_way(graph, fields, start, goal) for start, goal, _ in problems]
+    assert found == pytest.approx([optimal for *_, optimal in problems], abs=0.01)
+
+
+def test_a_path_goes_by_a_doorway_that_the_body_fits(either_way):
+    narrow, low, wide = (sim_of(YARD, *wall(*doorway)).world for doorway in ((1,), (4, 2), (2.5,)))
+    assert length(narrow.path(Walker, HERE, THERE)) == pytest.approx(
+        2 * Vec3(5.85, 0, 4.6).length + 0.8, rel=0.04
+    )
+    assert [w.path(Giant, HERE, THERE) is None for w in (narrow, low, wide)] == [True, True, False]
+    assert sim_of(YARD, *wall(0.6)).world.path(Walker, HERE, THERE) is None
+    assert narrow.flow(Walker, [HERE, Vec3(0, 0, 3)], THERE) == pytest.approx(
+        np.array([(0.8, 0, 0.6), (0, 0, 1)]), abs=0.15
+    )
+
+
+def test_it_climbs_to_a_floor_above_itself_and_drops_down_again(either_way):
+    deck, ramp = tc.Box(Vec3(0, 2.9, 0), Vec3(8, 0.2, 4)), tc.Box(Vec3(6, 1.5, 0), Vec3(4, 3, 3), ramp="-x")
+    sim = sim_of(YARD, deck, ramp, tc.place(Walker))
+    me, above = sim.world.all(Walker).one(), Vec3(0, 3, 0)
+    assert not me.navigate(above, speed=5)
+    sim.play(seconds=6)
+    assert me.navigate(above, speed=0) and me.pos.y > 3 and me.velocity.length == 0
+    assert (
+        length(sim.world.path(Walker, above, Vec3()))
+        < 8
+        < 16
+        < length(sim.world.path(Giant, above, Vec3(0, 0, 4)))
+    )
+
+
+def test_it_keeps_to_a_narrow_bridge_with_a_bend_at_full_speed(compiled):
+    planks = tc.Box(Vec3(0, -0.1, 5), Vec3(0.3, 0.2, 10.3)), tc.Box(Vec3(5, -0.1, 10), Vec3(10, 0.2, 2))
+    sim = sim_of(*planks, tc.place(Walker))
+    sim.world.all(Walker).one().navigate(Vec3(9, 0, 10), speed=9)
+    sim.play(seconds=7)
+    assert (sim.world.all(Walker).one().pos - Vec3(9, 0, 10)).length < 0.1
+
+
+def test_doors_and_movers_open_and_shut_the_way(compiled):
+    place = {"pos": Vec3(6, 1.5, 0), "size": Vec3(2, 3, 0.2)}
+    for kind, fields, at_first in (
+        (tc.Door, {}, True),
+        (tc.Door, {"remote": True}, False),
+        (tc.Door, {"key": "k"}, False),
+        (tc.Mover, {}, False),
+    ):
+        w = (
+            sim := sim_of(YARD, *wall(2), tc.place(kind, **place, **fields), tc.place(Walker, pos=HERE))
+        ).world
+        me, door = w.all(Walker).one(), w.all(kind).one()
+        me.navigate(THERE, speed=6)
+        sim.play(seconds=5)
+        assert me.navigate(THERE, speed=6) == (w.path(Walker, HERE, THERE) is not None) == at_first
+        door.set_open(True) if kind is tc.Door else door.teleport(Vec3(0, 50, 0))
+        sim.play(seconds=4)
+        assert me.navigate(THERE, speed=6)
+
+
+def test_a_teleport_is_a_way(compiled):
+    gate = (
+        tc.place(tc.Teleport, pos=Vec3(-6, 1, -6), target="far"),
+        tc.place(tc.Relay, name="far", pos=Vec3(-6, 0, 6)),
+    )
+    sim = sim_of(YARD, *wall(0.1), *gate, tc.place(Walker, pos=HERE))
+    sim.world.all(Walker).one().navigate(THERE, speed=6)
+    sim.play(seconds=4)
+    assert sim.world.all(Walker).one().navigate(THERE, speed=6)
+
+
+def crowds():
+    """Two, which change places through one doorway."""
+    spots = [Vec3(x - 3, 0, side * (z + 4)) for side in (-1, 1) for x in range(5) for z in range(3)]
+    sim = sim_of(
+        YARD,
+        *wall(3, at=0),
+        *(tc.place(Walker, pos=at, nav_goal=at.replace(z=-at.z), nav_speed=4) for at in spots),
+    )
+    return sim, sim.world.all(Walker).column(Walker.pos)
+
+
+def test_two_crowds_pass_each_other_in_a_doorway(compiled):
+    sim, pos = crowds()
+    before = np.sign(pos[:, 2])
+    sim.play(seconds=25)
+    assert (pos[:, 2] * before < -2).all()
+
+
+def test_a_crowd_keeps_apart_and_shares_one_field(compiled):
+    start = [Vec3(x * 0.72 - 2, 0, z * 0.72 - 9) for x in range(6) for z in range(4)]
+    sim = sim_of(YARD, *(tc.place(Walker, pos=at, nav_goal=Vec3(0, 0, 9), nav_speed=3) for at in start))
+    sim.play(seconds=3)
+    pos = sim.world.all(Walker).column(Walker.pos)
+    gaps = np.linalg.norm(pos[:, None] - pos, axis=2) + 9 * np.identity(len(pos))
+    assert np.median(gaps.min(axis=1)) > 0.9 and pos[:, 2].min() > -5
+    assert sim.world._physics.navigator(Walker).fields.floods == 1
+
+
+def test_a_chase_is_the_same_after_a_restore_and_with_no_caches(compiled):
+    (straight, _), (forgetful, _) = crowds(), crowds()
+    for _ in range(150):
+        straight.step(), forgetful.step()
+        put_back(forgetful.world._store, copy_of(forgetful.world._store))
+        forgetful.world._here = None
+        assert forgetful.digest == straight.digest
+
+
+def walked_places(level, starts):
+    """A flood fill by the controller alone: each place that walking reaches, with its start."""
+    w = (sim := tc.Sim(tc.Game("Flood", level=level))).world
+    seen, frontier = {}, [(start, start) for start in starts]
+    ways = [tc.Aim(0.1 + turn * np.pi / 4).direction * 3 for turn in range(8)]
+    while frontier:
+        walkers = [(w.spawn(Ghost, pos=pos), start) for pos, start in frontier for _ in ways]
+        for tick in range(100):
+            w.all(Ghost).column(Ghost.wish)[:] = np.tile(ways, (len(frontier), 1)) * (tick < 20)
+            sim.step()
+            if tick > 22 and w.all(Ghost).column(Ghost.grounded).all():
+                break
+        frontier = []
+        for walker, start in walkers:
+            if walker.grounded and (cell := tuple(round(part / 0.9) for part in walker.pos)) not in seen:
+                frontier.append(seen.setdefault(cell, (walker.pos, start)))
+            w.despawn(walker)
+    return list(seen.values())
+
+
+@pytest.mark.parametrize("name", ["lqdm2", "e0m1"])
+def test_actors_walk_to_nearly_all_goals_that_the_controller_can_reach(name, compiled):
+    level = tc.Level.load(needs.data(f"maps/{name}.map"))
+    w = (sim := tc.Sim(tc.Game("Errands", level=level))).world
+    places = walked_places(level, [w.starts[0].pos])
+    errands = [places[n] for n in np.random.default_rng(1).choice(len(places), 200, replace=False)]
+    actors = {w.spawn(Ghost, pos=start): goal for goal, start in errands}
+    for _ in range(120 * 10):
+        for actor, goal in list(actors.items()):
+            if actor.navigate(goal, speed=5) and abs(actor.pos.y - goal.y) < 0.6:
+                w.despawn(actor), actors.pop(actor)
+        sim.play(seconds=0.1)
+    heights = np.array([goal.y for goal, _ in errands])
+    doors = sum(door.is_open or door._steady_until > 0 for door in w.all(tc.Door))
+    print(
+        f"{200 - len(actors)} of 200, among {len(places)} places; {np.ptp(heights):.1f} m of height, {doors} doors"
+    )
+    print([(a.pos, g, a._manner) for a, g in actors.items()][:12])
+    assert len(places) > 1000 and np.ptp(heights) > 4 and (doors or name == "lqdm2")
+    assert len(actors) <= 10
