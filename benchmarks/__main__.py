@@ -20,6 +20,9 @@ NAMES = (
     "frame",
     "particles",
     "shadows",
+    "paths",
+    "crowd",
+    "loading",
 )
 SLOW = ("underruns",)  # these run only by name
 

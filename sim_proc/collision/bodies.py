@@ -20,6 +20,7 @@ from sim_proc.collision.trace import (
 from sim_proc.collision.vectors import Triple, add, dot, load, save, scale, subtract
 
 FARTHEST = 1e9  # metres
+GLANCE = 4  # ticks
 
 
 class Shapes(NamedTuple):
@@ -45,6 +46,7 @@ class Sensor(NamedTuple):
     above: float
     below: float
     exact: bool  # whether it keeps to its shape
+    crowds: bool = True  # or else, of those who are no players, one is enough, on every few ticks
 
 
 @kernel
@@ -124,7 +126,9 @@ def _meets_shape(shapes: Shapes, shape: int, at: Triple, boxes: FloatRows, row: 
 
 
 @entry
-def find_touches(shapes: Shapes, sensors: Boxed, sensor: Sensor, boxes: FloatRows, pairs: IntRows) -> int:
+def find_touches(
+    shapes: Shapes, sensors: Boxed, sensor: Sensor, boxes: FloatRows, players: int, tick: int, pairs: IntRows
+) -> int:
     """Pair each sensor with each box that touches it. Return the count, even if they do not all fit."""
     count = 0
     for row in range(len(sensors.pos)):
@@ -132,11 +136,13 @@ def find_touches(shapes: Shapes, sensors: Boxed, sensor: Sensor, boxes: FloatRow
         x, z = max(0.0, half[0] + sensor.around), max(0.0, half[2] + sensor.around)
         low, high = subtract(at, (x, half[1] + sensor.below, z)), add(at, (x, half[1] + sensor.above, z))
         shaped = sensor.exact and 0 < shape < len(shapes.homes)
-        for body in range(len(boxes)):
+        for body in range(len(boxes) if sensor.crowds or (tick + row) % GLANCE == 0 else players):
             if box_overlaps(boxes, body, low, high) and (
                 not shaped or _meets_shape(shapes, shape, at, boxes, body, sensor.around)
             ):
                 if count < len(pairs):
                     pairs[count, 0], pairs[count, 1] = row, body
                 count += 1
+                if body >= players and not sensor.crowds:
+                    break
     return count

@@ -92,17 +92,17 @@ def _move(
     margin = add(half, (reach, reach + tuning.step_height, reach))
 
     size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin), tuning.blockers)
-    space = Space(near, size, half, tuning.flattest_wall)
+    space = Space(near, size, half, tuning.flattest_wall, len(bodies.ids))
     if carry != NOTHING:
         at = shove(space, at, carry).at
     columns.squeezed_by[row] = 0
-    if _stuck_in(space, at, len(bodies.ids)) != FREE:
+    if _stuck_in(space, at) != FREE:
         at, free = _get_out(level, bodies, body, space, at, tuning.blockers)
         if not free:
             return start
         size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin), tuning.blockers)
-        space = Space(near, size, half, tuning.flattest_wall)
-        piece = _stuck_in(space, at, len(bodies.ids))
+        space = Space(near, size, half, tuning.flattest_wall, len(bodies.ids))
+        piece = _stuck_in(space, at)
         columns.squeezed_by[row] = bodies.ids[piece] if piece > NOBODY else 0
 
     if grounded:
@@ -153,11 +153,11 @@ def _place_of(bodies: Bodies, mover: int, otherwise: Triple) -> Triple:
 
 
 @inline_kernel
-def _stuck_in(space: Space, at: Triple, pieces: int) -> int:
+def _stuck_in(space: Space, at: Triple) -> int:
     """Characters that overlap each other are not stuck: they can walk apart."""
     for row in range(space.size):
         body: int = space.near.links[row, BODY]
-        if body < pieces and way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0:
+        if body < space.pieces and way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0:
             return body
     return FREE
 
@@ -188,7 +188,9 @@ def _get_out(
             size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin), layers)
             while size > 0 and near.links[size - 1, BODY] >= len(bodies.ids):
                 size -= 1  # other characters, which come last, do not hold it in the mover
-            at = shove(Space(near, size, half, 1.0), at, scale(normal, depth + SKIN - STUCK)).at
+            at = shove(
+                Space(near, size, half, 1.0, len(bodies.ids)), at, scale(normal, depth + SKIN - STUCK)
+            ).at
     return at, free
 
 

@@ -36,6 +36,7 @@ class Space(NamedTuple):
     size: int  # rows of `near` in use
     half: Triple
     flattest_wall: float  # a surface whose normal has at least this y can be stood on
+    pieces: int  # bodies from this one on are characters
 
 
 class Stop(NamedTuple):
@@ -65,12 +66,12 @@ def shove(space: Space, start: Triple, move: Triple) -> Stop:
 
 @kernel
 def walk(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Triple, Triple, bool]:
-    """Go over slopes and along walls. Return the place, the velocity, and whether a wall was met."""
-    last_wall = NOTHING
+    """Go over slopes and along walls. Return the place, the velocity, and whether a step might help."""
+    last_wall, blocked = NOTHING, False
     for _ in range(MAX_BOUNCES):
         stop = shove(space, at, move)
         if stop.fraction == 1:
-            return stop.at, velocity, last_wall != NOTHING
+            return stop.at, velocity, blocked
         at, move, normal = stop.at, scale(move, 1 - stop.fraction), stop.normal
         if normal[1] >= space.flattest_wall:
             # Keep the heading and the speed: sliding would turn the walker across the slope.
@@ -79,12 +80,13 @@ def walk(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Trip
                 break
             move = scale(climb, sqrt(dot(move, move) / dot(climb, climb)))
             continue
+        blocked = blocked or stop.body < space.pieces
         wall = flat(normal)  # a steep slope is a wall, or it could be climbed
         if dot(wall, wall) < 1e-12:
-            return at, NOTHING, True
+            return at, NOTHING, blocked
         move = reject(flat(move), wall)
         if dot(move, last_wall) < -1e-12:
-            return at, NOTHING, True
+            return at, NOTHING, blocked
         if dot(velocity, wall) < 0:
             velocity = reject(velocity, wall)
         last_wall = wall

@@ -7,7 +7,7 @@ through a grid over the ground, which wraps around at its edges.
 from math import floor
 from typing import NamedTuple
 
-from protocol.kernel import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
+from protocol.kernel import FloatRows, IntRows, Ints, SmallInts, entry, inline_kernel, kernel
 from sim_proc.collision.trace import (
     END_PLANE,
     FIRST_PLANE,
@@ -20,7 +20,8 @@ from sim_proc.collision.trace import (
 )
 from sim_proc.collision.vectors import Triple, add, load, pad, save, subtract
 
-GRID_SIDE = 64  # cells
+GRID_SIDE = 128  # cells
+GROUPS, FEW_PIECES = 62, 8
 NOBODY = -1
 REMEMBERED, LOOK_AHEAD = 48, 0.75  # solids for each body, and metres beyond what was asked for
 BODY = 2  # the third column of a nearby solid's link: its body, or NOBODY for the level
@@ -30,7 +31,8 @@ class Bodies(NamedTuple):
     boxes: FloatRows
     links: IntRows
     ids: Ints  # of the mover that each piece belongs to
-    first_in_cell: Ints
+    first_in_cell: SmallInts
+    strips: IntRows  # along x and z, for each row of cells: a bit for each group of pieces that reaches it
     next_in_cell: Ints
     known: IntRows  # for each body, the level's solids in a box that it was lately in, ending in NOBODY
     known_within: FloatRows  # those boxes. They hold for any body, so they never go stale
@@ -73,8 +75,30 @@ def pick_up(bodies: Bodies, body: int) -> None:
 
 @entry
 def fill_grid(bodies: Bodies, end: int) -> None:
+    for axis in range(2):
+        for strip in range(GRID_SIDE if len(bodies.ids) > FEW_PIECES else 0):
+            bodies.strips[axis, strip] = 0
+        for piece in range(len(bodies.ids) if len(bodies.ids) > FEW_PIECES else 0):
+            first, last = cells_under(
+                bodies, bodies.boxes[piece, LOW + 2 * axis], bodies.boxes[piece, HIGH + 2 * axis]
+            )
+            for strip in range(first, last):
+                bodies.strips[axis, strip % GRID_SIDE] |= 1 << piece // _group_size(bodies)
     for body in range(len(bodies.ids), end):
         _enlist(bodies, body)
+
+
+@inline_kernel
+def _group_size(bodies: Bodies) -> int:
+    return len(bodies.ids) // GROUPS + 1
+
+
+@inline_kernel
+def _groups_in(bodies: Bodies, axis: int, first: int, end: int) -> int:
+    groups = 0
+    for strip in range(first, end):
+        groups |= bodies.strips[axis, strip % GRID_SIDE]
+    return groups
 
 
 @inline_kernel
@@ -136,13 +160,20 @@ def gather(
 ) -> int:
     """Copy into `near` all on these layers that overlaps the box, and return how many rows that took."""
     count = _gather_level(level, bodies, body, near, low, high, layers)
-    for piece in range(len(bodies.ids)):
-        if box_overlaps(bodies.boxes, piece, low, high) and bodies.links[piece, LAYERS] & layers != 0:
-            count = _note(near, count, bodies.boxes, bodies.links, piece, piece)
-    (first_x, end_x), (first_z, end_z) = (
-        cells_under(bodies, low[0], high[0]),
-        cells_under(bodies, low[2], high[2]),
+    first_x, end_x = cells_under(bodies, low[0], high[0])
+    first_z, end_z = cells_under(bodies, low[2], high[2])
+    groups, first = (
+        (1 << len(bodies.ids)) - 1
+        if len(bodies.ids) <= FEW_PIECES
+        else _groups_in(bodies, 0, first_x, end_x) & _groups_in(bodies, 1, first_z, end_z),
+        0,
     )
+    while groups != 0:
+        end = min(first + _group_size(bodies), len(bodies.ids))
+        for piece in range(first, end if groups & 1 else first):
+            if box_overlaps(bodies.boxes, piece, low, high) and bodies.links[piece, LAYERS] & layers != 0:
+                count = _note(near, count, bodies.boxes, bodies.links, piece, piece)
+        groups, first = groups >> 1, end
     for x in range(first_x, end_x):
         for z in range(first_z, end_z):
             other = bodies.first_in_cell[x % GRID_SIDE * GRID_SIDE + z % GRID_SIDE]

@@ -23,14 +23,16 @@ from sim_proc.levels.scenery import scenery_of
 from sim_proc.levels.solids import WORTH_CACHING, Sheet, bake_solids
 from sim_proc.maths.functions import Array
 from sim_proc.mechanisms.mechanism import Mechanism
+from sim_proc.mechanisms.sliders import Lift
 from sim_proc.mechanisms.triggers import Teleport
-from sim_proc.navigation.baking import Build, Portal, bake_floors, floors_of
+from sim_proc.navigation.baking import Build, Passages, Portal, bake_floors, floors_of
 from sim_proc.navigation.floors import Floors
 from sim_proc.step.layers import Layers
 from sim_proc.step.routes import Route
 from sim_proc.step.stage import Bounds, Placement, Stage, Start
 
 GROUND_DEPTH = 4.0  # metres of a heightfield that are solid
+DECK = Vec3(0.0, 0.01, 0.0)  # how thick a lift is taken to be
 WORTH_CACHING_FLOORS = 5000.0  # square metres
 
 
@@ -146,13 +148,13 @@ def _stage(
     routes = {
         part.name: route for part in parts if isinstance(part, Route) and (route := _placed(part, named))
     }
-    portals = list(_portals(mechanisms, named, targets))
+    passages = _passages(mechanisms, named, targets)
 
     placed = [(placement.kind.__name__, sorted(placement.fields.items())) for placement in placements]
     mark = xxh3_64(repr((zones, starts, placed, routes, step_height, next_level)).encode())
     for array in (solids.boxes, solids.links, solids.planes, shapes.pieces.boxes):
         mark.update(array.reshape(-1).data)
-    floors = cache(partial(_floors, solids, portals, mark.digest()))
+    floors = cache(partial(_floors, solids, passages, mark.digest()))
     rest = routes, targets, step_height, next_level, mark.intdigest(), floors
     return Stage(solids, shapes, layers, (low, high), zones, starts, tuple(placements), *rest)
 
@@ -168,25 +170,29 @@ def _placed(route: Route, named: dict[str, Placement]) -> Route | None:
     return Route(route.name, stops, loop=loop) if stops else None
 
 
-def _portals(
-    mechanisms: list[Placement], named: dict[str, Placement], targets: frozenset[str]
-) -> Iterator[Portal]:
-    """The teleports that always work."""
+def _passages(mechanisms: list[Placement], named: dict[str, Placement], targets: frozenset[str]) -> Passages:
+    """Of the teleports that always work, and of lifts."""
+    passages = Passages([], [])
     for each in mechanisms:
-        if issubclass(each.kind, Teleport) and not each.kind.players_only:
-            pos, size, name, target, remote, once = (
-                value_of(each, f) for f in ("pos", "size", "name", "target", "remote", "once")
+        its, everyone = partial(value_of, each), not getattr(each.kind, "players_only", True)
+        pos, half = Vec3(*its("pos")), Vec3(*its("size")) / 2
+        if issubclass(each.kind, Teleport) and everyone and its("target") and its("target") in named:
+            if not (its("remote") or its("once") or its("name") in targets):
+                passages.portals.append(Portal(pos - half, pos + half, feet_of(named[its("target")])))
+        elif issubclass(each.kind, Lift):
+            ends = [pos + Vec3(0.0, half.y, 0.0) + Vec3(*its("travel")) * far for far in (0, 1)]
+            deck, ridden = half.replace(y=0.0), everyone and not its("remote")
+            passages.decks.extend(
+                (end - deck - DECK, end + deck) for end in (ends if ridden else [ends[its("starts_open")]])
             )
-            if target and target in named and not (remote or once or name in targets):
-                yield Portal(
-                    Vec3(*pos) - Vec3(*size) / 2, Vec3(*pos) + Vec3(*size) / 2, feet_of(named[target])
-                )
+            passages.portals.extend([Portal(ends[0], ends[0] + DECK, ends[1])] * ridden)
+    return passages
 
 
-def _floors(solids: Solids, portals: list[Portal], fingerprint: bytes, build: Build) -> Floors:
+def _floors(solids: Solids, passages: Passages, fingerprint: bytes, build: Build) -> Floors:
     x, _, z = solids.boxes[0, HIGH:] - solids.boxes[0, :HIGH] if len(solids.boxes) else ZERO
     large = len(solids.boxes) > WORTH_CACHING or x * z > WORTH_CACHING_FLOORS
     # Bits beyond the level's own layers depend on what the game asked for first.
     settled = build._replace(blockers=build.blockers & int(np.bitwise_or.reduce(solids.links[:, LAYERS])))
-    inputs = fingerprint, repr((settled, portals)).encode()
-    return floors_of(remembered(inputs, lambda: bake_floors(solids, portals, build), worth_it=large), build)
+    inputs = fingerprint, repr((settled, passages)).encode()
+    return floors_of(remembered(inputs, lambda: bake_floors(solids, passages, build), worth_it=large), build)

@@ -69,7 +69,11 @@ def _touching(w: World, tables: list[Table[Mechanism]]) -> Iterator[tuple[Mechan
             continue
         sensors = Boxed(table.peek(kind._sensed_at), table.peek("size"), table.peek("_shape"))
         boxes = roll.solids.boxes[first : players_end if kind.players_only else end]
-        while (count := find_touches(w._stage.shapes, sensors, sensor, boxes, pairs)) > len(pairs):
+        while (
+            count := find_touches(
+                w._stage.shapes, sensors, sensor, boxes, players_end - first, store.tick, pairs
+            )
+        ) > len(pairs):
             pairs = np.empty((count, 2), np.int64)
         if count:
             whom = map(store.find, roll.owners[first + pairs[:count, 1]].tolist())

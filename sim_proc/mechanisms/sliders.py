@@ -22,6 +22,7 @@ from sim_proc.store.table import Table
 
 GRIND = Sound("builtin:grind", gain=0.6, loop=True, attenuation=InverseRolloff(reference=2, maximum=30))
 LIP = 0.1  # metres of a door that stay in sight
+FLUSH = 0.05  # metres
 GRACE, REST = 0.3, 1.0  # seconds: before it turns back a second time, and that a lift rests at home
 
 
@@ -105,7 +106,7 @@ class Door(Slider):
 
     look = Look("builtin:cube", color="brown")
     players_only = False
-    _sensor: ClassVar[Sensor | None] = Sensor(1.5, 0.25, 0.25, exact=False)
+    _sensor: ClassVar[Sensor | None] = Sensor(1.5, 0.25, 0.25, exact=False, crowds=False)
     _sensed_at: ClassVar[str] = "_home"
     speed: float = 2.5
     wait: float = 3.0
@@ -145,13 +146,10 @@ class Door(Slider):
 
     @staticmethod
     def _obstacles(table: Table[Any]) -> Array:
-        """One that opens for anyone is in nobody's way."""
+        """One that opens for anyone counts as open."""
         remote, opened, home = (table.peek(name) for name in ("remote", "_open", "_home"))
-        barred = remote | (table.peek("key")[:, 0] > 0)
-        pos, half = (
-            (home + table.peek("travel") * opened[:, None])[barred],
-            np.abs(table.peek("size")[barred]) / 2,
-        )
+        opened = opened | ~(remote | (table.peek("key")[:, 0] > 0))
+        pos, half = home + table.peek("travel") * opened[:, None], np.abs(table.peek("size")) / 2
         return np.concatenate((pos - half, pos + half), axis=1)
 
 
@@ -169,7 +167,8 @@ class Lift(Slider):
 
     def _touched(self, w: World, who: Character, anew: bool) -> None:
         ready = not (self.remote or self._open or self._moving) and w.tick >= self._steady_until
-        if ready and who._carrier == self.id:
+        # Where it is flush with a floor, that floor may be what is underfoot.
+        if ready and (who._carrier == self.id or abs(who.pos.y - self.pos.y - self.size.y / 2) < FLUSH):
             self._start(w, True, who)
 
     def _fired(self, w: World, by: Character | None) -> None:

@@ -4,7 +4,6 @@ Over each point of a grid, a solid keeps the body's feet out of one span of heig
 a span with room above it. Each span is at least as wide as the body, so none can lie between two points.
 """
 
-from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil, floor, frexp, inf, ldexp
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from sim_proc.collision.moves import SKIN
 from sim_proc.collision.trace import END_PLANE, FIRST_PLANE, HIGH, LAYERS, SKIP, Solids
 from sim_proc.maths.functions import Array
 from sim_proc.navigation.floors import Floors, Lattice, node_at
-from sim_proc.navigation.search import NOWHERE, SIDES, Graph, graph_of
+from sim_proc.navigation.search import NOWHERE, SIDES, Graph, graph_of, in_tiles
 
 MAX_COLUMNS, MAX_SPANS = 1_500_000, 8_000_000  # a level that would have more gets a coarser grid
 SPANS_AT_ONCE = 250_000
@@ -43,6 +42,13 @@ class Portal(NamedTuple):
     destination: Vec3
 
 
+class Passages(NamedTuple):
+    """What mechanisms add to a level's floors."""
+
+    portals: list[Portal]
+    decks: list[tuple[Vec3, Vec3]]  # the top of a lift, at each of its ends
+
+
 class _Spans(NamedTuple):
     columns: Indices
     bottoms: Array
@@ -50,21 +56,33 @@ class _Spans(NamedTuple):
     ups: Array  # the y of the normal at the top
 
 
-def bake_floors(level: Solids, portals: Sequence[Portal], build: Build) -> Arrays:
+def bake_floors(level: Solids, passages: Passages, build: Build) -> Arrays:
     """As plain arrays, for the cache; `floors_of` takes them up."""
     is_leaf = level.links[:, SKIP] == np.arange(1, len(level.boxes) + 1)
     leaves = np.flatnonzero(is_leaf & (level.links[:, LAYERS] & build.blockers != 0))
-    lattice = _lattice(level.boxes[leaves], build.width)
-    floors, lowest = _merged(_all_spans(level, leaves, lattice, build), lattice)
+    decks = np.array(passages.decks, float).reshape(-1, 6)
+    links = np.concatenate((level.links[leaves], np.zeros((len(decks), 4), np.int64)))
+    level = Solids(np.concatenate((level.boxes[leaves], decks)), links, level.planes)
+    lattice = _lattice(level.boxes, build.width)
+    floors, lowest = _merged(_all_spans(level, lattice, build), lattice)
     ahead, drops, brinks = _steps(floors, lowest, lattice, build)
-    counts = np.bincount(floors.columns, minlength=lattice.width * lattice.depth)
-    arrays: Arrays = {"lattice": np.array(lattice), "heights": floors.bottoms + 0.0}
-    arrays |= {
-        "columns": floors.columns.astype(np.int32),
-        "firsts": np.append(0, counts).cumsum(dtype=np.int32),
-    }
+    order = in_tiles(*np.divmod(floors.columns, lattice.depth))
+    numbers = np.append(np.argsort(order), NOWHERE).astype(np.int32)
+    floors, ahead, drops, brinks = (
+        _Spans._make(each[order] for each in floors),
+        numbers[ahead[order]],
+        drops[order],
+        brinks[order],
+    )
+    stacks, firsts = (
+        np.zeros((lattice.width * lattice.depth, 2), np.int32),
+        np.flatnonzero(np.diff(floors.columns, prepend=-1)),
+    )
+    stacks[floors.columns[firsts]] = np.column_stack((firsts, np.append(firsts, len(order))[1:]))
+    arrays: Arrays = {"lattice": np.array(lattice), "heights": floors.bottoms + 0.0, "stacks": stacks}
+    arrays["columns"] = floors.columns.astype(np.int32)
     so_far = floors_of(arrays | dict.fromkeys(Graph._fields, ahead), build)
-    for portal in portals:
+    for portal in passages.portals:
         inside, beyond = _inside(portal, floors, lattice, build), node_at(so_far, portal.destination)
         if beyond != NOWHERE and not inside[beyond]:
             ahead[inside], drops[inside], brinks[inside] = (beyond, NOWHERE, NOWHERE, NOWHERE), True, True
@@ -75,7 +93,7 @@ def floors_of(arrays: Arrays, build: Build) -> Floors:
     cell, *corners = arrays["lattice"].tolist()
     graph = Graph._make(arrays[name] for name in Graph._fields)
     lattice = Lattice(cell, *map(int, corners))
-    return Floors(lattice, build.step, arrays["firsts"], arrays["columns"], arrays["heights"], graph)
+    return Floors(lattice, build.step, arrays["stacks"], arrays["columns"], arrays["heights"], graph)
 
 
 def _lattice(boxes: Array, width: float) -> Lattice:
@@ -93,19 +111,19 @@ def _lattice(boxes: Array, width: float) -> Lattice:
         cell *= 2
 
 
-def _all_spans(level: Solids, leaves: Indices, lattice: Lattice, build: Build) -> _Spans:
-    half, boxes = max(build.width, lattice.cell) / 2 + SKIN, level.boxes[leaves]
+def _all_spans(level: Solids, lattice: Lattice, build: Build) -> _Spans:
+    half, boxes = max(build.width, lattice.cell) / 2 + SKIN, level.boxes
     corners = np.floor((boxes[:, [0, 2]] - half) / lattice.cell).astype(np.int64) + 1
     sides = np.ceil((boxes[:, [3, 5]] + half) / lattice.cell).astype(np.int64) - corners
     counts = sides[:, 0] * sides[:, 1]
     cuts = np.flatnonzero(np.diff(np.cumsum(counts) // SPANS_AT_ONCE)) + 1
     found = []
-    for first, end in pairwise([0, *cuts.tolist(), len(leaves)]):
+    for first, end in pairwise([0, *cuts.tolist(), len(boxes)]):
         some = counts[first:end]
         owners = np.repeat(np.arange(first, end), some)
         x, z = np.divmod(np.arange(len(owners)) - np.repeat(np.cumsum(some) - some, some), sides[owners, 1])
         x, z = x + corners[owners, 0], z + corners[owners, 1]
-        heights = _spans(level, leaves[owners], x * lattice.cell, z * lattice.cell, half, build.height)
+        heights = _spans(level, owners, x * lattice.cell, z * lattice.cell, half, build.height)
         real = heights[0] < heights[1]
         found.append([each[real] for each in ((x - lattice.x) * lattice.depth + z - lattice.z, *heights)])
     return _Spans._make(map(np.concatenate, zip(*found, strict=True)))

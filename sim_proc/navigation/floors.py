@@ -3,12 +3,23 @@
 from math import floor, inf
 from typing import NamedTuple
 
-from protocol.kernel import Codes, Flags, FloatRows, Floats, IntRows, Ints, SmallInts, entry, kernel
+from protocol.kernel import (
+    Codes,
+    Flags,
+    FloatRows,
+    Floats,
+    IntRows,
+    Ints,
+    SmallIntRows,
+    SmallInts,
+    entry,
+    kernel,
+)
 from sim_proc.collision.vectors import Triple, load, save
 from sim_proc.navigation.search import ARRIVED, NOWHERE, UNREACHED, Graph, next_node
 
 LOOK_AHEAD = 24  # nodes
-LOST, CAREFUL, ONWARD, DIRECT = 1, 2, 3, 4  # how a waypoint is to be approached
+LOST, CAREFUL, WARY, ONWARD, DIRECT = 1, 2, 3, 4, 5  # how a waypoint is to be approached
 
 
 class Lattice(NamedTuple):
@@ -24,7 +35,7 @@ class Lattice(NamedTuple):
 class Floors(NamedTuple):
     lattice: Lattice
     step: float
-    firsts: SmallInts  # of each column's nodes, which go upward, and their end
+    stacks: SmallIntRows  # each column's first node, and the end of its nodes
     columns: SmallInts  # of each node
     heights: Floats
     graph: Graph
@@ -49,7 +60,7 @@ def node_at(floors: Floors, at: Triple) -> int:
         for i in range(max(0, floor(x) - reach + 1), min(lattice.width, floor(x) + reach + 1)):
             for k in range(max(0, floor(z) - reach + 1), min(lattice.depth, floor(z) + reach + 1)):
                 column = i * lattice.depth + k
-                for node in range(floors.firsts[column], floors.firsts[column + 1]):
+                for node in range(floors.stacks[column, 0], floors.stacks[column, 1]):
                     below = at[1] - floors.heights[node]
                     gap = max(0.0, abs(below) - floors.step / 2) * 2 / lattice.cell
                     cost = (i - x) * (i - x) + (k - z) * (k - z) + gap * gap
@@ -61,7 +72,8 @@ def node_at(floors: Floors, at: Triple) -> int:
 @entry
 def locate(floors: Floors, places: FloatRows, nodes: Ints) -> None:
     for row in range(len(places)):
-        nodes[row] = node_at(floors, load(places, row, 0))
+        at = load(places, row, 0)
+        nodes[row] = nodes[row - 1] if row > 0 and at == load(places, row - 1, 0) else node_at(floors, at)
 
 
 @kernel
@@ -86,6 +98,19 @@ def _walk_straight(floors: Floors, shut: Flags, node: int, to: int) -> int:
 
 
 @kernel
+def _near_a_brink(graph: Graph, node: int) -> bool:
+    for side in range(4):
+        ahead = node
+        for _ in range(3):
+            ahead = graph.ahead[ahead, side]
+            if ahead == NOWHERE:
+                break
+            if graph.brinks[ahead]:
+                return True
+    return False
+
+
+@kernel
 def _waypoint(floors: Floors, shut: Flags, field: Codes, node: int, goal: int) -> tuple[int, int]:
     """A node well along the field to which there is a straight way."""
     if field[node] == UNREACHED:
@@ -97,7 +122,7 @@ def _waypoint(floors: Floors, shut: Flags, field: Codes, node: int, goal: int) -
             if field[ahead] != ARRIVED:
                 ahead = next_node(floors.graph, field, ahead)
         if _walk_straight(floors, shut, node, ahead) == ahead:
-            return ahead, DIRECT if ahead == goal else ONWARD
+            return ahead, DIRECT if ahead == goal else WARY if _near_a_brink(floors.graph, node) else ONWARD
         steps //= 2
     ahead = next_node(floors.graph, field, node)
     return ahead, DIRECT if ahead == goal and not floors.graph.brinks[node] else CAREFUL
@@ -122,5 +147,5 @@ def shut_within(floors: Floors, boxes: IntRows, shut: Flags) -> None:
         for i in range(max(0, boxes[box, 0] - lattice.x), min(lattice.width, boxes[box, 3] - lattice.x)):
             for k in range(max(0, boxes[box, 2] - lattice.z), min(lattice.depth, boxes[box, 5] - lattice.z)):
                 column = i * lattice.depth + k
-                for node in range(floors.firsts[column], floors.firsts[column + 1]):
+                for node in range(floors.stacks[column, 0], floors.stacks[column, 1]):
                     shut[node] = shut[node] or low <= floors.heights[node] < high

@@ -34,12 +34,9 @@ class Navigator:
         """With the manner of each. One that is off the floors, or whose goal is, stays where it is."""
         nodes, ends = self.nodes_at(starts), self.nodes_at(goals)
         places, manners = starts.copy(), np.full(len(nodes), LOST)
-        groups: dict[int, list[int]] = {}
-        for row, (node, end) in enumerate(zip(nodes.tolist(), ends.tolist(), strict=True)):
-            if node != NOWHERE and end != NOWHERE:
-                groups.setdefault(end, []).append(row)
-        for end, group in groups.items():
-            rows = np.array(group)
+        ends[nodes == NOWHERE] = NOWHERE
+        for end in sorted({*ends.tolist()} - {NOWHERE}):
+            rows = (ends == end).nonzero()[0]
             places[rows], manners[rows] = self._onward(nodes[rows], end)
         return places, manners
 
@@ -59,6 +56,13 @@ class Navigator:
     def nodes_at(self, places: Array) -> Ints:
         locate(self.floors, places, nodes := np.empty(len(places), np.int64))
         return nodes
+
+    def places(self, nodes: Ints) -> Array:
+        lattice = self.floors.lattice
+        i, k = np.divmod(self.floors.columns[nodes], lattice.depth)
+        return np.column_stack(
+            ((lattice.x + i) * lattice.cell, self.floors.heights[nodes], (lattice.z + k) * lattice.cell)
+        )
 
     def _onward(self, nodes: Ints, goal: int) -> tuple[Array, Ints]:
         field, found = self.fields.toward(goal, nodes), (np.empty((len(nodes), 3)), np.empty_like(nodes))

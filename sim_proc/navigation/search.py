@@ -12,6 +12,7 @@ import numpy as np
 from protocol.kernel import Codes, Flags, Floats, Ints, SmallIntRows, SmallInts, entry, inline_kernel
 
 NOWHERE = -1
+TILE = 8  # cells
 SIDES = ((1, 0), (0, 1), (-1, 0), (0, -1))  # x and z. Way 4 + n is the diagonal between side n and the next.
 UNREACHED, ARRIVED = 0, 9  # in a field; any other code is 1 + the way to go
 STRAIGHT, DIAGONAL, TO_A_BRINK, DROP = range(4)
@@ -32,6 +33,12 @@ class Scratch(NamedTuple):
     queues: SmallIntRows
     heads: Ints
     tails: Ints
+    costs: Floats
+
+
+def in_tiles(x: Ints, z: Ints) -> Ints:
+    """An order for nodes in which neighbours are close in memory."""
+    return np.lexsort((z // TILE, x // TILE))
 
 
 def graph_of(ahead: SmallIntRows, drops: Flags, brinks: Flags) -> Graph:
@@ -54,7 +61,12 @@ def graph_of(ahead: SmallIntRows, drops: Flags, brinks: Flags) -> Graph:
 def scratch_for(graph: Graph) -> Scratch:
     nodes, ends = len(graph.ahead), np.zeros((2, len(COSTS)), np.int64)
     return Scratch(
-        np.full(nodes, inf), np.empty(nodes, np.int8), np.empty((len(COSTS), nodes), np.int32), *ends
+        np.full(nodes, inf),
+        np.empty(nodes, np.int8),
+        np.empty((len(COSTS), nodes), np.int32),
+        ends[0],
+        ends[1],
+        np.array(COSTS),
     )
 
 
@@ -67,7 +79,7 @@ def next_node(graph: Graph, field: Codes, node: int) -> int:
 
 @inline_kernel
 def _take_nearest(scratch: Scratch) -> int:
-    distances, _, queues, heads, tails = scratch
+    distances, _, queues, heads, tails, _ = scratch
     best, least = NOWHERE, inf
     for queue in range(len(heads)):
         if heads[queue] < tails[queue] and distances[queues[queue, heads[queue]]] < least:
@@ -84,7 +96,7 @@ def flood(graph: Graph, shut: Flags, goal: int, wanted: Ints, field: Codes, scra
 
     However soon it stops, what it has written is what a whole field holds. No way passes a `shut` node.
     """
-    distances, ways, queues, heads, tails = scratch
+    distances, ways, queues, heads, tails, costs = scratch
     for queue in range(len(heads)):
         heads[queue] = tails[queue] = 0
     distances[goal], ways[goal] = 0.0, ARRIVED
@@ -100,8 +112,8 @@ def flood(graph: Graph, shut: Flags, goal: int, wanted: Ints, field: Codes, scra
             ):
                 edge = graph.edges[at]
                 source, cost = edge >> NODE_SHIFT, edge & 3
-                if here + COSTS[cost] < distances[source]:
-                    distances[source], ways[source] = here + COSTS[cost], 1 + (edge >> WAY_SHIFT & 7)
+                if here + costs[cost] < distances[source]:
+                    distances[source], ways[source] = here + costs[cost], 1 + (edge >> WAY_SHIFT & 7)
                     queues[cost, tails[cost]] = source
                     tails[cost] += 1
         node = _take_nearest(scratch)

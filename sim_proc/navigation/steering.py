@@ -1,20 +1,24 @@
 """Turns each navigating character's waypoint into a wish, and keeps a crowd apart."""
 
-from math import sqrt
+from math import inf, sqrt
 from typing import NamedTuple
 
-from protocol.kernel import FloatRows, Floats, Ints, entry, kernel
+from protocol.kernel import FloatRows, Floats, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.controller import Tuning
 from sim_proc.collision.nearby import GRID_SIDE, NOBODY, Bodies, cells_under
 from sim_proc.collision.trace import HIGH, LAYERS, LOW, box_overlaps
 from sim_proc.collision.vectors import NOTHING, Triple, add, dot, flat, load, save, scale, subtract
-from sim_proc.navigation.floors import CAREFUL, DIRECT, LOST, ONWARD
+from sim_proc.navigation.floors import CAREFUL, DIRECT, LOST, ONWARD, WARY
 
 UNPLANNED = 0  # a manner
-REPLAN_TIME = 0.2  # seconds. All plan on the same tick, so that one field serves them while a goal moves.
+GOAL, HEADING_WIDTH = 3, 6  # a row of headings is a direction, and the goal that it serves if any
+# All plan on the same tick, so that one field serves them while a goal moves. Those who are far from it
+# take up its new place only every few times.
+REPLAN_TIME, FAR_REPLANS = 0.2, 5
 CAREFUL_SPEED, YIELD_TIME = 2.5, 0.4
 RIGHT_OF_WAY = (0.8, 0.0, 0.6)  # of two who meet, the one that heads more this way goes on
 # In metres.
+NEAR_GOAL = 8.0
 NEW_GOAL, NEAR_WAYPOINT, ARRIVAL, ELBOW_ROOM, FARTHEST_WAYPOINT = 3.0, 0.6, 0.05, 0.45, 40.0
 
 
@@ -25,6 +29,7 @@ class Travellers(NamedTuple):
     wish: FloatRows
     goal: FloatRows
     speed: Floats
+    asked: FloatRows  # the goal on the last tick
     planned: FloatRows  # the goal as it was when the field was chosen
     waypoint: FloatRows
     manner: Ints
@@ -37,28 +42,35 @@ def _length(way: Triple) -> float:
 
 
 @entry
-def find_due(kind: Travellers, replanning: bool, rows: Ints) -> int:
+def find_due(kind: Travellers, tick: int, period: int, rows: Ints) -> int:
     """Note those that need a waypoint, and return how many they are."""
-    count = 0
+    count, shared = 0, (inf, inf, inf)
     for row in range(len(kind.ids)):
         if not kind.speed[row] > 0:
             kind.manner[row] = UNPLANNED
             continue
-        goal, manner = load(kind.goal, row, 0), kind.manner[row]
-        left = _length(flat(subtract(load(kind.waypoint, row, 0), load(kind.pos, row, 0))))
-        anew = (
-            replanning
-            or manner == UNPLANNED
-            or _length(subtract(goal, load(kind.planned, row, 0))) > NEW_GOAL
+        pos, goal, manner = load(kind.pos, row, 0), load(kind.goal, row, 0), kind.manner[row]
+        away = _length(subtract(goal, pos))
+        anew = manner == UNPLANNED or _length(subtract(goal, load(kind.asked, row, 0))) > max(
+            NEW_GOAL, away / 2
         )
+        anew = anew or tick % (period if away < NEAR_GOAL else period * FAR_REPLANS) == 0
         if anew:
-            save(kind.planned, row, 0, goal)
-        if anew or manner == CAREFUL or (manner == ONWARD and not NEAR_WAYPOINT < left < FARTHEST_WAYPOINT):
+            # From afar, goals that are close together are one.
+            if not (away > NEAR_GOAL and _length(subtract(goal, shared)) < min(away / 4, NEAR_GOAL / 2)):
+                shared = goal
+            save(kind.planned, row, 0, shared)
+        save(kind.asked, row, 0, goal)
+        left = _length(flat(subtract(load(kind.waypoint, row, 0), pos)))
+        passing = manner == CAREFUL or (
+            manner in (ONWARD, WARY) and not NEAR_WAYPOINT < left < FARTHEST_WAYPOINT
+        )
+        if anew or passing or tick % period == 0:
             rows[count], count = row, count + 1
     return count
 
 
-@kernel
+@inline_kernel
 def _way(kind: Travellers, row: int) -> Triple:
     target = load(kind.goal if kind.manner[row] == DIRECT else kind.waypoint, row, 0)
     return flat(subtract(target, load(kind.pos, row, 0)))
@@ -70,14 +82,15 @@ def find_headings(kind: Travellers, headings: FloatRows, first_body: int) -> Non
         if kind.speed[row] > 0:
             way, sign = _way(kind, row), -1.0 if kind.yield_left[row] > 0 else 1.0
             save(headings, first_body + row, 0, scale(way, sign / max(_length(way), 1e-9)))
+            save(headings, first_body + row, GOAL, load(kind.goal, row, 0) if sign > 0 else (inf, inf, inf))
 
 
-@kernel
+@inline_kernel
 def _middle(bodies: Bodies, body: int) -> Triple:
     return flat(scale(add(load(bodies.boxes, body, LOW), load(bodies.boxes, body, HIGH)), 0.5))
 
 
-@kernel
+@inline_kernel
 def _neighbours(
     bodies: Bodies, headings: FloatRows, body: int, goal: Triple, tuning: Tuning
 ) -> tuple[Triple, bool]:
@@ -105,6 +118,9 @@ def _neighbours(
                     if away != NOTHING and _length(subtract(_middle(bodies, other), flat(goal))) > ELBOW_ROOM:
                         push = add(push, _push(away, heading, tuning.width))
                         oncoming = dot(heading, theirs) < -0.5 and dot(away, heading) < 0 < dot(away, theirs)
+                        oncoming = (
+                            oncoming and _length(subtract(load(headings, other, GOAL), goal)) > NEAR_GOAL / 2
+                        )
                         outranked = outranked or (
                             oncoming and dot(subtract(theirs, heading), RIGHT_OF_WAY) > 0
                         )
@@ -142,13 +158,20 @@ def steer(
             speed = min(speed, CAREFUL_SPEED)
         heading, pace = load(headings, first_body + row, 0), _length(flat(load(kind.velocity, row, 0)))
         push, outranked = _neighbours(bodies, headings, first_body + row, load(kind.goal, row, 0), tuning)
-        # Near the goal, those who face each other are only crowding round it.
-        if outranked and pace < speed / 2 and manner == ONWARD and kind.yield_left[row] == 0:
+        wary = manner in (CAREFUL, WARY)  # a step aside may be a fall
+        if kind.yield_left[row] > 0:
+            speed, kind.yield_left[row] = (
+                min(speed, CAREFUL_SPEED),
+                0.0 if manner == WARY else kind.yield_left[row],
+            )
+        elif outranked and pace < speed / 2 and not wary:
             kind.yield_left[row] = YIELD_TIME
         if (
-            pace < 0.15 * min(speed, tuning.acceleration * tuning.dt) and manner != LOST
+            pace < 0.15 * min(speed, tuning.acceleration * tuning.dt)
+            and manner != LOST
+            and not (wary and push != NOTHING)
         ):  # try each side in turn
             side = 0.8 if (int(tick * tuning.dt * 3) + kind.ids[row]) % 2 == 0 else -0.8
             heading = add(scale(heading, 0.6), scale(_right(heading), side))
-        heading = add(heading, scale(push, 0.3 if manner == CAREFUL else 1.0))
+        heading = add(heading, scale(push, 0.2 if wary else 1.0))
         save(kind.wish, row, 0, scale(heading, speed / max(1.0, _length(heading))))

@@ -7,12 +7,10 @@ import numpy as np
 
 from protocol.colors import srgb
 from protocol.vectors import Vec3
-from sim_proc.collision.hulls import Indices
 from sim_proc.collision.trace import EVERY_LAYER, HIGH
 from sim_proc.levels.bake import Baked
 from sim_proc.maths.functions import Array
 from sim_proc.mechanisms.triggers import Trigger
-from sim_proc.navigation.navigator import Navigator
 from sim_proc.navigation.search import NOWHERE
 from sim_proc.step.entities import Character
 from sim_proc.step.world import ReadWorld
@@ -76,24 +74,15 @@ def _floors(w: ReadWorld, _level: Baked, eye: Vec3) -> Lines:
     tables = sorted(w._store.peopled(Character), key=lambda table: not table.peek("nav_speed").any())
     navigator = w._physics.navigator(tables[0].kind if tables else Character)
     floors, lattice = navigator.floors, navigator.floors.lattice
-    strip = np.clip(
-        (eye.x + np.array((-FLOOR_REACH, FLOOR_REACH))) / lattice.cell - lattice.x, 0, lattice.width
+    nodes = np.flatnonzero(
+        np.abs((lattice.x + floors.columns // lattice.depth) * lattice.cell - eye.x) < FLOOR_REACH
     )
-    nodes = np.arange(*floors.firsts[strip.astype(int) * lattice.depth])
-    nodes = nodes[(np.abs(_places(navigator, nodes) - eye) < FLOOR_REACH).all(axis=1)]
+    nodes = nodes[(np.abs(navigator.places(nodes) - eye) < FLOOR_REACH).all(axis=1)]
     ahead, starts = floors.graph.ahead[nodes, :2].ravel(), nodes.repeat(2)
     starts, ahead = starts[ahead != NOWHERE], ahead[ahead != NOWHERE]
-    lines = np.stack((_places(navigator, starts), _places(navigator, ahead)), axis=1) + LIFT
+    lines = np.stack((navigator.places(starts), navigator.places(ahead)), axis=1) + LIFT
     shut, brinks = navigator.fields.shut[starts], floors.graph.brinks[starts]
     yield from ((lines[~shut & ~brinks], "azure"), (lines[~shut & brinks], "gold"), (lines[shut], "red"))
-
-
-def _places(navigator: Navigator, nodes: Indices) -> Array:
-    floors, lattice = navigator.floors, navigator.floors.lattice
-    i, k = np.divmod(floors.columns[nodes], lattice.depth)
-    return np.column_stack(
-        ((lattice.x + i) * lattice.cell, floors.heights[nodes], (lattice.z + k) * lattice.cell)
-    )
 
 
 def _paths(w: ReadWorld, _level: Baked, _eye: Vec3) -> Lines:

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from math import pi
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from protocol import checks
 from protocol.vectors import ZERO, Vec3
+from sim_proc.maths.functions import length
 from sim_proc.step.entities import Character
 
 if TYPE_CHECKING:
@@ -60,19 +63,19 @@ class Actor(Character):
 
 
 def think(w: "World") -> None:
-    store, players = w._store, None
-    for table in store.family(Actor):
+    store = w._store
+    for table in store.peopled(Actor):
         if table.kind.think is Actor.think or not len(
             due := (table.peek("_think_on") <= store.tick).nonzero()[0]
         ):
             continue
-        if players is None:
-            players = [p.pos for t in store.peopled(Character) if t.kind._is_player() for p in t.handles()]
+        players = [t.peek("pos") for t in store.peopled(Character) if t.kind._is_player()]
+        periods = np.array([max(1, round(seconds * store.tick_rate)) for seconds in THINK_TIMES])
+        away = (
+            length(table.peek("pos")[due, None] - np.concatenate(players)).min(axis=1) if players else 0 * due
+        )
+        period = periods[np.searchsorted((NEAR, FAR), away)]
+        table.column("_think_on")[due] = store.tick + period - (store.tick + table.ids()[due]) % period
         for actor in table.handles(due):
-            if actor.alive:
-                here = actor.pos
-                away = min([(player - here).length for player in players], default=0.0)
-                period = max(1, round(THINK_TIMES[(away > NEAR) + (away > FAR)] * store.tick_rate))
-                actor._think_on = store.tick + period - (store.tick + actor.id) % period
-                if actor.health > 0:
-                    actor.think(w)
+            if actor._row >= 0 and actor.health > 0:
+                actor.think(w)

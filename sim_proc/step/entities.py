@@ -160,6 +160,7 @@ class Character(Entity):
     nav_goal: Vec3 = ZERO  # these two are what `navigate` sets
     nav_speed: float = 0.0
     _crouching: bool = False
+    _asked: Vec3 = ZERO
     _planned: Vec3 = ZERO
     _waypoint: Vec3 = ZERO
     _manner: int = 0
@@ -196,9 +197,10 @@ class Character(Entity):
 
     def navigate(self, goal: Vec3, speed: float) -> bool:
         """Find the way there, until it arrives or the speed is set to 0. Return whether it is there."""
-        self.nav_goal, self.nav_speed = goal, checks.number(speed, "navigate: speed", 0, 1000)
-        x, y, z = self.nav_goal - self.pos
-        return x * x + z * z < ARRIVED * ARRIVED and abs(y) < self.body.height
+        self.nav_goal, self.nav_speed = goal, speed
+        (x, y, z), (to_x, to_y, to_z) = self.pos, goal
+        x, z = to_x - x, to_z - z
+        return x * x + z * z < ARRIVED * ARRIVED and abs(to_y - y) < self.body.height
 
     def teleport(self, pos: Vec3, *, yaw: float | None = None) -> None:
         super().teleport(pos, yaw=yaw)

@@ -75,6 +75,7 @@ class StickAction(Action):
 
 class ButtonAction(Action):
     width, neutral = 1, Button()
+    _STATES = tuple(Button(bool(n & HELD), bool(n & PRESSED), bool(n & RELEASED)) for n in range(8))
 
     def __init__(self, bindings: tuple[str, ...]) -> None:
         self.controls = (bindings,)
@@ -87,7 +88,7 @@ class ButtonAction(Action):
         return (HELD * bool(value),)
 
     def decode(self, words: Words) -> Button:
-        return Button(bool(words[0] & HELD), bool(words[0] & PRESSED), bool(words[0] & RELEASED))
+        return self._STATES[words[0] & (HELD | PRESSED | RELEASED)]
 
 
 class AimAction(Action):
@@ -195,6 +196,8 @@ class Layout:
             return words
         edged = list(words)
         for at in self._buttons:
+            if not (words[at] or before[at]):
+                continue
             held, was_held = words[at] & HELD, before[at] & HELD
             pressed = bool(words[at] & PRESSED or held > was_held)
             edged[at] = held | PRESSED * pressed | RELEASED * bool((was_held or pressed) and not held)

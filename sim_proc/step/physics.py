@@ -16,7 +16,14 @@ from sim_proc.maths.elementary import cos
 from sim_proc.maths.functions import Array
 from sim_proc.navigation.baking import Build
 from sim_proc.navigation.navigator import Navigator
-from sim_proc.navigation.steering import REPLAN_TIME, Travellers, find_due, find_headings, steer
+from sim_proc.navigation.steering import (
+    HEADING_WIDTH,
+    REPLAN_TIME,
+    Travellers,
+    find_due,
+    find_headings,
+    steer,
+)
 from sim_proc.step.entities import Character, Mover
 from sim_proc.step.layers import CLIP_LAYER
 from sim_proc.step.roll import Roll, refuse
@@ -24,7 +31,7 @@ from sim_proc.step.stage import Stage
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
-SMALLEST_CELL = 2.0  # metres
+SMALLEST_CELL = 1.0  # metres
 SLOPE_ALLOWANCE = 1e-9  # a ramp of exactly the steepest slope is walkable
 _WALKING = (
     "pos",
@@ -44,6 +51,7 @@ _TRAVELLING = (
     "wish",
     "nav_goal",
     "nav_speed",
+    "_asked",
     "_planned",
     "_waypoint",
     "_manner",
@@ -59,7 +67,8 @@ class Physics:
         self.navigators: dict[Build, Navigator] = {}
         self._store = store
         self._tunings: dict[type[Character], Tuning] = {}
-        self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int64)
+        self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int32)
+        self._strips = np.empty((2, GRID_SIDE), np.int64)
         self._stack = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
         self._spans = np.empty((MAX_SPANS, 2))
         self._reserve(16)
@@ -73,7 +82,14 @@ class Physics:
         self._cells.fill(NOBODY)
         cell_size = max(SMALLEST_CELL, *(table.kind.body.width for table in tables))
         bodies = Bodies(
-            laid.boxes, laid.links, self.roll.owners[:first], self._cells, self._next, *self._known, cell_size
+            laid.boxes,
+            laid.links,
+            self.roll.owners[:first],
+            self._cells,
+            self._strips,
+            self._next,
+            *self._known,
+            cell_size,
         )
         fill_grid(bodies, end)
         self._steer(tables, bodies)
@@ -152,7 +168,9 @@ class Physics:
             if np.count_nonzero(table.column("nav_speed")):
                 going.append((self._planned(table), first, self._tuning(table.kind)))
             first += len(table)
-        headings = np.zeros((first if going else 0, 3))
+        if not going:
+            return
+        headings = np.zeros((first, HEADING_WIDTH))
         for kind, first, _ in going:
             find_headings(kind, headings, first)
         for kind, first, tuning in going:
@@ -160,8 +178,7 @@ class Physics:
 
     def _planned(self, table: Table[Character]) -> Travellers:
         kind, store = Travellers(table.ids(), *table.columns(_TRAVELLING)), self._store
-        replanning = store.tick % max(1, round(REPLAN_TIME * store.tick_rate)) == 0
-        if count := find_due(kind, replanning, self._due):
+        if count := find_due(kind, store.tick, max(1, round(REPLAN_TIME * store.tick_rate)), self._due):
             rows = self._due[:count]
             kind.waypoint[rows], kind.manner[rows] = self.navigator(table.kind).waypoints(
                 kind.pos[rows], kind.planned[rows]

@@ -29,10 +29,10 @@ class Roll:
     def call(self, characters: list[Table[Character]]) -> tuple[int, int]:
         """Lay out all movers and these characters. Return where each of the two ends."""
         movers, layers = self._store.family(Mover), self._stage.layers
-        needed = self._shape_pieces + sum(map(len, movers)) + sum(map(len, characters))
+        needed = self._shape_pieces + sum([t.count for t in movers] + [t.count for t in characters])
         if needed > len(self.owners):
             self._reserve(2 * needed)
-        columns = [(t.peek("pos"), t.peek("size"), t.peek("_shape"), t.peek_ids()) for t in movers]
+        columns = [table.peek_all(("pos", "size", "_shape")) for table in movers]
         if (laid := [column.tobytes() for four in columns for column in four]) != self._laid:
             self._laid, end = None, 0
             for each, (pos, size, shape, ids) in zip(movers, columns, strict=True):
@@ -42,11 +42,12 @@ class Roll:
             self._laid, self._pieces = laid, end
         end = self._pieces
         for table in characters:
-            kind, body = table.kind, table.kind.body
-            rows = table.peek_ids(), table.peek("pos"), table.peek("crouched")
-            standing = Standing(*rows, body.width, body.height, body._low, layers.bit(kind.layer))
+            (feet, crouched, ids), body = table.peek_all(("pos", "crouched")), table.kind.body
+            standing = Standing(
+                ids, feet, crouched, body.width, body.height, body._low, layers.bit(table.kind.layer)
+            )
             refuse(table, "pos", lay_characters(standing, self.solids, self.owners, end))
-            end += len(rows[0])
+            end += table.count
         return self._pieces, end
 
     def on(self, layers: int) -> Solids:

@@ -74,7 +74,9 @@ class Rows(Sequence[E]):
         return table.handles(np.flatnonzero(mask))
 
     def _handles(self) -> list[E]:
-        return [entity for table in self._store.family(self._kind) for entity in table.handles()]
+        return [
+            entity for table in self._store.family(self._kind) if table.count for entity in table.handles()
+        ]
 
     def _only_table(self) -> Table[E]:
         tables = self._store.family(self._kind)

@@ -65,6 +65,7 @@ class ReadWorld(Queries):
         "_notes",
         "_rewind_to",
         "_saves",
+        "_states",
         "_store",
         "dt",
     )
@@ -75,6 +76,7 @@ class ReadWorld(Queries):
         self._itinerary = itinerary
         self._layout = layout
         self._journey: Journey = store.table(Journey).handles()[0]
+        self._states: dict[type[State], Any] = {}
         self._here: tuple[int, Physics] | None = None
         # These two do not outlive a tick.
         self._events: list[Event[Any]] = []
@@ -141,7 +143,10 @@ class ReadWorld(Queries):
         return self._layout.decode(self._store.seats.get(seat, self._layout.neutral))  # type: ignore[return-value]
 
     def state(self, kind: type[S]) -> S:
-        return self._store.table(_subclass(kind, State)).handles()[0]
+        if kind not in self._states:
+            self._states[kind] = self._store.table(_subclass(kind, State)).handles()[0]
+        state: S = self._states[kind]
+        return state
 
     def all(self, kind: type[E]) -> Rows[E]:
         return Rows(self._store, _subclass(kind, Entity))

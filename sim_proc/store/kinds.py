@@ -43,7 +43,7 @@ class Field(property):
         self.blank: NDArray[Any] = np.zeros((1, *codec.shape), codec.dtype)  # a row that holds the default
         if default is not REQUIRED:
             self.put(self.blank.reshape(-1).data, 0, default)
-        read, put = codec.read, self.put
+        read, write = codec.read, codec.write
 
         def get_number(handle: "Row") -> Any:
             return handle._cells[index][handle._row]
@@ -54,7 +54,10 @@ class Field(property):
         def set_(handle: "Row", value: Any) -> None:
             if handle._table.store.read_only:
                 raise RuntimeError(f"{self.label}: {READ_ONLY}")
-            put(handle._cells[index], handle._row, value)
+            try:
+                write(handle._cells[index], handle._row, value)
+            except (TypeError, ValueError, OverflowError):
+                self.put(handle._cells[index], handle._row, value)  # which says what is wrong
 
         super().__init__(get_number if type(codec).read is Codec.read else get, set_)
 

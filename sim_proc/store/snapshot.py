@@ -22,6 +22,7 @@ from sim_proc.store.store import Store, Words
 from sim_proc.store.table import Table
 
 SNAPSHOT_VERSION = 1
+FEW_ROWS = 64
 _encoder = msgspec.msgpack.Encoder()
 
 
@@ -53,10 +54,9 @@ def _image(store: Store) -> _Image:
 
 
 def _table_image(table: Table[Any]) -> _TableImage | None:
-    columns = {}
-    for name in sorted(table.fields):
-        column, field = table.column(name), table.fields[name]
-        if _holds_only(column, field.blank.tobytes()):
+    columns, names = {}, tuple(sorted(table.fields))
+    for name, column in zip(names, table.columns(names) if table.count else (), strict=False):
+        if _holds_only(column, (field := table.fields[name]).blank.tobytes()):
             continue
         # The bits of a NaN differ between processors, so no digest of one could be trusted.
         if column.dtype == np.float64 and np.isnan(column.min()):
@@ -72,5 +72,7 @@ def _table_image(table: Table[Any]) -> _TableImage | None:
 
 def _holds_only(column: NDArray[Any], blank: bytes) -> bool:
     """By bits, since -0.0 equals 0.0."""
+    if len(column) <= FEW_ROWS:
+        return column.tobytes() == blank * len(column)
     cells = column.tobytes() if column[:1].tobytes() == blank else None
-    return not len(column) or (cells is not None and cells.startswith(memoryview(cells)[len(blank) :]))
+    return cells is not None and cells.startswith(memoryview(cells)[len(blank) :])

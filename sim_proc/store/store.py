@@ -44,7 +44,7 @@ class Store:
 
     def peopled(self, kind: type[R]) -> list[Table[R]]:
         """Those of the family that have rows."""
-        return [table for table in self.family(kind) if len(table)]
+        return [table for table in self.family(kind) if table.count]
 
     def close_gaps(self) -> None:
         """After each change, so that the tables are alike whether or not anything presents them."""

@@ -49,6 +49,7 @@ class Table(Generic[R]):
         self.store = store
         self.tag = tag_of(self.name)
         self.spawned = 0
+        self.count = 0  # of live rows
         self._used = 0
         self._gaps: list[int] = []
         self._handles: dict[int, R] = {}  # by id
@@ -63,7 +64,7 @@ class Table(Generic[R]):
         self.reset()
 
     def __len__(self) -> int:
-        return self._used - len(self._gaps)
+        return self.count
 
     def add(self, values: Mapping[str, Any]) -> R:
         check_names(self.kind, values, self._required)
@@ -88,6 +89,7 @@ class Table(Generic[R]):
         if handle._row < 0:
             _Despawned(self.name).refuse()
         self._gaps.append(handle._row)
+        self.count -= 1
         self.store.gapped[self] = None
         self._retire(self._handles.pop(handle._id))
 
@@ -115,12 +117,22 @@ class Table(Generic[R]):
         """A copy or view of a column's live rows, which moves nothing."""
         return self._live(self._arrays[name])
 
+    def peek_all(self, names: tuple[str, ...]) -> list[NDArray[Any]]:
+        """As `peek`, and then the ids."""
+        if self._gaps:
+            return [*map(self.peek, names), self.peek_ids()]
+        if (key := (*names, "")) not in self._views:
+            self._views[key] = [*map(self.peek, names), self.peek_ids()]
+        return self._views[key]
+
     def peek_ids(self) -> NDArray[np.int64]:
         return self._live(self._ids)
 
     def handles(self, places: NDArray[np.intp] | None = None) -> list[R]:
         """Handles on all live rows, or on those at `places` among them."""
         self._visited |= places is None
+        if places is None and not self._gaps and len(self._handles) == self._used:
+            return list(map(self._handles.__getitem__, self._id_cells[: self._used]))
         rows: Any = range(self._used) if places is None else places.tolist()
         if self._gaps:
             live = np.delete(np.arange(self._used), self._gaps)
@@ -190,7 +202,7 @@ class Table(Generic[R]):
         handle._row, handle._cells = -1, _Despawned(self.name)
 
     def _resize(self, used: int) -> None:
-        self._used = used
+        self._used, self.count = used, used - len(self._gaps)
         self._views.clear()
         while self._lent:
             self._lent.popitem()[1].flags.writeable = False

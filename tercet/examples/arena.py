@@ -6,7 +6,10 @@ import tercet as tc
 from tercet import Vec2, Vec3, World
 
 SPEED, DAMAGE, RELOAD, RESPAWN = 7.0, 34, 15, 120  # the last two are in ticks
+MAX_DRONES = 32
 TEAM_COLORS = ("azure", "orange", "lime", "pink", "gold", "purple", "teal", "red")
+
+HELP = "WASD: walk    Click: fire    Space: jump    C: crouch    E: call a drone    R: next start"
 
 HOP = tc.Cue(tc.Sound("builtin:jump", gain=0.5, rate_variance=0.06))
 DUST = tc.Effect(count=10, emitter=tc.ConeEmitter(speed=(1, 2), half_angle=1.4), lifetime=0.4, color="sand")
@@ -28,6 +31,7 @@ class Pad(tc.Input):
     jump: tc.Button = tc.button("space", "pad_south")
     fire: tc.Button = tc.button("mouse_left", "f")
     crouch: tc.Button = tc.button("ctrl", "c")
+    summon: tc.Button = tc.button("e")
     warp: tc.Button = tc.button("r", "pad_north")
 
 
@@ -42,6 +46,10 @@ class Player(Fighter):
     seat: int
     start: int
     score: int = 0
+
+
+class Target(tc.Mover):
+    look = tc.Look("builtin:sphere", color="gold")
 
 
 class Drone(Fighter):
@@ -89,8 +97,7 @@ ARENA = tc.Level(
     tc.Box(Vec3(0, 0.45, 0), Vec3(4, 0.3, 4), color="gold"),
     *[box for x in (-1, 1) for z in (-1, 1) for box in quarter(x, z)],
     *[start(seat) for seat in range(16)],
-    *[tc.place(Drone, pos=Vec3(side, 2.4, side), yaw=side) for side in (-14, 14)],
-    tc.place(tc.Pickup, pos=Vec3(0, 1.4, 0), gives="health", amount=50, most=100, respawn=10, tint="lime"),
+    *[tc.place(Target, pos=Vec3(x, 4, z)) for x in (-14, 14) for z in (-14, 14)],
 )
 
 
@@ -132,6 +139,10 @@ def shoot(w: World, player: Player, aim: tc.Aim) -> None:
         w.cue(SPARKS, at=hit.point, direction=hit.normal)
         if isinstance(hit.entity, Fighter) and hit.entity.health > 0:
             player.score += wound(w, hit.entity, DAMAGE)
+        elif isinstance(hit.entity, Target):
+            player.score += 1
+            w.cue(BURST, source=hit.entity)
+            hit.entity.teleport(w.rng.choice(w.starts).pos + Vec3(0, 4, 0))
         elif isinstance(hit.entity, tc.Switch):
             w.fire(hit.entity, by=player)
 
@@ -153,6 +164,8 @@ def run(w: World) -> None:
                 w.cue(DUST, at=player.pos)
         if (pad.fire.held or pad.fire.pressed) and w.tick >= player.ready_on:
             shoot(w, player, pad.look)
+        if pad.summon.pressed and len(w.all(Drone)) < MAX_DRONES:
+            w.spawn(Drone, pos=w.rng.choice(w.starts).pos).navigate(player.pos, speed=4)
         if pad.warp.pressed or player.pos.y < abyss:
             send_home(w, player)
 
@@ -175,26 +188,18 @@ def view(w: tc.ReadWorld, seat: int) -> tc.View:
     hud = [tc.Text("+" if me.health else "Down!", "center", size=20 if me.health else 56), health]
     hud.append(tc.Text(f"Score {me.score}", "bottom_right"))
     if w.tick * w.dt < 6:
-        hud.append(
-            tc.Text(
-                "WASD: walk    Click: fire    Space: jump    C: crouch    R: next start", "bottom", size=20
-            )
-        )
+        hud.append(tc.Text(HELP, "bottom", size=20))
     return tc.View(camera=tc.FirstPerson(me), hud=hud)
 
 
 def bot(w: tc.ReadWorld, seat: int) -> Pad:
-    """Wanders, turns away from what is ahead, hops now and then, and fires in bursts at whoever is near."""
+    """Wanders, turns away from what is ahead, hops now and then, and fires in bursts at what it sees."""
     me = player_in(w, seat)
     ahead = tc.Aim(me.yaw).direction
     slowed = me.grounded and me.velocity.length < 0.4 * SPEED
-    foes = (
-        [each for each in w.near(Fighter, me.pos, 12) if each is not me and each.health]
-        if w.tick % 120 > 90
-        else []
-    )
-    if foes and w.sees(me, foes[0]):
-        way = foes[0].center - me.eyes
+    foes = [*w.all(Fighter), *w.all(Target)] if w.tick % 180 > 150 else []
+    if foe := next((each for each in foes if each is not me and w.sees(me, each)), None):
+        way = foe.center - me.eyes
         aim = tc.Aim(tc.atan2(way.x, way.z), tc.atan2(way.y, way.replace(y=0).length))
         return Pad(move=Vec2(-ahead.z, ahead.x), look=aim, fire=tc.Button(held=True))
     if slowed or w.ray(me.center, ahead, 2.5):

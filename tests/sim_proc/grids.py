@@ -4,7 +4,7 @@ from math import sqrt
 
 import numpy as np
 
-from sim_proc.navigation.search import ARRIVED, NOWHERE, SIDES, graph_of
+from sim_proc.navigation.search import ARRIVED, NOWHERE, SIDES, graph_of, in_tiles
 
 NAMES = "8room_000", "maze512-32-0", "random512-10-0"
 
@@ -12,8 +12,9 @@ NAMES = "8room_000", "maze512-32-0", "random512-10-0"
 def read_grid(path):
     """The graph, and each cell's node."""
     free = np.pad([[char == "." for char in row] for row in path.read_text().split()[7:]], 1)
-    nodes = np.where(free, free.cumsum().reshape(free.shape) - 1, NOWHERE).astype(np.int32)
-    ahead = np.column_stack([np.roll(nodes, (-x, -z), axis=(0, 1))[free] for x, z in SIDES])
+    cells, nodes = np.argwhere(free)[in_tiles(*np.nonzero(free))], np.full(free.shape, NOWHERE, np.int32)
+    nodes[*cells.T] = np.arange(len(cells))
+    ahead = np.column_stack([nodes[*(cells + side).T] for side in SIDES])
     return graph_of(ahead, np.zeros(ahead.shape, bool), np.zeros(len(ahead), bool)), nodes[1:-1, 1:-1]
 
 

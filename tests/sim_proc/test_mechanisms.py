@@ -273,7 +273,7 @@ MAPS = ["e0m1", "e1m1", "e2m4", "lqdm2", "lqdm11", "old-start", "start"]
 
 def places_at(w, mechanism, around):
     """Where a player fits, close by."""
-    half = mechanism.size / 2
+    half = mechanism.size / 2 + Vec3(0, 0.5, 0)
     x, y, z = np.meshgrid(*(np.linspace(-side - around, side + around, 7) for side in half))
     centers = np.column_stack((x.ravel(), y.ravel(), z.ravel())) + mechanism.pos
     free = centers[~w.overlaps(centers, Vec3(0.71, 1.76, 0.71), layers=["level", "clip", "movers"])]
@@ -315,11 +315,11 @@ def test_every_door_button_lift_train_and_teleport_of_a_real_map_works_in_arena(
             me.teleport(spot)
             jumps = me._teleports
             sim.play(idle, seconds=0.1)
-            if (
-                worked := me._teleports > jumps
-                if isinstance(it, tc.Teleport)
-                else it.pos != before or getattr(it, "is_open", False)
-            ):
+            if isinstance(it, tc.Teleport):
+                worked = me._teleports > jumps
+            else:  # some doors are there to be removed
+                worked = not it.alive or it.pos != before or getattr(it, "is_open", False)
+            if worked:
                 break
         if isinstance(it, tc.Lift) and not it.starts_open:
             low = me.pos.y

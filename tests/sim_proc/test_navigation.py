@@ -111,22 +111,35 @@ def test_a_teleport_is_a_way(compiled):
     assert sim.world.all(Walker).one().navigate(THERE, speed=6)
 
 
+def test_a_lift_is_a_way(compiled):
+    sim = sim_of(
+        YARD,
+        tc.Box(Vec3(0, 2, 6), Vec3(9, 4, 8)),
+        tc.place(tc.Lift, pos=Vec3(3, -0.2, 0.5)),
+        tc.place(Walker, pos=HERE),
+    )
+    sim.world.all(Walker).one().navigate(Vec3(0, 4, 6), speed=6)
+    sim.play(seconds=8)
+    assert sim.world.all(Walker).one().navigate(Vec3(0, 4, 6), speed=6)
+
+
 def crowds():
     """Two, which change places through one doorway."""
     spots = [Vec3(x - 3, 0, side * (z + 4)) for side in (-1, 1) for x in range(5) for z in range(3)]
-    sim = sim_of(
+    return sim_of(
         YARD,
         *wall(3, at=0),
         *(tc.place(Walker, pos=at, nav_goal=at.replace(z=-at.z), nav_speed=4) for at in spots),
     )
-    return sim, sim.world.all(Walker).column(Walker.pos)
 
 
 def test_two_crowds_pass_each_other_in_a_doorway(compiled):
-    sim, pos = crowds()
-    before = np.sign(pos[:, 2])
-    sim.play(seconds=25)
-    assert (pos[:, 2] * before < -2).all()
+    walkers = (sim := crowds()).world.all(Walker)
+    for _ in range(50):
+        sim.play(seconds=0.5)
+        for through in [each for each in walkers if each.pos.z / each.nav_goal.z > 0.6]:
+            sim.world.despawn(through)
+    assert not walkers
 
 
 def test_a_crowd_keeps_apart_and_shares_one_field(compiled):
@@ -140,7 +153,7 @@ def test_a_crowd_keeps_apart_and_shares_one_field(compiled):
 
 
 def test_a_chase_is_the_same_after_a_restore_and_with_no_caches(compiled):
-    (straight, _), (forgetful, _) = crowds(), crowds()
+    straight, forgetful = crowds(), crowds()
     for _ in range(150):
         straight.step(), forgetful.step()
         put_back(forgetful.world._store, copy_of(forgetful.world._store))
@@ -183,8 +196,7 @@ def test_actors_walk_to_nearly_all_goals_that_the_controller_can_reach(name, com
     heights = np.array([goal.y for goal, _ in errands])
     doors = sum(door.is_open or door._steady_until > 0 for door in w.all(tc.Door))
     print(
-        f"{200 - len(actors)} of 200, among {len(places)} places; {np.ptp(heights):.1f} m of height, {doors} doors"
+        f"{200 - len(actors)} of 200, among {len(places)} places; {np.ptp(heights):.0f} m high, {doors} doors"
     )
-    print([(a.pos, g, a._manner) for a, g in actors.items()][:12])
     assert len(places) > 1000 and np.ptp(heights) > 4 and (doors or name == "lqdm2")
     assert len(actors) <= 10
