@@ -76,7 +76,7 @@ class Level:
             listed = _listed(places, MOST_LISTED).replace(", line", ",")
             said.append(f"{listed}: skipped {len(places)} that are patches, or open or flat brushes")
         if types := sorted({keys["type"][:60] for keys in self.unknown}):
-            said.append(f"the game has no kind for these types of entity: {_listed(types, 50)}")
+            said.append(f"these types of entity have no kind, and are not spawned: {_listed(types, 50)}")
         return [f"{reading.path}: {text}" for text in said]
 
 

@@ -93,7 +93,43 @@ def stars(_map):
     return tc.Game("Stars", level=level, systems=[orbit])
 
 
-RUNS = {"yard": (lambda _map: yard.game, 400), "crowd": (crowd, 300), "stars": (stars, 150)}
+class Fox(tc.Character):
+    seat: int = 0
+
+
+class Hound(tc.Actor):
+    def think(self, w):
+        fox = w.all(Fox).one()
+        if goal := fox.pos if w.sees(self, fox) else self.heard():
+            self.navigate(goal, 5)
+
+
+def chase(_map):
+    """Actors who see, hear and find their way, over rough ground and through a door."""
+
+    def flee(w):
+        fox = w.all(Fox).one()
+        fox.navigate(Vec3(10, 0.5, 10), 2)
+        if w.tick % 40 == 0:
+            w.noise(fox.pos, 25)
+
+    level = tc.Level(
+        tc.Heightfield([[tc.noise(x, z) / 2 for x in range(7)] for z in range(7)], cell_size=2),
+        *(tc.Box(Vec3(x, 1.5, 6), Vec3(5, 3, 0.5)) for x in (2.5, 9.5)),
+        tc.place(tc.Door, pos=Vec3(6, 1.5, 6), size=Vec3(2, 3, 0.3)),
+        tc.place(tc.Lift, pos=Vec3(10, 0.4, 10)),
+        tc.place(Fox, pos=Vec3(9, 1, 8)),
+        *(tc.place(Hound, pos=Vec3(1 + 2 * n, 1, 2)) for n in range(5)),
+    )
+    return tc.Game("Chase", level=level, systems=[flee])
+
+
+RUNS = {
+    "yard": (lambda _map: yard.game, 400),
+    "crowd": (crowd, 300),
+    "stars": (stars, 150),
+    "chase": (chase, 200),
+}
 
 
 def digests(name, path, mode):

@@ -10,6 +10,7 @@ from PIL import Image
 
 import tercet as tc
 from protocol.assets import BUILTIN_MODELS
+from protocol.messages import Camera, LookOrder
 from render_proc import lettering
 from render_proc.models import builtin
 from tercet import Vec3
@@ -17,6 +18,7 @@ from tercet.examples import arena, yard
 from tests.protocol.gltf_files import square, write
 from tests.protocol.snapshots import batch
 from tests.render_proc.studio import AHEAD, SIDE, Studio, extent, red
+from tests.sim_proc.test_quake import brush, entity
 
 GOLDEN = Path(__file__).parent / "golden"
 
@@ -26,6 +28,25 @@ def test_a_texture_is_upright_unmirrored_and_in_its_own_colours(studio, tmp_path
     picture = studio.shoot(batch([AHEAD], look=tc.Look("square.gltf")))
     corners = picture[[50, 50, 78, 78], [50, 78, 50, 78]]
     assert corners == pytest.approx(np.array([(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)]), abs=4)
+
+
+@pytest.mark.parametrize(
+    ("alignment", "order"),
+    [
+        ("0 0 0 2 2", [0, 1, 2, 3]),
+        ("16 0 0 2 2", [1, 0, 3, 2]),
+        ("[ 1 0 0 0 ] [ 0 0 1 0 ] 0 2 2", [2, 3, 0, 1]),
+    ],
+)
+def test_a_maps_texture_lies_as_its_editor_shows_it(studio, tmp_path, alignment, order):
+    """The wall is seen from the south, where the Standard form is upright and unmirrored."""
+    colors = np.array([(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 0, 255)], np.uint8)
+    (tmp_path / "Textures").mkdir()
+    Image.fromarray(colors.reshape(2, 2, 3).repeat(16, 0).repeat(16, 1)).save(tmp_path / "Textures/Wall.PNG")
+    (tmp_path / "a.map").write_text(entity("worldspawn", brush((0, 0, 0), (64, 8, 64), "wALL", alignment)))
+    view = Camera(Vec3(1, 1, 0), 4.0, np.pi, 0.0, 0.0, 0.95, 0, LookOrder(1, np.pi, 0.0))
+    picture = studio.build(*tc.Level.load(tmp_path / "a.map")._parts).shoot(view=view)
+    assert np.array_equal(picture[[50, 50, 78, 78], [50, 78, 50, 78]] > 60, colors[order] > 0)
 
 
 def test_things_appear_where_they_are_and_nearer_ones_hide_them(studio):

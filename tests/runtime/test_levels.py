@@ -27,7 +27,10 @@ game = tc.Game("Cave", systems=[lambda w: w.finish(**{t.mood.name: str(t.lair) f
 MISTAKES = [
     ({"type": "button", "target": "gate"}, "has 'gate' in `target`, and nothing has that name"),
     ({"type": "key", "name": "iron", "at": [0, 1, 0]}, "'iron', opens no door"),
-    ({"type": "key", "name": "k", "target": "k", "at": [0, -0.5, 0]}, "inside a solid, where it cannot be found"),
+    (
+        {"type": "key", "name": "k", "target": "k", "at": [0, -0.5, 0]},
+        "inside a solid, where it cannot be found",
+    ),
     ({"type": "door", "key": "gold", "at": [5, 1, 5]}, "needs the key 'gold', which is not in the level"),
     ({"type": "player_spawn", "at": [0, -0.6, 0]}, "the start at (0, -0.6, 0) is inside a solid"),
     ({"type": "player_spawn", "at": [30, 0, 0]}, "the start at (30, 0, 0) is over nothing"),
@@ -72,7 +75,9 @@ def test_a_sound_level_has_no_problems(tercet, tmp_path):
 
 def test_check_follows_the_exits_and_names_the_line_of_a_map(tercet, tmp_path):
     (tmp_path / "cave.py").write_text(GAME)
-    (tmp_path / "a.map").write_text(ROOM + entity("trigger_changelevel", brush((0, 0, 0), (9, 9, 9)), map="b"))
+    (tmp_path / "a.map").write_text(
+        ROOM + entity("trigger_changelevel", brush((0, 0, 0), (9, 9, 9)), map="b")
+    )
     (tmp_path / "B.MAP").write_text(ROOM + entity("cave_troll", origin="900 0 24"))
     said = tercet("check", "cave.py", "--level", "a.map", "--json")
     (problem,) = said.lines[0]["problems"]
@@ -83,7 +88,9 @@ def test_check_follows_the_exits_and_names_the_line_of_a_map(tercet, tmp_path):
 def test_what_the_editor_is_told_of_a_kind_is_read_back_from_a_map(tercet, tmp_path):
     (tmp_path / "cave.py").write_text(GAME)
     assert tercet("editor", "cave.py", "tb").code == 0
-    settings, schema = (json.loads((tmp_path / "tb" / n).read_text()) for n in ("GameConfig.cfg", "level.schema.json"))
+    settings, schema = (
+        json.loads((tmp_path / "tb" / n).read_text()) for n in ("GameConfig.cfg", "level.schema.json")
+    )
     jsonschema.Draft202012Validator.check_schema(schema)
     fgd = (tmp_path / "tb" / settings["entities"]["definitions"][0]).read_text()
     assert settings["name"] == "Cave" and re.search(r"@SolidClass .* = door :", fgd)

@@ -67,7 +67,7 @@ def test_the_frozen_sample_opens_whole():
     assert [part.name for part in level._parts if isinstance(part, tc.Ribbon | tc.Bank)] == ["moat", "keep"]
     sim.play(seconds=4)
     assert w.all(tc.Platform).one().pos == Vec3(15, 1, 15)
-    assert level._warnings() == [f"{SAMPLE}: the game has no kind for these types of entity: dragon"]
+    assert level._warnings() == [f"{SAMPLE}: these types of entity have no kind, and are not spawned: dragon"]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,8 @@ def test_the_frozen_sample_opens_whole():
         KEEP.encode("utf-8-sig"),
         KEEP.encode("utf-16"),
         KEEP.replace("\n", "\r\n"),
-        KEEP.replace("}\n", "}, // the last\n").replace('"name": "The', '/* "a", */ "name": "The')[:-14] + "\n",
+        KEEP.replace("}\n", "}, // the last\n").replace('"name": "The', '/* "a", */ "name": "The')[:-14]
+        + "\n",
         KEEP.replace('"chest"', '"Chest"').replace('"gold", "locked": true', '"GOLD", "Locked": "1"'),
     ],
 )
@@ -143,7 +144,11 @@ def test_an_asset_is_found_whatever_its_case_and_separators(load, tmp_path):
 
 
 def test_typos_and_flat_brushes_get_a_warning(load):
-    text = KEEP.replace('"fogDensity"', '"fogDensty"').replace('"coins"', '"coin"').replace("[4, 2, 4], \"m", "[4, 0, 4], \"m")
+    text = (
+        KEEP.replace('"fogDensity"', '"fogDensty"')
+        .replace('"coins"', '"coin"')
+        .replace('[4, 2, 4], "m', '[4, 0, 4], "m')
+    )
     assert [warning.split(": ", 1)[1] for warning in load(text)._warnings()[:3]] == [
         "the level: 'fogDensty' is not used; did you mean 'fogDensity'?",
         "entities[6]: 'coin' is not used; did you mean 'coins'?",

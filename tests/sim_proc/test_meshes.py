@@ -33,7 +33,11 @@ def test_a_scene_collides_and_its_nodes_become_entities_and_lights(tmp_path):
     lights = [{"type": "point", "intensity": 683 * pi * 5, "range": 7}]
     path = scene(
         tmp_path,
-        {"translation": [1, 0, 2], "rotation": [0, sqrt(0.5), 0, sqrt(0.5)], "extras": {"type": "player_spawn"}},
+        {
+            "translation": [1, 0, 2],
+            "rotation": [0, sqrt(0.5), 0, sqrt(0.5)],
+            "extras": {"type": "player_spawn"},
+        },
         {"name": "Coin.003", "translation": [3, 1, 0], "extras": {"worth": 5}},
         {"translation": [0, 1, 5], "extras": {"type": "door", "travel": [0, 0, 3]}, "children": [4]},
         {"mesh": 0},
@@ -89,7 +93,9 @@ def test_runners_cross_a_hundred_thousand_triangles_without_snagging_or_leaving_
         sim.step()
         assert all(runner.grounded for runner in runners)
     for runner, way in zip(runners, ways, strict=True):
-        assert runner.pos.dot(way) > 60 and 0 <= w.ray(runner.center, DOWN, layers="level").distance - 0.9 < 0.3
+        assert (
+            runner.pos.dot(way) > 60 and 0 <= w.ray(runner.center, DOWN, layers="level").distance - 0.9 < 0.3
+        )
 
 
 def test_one_who_is_put_just_under_the_ground_comes_up():

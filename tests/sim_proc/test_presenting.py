@@ -75,6 +75,68 @@ def test_the_follow_camera_pulls_in_at_a_wall_at_once_and_backs_off_slowly():
     assert 2.75 < cameras[2].distance < 3.3 and cameras[-1].distance == pytest.approx(8, abs=0.05)
 
 
+@pytest.mark.parametrize("yaw", [0.0, 0.3, -0.3, -0.9, -pi / 2, 2.9])
+def test_beside_a_wall_the_camera_neither_jitters_nor_sees_through_it(yaw):
+    """The wall is of many blocks, and the walker rubs along it."""
+    wall = [tc.Box(Vec3(1, 4, z), Vec3(1, 8, 1)) for z in range(-12, 40)]
+    show = following(tc.Follow, *wall, systems=[lambda w: w.all(Walker)[0].walk(Vec3(2, 0, 5))])
+    cameras = [show.tick(tc.Aim(yaw, -0.3))[0].camera for _ in range(240)][1:]
+    lenses = np.array([each.pivot - tc.Aim(yaw, -0.3).direction * each.distance for each in cameras])
+    assert lenses[:, 0].max() < 0.5 - 0.2 and lenses[-1, 2] - lenses[0, 2] > 15
+    assert np.abs(np.diff(lenses[120:], 2, axis=0)).max() < 0.0005
+
+
+def test_an_orbit_turns_by_itself_whatever_the_mouse_does():
+    show = following(lambda me: tc.Orbit(me, yaw=1, speed=0.5))
+    camera = [show.tick(tc.Aim(3.0))[0].camera for _ in range(120)][-1]
+    assert (camera.yaw, camera.slack) == (pytest.approx(2), 0)
+
+
+def test_the_eyes_glide_up_a_stair():
+    stair = tc.Box(Vec3(0, 0.15, 12), Vec3(4, 0.3, 20))
+    show = following(tc.FirstPerson, stair, systems=[lambda w: w.all(Walker)[0].walk(Vec3(0, 0, 4))])
+    rises = np.diff([show.tick()[0].camera.pivot.y for _ in range(90)])
+    assert rises.sum() == pytest.approx(0.3, abs=0.01) and rises.max() < 0.1
+
+
+def test_a_message_is_shown_for_a_while_and_a_new_level_brings_its_own_manifest():
+    class Seated(Walker):
+        seat: int = 0
+
+    bank, sign = tc.Bank("cave", HUM), tc.place(tc.Trigger, message="Mind the gap")
+    game = tc.Game(
+        "Test",
+        level=tc.Level(FLOOR, bank, sign, tc.place(Seated)),
+        levels={"next": tc.Level(FLOOR, FLOOR)},
+        systems=[lambda w: w.tick == 200 and w.go_to("next")],
+    )
+    show = Show(game)
+    first, frames = show.presenter.manifest([]), [show.tick()[0] for _ in range(202)]
+    second = show.presenter.manifest([])
+    assert [[text.text for text in frames[n].hud] for n in (170, 190)] == [["Mind the gap"], []]
+    assert [frames[n].stamp.manifest for n in (199, 200)] == [first.serial, second.serial] == [1, 2]
+    assert [(len(each.scenery.painted), HUM in each.acoustics.sounds) for each in (first, second)] == [
+        (12, True),
+        (24, False),
+    ]
+
+
+def test_each_overlay_outlines_its_own_things():
+    parts = tc.Box(Vec3(0, 1, 3), Vec3(6, 2, 1)), tc.place(tc.Trigger, pos=Vec3(5, 1, 0))
+    level = tc.Level(tc.Box(Vec3(0, -0.5, 0), Vec3(16, 1, 16)), *parts, tc.place(Walker))
+    show = Show(tc.Game("Test", level=level, systems=[lambda w: w.all(Walker)[0].navigate(Vec3(0, 0, 6), 1)]))
+    show.tick()
+
+    def ends(*overlays):
+        frame = show.presenter.present(0.0, tc.Aim(), Staging(overlays=overlays), (0, 0))[0]
+        return np.frombuffer(frame.lines, "f4").reshape(-1, 6)[:, :3]
+
+    assert (len(ends()), len(ends("colliders")), len(ends("triggers"))) == (0, 2 * 36, 2 * 12)
+    assert ends("triggers").mean(axis=0).tolist() == [5, 1, 0] and 3.3 < np.abs(ends("paths")[:, 0]).max() < 4
+    x, y, z = ends("navigation").T
+    assert len(x) > 5000 and not ((y < 1) & (np.abs(x) < 3.3) & (np.abs(z - 3) < 0.8)).any()
+
+
 def test_a_teleport_cuts_the_camera_and_turns_a_first_person():
     show = following(tc.FirstPerson, yaw=1.0)
     first, second = show.tick()[0].camera, show.tick()[0].camera
@@ -85,15 +147,17 @@ def test_a_teleport_cuts_the_camera_and_turns_a_first_person():
 
 
 class Hands:
-    """Arena's controls are forward, left, back, right, jump and warp."""
+    """Arena's controls are forward, left, back, right, jump, and four more."""
 
     def __init__(self):
         self.layout = arena.game._rules.layout
         self.player = Player(self.layout, incarnation=1)
 
     def do(self, held=(), presses=(0,) * 5, yaw=0.0, obeyed=1, commands=(), incarnation=2):
-        down = [control in held for control in range(6)]
-        self.player.receive(Intent(incarnation, down, [*presses, 0], yaw, 0.0, (1, obeyed), list(commands)))
+        down = [control in held for control in range(9)]
+        self.player.receive(
+            Intent(incarnation, down, [*presses, 0, 0, 0, 0], yaw, 0.0, (1, obeyed), list(commands))
+        )
         return self.layout.decode(self.player.take_input(LookOrder(1, pi, 0.0)))
 
 

@@ -154,7 +154,7 @@ def test_a_difference_names_the_kind_the_entity_the_field_and_both_values():
 
 
 def test_only_a_system_can_rewind():
-    with pytest.raises(RuntimeError, match="only a system can rewind"):
+    with pytest.raises(RuntimeError, match="rewind: only a system can"):
         tc.Sim(tc.Game("Early", on_join=lambda w, _seat: w.rewind(1)))
 
 

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 from pathlib import Path
@@ -234,3 +235,26 @@ def test_keys_show_the_frame_report_and_the_atlas(start, screen, tmp_path):
     picture = np.asarray(Image.open(tmp_path / "a.png")).astype(int)
     assert np.ptp(picture[150, 200:310], axis=1).min() == 0  # the atlas is grey, and the grass is not
     assert picture[:40, 200:].min() > 60  # the report's dark outline has gone
+
+
+def test_a_click_presses_a_button_and_an_exit_leads_to_a_level_that_is_then_drawn(start, screen, tmp_path):
+    def room(name, color, *entities):
+        brushes = [{"at": [0, y, 0], "size": [40, 1, 40], "material": "m"} for y in (-0.5, 4)]
+        level = {"materials": {"m": {"baseColor": color}}, "brushes": brushes}
+        (tmp_path / name).write_text(json.dumps(level | {"entities": [{"type": "player_spawn"}, *entities]}))
+
+    button = {"type": "button", "at": [0, 2, 9], "size": [30, 4, 1], "target": "way"}
+    room("a.json", "#0000ff", button, {"type": "exit", "name": "way", "at": [9, 9, 9], "to": "b"})
+    room("b.json", "#ff0000", {"type": "marker"})
+    options = "--level", "a.json", "--record", "a.tape", "--screenshot", "a.png"
+    run = start("play", "arena", *SMALL, *options, env=screen.env)
+    run.ready("sim")
+    screen.do("mousemove 160 90 click 1 sleep 0.2 click 1")
+    wait_for(lambda: "b.json: these types of entity" in run.err, "the next level")
+    drawn = run.next_status()["frames"]
+    run.until("status", lambda status: status["frames"] > drawn + 2)
+    run.process.send_signal(signal.SIGINT)
+    run.ended()
+    floor = np.asarray(Image.open(tmp_path / "a.png"))[130, 160]
+    assert floor[0] > 2 * int(floor[2]) and len(run.complaints) == 1
+    assert start("verify", "arena", "a.tape", "--level", "a.json", "--json").ended().answer["ok"]

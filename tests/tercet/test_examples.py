@@ -60,3 +60,38 @@ def test_warping_or_falling_off_leads_to_the_next_start():
     assert (me.pos.x, me.yaw) == (2, 2)
     sim.play(lambda w, seat: arena.Pad(), seconds=2)
     assert me.pos.x == 3
+
+
+def duel(*parts):
+    """Seat 0 faces seat 1, who stands 8 m away."""
+    starts = tc.Start(tc.Vec3()), tc.Start(tc.Vec3(0, 0, 8)), tc.Start(tc.Vec3(9, 0, 0))
+    sim = tc.Sim(arena.game, level=tc.Level(tc.Box(tc.Vec3(0, -0.5, 0), tc.Vec3(24, 1, 24)), *starts, *parts))
+    sim.join(1)
+    return sim, *sim.world.all(arena.Player)
+
+
+def firing(w, seat):
+    return arena.Pad(fire=tc.Button(held=seat == 0))
+
+
+def test_three_shots_score_and_the_fallen_come_back_elsewhere():
+    sim, me, foe = duel()
+    sim.play(firing, seconds=0.4)
+    assert (foe.health, me.score) == (32, 0)
+    sim.play(firing, seconds=1)
+    assert (foe.health, me.score, me.health) == (0, 1, 100)
+    sim.play(firing, seconds=1.5)
+    assert (foe.health, foe.pos.x, me.score) == (100, 9, 1)
+
+
+def test_a_wall_stops_a_shot():
+    sim, _, foe = duel(tc.Box(tc.Vec3(0, 2, 4), tc.Vec3(2, 4, 0.1)))
+    sim.play(firing, seconds=1)
+    assert foe.health == 100
+
+
+def test_a_drone_that_is_called_comes_and_stings():
+    sim, *players = duel()
+    sim.step(arena.Pad(summon=tc.Button(pressed=True)))
+    sim.play(lambda w, seat: arena.Pad(), seconds=4)
+    assert min(player.health for player in players) < 100
