@@ -9,6 +9,13 @@ from tests.system.pulse import Pulse
 from tests.system.runs import Command
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"screen", "pulse"} & set(item.fixturenames):
+            item.add_marker("alone")
+
+
 @pytest.fixture
 def start(tmp_path):
     commands = []

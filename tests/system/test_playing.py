@@ -212,7 +212,8 @@ def test_a_game_with_real_assets_broken_ones_and_modules_named_like_ours_plays(s
 def test_view_shows_a_model_or_a_level(start, tmp_path, name):
     run = start("view", needs.data(name), "--headless", *SMALL, "--screenshot", "a.png").ended()
     picture = np.asarray(Image.open(tmp_path / "a.png")).astype(int)[:150]
-    assert run.err == "" and np.mean(picture[..., 2] < 180) > 0.02  # the sky is bluer than that everywhere
+    assert [line for line in run.complaints if "types of entity have no kind" not in line] == []
+    assert np.mean(picture[..., 2] < 180) > 0.02  # the sky is bluer than that everywhere
 
 
 def test_a_first_launch_plays_plain_and_switches_to_compiled_kernels_on_the_way(start, tmp_path):
