@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from protocol.files import MIB
 from sim_proc.collision.hulls import MAX_PLANES
+from sim_proc.levels.brushes import FARTHEST
 
 LEVEL_VERSION = 1
 MAX_BYTES = 64 * MIB
@@ -15,6 +16,8 @@ MAX_ITEMS = 100_000  # in any one list
 Number = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Triple = tuple[Number, Number, Number]
+Coordinate = Annotated[float, Meta(ge=-FARTHEST, le=FARTHEST)]
+Place = tuple[Coordinate, Coordinate, Coordinate]
 Quad = tuple[Number, Number, Number, Number]
 Color = Annotated[
     str | Annotated[list[Number], Meta(min_length=3, max_length=4)],
@@ -83,7 +86,7 @@ class Entity(_Object):
     """Its other keys are the fields of its kind."""
 
     type: str
-    at: Triple | None = None
+    at: Place | None = None
     yaw: Number = 0.0
     brushes: Annotated[list[Brush], Meta(max_length=MAX_ITEMS)] = []
     mesh: Mesh | None = None
@@ -101,7 +104,7 @@ class Heightfield(_Object):
 
 class Stop(_Object):
     name: str
-    at: Triple | None = None
+    at: Place | None = None
     wait: Number | None = None
 
 
@@ -121,7 +124,7 @@ class Sky(_Object):
 
 class Level(_Object):
     version: Annotated[int, Meta(ge=1, le=LEVEL_VERSION)] = LEVEL_VERSION
-    name: str = ""
+    name: str | None = None
     fog_color: Color | None = None
     fog_density: Number | None = None
     sky: Sky | None = None

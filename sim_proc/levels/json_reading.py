@@ -46,11 +46,11 @@ def _decoded(reading: Reading) -> written.Level:
         document = reading.document = parsed(decode_text(read_bytes(path, written.MAX_BYTES)))
         if (
             isinstance(document, dict)
-            and isinstance(version := document.get("version"), int)
+            and isinstance(version := document.get("version"), int | float)
             and version > written.LEVEL_VERSION
         ):
             raise ValueError(f"is of version {version}, and this Tercet reads up to {written.LEVEL_VERSION}")
-        return msgspec.convert(document, written.Level)
+        return msgspec.convert(document, written.Level, strict=False)  # 3.0 and "3" are 3
     except BadInput:
         raise
     except json.JSONDecodeError as error:
@@ -70,7 +70,7 @@ def _named(place: str, document: Any) -> str:
     table, unnamed, _ = place.partition("[...]")
     for key, value in document[table].items() if unnamed and table in document else ():
         try:
-            msgspec.convert({table: {key: value}}, written.Level)
+            msgspec.convert({table: {key: value}}, written.Level, strict=False)
         except msgspec.ValidationError:
             return place.replace("[...]", f".{key[:60]}", 1)
     return place
@@ -111,7 +111,7 @@ class _Reader:
         reading, level, parts = self._reading, self._level, self._reading.parts
         with reading.at("the level"):
             reading.name, reading.next = (
-                checks.text(level.name, "name", 256),
+                checks.text(level.name or "", "name", 256),
                 checks.text(level.next or "", "next", LONGEST_LEVEL_NAME),
             )
             reading.step_height = checks.number(level.step_height, "stepHeight", 0, 100)

@@ -40,7 +40,7 @@ def write_level(level: Level, path: Path) -> None:
     else:
         music = level._music.asset if level._music else None
         head = written.Level(
-            name=level.name, music=music, next=level._next or None, step_height=level._step_height
+            name=level.name or None, music=music, next=level._next or None, step_height=level._step_height
         )
         writer = _Writer({"version": written.LEVEL_VERSION, **_plain(head)})
     for part in parts:

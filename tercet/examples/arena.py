@@ -188,7 +188,7 @@ def view(w: tc.ReadWorld, seat: int) -> tc.View:
     hud = [tc.Text("+" if me.health else "Down!", "center", size=20 if me.health else 56), health]
     hud.append(tc.Text(f"Score {me.score}", "bottom_right"))
     if w.tick * w.dt < 6:
-        hud.append(tc.Text(HELP, "bottom", size=20))
+        hud.append(tc.Text(HELP, "top", size=20))
     return tc.View(camera=tc.FirstPerson(me), hud=hud)
 
 

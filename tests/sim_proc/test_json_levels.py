@@ -76,6 +76,7 @@ def test_the_frozen_sample_opens_whole():
         KEEP.encode("utf-8-sig"),
         KEEP.encode("utf-16"),
         KEEP.replace("\n", "\r\n"),
+        KEEP.replace('"version": 1,', '"version": 1.0,', 1).replace('"rows": 2', '"rows": "2"'),
         KEEP.replace("}\n", "}, // the last\n").replace('"name": "The', '/* "a", */ "name": "The')[:-14]
         + "\n",
         KEEP.replace('"chest"', '"Chest"').replace('"gold", "locked": true', '"GOLD", "Locked": "1"'),
@@ -164,6 +165,7 @@ def test_typos_and_flat_brushes_get_a_warning(load):
         ("[10, 1, 0]", "[10, 1]", r"brushes\[1\].at: expected three numbers"),
         ("[10, 1, 0]", "[1e8, 1, 0]", r"brushes\[1\]: .*within 100,000 m"),
         ("[10, 1, 0]", "[NaN, 1, 0]", r"brushes\[1\].at\[0\]|line 15"),
+        ("[0, 1.5, 8]", "[0, 1e9, 8]", r"entities\[2\].at\[1\]: expected float <= 100000"),
         ('"+x"', '"up"', r"brushes\[1\].ramp: "),
         ('"roughness": 0.8', '"roughness": 8', "materials.stone.roughness: expected float <= 1"),
         ('"baseColor": "gold"', '"baseColor": "golt"', "materials.lamp: .*golt"),
