@@ -115,5 +115,7 @@ def test_a_large_level_is_baked_once_and_again_if_its_cache_is_spoilt(tmp_path, 
     first = fingerprint()
     assert (fingerprint(), len(bakes)) == (first, 1)
     (file,) = (tmp_path / "levels").iterdir()
-    file.write_bytes(file.read_bytes()[:-9] + bytes([1] * 9))
+    data = bytearray(file.read_bytes())
+    data[len(data) // 2] ^= 1
+    file.write_bytes(data)
     assert (fingerprint(), fingerprint(), len(bakes)) == (first, first, 2)
