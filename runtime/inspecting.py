@@ -13,6 +13,7 @@ from protocol.files import MIB, check_file, naming, read_text
 from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
 from protocol.ribbons.files import BEAMNG_ENDING, read_ribbons
 from runtime.console import answering, tell
+from sim_proc.levels.gltf import type_in
 from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level, read_level
 from sim_proc.levels.reading import SPAWN, plain, type_of
@@ -91,7 +92,7 @@ def _model(path: Path) -> Facts:
         "clips": len(names),
         "clip_names": names,
     }
-    if any(plain(str(note.properties.get("type"))) == plain(SPAWN) for note in model.notes.values()):
+    if any(note.properties and plain(type_in(note)) == plain(SPAWN) for note in model.notes.values()):
         facts["problems"] = _problems(read_level(path))
     return facts
 

@@ -85,10 +85,6 @@ def value_of(placement: Placement, field: str) -> Any:
     return placement.fields.get(field, placement.kind._fields[field].default)
 
 
-def feet_of(placement: Placement) -> Vec3:
-    return Vec3(*value_of(placement, "pos")) - Vec3(0.0, value_of(placement, "size")[1] / 2, 0.0)
-
-
 def _sheets(forms: list[tuple[Any, int]], layers: Layers, folder: Path) -> Iterator[Sheet]:
     nodes_of, count = (
         cache(lambda name: triangles_by_node(model_at(asset_near(folder, name) or folder / name))),
@@ -171,17 +167,19 @@ def _placed(route: Route, named: dict[str, Placement]) -> Route | None:
 
 
 def _passages(mechanisms: list[Placement], named: dict[str, Placement], targets: frozenset[str]) -> Passages:
-    """Of the teleports that always work, and of lifts."""
+    """Of the teleports that always work, and of the lifts that carry one who stands still."""
     passages = Passages([], [])
     for each in mechanisms:
         its, everyone = partial(value_of, each), not getattr(each.kind, "players_only", True)
         pos, half = Vec3(*its("pos")), Vec3(*its("size")) / 2
         if issubclass(each.kind, Teleport) and everyone and its("target") and its("target") in named:
             if not (its("remote") or its("once") or its("name") in targets):
-                passages.portals.append(Portal(pos - half, pos + half, feet_of(named[its("target")])))
+                end = Vec3(*value_of(named[its("target")], "pos"))
+                passages.portals.append(Portal(pos - half, pos + half, end))
         elif issubclass(each.kind, Lift):
             ends = [pos + Vec3(0.0, half.y, 0.0) + Vec3(*its("travel")) * far for far in (0, 1)]
-            deck, ridden = half.replace(y=0.0), everyone and not its("remote")
+            deck, upright = half.replace(y=0.0), its("travel")[0] == its("travel")[2] == 0
+            ridden = everyone and upright and not (its("remote") or its("starts_open"))
             passages.decks.extend(
                 (end - deck - DECK, end + deck) for end in (ends if ridden else [ends[its("starts_open")]])
             )

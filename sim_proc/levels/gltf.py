@@ -52,10 +52,14 @@ def read_scene(reading: Reading) -> None:
         ]
 
 
-def _entity(note: Note, matrix: Array, form: Mesh, points: Array) -> Written:
+def type_in(note: Note) -> str:
     """With no `type`, its name says what it is: Blender calls the copies of Coin "Coin.001" and so on."""
+    return str(note.properties.get("type") or re.sub(r"\.\d+$", "", note.name))
+
+
+def _entity(note: Note, matrix: Array, form: Mesh, points: Array) -> Written:
     keys = {key: value for key, value in note.properties.items() if key not in ("type", *_MESH_KEYS)}
-    type_ = str(note.properties.get("type") or re.sub(r"\.\d+$", "", note.name))
+    type_ = type_in(note)
     settled = {"pos": Vec3(*matrix[:3, 3].tolist()), "yaw": atan2(float(matrix[0, 2]), float(matrix[2, 2]))}
     if len(points):
         bounds = Vec3(*points.min(axis=0).tolist()), Vec3(*points.max(axis=0).tolist())

@@ -12,6 +12,7 @@ from sim_proc.levels.brushes import FARTHEST
 LEVEL_VERSION = 1
 MAX_BYTES = 64 * MIB
 MAX_ITEMS = 100_000  # in any one list
+PLACING = ("type", "at", "yaw", "brushes", "mesh", "material")  # an entity's keys that are no fields
 
 Number = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -122,13 +123,21 @@ class Sky(_Object):
     exposure: Number = 1.0
 
 
+class Music(_Object):
+    asset: str
+    gain: Number = 1.0
+    loop: bool = True
+    crossfade: Number = 1.5
+    bus: str = "music"
+
+
 class Level(_Object):
     version: Annotated[int, Meta(ge=1, le=LEVEL_VERSION)] = LEVEL_VERSION
     name: str | None = None
     fog_color: Color | None = None
     fog_density: Number | None = None
     sky: Sky | None = None
-    music: str | None = None
+    music: str | Music | None = None
     next: str | None = None
     step_height: Number = 0.4
     materials: dict[str, Material] = {}

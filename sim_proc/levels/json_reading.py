@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from protocol import checks, colors
 from protocol.errors import BadInput
@@ -30,14 +30,25 @@ from sim_proc.step.routes import Route, Stop
 from sim_proc.step.stage import Bounds
 from sim_proc.step.wiring import LONGEST_LEVEL_NAME
 
-_PLACING = ("type", "at", "yaw", "brushes", "mesh", "material")
-
 
 def read_json(reading: Reading) -> None:
     level = _decoded(reading)
-    _note_typos(reading, reading.document, level, "")
+    _note_typos(reading, _tidied(reading.document), level, "")
     reading.counts = {"brushes": len(level.brushes), "entities": len(level.entities)}
     _Reader(reading, level).read()
+
+
+def _tidied(document: Any) -> Any:
+    """Letter case does not count in any key of an entity."""
+    if not (isinstance(document, dict) and isinstance(document.get("entities"), list)):
+        return document
+    entities = [
+        {key.lower() if key.lower() in written.PLACING else key: value for key, value in entity.items()}
+        if isinstance(entity, dict)
+        else entity
+        for entity in document["entities"]
+    ]
+    return document | {"entities": entities}
 
 
 def _decoded(reading: Reading) -> written.Level:
@@ -50,7 +61,7 @@ def _decoded(reading: Reading) -> written.Level:
             and version > written.LEVEL_VERSION
         ):
             raise ValueError(f"is of version {version}, and this Tercet reads up to {written.LEVEL_VERSION}")
-        return msgspec.convert(document, written.Level, strict=False)  # 3.0 and "3" are 3
+        return msgspec.convert(_tidied(document), written.Level, strict=False)  # 3.0 and "3" are 3
     except BadInput:
         raise
     except json.JSONDecodeError as error:
@@ -115,7 +126,10 @@ class _Reader:
                 checks.text(level.next or "", "next", LONGEST_LEVEL_NAME),
             )
             reading.step_height = checks.number(level.step_height, "stepHeight", 0, 100)
-            reading.music = Music(self._asset(level.music, "music")) if level.music else None
+            if music := level.music:
+                keys: dict[str, Any] = {"asset": music} if isinstance(music, str) else asdict(music)
+                keys["asset"] = self._asset(keys["asset"], "music")
+                reading.music = Music(**keys)
             parts.append(self._sky())
         for name, material in level.materials.items():
             with reading.at(place := f"materials.{name[:60]}"):
@@ -265,7 +279,7 @@ class _Reader:
         }
         extents = dict(zip(sets, bounds_of(list(sets.values())), strict=True))
         for number, (entity, raw) in enumerate(
-            zip(entities, reading.document.get("entities", []), strict=True)
+            zip(entities, _tidied(reading.document).get("entities", []), strict=True)
         ):
             with reading.at(place := f"entities[{number}]"):
                 form: Brushes | Mesh | None = sets.get(number)
@@ -274,9 +288,11 @@ class _Reader:
                     bounds = _mesh_bounds(form := self._mesh(entity.mesh))
                 settled: dict[str, Any] = {"yaw": entity.yaw} if "yaw" in raw else {}
                 settled |= {"pos": Vec3(*entity.at)} if entity.at else {}
-                if isinstance(raw.get("material"), str):
+                keys = {key: value for key, value in raw.items() if key not in written.PLACING}
+                if (kind := reading.kind_for(entity.type)) and "material" in kind._fields:
+                    keys |= {"material": raw["material"]} if "material" in raw else {}
+                elif isinstance(raw.get("material"), str):
                     settled["tint"] = self._look_up(raw["material"], place)[0].color
-                keys = {key: value for key, value in raw.items() if key not in _PLACING}
                 reading.add(Written(entity.type, keys, settled, form, bounds), place)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
 from protocol import colors
 from protocol.errors import BadInput
@@ -28,7 +29,9 @@ from sim_proc.levels.reading import SPAWN, ZONE, type_of
 from sim_proc.step.routes import Route
 from sim_proc.step.stage import Placement, Start
 
-_plain = msgspec.to_builtins
+
+def _plain(value: object) -> Any:
+    return msgspec.to_builtins(value, enc_hook=lambda number: np.asarray(number).tolist())
 
 
 def write_level(level: Level, path: Path) -> None:
@@ -38,11 +41,12 @@ def write_level(level: Level, path: Path) -> None:
     if reading is not None and reading.document is not None:
         writer, parts = _Writer(deepcopy(reading.document)), parts[len(reading.parts) :]
     else:
-        music = level._music.asset if level._music else None
+        music = written.Music(**asdict(level._music)) if level._music else None
         head = written.Level(
             name=level.name or None, music=music, next=level._next or None, step_height=level._step_height
         )
         writer = _Writer({"version": written.LEVEL_VERSION, **_plain(head)})
+    writer.types = {kind: name for name, kind in reading.types.items()} if reading else {}
     for part in parts:
         writer.add(part)
     _move_assets(writer.document, level._folder, path.absolute().parent)
@@ -57,6 +61,7 @@ def write_level(level: Level, path: Path) -> None:
 class _Writer:
     def __init__(self, document: dict[str, Any]) -> None:
         self.document = document
+        self.types: dict[type, str] = {}  # as the level's own file calls them
         self._names: dict[object, str] = {}  # of materials
 
     def add(self, part: Part) -> None:
@@ -133,8 +138,8 @@ class _Writer:
             case Shaped(form=Brushes() as brushes):
                 return {**self._entity(part.placement), "brushes": self._brushes(brushes)}
         assert isinstance(part, Placement)
-        fields = {"at" if name == "pos" else name: _value(value) for name, value in part.fields.items()}
-        return {"type": type_of(part.kind), **fields}
+        fields = {_key(name): _value(value) for name, value in part.fields.items()}
+        return {"type": self.types.get(part.kind) or type_of(part.kind), **fields}
 
     def _brushes(self, brushes: Brushes) -> list[written.Brush]:
         made, first = [], 0
@@ -199,6 +204,11 @@ def _mesh(mesh: Mesh) -> written.Mesh:
     return written.Mesh(mesh.model, mesh.pos, mesh.yaw, mesh.scale, bool(mesh.solid), mesh.layer, nodes)
 
 
+def _key(field: str) -> str:
+    """An underscore does not count in a field's name, and so tells it from a key of the format's."""
+    return "at" if field == "pos" else field + "_" * (field != "yaw" and field.lower() in written.PLACING)
+
+
 def _value(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value if isinstance(value, Flag) else value.name
@@ -208,7 +218,7 @@ def _value(value: Any) -> Any:
 def _move_assets(document: dict[str, Any], old: Path, new: Path) -> None:
     meshes = [*document.get("meshes", []), *(entity.get("mesh") for entity in document.get("entities", []))]
     holders = [
-        (document, "music"),
+        (document["music"], "asset") if isinstance(document.get("music"), dict) else (document, "music"),
         *((m, "albedo") for m in document.get("materials", {}).values()),
         *((m, "model") for m in meshes),
     ]

@@ -107,7 +107,9 @@ def _cut_dead_wires(entities: list[MapEntity], kinds: dict[int, type[Entity]]) -
 def _add_entities(
     reading: Reading, entities: list[MapEntity], kinds: dict[int, type[Entity]], maker: BrushMaker
 ) -> None:
-    shaped = [e for e in entities if e.brushes and (id(e) in kinds or e.classname == ZONE)]
+    shaped = [
+        e for e in entities if e.brushes and (id(e) in kinds or e.classname.startswith(("trigger_", ZONE)))
+    ]
     sets = [maker.of([e], as_trigger=not issubclass(kinds.get(id(e), Entity), Mover)) for e in shaped]
     forms: dict[int, tuple[Brushes | None, Bounds | None]] = dict(
         zip(map(id, shaped), zip(sets, bounds_of(sets), strict=True), strict=True)
@@ -132,9 +134,11 @@ def _add_entities(
                     Written(entity.classname, added, fields_of(entity, bounds), form, bounds), place, kind
                 )
             elif kind or not (
-                entity.classname.startswith((*_BUILDING, "light")) or entity.classname in _NOTES
+                entity.classname.startswith(_BUILDING) or _is_light(entity) or entity.classname in _NOTES
             ):
-                standing = entity.classname == SPAWN or (kind and issubclass(kind, Character))
+                standing = (
+                    issubclass(kind, Character) if kind else entity.classname.startswith((SPAWN, "monster_"))
+                )
                 settled = (
                     {}
                     if bounds
@@ -153,12 +157,16 @@ def _add_starts_and_lights(reading: Reading, entities: list[MapEntity]) -> None:
     lit = False
     for entity in entities:
         with reading.at(f"line {entity.line}"):
-            if entity.classname.startswith("light"):
+            if _is_light(entity):
                 reading.parts += [_light(entity), *[Sky(ambient=INDOOR_AMBIENT)] * (not lit)]
                 lit = True
             elif entity.classname == "worldspawn" and "_sun_mangle" in entity.keys:
                 yaw, pitch, _ = keys.numbers(entity, "_sun_mangle", 3)
                 reading.parts.append(Sun(direction=facing(keys.yaw_of(yaw), pitch * DEGREE)))
+
+
+def _is_light(entity: MapEntity) -> bool:
+    return entity.classname.partition("_")[0] == "light"
 
 
 def _light(entity: MapEntity) -> Light:

@@ -124,23 +124,33 @@ class Reading:
             fields = {"pos": (low + high) / 2, "size": high - low, **fields}
         if kind is not None:
             self._place(kind, written, fields, place)
-        elif plain(written.type) == plain(SPAWN):
-            self.parts.append(Start(fields.get("pos", Vec3()), fields.get("yaw", 0.0)))
-        elif plain(written.type) == ZONE:
-            size = (
-                self._extent(written.keys["size"])
-                if "size" in written.keys
-                else fields.get("size", Vec3(2, 2, 2))
-            )
-            self.parts.append(Zone(written.keys.get("name", ""), fields.get("pos", Vec3()), size))
+        elif plain(written.type) in (plain(SPAWN), ZONE):
+            self.parts.append(self._marker(written, fields, place))
         else:
-            where = {"at": list(fields["pos"])} if "pos" in fields else {}
+            where = {
+                key: list(fields[field])
+                for key, field in (("at", "pos"), ("size", "size"))
+                if field in fields
+            }
             self.parts.append(
                 Unknown({**written.keys, "type": written.type, **where, "yaw": fields.get("yaw", 0.0)})
             )
             self.other_names.add(str(written.keys.get("name") or written.keys.get("targetname")))
             return False
         return True
+
+    def _marker(self, written: Written, fields: dict[str, Any], place: str) -> Start | Zone:
+        keys, known = {plain(key): value for key, value in written.keys.items()}, ("pos", "name", "size")
+        self.note_typos(place, [key for key in written.keys if plain(key) not in known], known)
+        pos = (
+            self._converted(Entity._fields["pos"], "pos", keys["pos"])
+            if "pos" in keys
+            else fields.get("pos", Vec3())
+        )
+        if plain(written.type) != ZONE:
+            return Start(pos, fields.get("yaw", 0.0))
+        size = self._extent(keys["size"]) if "size" in keys else fields.get("size", Vec3(2, 2, 2))
+        return Zone(keys.get("name", ""), pos, size)
 
     def _place(self, kind: type[Entity], written: Written, fields: dict[str, Any], place: str) -> None:
         public = {plain(name): each for name, each in kind._fields.items() if not name.startswith("_")}
@@ -155,7 +165,7 @@ class Reading:
                 each := public.get(plain(key)) or public.get(_SYNONYMS.get(plain(key), ""))
             ) is None or each.codec.holds == "entity":
                 unused += [key] * (each is None and not key.startswith("_"))
-            elif value != "" and value is not None:
+            elif value is not None and (value != "" or each.codec.holds == "str"):
                 fields[each.name] = self._converted(each, key, value)
         if issubclass(kind, Key) and "name" not in fields and isinstance(written.keys.get("color"), str):
             fields["name"] = written.keys["color"]

@@ -9,9 +9,9 @@ from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level
 from sim_proc.levels.meshes import asset_near
 from sim_proc.levels.parts import Box, Heightfield, Part, Shaped
-from sim_proc.mechanisms.mechanism import Mechanism
+from sim_proc.mechanisms.mechanism import Mechanism, landing
 from sim_proc.mechanisms.sliders import Door, Platform
-from sim_proc.mechanisms.triggers import Exit, Key, Teleport
+from sim_proc.mechanisms.triggers import Checkpoint, Exit, Key, Teleport
 from sim_proc.step.advance import furnish
 from sim_proc.step.entities import Body, Character
 from sim_proc.step.inputs import Input, Layout
@@ -44,6 +44,7 @@ class _Review:
         self._names = self._mechanisms | other_names
         self._keys = {value_of(p, "name") for p in placed if issubclass(p.kind, Key)}
         self._locks = {value_of(p, "key") for p in placed if issubclass(p.kind, Door)} - {""}
+        self._destinations = {value_of(p, "target") for p in placed if issubclass(p.kind, Teleport)} - {""}
         self._world = World(Store(0), Itinerary(level, {}, tuple), Layout(Input))
         furnish(self._world)
 
@@ -84,6 +85,11 @@ class _Review:
                 yield f"{this} has {its(field)!r} in `{field}`, and nothing has that name"
         if issubclass(kind, Teleport) and not its("target"):
             yield f"{this} has no target"
+        if issubclass(kind, Checkpoint) or its("name") in self._destinations:
+            feet = landing(self._world, pos, Vec3(*its("size")))
+            yield from self._of_spawn(
+                f"one who is sent to the {kind.__name__.removeprefix('tc.')}", feet, Body()
+            )
         if issubclass(kind, Door) and its("key") and its("key") not in self._keys:
             yield f"{this} needs the key {its('key')!r}, which is not in the level"
         if issubclass(kind, Key) and its("name") not in self._locks and not its("target"):

@@ -4,9 +4,9 @@ from types import NoneType
 from typing import Annotated, Any, ClassVar
 
 from protocol.effects import Cue
-from protocol.vectors import Vec3
+from protocol.vectors import UP, Vec3
 from sim_proc.collision.bodies import Sensor
-from sim_proc.step.entities import Character, Sized
+from sim_proc.step.entities import Character, Entity, Sized
 from sim_proc.step.wiring import Event, Happening, Name, Pulse
 from sim_proc.step.world import World
 from sim_proc.store.codecs import MaxLength
@@ -35,11 +35,6 @@ class Mechanism(Sized):
     message: Annotated[str, MaxLength(LONGEST_MESSAGE)] = ""
     _wake: int = UNBEGUN
 
-    @property
-    def _feet(self) -> Vec3:
-        """Where a character who is sent to it stands."""
-        return self.pos - Vec3(0.0, self.size.y / 2, 0.0)
-
     def _begin(self, w: World) -> None:
         pass
 
@@ -60,14 +55,14 @@ class Mechanism(Sized):
         w._events.append(Event(what, self, who, stop))
 
     def _go_off(self, w: World, by: Character | None) -> None:
-        if self.cue is not None:
-            w.cue(self.cue, source=self)
         tell(w, by, self.message)
-        self._send(w, by)
+        self._send(w, by, self.target, self)
 
-    def _send(self, w: World, by: Character | None) -> None:
+    def _send(self, w: World, by: Character | None, target: str, heard_at: Entity) -> None:
+        if self.cue is not None:
+            w.cue(self.cue, source=heard_at)
         pulse: dict[str, Any] = {"due": w.tick + _ticks(w, self.delay), "sender": self.id, "by": by}
-        for name, removes in ((self.target, False), (self.removes, True)):
+        for name, removes in ((target, False), (self.removes, True)):
             if name:
                 w._store.table(Pulse).add({"name": name, "removes": removes, **pulse})
 
@@ -84,6 +79,18 @@ class Relay(Mechanism):
         self._counted = (self._counted + 1) % max(1, self.count)
         if self._counted == 0:
             self._go_off(w, by)
+
+
+def landing(w: World, pos: Vec3, size: Vec3) -> Vec3:
+    """Where one who is sent to a mechanism stands: on a floor within it, or else at its bottom."""
+    physics, bottom = w._physics, pos.y - size.y / 2
+    for height in (pos.y, pos.y + size.y / 2):
+        above, reach = pos.replace(y=height), height - bottom
+        if (
+            depth := physics.cast(above.array[None], -UP.array[None], reach, physics.scenery()).distances[0]
+        ) < reach:
+            return pos.replace(y=height - float(depth))
+    return pos.replace(y=bottom)
 
 
 def tell(w: World, who: Character | None, message: str) -> None:

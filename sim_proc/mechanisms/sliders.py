@@ -11,7 +11,7 @@ from protocol.sounds import InverseRolloff, Sound
 from protocol.vectors import ZERO, Vec3
 from sim_proc.collision.bodies import Sensor
 from sim_proc.maths.functions import Array
-from sim_proc.mechanisms.mechanism import Mechanism, named, tell
+from sim_proc.mechanisms.mechanism import NEVER, Mechanism, named, tell
 from sim_proc.mechanisms.triggers import Key
 from sim_proc.step.entities import Character, Mover
 from sim_proc.step.routes import Route, Stop
@@ -60,6 +60,7 @@ class Slider(Block):
     _home: Vec3 = ZERO
     _open: bool = False
     _moving: bool = False
+    _leaving: bool = False  # and the game has not been told
     _steady_until: int = 0
 
     @property
@@ -69,7 +70,7 @@ class Slider(Block):
 
     def set_open(self, opened: bool) -> None:
         if opened != self._open:
-            self._open, self._moving = opened, True
+            self._open, self._moving, self._leaving = opened, True, True
             self._wake = min(self._wake, self._table.store.tick)
 
     def _begin(self, w: World) -> None:
@@ -84,6 +85,7 @@ class Slider(Block):
             self.set_open(False)
         elif w.tick >= self._steady_until and self._turns_back() and self._is_blocked(w):
             self._open, self._steady_until = not self._open, w.tick + round(GRACE / w.dt)
+        self._depart(w, None)
         if self._glide(w, self._home + self.travel if self._open else self._home, self.speed):
             self._moving, self._steady_until = False, w.tick + round(REST / w.dt)
             self._sleep(w, self.wait if self._open else -1)
@@ -95,9 +97,14 @@ class Slider(Block):
     def _start(self, w: World, opened: bool, by: Character | None) -> None:
         self.set_open(opened)
         self._steady_until = 0
-        self._raise(w, "depart", by, "home" if opened else "open")
+        self._depart(w, by)
         if opened:
             self._go_off(w, by)
+
+    def _depart(self, w: World, by: Character | None) -> None:
+        if self._leaving:
+            self._leaving = False
+            self._raise(w, "depart", by, "home" if self._open else "open")
 
 
 @built_in
@@ -142,15 +149,14 @@ class Door(Slider):
 
     def _go_off(self, w: World, by: Character | None) -> None:
         """Its message is for those whom it keeps out."""
-        self._send(w, by)
+        self._send(w, by, self.target, self)
 
     @staticmethod
     def _obstacles(table: Table[Any]) -> Array:
         """One that opens for anyone counts as open."""
         remote, opened, home = (table.peek(name) for name in ("remote", "_open", "_home"))
-        opened = opened | ~(remote | (table.peek("key")[:, 0] > 0))
-        pos, half = home + table.peek("travel") * opened[:, None], np.abs(table.peek("size")) / 2
-        return np.concatenate((pos - half, pos + half), axis=1)
+        opened = opened | ~(remote | (table.peek("key")[:, 0] > 0) | table.kind.players_only)
+        return _boxes(home + table.peek("travel") * opened[:, None], table.peek("size"))
 
 
 @built_in
@@ -205,7 +211,9 @@ class Switch(Slider):
 
     @staticmethod
     def _obstacles(table: Table[Any]) -> Array:
-        return np.empty((0, 6))
+        """One that was pressed for good may have left its place free."""
+        gone = table.peek("_open") & (table.peek("wait") < 0)
+        return _boxes(table.peek("_home") + table.peek("travel") * gone[:, None], table.peek("size"))
 
 
 @built_in
@@ -248,13 +256,22 @@ class Platform(Block):
             self._raise(w, "depart", stop=route.stops[self._stop].name)
             self._stop, self._moving = ahead, True
         stop = route.stops[self._stop]
+        to = (stop.pos or ZERO) + self.offset
         if self._is_blocked(w):
-            self._wake = w.tick + 1
-        elif self._glide(w, (stop.pos or ZERO) + self.offset, self.speed):
+            self.pos -= (to - self.pos).normalized() * (2 * self.speed * w.dt)  # out of whoever it is
+            self._sleep(w, REST)
+        elif self._glide(w, to, self.speed):
             self._moving = False
             self._sleep(w, self.wait if stop.wait is None else stop.wait)
             self._raise(w, "arrive", stop=stop.name)
+            self._go_off(w, None)
 
     @staticmethod
     def _obstacles(table: Table[Any]) -> Array:
-        return np.empty((0, 6))
+        parked = table.peek("_wake") == NEVER
+        return _boxes(table.peek("pos")[parked], table.peek("size")[parked])
+
+
+def _boxes(pos: Array, size: Array) -> Array:
+    half = np.abs(size) / 2
+    return np.concatenate((pos - half, pos + half), axis=1)

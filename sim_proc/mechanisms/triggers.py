@@ -8,7 +8,7 @@ from protocol.looks import Look
 from protocol.sounds import Sound
 from protocol.vectors import Vec3
 from sim_proc.collision.bodies import Sensor
-from sim_proc.mechanisms.mechanism import Mechanism, named, tell
+from sim_proc.mechanisms.mechanism import Mechanism, landing, named, tell
 from sim_proc.step.entities import Character
 from sim_proc.step.wiring import Contact, LevelName, Name, Waymark
 from sim_proc.step.world import World
@@ -62,11 +62,10 @@ class Teleport(Trigger):
     def _touched(self, w: World, who: Character, anew: bool) -> None:
         if (self._live if self.remote else anew) and not self._spent and (ends := named(w, self.target)):
             self._spent = self.once
-            who.teleport(ends[0]._feet, yaw=ends[0].yaw)
+            who.teleport(landing(w, ends[0].pos, ends[0].size), yaw=ends[0].yaw)
             w._store.table(Contact).add({"trigger": ARRIVING, "who": who.id})
             tell(w, who, self.message)
-            if self.cue is not None:
-                w.cue(self.cue, source=who)
+            self._send(w, who, "", who)
 
 
 @built_in
@@ -76,12 +75,12 @@ class Checkpoint(Trigger):
     def _touched(self, w: World, who: Character, anew: bool) -> None:
         if not anew:
             return
-        marks = w._store.table(Waymark)
+        marks, feet = w._store.table(Waymark), landing(w, self.pos, self.size)
         earlier = [mark for mark in marks.handles() if mark.who == who.id]
-        if not earlier or earlier[0].pos != self._feet:
+        if not earlier or earlier[0].pos != feet:
             for mark in earlier:
                 marks.remove(mark)
-            marks.add({"who": who.id, "pos": self._feet, "yaw": self.yaw})
+            marks.add({"who": who.id, "pos": feet, "yaw": self.yaw})
             self._fired(w, who)
 
 

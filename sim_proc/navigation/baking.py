@@ -82,9 +82,18 @@ def bake_floors(level: Solids, passages: Passages, build: Build) -> Arrays:
     arrays: Arrays = {"lattice": np.array(lattice), "heights": floors.bottoms + 0.0, "stacks": stacks}
     arrays["columns"] = floors.columns.astype(np.int32)
     so_far = floors_of(arrays | dict.fromkeys(Graph._fields, ahead), build)
-    for portal in passages.portals:
-        inside, beyond = _inside(portal, floors, lattice, build), node_at(so_far, portal.destination)
-        if beyond != NOWHERE and not inside[beyond]:
+    ends = [node_at(so_far, portal.destination) for portal in passages.portals]
+    for portal, beyond in zip(passages.portals, ends, strict=True):
+        inside = _inside(portal, floors, lattice, build)
+        if beyond == NOWHERE or inside[beyond]:
+            continue
+        if any(inside[end] for end in ends if end != NOWHERE):
+            # Those who arrive in it must be able to walk out, so only a step in from its rim leads away.
+            outward = (ahead != NOWHERE) & ~inside[ahead]
+            rim = inside & outward.any(axis=1)
+            inward = rim[:, None] & ~outward
+            ahead[inward], drops[inward], brinks[rim] = beyond, True, True
+        else:
             ahead[inside], drops[inside], brinks[inside] = (beyond, NOWHERE, NOWHERE, NOWHERE), True, True
     return arrays | graph_of(ahead, drops, brinks)._asdict()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
@@ -70,11 +71,13 @@ class Rules:
                 table.column("_shape")[:] = 0
         journey.level, journey.code, journey.began = name, xxh3_64_intdigest(name.encode()) >> 1, store.tick
         world._held.clear()
-        players = [p for table in store.family(Character) if table.kind._is_player() for p in table.handles()]
-        furnish(world)
+        comers: list[Any] = [each for table in store.family(Character) for each in table.handles()]
+        players = {(type(each), each.seat): each for each in comers if each._is_player()}
+        for each in comers:
+            each.nav_speed = 0.0
+            world.respawn(each)
+        furnish(world, players)
         _bake_floors(world)
-        for player in players:
-            world.respawn(player)
         for seat in () if players else store.seats:
             _run(self.on_join, world, seat)
 
@@ -84,9 +87,14 @@ class Rules:
         return issubclass(kind, State) or (issubclass(kind, Character) and kind._is_player())
 
 
-def furnish(world: World) -> None:
+def furnish(world: World, players: Mapping[tuple[type, int], Character] = {}) -> None:
+    """A player who is here already, by kind and seat, takes the place of one that the level would spawn."""
     for placement in world._stage.placements:
-        world.spawn(placement.kind, **placement.fields)
+        placed: Any = world.spawn(placement.kind, **placement.fields)
+        if players and (player := players.get((placement.kind, getattr(placed, "seat", -1)))):
+            player.teleport(placed.pos, yaw=placed.yaw)
+            world.despawn(placed)
+    world._store.close_gaps()
     begin_mechanisms(world)
 
 

@@ -34,6 +34,7 @@ MISTAKES = [
     ({"type": "door", "key": "gold", "at": [5, 1, 5]}, "needs the key 'gold', which is not in the level"),
     ({"type": "player_spawn", "at": [0, -0.6, 0]}, "the start at (0, -0.6, 0) is inside a solid"),
     ({"type": "player_spawn", "at": [30, 0, 0]}, "the start at (30, 0, 0) is over nothing"),
+    ({"type": "checkpoint", "at": [30, 1, 0]}, "sent to the Checkpoint at (30, 0, 0) is over nothing"),
     ({"type": "teleport"}, "has no target"),
     ({"type": "platform", "route": "r"}, "follows the route 'r', which is not in the level"),
     ({"type": "exit", "to": "cellar"}, "leads to 'cellar', which is missing"),

@@ -1,6 +1,7 @@
 import json
 from enum import Enum
 from pathlib import Path
+from typing import Annotated
 
 import jsonschema
 import numpy as np
@@ -14,6 +15,7 @@ from protocol.errors import BadInput
 from sim_proc.levels.json_format import schema
 from tercet import Vec3
 from tests import needs
+from tests.sim_proc.test_quake import ROOM, brush, entity
 
 SAMPLE = Path(__file__).with_name("samples") / "keep-v1.json"
 KEEP = SAMPLE.read_text(encoding="utf-8")
@@ -134,6 +136,48 @@ def test_a_real_map_saved_as_json_plays_the_same(tmp_path, name, compiled):
     assert first.digest == second.digest and len(again.unknown) == len(level.unknown) > 0
     ways, eyes = np.random.default_rng(1).normal(size=(2000, 3)), first.world.starts[0].pos + Vec3(0, 1, 0)
     assert np.array_equal(first.world.rays(eyes, ways), second.world.rays(eyes, ways))
+
+
+def test_odd_fields_numpy_numbers_and_the_musics_gain_survive_a_save(tmp_path):
+    class Crate(tc.Entity):
+        type: Annotated[str, tc.MaxLength(9)] = "plain"
+        material: Annotated[str, tc.MaxLength(9)] = "wood"
+        label: Annotated[str, tc.MaxLength(9)] = "fragile"
+
+    music, ground = (
+        tc.Music("builtin:win", gain=0.2),
+        tc.Heightfield(np.zeros((2, 2)), cell_size=np.float64(2)),
+    )
+    parts = (
+        tc.Box(Vec3(*np.zeros(3)), Vec3(*np.ones(3))),
+        tc.place(Crate, type="ammo", material="iron", label=""),
+    )
+    tc.Level(*parts, ground, music=music).save(tmp_path / "a.json")
+    again = tc.Level.load(tmp_path / "a.json", kinds=[Crate])
+    crate = sim_on(again).world.all(Crate).one()
+    assert (crate.type, crate.material, crate.label, again._music) == ("ammo", "iron", "", music)
+
+
+def test_a_maps_own_types_and_unknown_volumes_survive_a_save(tmp_path):
+    class Grunt(tc.Actor):
+        pass
+
+    things = [entity(name, origin="0 0 24") for name in ("monster_army", "monster_dog", "lighthouse")]
+    (tmp_path / "a.map").write_text(
+        ROOM + "".join(things) + entity("trigger_hurt", brush((0, 0, 0), (64, 32, 32)))
+    )
+    tc.Level.load(tmp_path / "a.map", kinds={"monster_army": Grunt}).save(tmp_path / "a.json")
+    kinds = {"monster_army": Grunt, "monster_dog": Grunt, "trigger_hurt": tc.Trigger}
+    w = sim_on(again := tc.Level.load(tmp_path / "a.json", kinds=kinds)).world
+    assert [grunt.pos for grunt in w.all(Grunt)] == [Vec3()] * 2 and again.unknown[0]["type"] == "lighthouse"
+    assert (w.all(tc.Trigger).one().pos, w.all(tc.Trigger).one().size) == (Vec3(1, 0.5, -0.5), Vec3(2, 1, 1))
+
+
+def test_no_key_of_an_entity_is_dropped_in_silence(load):
+    zone = {"Type": "zone", "At": [1, 2, 3], "Name": "z", "sise": 1}
+    level = load({"entities": [zone, {"type": "player_spawn", "pos": [4, 5, 6]}]})
+    assert level._parts[-2:] == (tc.Zone("z", Vec3(1, 2, 3), Vec3(2, 2, 2)), tc.Start(Vec3(4, 5, 6)))
+    assert "did you mean 'size'?" in level._warnings()[0]
 
 
 def test_an_asset_is_found_whatever_its_case_and_separators(load, tmp_path):

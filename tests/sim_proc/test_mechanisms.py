@@ -327,3 +327,50 @@ def test_every_door_button_lift_train_and_teleport_of_a_real_map_works_in_arena(
             worked = me.pos.y - low > it.travel.y - 1.5
         tried, failed = tried + 1, failed + [repr(it)] * (not worked)
     assert tried and not failed
+
+
+@pytest.mark.parametrize("height", [-1, 0, 1])
+def test_a_checkpoint_that_is_sunk_into_the_floor_leads_to_that_floor(height):
+    play = Play(tc.place(tc.Checkpoint, pos=Vec3(0, height, 4), size=Vec3(4, 6, 4))).go(2, NORTH)
+    play.w.respawn(play.me)
+    assert play.me.pos == pytest.approx((0, 0, 4), abs=0.01)
+
+
+def test_a_placed_player_is_not_doubled_and_companions_come_along():
+    play = Play(tc.Start(Vec3(5, 0, 5)), carry=[Hero, Walker]).go(1, NORTH)
+    pet = play.w.spawn(Walker, pos=Vec3(50, 0, 50), nav_speed=3)
+    play.game._rules._change_level(play.w, "")
+    assert play.w.all(Hero).one() is play.me
+    assert (play.me.pos, pet.pos, pet.nav_speed) == (Vec3(), Vec3(5, 0, 5), 0)
+
+
+def test_a_slider_tells_of_every_departure():
+    play = Play(tc.place(tc.Door, pos=Vec3(9, 0, 9), wait=0.5))
+    play.w.all(tc.Door).one().set_open(True)
+    assert play.go(2).log == [("depart", "home"), ("arrive", "open"), ("depart", "open"), ("arrive", "home")]
+
+
+def test_a_platform_keeps_its_rider_on_deck_under_a_ceiling():
+    play = Play(
+        tc.place(tc.Platform, pos=Vec3(0, -0.1, 0), travel=Vec3(0, 6, 0)),
+        tc.Box(Vec3(0, 4, 0), Vec3(9, 1, 9)),
+    )
+    platform = play.w.all(tc.Platform).one()
+    assert max(abs(play.go(0.1).me.pos.y - platform.pos.y - 0.2) for _ in range(90)) < 0.06 < platform.pos.y
+
+
+def test_doors_teleports_and_platforms_go_off_like_the_rest():
+    class Creaky(tc.Door):
+        cue = tc.Cue(tc.Sound("builtin:hurt"))
+
+    play = Play(
+        tc.place(Creaky, pos=Vec3(0, 1, 1.5), removes="a"),
+        tc.place(tc.Teleport, pos=Vec3(0, 1, 0), target="end", removes="b"),
+        tc.place(tc.Platform, pos=Vec3(9, 0, 0), wait=0, removes="c"),
+        *(tc.place(tc.Relay, name=name) for name in ("a", "b", "c", "end")),
+    )
+    heard = []
+    for _ in range(9):
+        play.game._rules.step(play.w, {0: ()})
+        heard += [signal.what for signal in play.w._cues]
+    assert [relay.name for relay in play.w.all(tc.Relay)] == ["end"] and Creaky.cue in heard

@@ -111,6 +111,36 @@ def test_a_teleport_is_a_way(compiled):
     assert sim.world.all(Walker).one().navigate(THERE, speed=6)
 
 
+def arrives(*parts, seconds=8):
+    sim = sim_of(YARD, *parts, tc.place(Walker, pos=HERE, nav_goal=THERE, nav_speed=6))
+    sim.play(seconds=seconds)
+    return sim.world.all(Walker).one().navigate(THERE, speed=6)
+
+
+def test_two_teleports_that_lead_to_each_other_are_a_way(compiled):
+    ends = [("a", "b", -6), ("b", "a", 6)]
+    assert arrives(
+        *wall(0.1), *(tc.place(tc.Teleport, pos=Vec3(-6, 1, z), name=a, target=b) for a, b, z in ends)
+    )
+
+
+class StaffDoor(tc.Door):
+    players_only = True
+
+
+@pytest.mark.parametrize("kind", [tc.Switch, tc.Platform, StaffDoor])
+def test_it_goes_round_a_mechanism_that_will_not_move_for_it(kind, compiled):
+    assert arrives(tc.place(kind, pos=Vec3(0, 1, 0), size=Vec3(9, 2, 1), remote=kind is tc.Platform))
+
+
+@pytest.mark.parametrize("fields", [{"starts_open": True}, {"remote": True}, {"travel": Vec3(1, 4, 0)}])
+def test_a_lift_that_would_not_carry_it_is_no_way(fields, compiled):
+    sim = sim_of(
+        YARD, tc.Box(Vec3(0, 2, 6), Vec3(9, 4, 8)), tc.place(tc.Lift, pos=Vec3(3, -0.2, 0.5), **fields)
+    )
+    assert sim.world.path(Walker, HERE, Vec3(0, 4, 6)) is None
+
+
 def test_a_lift_is_a_way(compiled):
     sim = sim_of(
         YARD,
