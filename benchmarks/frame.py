@@ -112,10 +112,10 @@ def panda():
     )
     light.setInitialState(core.RenderState.make(core.ShaderAttrib.make(only_depth, 1), 1))
     base.render.setLight(sun)
-    vertex = _peer_shader(_PEER_VERTEX, "ambient.glsl", "level.vert")
-    fragment = _peer_shader(_PEER_FRAGMENT, "display.glsl", "level.frag")
+    vertex = _peer_shader(_PEER_VERTEX, "level_surface.glsl", "ambient.glsl", "level.vert")
+    fragment = _peer_shader(_PEER_FRAGMENT, "level_surface.glsl", "display.glsl", "level.frag")
     base.render.setShader(core.Shader.make(core.Shader.SL_GLSL, vertex, fragment))
-    base.render.setShaderInputs(face_paint=(*linear("gray"), 0), opacity=1.0)
+    base.render.setShaderInputs(face_paint=(*linear("gray"), 0), opacity=1.0, moved=(0, 0, 0))
     base.camLens.setMinFov(degrees(FOV)), base.camLens.setNearFar(0.08, 4000)
     base.disableMouse(), base.setBackgroundColor(0.6, 0.75, 0.9)
     numbers = count()
@@ -128,6 +128,9 @@ def panda():
             base.camera.lookAt(z_up(*pivot(number)))
             base.graphicsEngine.renderFrame()
         picture = base.win.getScreenshot()  # which waits for the rasteriser
+        assert len(np.unique(np.frombuffer(picture.getRamImage(), np.uint8))) > 50, (
+            "its shader did not compile"
+        )
         if PICTURES:
             picture.write(f"{PICTURES}/peer.png")
 

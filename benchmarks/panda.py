@@ -16,6 +16,7 @@ def show_base(size):
             (
                 *settings,
                 "gl-version 3 3",
+                "textures-power-2 none",
                 "notify-level fatal",
                 "notify-level-display fatal",
                 "print-pipe-types 0",

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `sim` never meets a window."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -186,6 +188,7 @@ def parser() -> ArgumentParser:
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # or Python spends half a second on collecting numba before it exits
     try:
         given = parser().parse_args(sys.argv[1:] or ["--help"])
         sys.exit(given.run(given))

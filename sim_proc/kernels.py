@@ -13,6 +13,7 @@ _COLLISION = bodies, casts, controller, moves, nearby, trace, vectors, walls
 KERNELS = KernelLoader(*(module.__name__ for module in (*_COLLISION, elementary, floors, search, steering)))
 
 LOADING_TIME, COMPILING_TIME = 0.5, 5.0  # seconds of plain stepping after which each is worth its wait
+WORTH_LOADING = 5000  # ticks
 
 
 class Patience:
@@ -22,6 +23,11 @@ class Patience:
         self.announce: Callable[[str], None] = lambda _text: None
         self._spent = 0.0
         self._since = 0.0
+
+    def expect(self, ticks: int) -> None:
+        """So many are worth loading the kernels for at once."""
+        if ticks >= WORTH_LOADING and not KERNELS.compiled and KERNELS.available and KERNELS.cached:
+            KERNELS.load_now()
 
     def __enter__(self) -> None:
         self._since = perf_counter()

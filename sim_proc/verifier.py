@@ -12,6 +12,7 @@ def verify(game: Game, tape: TapeSource, *, level: Level | None = None) -> Verdi
     """Give `level` for a run that was not played on the game's own. A bad tape is a verdict, not an error."""
     try:
         with streamed(tape) as reader:
+            PATIENCE.expect(reader.count_ticks())
             playback = Playback(game, reader, level)
             while playback.verdict is None:
                 with PATIENCE:

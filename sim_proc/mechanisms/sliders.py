@@ -115,6 +115,7 @@ class Door(Slider):
     players_only = False
     _sensor: ClassVar[Sensor | None] = Sensor(1.5, 0.25, 0.25, exact=False, crowds=False)
     _sensed_at: ClassVar[str] = "_home"
+    _obstacle_fields = "_home", "_open", "key", "remote", "size", "travel"
     speed: float = 2.5
     wait: float = 3.0
     key: Name = ""
@@ -166,6 +167,7 @@ class Lift(Slider):
     look = Look("builtin:cube", color="teal")
     players_only = False
     _sensor: ClassVar[Sensor | None] = Sensor(-0.75, 0.25, 0.0, exact=False)
+    _obstacle_fields = ()
     size: Vec3 = Vec3(3.0, 0.4, 3.0)
     travel: Vec3 = Vec3(0.0, 4.0, 0.0)
     speed: float = 1.6
@@ -196,6 +198,7 @@ class Switch(Slider):
     cue = Cue(Sound("builtin:click"))
     sound = None
     _sensor: ClassVar[Sensor | None] = Sensor(0.05, 0.05, 0.05, exact=True)
+    _obstacle_fields = "_home", "_open", "size", "travel", "wait"
     size: Vec3 = Vec3(0.5, 0.5, 0.5)
 
     def _touched(self, w: World, who: Character, anew: bool) -> None:
@@ -221,6 +224,7 @@ class Platform(Block):
     """It follows a route, or else goes `travel` and back. A wait below 0 lasts until it is fired."""
 
     look = Look("builtin:cube", color="sand")
+    _obstacle_fields = "_wake", "pos", "size"
     size: Vec3 = Vec3(3.0, 0.4, 3.0)
     route: Name = ""
     travel: Vec3 = ZERO

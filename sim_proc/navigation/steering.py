@@ -12,13 +12,14 @@ from sim_proc.navigation.floors import CAREFUL, DIRECT, LOST, ONWARD, WARY
 
 UNPLANNED = 0  # a manner
 GOAL, HEADING_WIDTH = 3, 6  # a row of headings is a direction, and the goal that it serves if any
-# All plan on the same tick, so that one field serves them while a goal moves. Those who are far from it
-# take up its new place only every few times.
-REPLAN_TIME, FAR_REPLANS = 0.2, 5
+# All plan on the same tick, so that one field serves them while a goal moves. Only those who have it
+# straight ahead take up its new place each time: for the others, a field is large, and changes little.
+REPLAN_TIME = 0.2
+NEAR_REPLANS, FAR_REPLANS = 5, 10
 CAREFUL_SPEED, YIELD_TIME = 2.5, 0.4
 RIGHT_OF_WAY = (0.8, 0.0, 0.6)  # of two who meet, the one that heads more this way goes on
 # In metres.
-NEAR_GOAL = 8.0
+NEAR_GOAL, FAR_GOAL = 8.0, 24.0
 NEW_GOAL, NEAR_WAYPOINT, ARRIVAL, ELBOW_ROOM, FARTHEST_WAYPOINT = 3.0, 0.6, 0.05, 0.45, 40.0
 
 
@@ -33,6 +34,7 @@ class Travellers(NamedTuple):
     planned: FloatRows  # the goal as it was when the field was chosen
     waypoint: FloatRows
     manner: Ints
+    steered: FloatRows  # the wish that it was last given
     yield_left: Floats  # seconds for which it backs away from those who come the other way
 
 
@@ -48,13 +50,15 @@ def find_due(kind: Travellers, tick: int, period: int, rows: Ints) -> int:
     for row in range(len(kind.ids)):
         if not kind.speed[row] > 0:
             kind.manner[row] = UNPLANNED
+            save(kind.steered, row, 0, NOTHING)
             continue
         pos, goal, manner = load(kind.pos, row, 0), load(kind.goal, row, 0), kind.manner[row]
         away = _length(subtract(goal, pos))
         anew = manner == UNPLANNED or _length(subtract(goal, load(kind.asked, row, 0))) > max(
             NEW_GOAL, away / 2
         )
-        anew = anew or tick % (period if away < NEAR_GOAL else period * FAR_REPLANS) == 0
+        replans = 1 if manner == DIRECT else NEAR_REPLANS if away < FAR_GOAL else FAR_REPLANS
+        anew = anew or tick % (period * replans) == 0
         if anew:
             # From afar, goals that are close together are one.
             if not (away > NEAR_GOAL and _length(subtract(goal, shared)) < min(away / 4, NEAR_GOAL / 2)):
@@ -65,7 +69,7 @@ def find_due(kind: Travellers, tick: int, period: int, rows: Ints) -> int:
         passing = manner == CAREFUL or (
             manner in (ONWARD, WARY) and not NEAR_WAYPOINT < left < FARTHEST_WAYPOINT
         )
-        if anew or passing or tick % period == 0:
+        if anew or passing or tick % (period * (2 if manner == ONWARD and away > NEAR_GOAL else 1)) == 0:
             rows[count], count = row, count + 1
     return count
 
@@ -149,6 +153,9 @@ def steer(
         kind.yield_left[row] = max(0.0, kind.yield_left[row] - tuning.dt)
         if not speed > 0 or load(kind.wish, row, 0) != NOTHING:
             continue
+        if manner == ONWARD and (tick + kind.ids[row]) % 2 == 1:  # in the open, every other tick will do
+            save(kind.wish, row, 0, load(kind.steered, row, 0))
+            continue
         if manner in (DIRECT, LOST):
             if left < ARRIVAL:
                 kind.speed[row] = 0.0 if manner == DIRECT else speed
@@ -174,4 +181,5 @@ def steer(
             side = 0.8 if (int(tick * tuning.dt * 3) + kind.ids[row]) % 2 == 0 else -0.8
             heading = add(scale(heading, 0.6), scale(_right(heading), side))
         heading = add(heading, scale(push, 0.2 if wary else 1.0))
-        save(kind.wish, row, 0, scale(heading, speed / max(1.0, _length(heading))))
+        save(kind.steered, row, 0, scale(heading, speed / max(1.0, _length(heading))))
+        save(kind.wish, row, 0, load(kind.steered, row, 0))

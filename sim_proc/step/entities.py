@@ -130,6 +130,7 @@ class Mover(Sized):
 
     _settings: ClassVar[dict[str, tuple[type, ...]]] = {**Entity._settings, "layer": (str,)}
     layer: ClassVar[str] = "movers"
+    _obstacle_fields: ClassVar[tuple[str, ...]] = "pos", "size"  # all that `_obstacles` reads
 
     def move_toward(self, target: Vec3, speed: float) -> bool:
         """Go one tick's way, never past the target. Return whether it is there."""
@@ -164,6 +165,7 @@ class Character(Entity):
     _planned: Vec3 = ZERO
     _waypoint: Vec3 = ZERO
     _manner: int = 0
+    _steered: Vec3 = ZERO
     _yield_left: float = 0.0
     _coyote_left: float = 0.0
     _jump_left: float = 0.0

@@ -166,6 +166,9 @@ class Input:
         return made
 
 
+_IDLE = (0,)  # a button, as most are on most ticks
+
+
 class Layout:
     """Where each action of an input class lies among a seat's words."""
 
@@ -188,7 +191,12 @@ class Layout:
         return words
 
     def decode(self, words: Words) -> Input:
-        return self.kind._of({name: action.decode(words[span]) for name, action, span in self._spans})
+        made = object.__new__(self.kind)
+        values = made.__dict__
+        for name, action, span in self._spans:
+            part = words[span]
+            values[name] = action.neutral if part == _IDLE else action.decode(part)
+        return made
 
     def with_edges(self, words: Words, before: Words) -> Words:
         """Work out which buttons went down or up, so that no input can claim the impossible."""

@@ -55,8 +55,10 @@ _TRAVELLING = (
     "_planned",
     "_waypoint",
     "_manner",
+    "_steered",
     "_yield_left",
 )
+_SPEED = _TRAVELLING.index("nav_speed")
 
 
 class Physics:
@@ -67,6 +69,7 @@ class Physics:
         self.navigators: dict[Build, Navigator] = {}
         self._store = store
         self._tunings: dict[type[Character], Tuning] = {}
+        self._obstacles: dict[Table[Mover], tuple[list[bytes], Array]] = {}
         self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int32)
         self._strips = np.empty((2, GRID_SIDE), np.int64)
         self._stack = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
@@ -80,7 +83,7 @@ class Physics:
         if end > len(self._next):
             self._reserve(2 * end)
         self._cells.fill(NOBODY)
-        cell_size = max(SMALLEST_CELL, *(table.kind.body.width for table in tables))
+        cell_size = max(SMALLEST_CELL, *[table.kind.body.width for table in tables])
         bodies = Bodies(
             laid.boxes,
             laid.links,
@@ -116,7 +119,7 @@ class Physics:
         if build not in self.navigators:
             self.navigators[build] = Navigator(self.stage.floors(build), build)
         movers = (table for table in self._store.peopled(Mover) if bit(table.kind.layer) & tuning.blockers)
-        self.navigators[build].avoid([table.kind._obstacles(table) for table in movers])
+        self.navigators[build].avoid([self._obstacles_of(table) for table in movers])
         return self.navigators[build]
 
     def mask(self, layers: Iterable[str] | None) -> int:
@@ -162,10 +165,16 @@ class Physics:
         walls: list[int] = counts.tolist()
         return walls
 
+    def _obstacles_of(self, table: Table[Mover]) -> Array:
+        state = [column.tobytes() for column in table.peek_all(table.kind._obstacle_fields)]
+        if table not in self._obstacles or self._obstacles[table][0] != state:
+            self._obstacles[table] = state, table.kind._obstacles(table)
+        return self._obstacles[table][1]
+
     def _steer(self, tables: list[Table[Character]], bodies: Bodies) -> None:
         going, first = [], len(bodies.ids)
         for table in tables:
-            if np.count_nonzero(table.column("nav_speed")):
+            if table.columns(_TRAVELLING)[_SPEED].tobytes() != bytes(8 * table.count):
                 going.append((self._planned(table), first, self._tuning(table.kind)))
             first += len(table)
         if not going:

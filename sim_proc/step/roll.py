@@ -13,6 +13,8 @@ from sim_proc.step.stage import Stage
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
+_BOXED = "pos", "size", "_shape"
+
 
 class Roll:
     """The movers' pieces come first, then the characters, kind by kind."""
@@ -29,16 +31,21 @@ class Roll:
     def call(self, characters: list[Table[Character]]) -> tuple[int, int]:
         """Lay out all movers and these characters. Return where each of the two ends."""
         movers, layers = self._store.family(Mover), self._stage.layers
-        needed = self._shape_pieces + sum([t.count for t in movers] + [t.count for t in characters])
+        needed, laid = self._shape_pieces, list[bytes]()
+        for table in characters:
+            needed += table.count
+        for mover in movers:
+            needed += mover.count
+            laid += map(np.ndarray.tobytes, mover.peek_all(_BOXED))
         if needed > len(self.owners):
             self._reserve(2 * needed)
-        columns = [table.peek_all(("pos", "size", "_shape")) for table in movers]
-        if (laid := [column.tobytes() for four in columns for column in four]) != self._laid:
+        if laid != self._laid:
             self._laid, end = None, 0
-            for each, (pos, size, shape, ids) in zip(movers, columns, strict=True):
-                boxed, layer = Boxed(pos, size, shape), layers.bit(each.kind.layer)
+            for mover in movers:
+                pos, size, shape, ids = mover.peek_all(_BOXED)
+                boxed, layer = Boxed(pos, size, shape), layers.bit(mover.kind.layer)
                 end = lay_movers(self._stage.shapes, boxed, ids, layer, self.solids, self.owners, end)
-                refuse(each, "pos or size", max(NOBODY, -1 - end))
+                refuse(mover, "pos or size", max(NOBODY, -1 - end))
             self._laid, self._pieces = laid, end
         end = self._pieces
         for table in characters:

@@ -56,7 +56,7 @@ class Table(Generic[R]):
         self._required = [name for name, field in self.fields.items() if field.default is REQUIRED]
         self._ids: NDArray[np.int64] = np.empty(0, np.int64)
         self._arrays = {name: field.blank[:0] for name, field in self.fields.items()}
-        self._views: dict[tuple[str, ...], list[NDArray[Any]]] = {}
+        self._views: dict[str | tuple[str, ...], list[NDArray[Any]]] = {}
         self._lent: dict[str, NDArray[Any]] = {}
         self._visited = False  # whether the game has looped over all rows since gaps last closed
         self._cells: list[Cells] = []  # shared with every handle
@@ -115,15 +115,19 @@ class Table(Generic[R]):
 
     def peek(self, name: str) -> NDArray[Any]:
         """A copy or view of a column's live rows, which moves nothing."""
-        return self._live(self._arrays[name])
+        if self._gaps:
+            return self._live(self._arrays[name])
+        if (views := self._views.get(name)) is None:
+            views = self._views[name] = [self._live(self._arrays[name])]
+        return views[0]
 
     def peek_all(self, names: tuple[str, ...]) -> list[NDArray[Any]]:
         """As `peek`, and then the ids."""
         if self._gaps:
             return [*map(self.peek, names), self.peek_ids()]
-        if (key := (*names, "")) not in self._views:
-            self._views[key] = [*map(self.peek, names), self.peek_ids()]
-        return self._views[key]
+        if (views := self._views.get(key := (*names, ""))) is None:
+            views = self._views[key] = [*map(self.peek, names), self.peek_ids()]
+        return views
 
     def peek_ids(self) -> NDArray[np.int64]:
         return self._live(self._ids)

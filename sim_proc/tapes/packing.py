@@ -72,10 +72,13 @@ class _BitReader:
         return int(self._bits[self._at - width : self._at], 2)
 
     def code(self, order: int = 0) -> int:
-        zeros = self._bits.find("1", self._at, self._at + 16) - self._at
-        if zeros < 0:
+        bits, at = self._bits, self._at
+        if (first := bits.find("1", at, at + 16)) < 0:
             raise ValueError("a block of inputs holds an impossible number")
-        return self.take(2 * zeros + 1 + order) - (1 << order)
+        self._at = end = 2 * first - at + 1 + order
+        if end > len(bits):
+            raise ValueError("a block of inputs ends early")
+        return int(bits[first:end], 2) - (1 << order)
 
     def expect_end(self) -> None:
         if len(self._bits) - self._at >= 8 or "1" in self._bits[self._at :]:
