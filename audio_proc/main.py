@@ -3,20 +3,16 @@
 import os
 import sys
 import time
-import wave
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
-import numpy as np
-
-from audio_proc.blocks import BLOCK_TIME, RATE
+from audio_proc.blocks import BLOCK_TIME
 from audio_proc.mixer import KERNELS, Mixer
 from audio_proc.output import Output
+from audio_proc.recording import Recording
 from audio_proc.watching import Watch
 from protocol import channels
 from protocol.errors import BadInput
-from protocol.files import replacing
 from protocol.following import Follower
 from protocol.messages import Manifest
 from protocol.reports import Backend, Ready
@@ -25,11 +21,11 @@ from protocol.worker import Worker
 
 POLL_INTERVAL, WATCH_INTERVAL = 0.005, 0.25  # seconds
 DRAINING_TIME = 0.25  # exiting while the device still holds sound would cut it off with a click
-LONGEST_RECORDING = 6 * 3600 * RATE  # frames; a WAV file ends at 4 GiB
 
 
 def main(worker: Worker) -> None:
-    _quiet_libraries()
+    if not worker.options.single_process:
+        _quiet_libraries()
     try:
         _Loop(worker).run()
     finally:
@@ -47,13 +43,15 @@ class _Loop:
         self._volumes: Watch | None = None
         self._begun = False  # whether the game has, which it may yet fail to do
         self._next_watch = 0.0
+        path = worker.options.record_audio
+        self._recording = Recording(Path(path), worker.supervisor, worker.notice) if path else None
 
     def run(self) -> None:
         worker, output = self._worker, self._output
         output.tend(time.monotonic())
         worker.report(Backend(backend := output.backend))
         worker.report(Ready())
-        with closing(output), _recording(self._mixer, worker.options.record_audio) as save_kept:
+        with closing(output):
             while not worker.stopping:
                 time.sleep(POLL_INTERVAL)
                 self._receive()
@@ -63,12 +61,18 @@ class _Loop:
                 while self._begun and output.news:
                     worker.notice(output.news.pop(0))
                 self._watch(now)
-                save_kept()
+                self._record()
                 worker.progress(now, underruns=output.underruns)
             self._mixer.fade_out()
             time.sleep(DRAINING_TIME if backend == "device" else 3 * BLOCK_TIME)
             output.tend(time.monotonic())
-            save_kept()
+            self._record()
+        if self._recording and not worker.signal:  # or a successor goes on with it
+            self._recording.finish()
+
+    def _record(self) -> None:
+        if self._recording:
+            self._recording.add(self._mixer.kept)
 
     def _receive(self) -> None:
         if (update := self._soundscapes.poll()) is None:
@@ -78,7 +82,7 @@ class _Loop:
             self._manifest = manifest
             self._mixer.load(Path(manifest.folder), manifest.acoustics)
             self._open_volumes(manifest)
-        self._mixer.update(soundscape)
+        self._mixer.update(soundscape, late=time.monotonic() - soundscape.stamp.time)
         self._outbox.write(self._mixer.report(self._worker.incarnation))
         if soundscape.stamp.tick and not self._begun:
             self._begun = True
@@ -105,21 +109,6 @@ class _Loop:
             self._mixer.set_volumes(read_volumes(path))
         except BadInput as error:
             self._worker.notice(f"{error}; the volumes stay as they were")
-
-
-@contextmanager
-def _recording(mixer: Mixer, path: str | None) -> Iterator[Callable[[], None]]:
-    if path is None:
-        yield lambda: None
-        return
-    with replacing(Path(path)) as scratch, wave.open(str(scratch), "wb") as file:
-        file.setparams((2, 2, RATE, 0, "NONE", ""))
-
-        def save_kept() -> None:
-            while mixer.kept and file.getnframes() < LONGEST_RECORDING:
-                file.writeframesraw(np.round(mixer.kept.popleft() * 32767).astype(np.int16).tobytes())
-
-        yield save_kept
 
 
 def _quiet_libraries() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from audio_proc import kernel, stand_in
 from audio_proc.blocks import BLOCK, RATE
@@ -18,7 +19,8 @@ from audio_proc.rivers import Rivers
 from audio_proc.scene import SoundScene
 from protocol.columns import HELD_SOUND
 from protocol.kernel_loader import KernelLoader
-from protocol.messages import Acoustics, Soundscape, Voices
+from protocol.long_work import may_take_long
+from protocol.messages import CUE_WINDOW, Acoustics, Soundscape, Voices
 
 KERNELS = KernelLoader(kernel.__name__, "audio_proc.voices", "audio_proc.blocks")
 MAX_UNSAVED_BLOCKS = 30 * RATE // BLOCK
@@ -40,6 +42,7 @@ class Mixer:
         """Whether all that was asked for has been decoded."""
         return self._jukebox.ready and not self.library.busy
 
+    @may_take_long
     def load(self, folder: Path, acoustics: Acoustics) -> None:
         self._scene.acoustics = acoustics
         self.library.stock(folder, acoustics.sounds)
@@ -49,7 +52,10 @@ class Mixer:
         with self._lock:
             self._buses.player, self._scene.stale = volumes, True
 
-    def update(self, soundscape: Soundscape) -> None:
+    def update(self, soundscape: Soundscape, late: float = 0.0) -> None:
+        """A new mixer may find the last words of a simulation that died `late` seconds ago."""
+        if late > CUE_WINDOW:
+            soundscape = replace(soundscape, cues=[])
         sounds, held = soundscape.held.sounds, np.frombuffer(soundscape.held.rows, HELD_SOUND)
         self._rivers.hold(soundscape.ribbons)
         more_sounds, emitters = self._rivers.emit(soundscape.listener, self._scene.acoustics.ribbon_range)
@@ -59,7 +65,7 @@ class Mixer:
         with self._lock:
             self._buses.game = soundscape.buses
             self._scene.update(soundscape, sounds + more_sounds, held)
-            self._jukebox.update(soundscape.music, soundscape.stamp.time)
+            self._jukebox.update(soundscape.music, soundscape.stamp.time + late)
 
     def report(self, incarnation: int) -> Voices:
         with self._lock:

@@ -23,8 +23,9 @@ NAMES = (
     "paths",
     "crowd",
     "loading",
+    "recovery",
 )
-SLOW = ("underruns",)  # these run only by name
+SLOW = ("underruns", "soak")  # these run only by name
 
 parser = argparse.ArgumentParser(prog="./dev bench", description="Runs the named benchmarks, or all of them.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES + SLOW))

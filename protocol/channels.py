@@ -1,4 +1,4 @@
-"""The five channels of a run: a slot each, holding one typed msgpack message."""
+"""The channels of a run: a slot each, holding one typed msgpack message."""
 
 from contextvars import Context
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import msgspec
 from protocol.checks import already_checked
 from protocol.errors import GameError
 from protocol.files import MIB
-from protocol.messages import Frame, Intent, Manifest, Soundscape, Voices
+from protocol.messages import Frame, Intent, Keyframe, Manifest, Soundscape, Tail, Voices
 from protocol.slot import Slot
 from protocol.system import Memory
 
@@ -28,7 +28,9 @@ FRAME = Channel("frame", Frame, 32 * MIB)
 SOUND = Channel("sound", Soundscape, MIB)
 INTENT = Channel("intent", Intent, MIB)
 VOICES = Channel("voices", Voices, MIB)
-CHANNELS = (MANIFEST, FRAME, SOUND, INTENT, VOICES)
+KEYFRAME = Channel("keyframe", Keyframe, 256 * MIB)
+TAIL = Channel("tail", Tail, 16 * MIB)
+CHANNELS = (MANIFEST, FRAME, SOUND, INTENT, VOICES, KEYFRAME, TAIL)
 
 
 class Writer(Generic[M]):

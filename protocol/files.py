@@ -126,11 +126,16 @@ def refuse_to_clobber(path: Path, suffix: str, opening: bytes) -> None:
                 )
 
 
+def scratch_for(path: Path, owner: int) -> Path:
+    """`owner` is a process id, by which the supervisor finds what a dead worker has left."""
+    return path.with_name(f".{path.name}.{owner}.part")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` only if the block succeeds."""
     prepare_to_write(path)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    scratch = scratch_for(path, os.getpid())
     try:
         with naming(path, "write"):
             yield scratch

@@ -229,6 +229,8 @@ class Intent(Struct, frozen=True):
     obeyed: tuple[int, int]  # the simulation's incarnation, and its last look order that the angles include
     commands: list[Command]  # restated until a frame acknowledges them
     overlays: list[str] = []
+    size: tuple[int, int] | None = None  # these two of the window, for the next renderer
+    place: tuple[int, int] | None = None
 
 
 class Voices(Struct, frozen=True):
@@ -238,3 +240,25 @@ class Voices(Struct, frozen=True):
     last_cue: int
     sounding: int  # cues
     placed: list[tuple[int, Vec3]] = []  # voices that want to know their occlusion; a cue's key is -number
+
+
+class Tail(Struct, frozen=True):
+    """The tape since a keyframe, with the inputs of the tick that is about to run."""
+
+    keyframe: tuple[int, int]
+    tape: bytes
+
+
+class Keyframe(Struct, frozen=True):
+    """What a simulation leaves for its successor."""
+
+    key: tuple[int, int]  # the incarnation, and a count
+    seed: int
+    steps: int  # that the driver has made, which `--seconds` counts
+    floor: int  # the earliest tick that a rewind reaches
+    tape: bytes = b""
+    save: bytes = b""  # without its tape
+    problem: str = ""  # why those two are empty
+
+    def continued_by(self, tail: Tail | None) -> bytes:
+        return tail.tape if tail is not None and tail.keyframe == self.key else b""

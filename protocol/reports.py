@@ -12,7 +12,7 @@ QUALITIES, OVERLAYS = (
     ("low", "medium", "high"),
     ("colliders", "triggers", "report", "atlas", "navigation", "paths"),
 )
-STOP = b"stop\n"
+USUAL_PATIENCE = 20.0  # seconds that one tick may take
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -35,6 +35,12 @@ class Options(Struct, frozen=True, kw_only=True):
     screenshot: str | None = None
     record_audio: str | None = None
     audio_device: str | None = None
+    patience: float = USUAL_PATIENCE
+    single_process: bool = False
+
+    @property
+    def by_hand(self) -> bool:
+        return not (self.bot or self.headless)
 
 
 class Launch(Struct, frozen=True):
@@ -43,6 +49,22 @@ class Launch(Struct, frozen=True):
     incarnation: int
     memory: dict[str, Memory]
     options: Options
+    supervisor: int  # its process id
+
+
+class Stop(Struct, frozen=True, tag=True):
+    pass
+
+
+class Where(Struct, frozen=True, tag=True):
+    """Asks a worker that has gone quiet for its `Whereabouts`."""
+
+
+class RendererLost(Struct, frozen=True, tag=True):
+    incarnation: int
+
+
+Order = Stop | Where | RendererLost
 
 
 class Ready(Struct, frozen=True, tag=True):
@@ -51,6 +73,13 @@ class Ready(Struct, frozen=True, tag=True):
 
 class Progress(Struct, frozen=True, tag=True):
     counts: dict[str, int]
+    debugged: bool = False  # by one that halts every thread at a breakpoint
+
+
+class Whereabouts(Struct, frozen=True, tag=True):
+    stack: str
+    excused: bool  # it is loading, dragged or at a breakpoint
+    in_game: bool
 
 
 class Backend(Struct, frozen=True, tag=True):
@@ -74,4 +103,4 @@ class Outcome(Struct, frozen=True, tag=True):
     result: Result | None
 
 
-Report = Ready | Progress | Backend | Notice | Failure | Outcome
+Report = Ready | Progress | Whereabouts | Backend | Notice | Failure | Outcome

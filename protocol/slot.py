@@ -30,6 +30,10 @@ class Slot:
         self._buffers = [view[HEADER_BYTES + n * self.capacity :][: self.capacity] for n in range(BUFFERS)]
         self._last_read = 0
 
+    @property
+    def written(self) -> bool:
+        return self._header[_SEQUENCE] > 0
+
     def write(self, payload: bytes | bytearray) -> None:
         sequence = self._header[_SEQUENCE] + 1
         index = sequence % BUFFERS

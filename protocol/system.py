@@ -7,13 +7,18 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
 
 STOP_SIGNALS = tuple(
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
 )
+STACK_SIGNAL: int = getattr(signal, "SIGUSR1", 0)
+PR_SET_PDEATHSIG = 1
+
+Halt = Literal["stopped", "debugged"] | None
 
 
 class Memory(msgspec.Struct, frozen=True):
@@ -84,6 +89,30 @@ def child_options(memories: Iterable[Memory] = ()) -> dict[str, Any]:
     if sys.platform == "win32":
         return {"env": environment, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     return {"env": environment, "process_group": 0, "pass_fds": [memory.descriptor for memory in memories]}
+
+
+def halt_of(pid: int) -> Halt:
+    """Only Linux tells. Elsewhere a stopped process is found by its lack of progress."""
+    try:
+        state = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0]
+    except (OSError, IndexError):
+        return None
+    return "stopped" if state == b"T" else "debugged" if state == b"t" else None
+
+
+def die_soon_after_parent() -> None:
+    """For a process in which no thread of Python's can run. Any other leaves sooner, and in good order."""
+    if sys.platform == "linux":
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        # A handler is passed its signal's number, so this one calls alarm(3), which kills in three seconds.
+        libc.signal(signal.SIGQUIT, libc.alarm)
+        libc.prctl(PR_SET_PDEATHSIG, signal.SIGQUIT)
+
+
+def window_needs_main_thread() -> bool:
+    return sys.platform == "darwin"
 
 
 def yield_processor() -> None:

@@ -8,6 +8,8 @@ import pyglet
 from protocol.errors import BadInput
 from protocol.system import draws_without_display
 
+SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")  # in a driver's name
+
 
 def open_window(size: tuple[int, int], *, headless: bool) -> Any:
     pyglet.options.shadow_window = False
@@ -31,6 +33,10 @@ def open_window(size: tuple[int, int], *, headless: bool) -> Any:
             f"cannot draw with OpenGL 3.3 {where}: {cause}. Check the display and "
             f"its driver (on Debian: apt-get install libgl1 libegl1 libgl1-mesa-dri){advice}"
         ) from None
+
+
+def is_software(window: Any) -> bool:
+    return any(name in window.context.get_info().get_renderer().lower() for name in SOFTWARE)
 
 
 def _found() -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 from pyglet.window import key, mouse
 
 from protocol.controls import KEYS
+from protocol.long_work import may_take_long
 from protocol.messages import Pause
 from render_proc import x11
 from render_proc.intents import Intents
@@ -37,13 +38,27 @@ class Desk:
         self.closed = False
         self._window = window
         self._intents = intents
+        self._captured = self._stalled = False
         window.push_handlers(self)
-        window.set_exclusive_mouse(True)
+        self._capture()
         x11.mend(window)
+
+    @may_take_long
+    def listen(self, *, stalled: bool) -> None:
+        """On some systems this waits for a drag of the window to end. A stalled game frees the mouse."""
+        self._stalled = stalled
+        self._capture()
+        self._window.dispatch_events()
+
+    def on_resize(self, _width: int, _height: int) -> None:
+        self._intents.size = self._window.get_size()
+
+    def on_move(self, x: int, y: int) -> None:
+        self._intents.place = x, y
 
     def on_key_press(self, symbol: int, _modifiers: int) -> bool:
         if symbol == key.ESCAPE:
-            self._pause(not self.paused)
+            self.pause(not self.paused)
         elif self.paused and symbol == key.Q:
             self.closed = True
         elif symbol in _OVERLAYS and not any(_KEYS[symbol] in keys for keys in self._intents.controls):
@@ -57,7 +72,7 @@ class Desk:
 
     def on_mouse_press(self, _x: int, _y: int, button: int, _modifiers: int) -> None:
         if self.paused:
-            self._pause(False)
+            self.pause(False)
         elif button in _BUTTONS:
             self._intents.press(_BUTTONS[button])
 
@@ -65,7 +80,7 @@ class Desk:
         self._intents.release(_BUTTONS.get(button, ""))
 
     def on_mouse_motion(self, _x: int, _y: int, dx: int, dy: int, *_buttons: int) -> None:
-        if not self.paused:
+        if self._captured:
             self._intents.turn(-dx * SENSITIVITY, dy * SENSITIVITY)
 
     on_mouse_drag = on_mouse_motion
@@ -77,7 +92,12 @@ class Desk:
         self.closed = True
         return HANDLED
 
-    def _pause(self, paused: bool) -> None:
+    def pause(self, paused: bool) -> None:
         self.paused = paused
         self._intents.command(Pause(paused))
-        self._window.set_exclusive_mouse(not paused)
+        self._capture()
+
+    def _capture(self) -> None:
+        if self._captured != (wanted := not (self.paused or self._stalled)):
+            self._captured = wanted
+            self._window.set_exclusive_mouse(wanted)

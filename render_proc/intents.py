@@ -15,12 +15,19 @@ class Intents:
         self.controls: Sequence[Control] = ()
         self.yaw = self.pitch = 0.0
         self.overlays: set[str] = set()
+        self.size: tuple[int, int] | None = None
+        self.place: tuple[int, int] | None = None
         self._incarnation = incarnation
         self._down: set[str] = set()
         self._presses: Counter[str] = Counter()
         self._obeyed = (0, 0)
         self._commands: list[Command] = []
         self._last_command = 0
+
+    def inherit(self, last: Intent) -> None:
+        """From a renderer that died. Its keys are not held."""
+        self.yaw, self.pitch, self._obeyed = last.yaw, last.pitch, last.obeyed
+        self.overlays, self.size, self.place = set(last.overlays), last.size, last.place
 
     def press(self, name: str) -> None:
         if name not in self._down:
@@ -42,13 +49,18 @@ class Intents:
         self._commands = [*self._commands, Command(self._last_command, action)][-MAX_WAITING_COMMANDS:]
 
     def observe(self, frame: Frame) -> None:
-        """Obey the frame's look order, and stop restating the commands that it acknowledges."""
+        """Obey the frame's look order, and stop restating the commands that it acknowledges.
+
+        The last one stays, since a new simulation must know whether the game is paused.
+        """
         order = frame.camera.order
         if (given := (frame.stamp.incarnation, order.number)) != self._obeyed:
             self._obeyed, self.yaw, self.pitch = given, order.yaw, order.pitch
         incarnation, done = frame.commanded
         if incarnation == self._incarnation:
-            self._commands = [command for command in self._commands if command.number > done]
+            self._commands = [
+                command for command in self._commands if command.number > done
+            ] or self._commands[-1:]
 
     def intent(self) -> Intent:
         held = [not self._down.isdisjoint(control) for control in self.controls]
@@ -62,4 +74,6 @@ class Intents:
             self._obeyed,
             self._commands,
             sorted(self.overlays),
+            self.size,
+            self.place,
         )

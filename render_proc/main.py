@@ -9,41 +9,49 @@ from protocol import channels
 from protocol.files import replacing
 from protocol.following import Follower
 from protocol.looks import Text
-from protocol.messages import Manifest
+from protocol.messages import Intent, Manifest
 from protocol.pacer import Pacer
 from protocol.reports import Ready
 from protocol.worker import Worker
-from render_proc.context import open_window
+from render_proc.context import is_software, open_window
 from render_proc.intents import Intents
 from render_proc.quality import PRESETS
 
 # Frames a second at most. A window on a GPU normally waits for its screen first.
 UNSEEN_RATE, SOFTWARE_RATE, FASTEST_RATE = 30, 60, 360
-SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")  # in a driver's name
+STALLED_AFTER = 1.0  # seconds without a frame from the simulation
 PAUSED = Text("Paused", "center", size=56), Text("Esc or click: resume      Q: quit", "center", size=22)
 
 
 def main(worker: Worker) -> None:
-    _Renderer(worker, open_window(worker.options.size, headless=worker.options.headless)).run()
+    last = worker.reader(channels.INTENT).poll()  # of a renderer that died
+    window = open_window((last and last.size) or worker.options.size, headless=worker.options.headless)
+    if last and last.place:
+        window.set_location(*last.place)
+    _Renderer(worker, window, last).run()
 
 
 class _Renderer:
-    def __init__(self, worker: Worker, window: Any) -> None:
+    def __init__(self, worker: Worker, window: Any, last: Intent | None) -> None:
         from render_proc.desk import Desk  # these import pyglet.gl, which must wait for the window
         from render_proc.troupe import Troupe
 
         self._worker, self._window = worker, window
-        self._software = any(name in window.context.get_info().get_renderer().lower() for name in SOFTWARE)
+        self._software = is_software(window)
         quality = PRESETS[worker.options.quality or ("low" if self._software else "high")]
         self._scene = Troupe(quality, worker.notice).scene
         self._scene.shake = worker.options.shake
         self._intents = Intents(worker.incarnation)
         self._intents.overlays |= set(worker.options.overlay)
         self._desk = None if worker.options.headless else Desk(window, self._intents)
+        if last is not None:
+            self._intents.inherit(last)
+            if self._desk:
+                self._desk.pause(worker.options.by_hand)
         self._frames = Follower(worker.reader(channels.MANIFEST), worker.reader(channels.FRAME))
         self._outbox = worker.writer(channels.INTENT)
         self._manifest: Manifest | None = None
-        self._drawn, self._drawn_at = 0, 0.0
+        self._drawn, self._drawn_at, self._received_at = 0, 0.0, time.monotonic()
 
     def run(self) -> None:
         worker = self._worker
@@ -51,10 +59,14 @@ class _Renderer:
         while not worker.stopping:
             time.sleep(pacer.wait(time.monotonic()))
             pacer.take_due(now := time.monotonic())
-            self._window.dispatch_events()
-            if self._desk and self._desk.closed:
-                break
+            worker.progress(now, frames=self._drawn)
             self._receive()
+            if self._desk:
+                self._desk.listen(stalled=now - self._received_at > STALLED_AFTER)
+                if self._desk.closed:
+                    break
+            else:
+                self._window.dispatch_events()
             if self._manifest is None:
                 continue
             if self._drawn:  # the first intent starts the game's clock, so it waits for the first picture
@@ -65,7 +77,6 @@ class _Renderer:
             if self._drawn == 1:
                 worker.report(Ready())
                 self._outbox.write(self._intents.intent())
-            worker.progress(now, frames=self._drawn)
         if worker.options.screenshot:
             self._save_screenshot(Path(worker.options.screenshot))
 
@@ -77,7 +88,7 @@ class _Renderer:
     def _receive(self) -> None:
         if (update := self._frames.poll()) is None:
             return
-        manifest, frame = update
+        (manifest, frame), self._received_at = update, time.monotonic()
         if manifest is not self._manifest:
             self._manifest, self._intents.controls = manifest, manifest.controls
             self._window.set_caption(manifest.title)

@@ -8,6 +8,7 @@ from pyglet import gl
 
 from protocol.colors import linear, srgb
 from protocol.following import CueCursor
+from protocol.long_work import may_take_long
 from protocol.looks import Sky, Sun, Text
 from protocol.messages import Frame, Manifest, Stamp
 from render_proc.canvas import Canvas
@@ -34,6 +35,7 @@ class Scene:
         self._stamp: Stamp | None = None
         self._seconds: float | None = None  # of game time, in the last picture
 
+    @may_take_long
     def load(self, manifest: Manifest) -> None:
         self._sun, self._sky = manifest.scenery.sun, manifest.scenery.sky
         for contributor in self._contributors:

@@ -81,6 +81,15 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--record-audio": _flag("save the mix", "WAV"),
     "--audio-device": _flag("all or a part of its name", "NAME"),
     "--events": _flag("append JSON Lines as things happen", "FILE", Path),
+    "--patience": _flag(
+        "how long a tick may take before it counts as an endless loop; 0 for ever",
+        "S",
+        partial(_number, float, 0, 10**6),
+    ),
+    "--single-process": {
+        "help": "use threads, so that debuggers work; nothing recovers",
+        "action": "store_true",
+    },
     "--jobs": _flag("processes to replay in", "N", partial(_number, int, 1, 256), default=1),
     "--json": {"help": "print one JSON object a line", "action": "store_true"},
 }
@@ -152,8 +161,15 @@ def editor(given: Namespace) -> int:
     return write_definitions(given.game, given.folder)
 
 
+def doctor(given: Namespace) -> int:
+    """Report on this machine's OpenGL, sound and folders."""
+    from runtime.doctor import doctor
+
+    return doctor(given.json)
+
+
 _RUN = "--level --seed --load --seconds --bot --record --events --json"
-_PICTURE = "--headless --size --quality --overlay --shake --screenshot"
+_PICTURE = "--headless --size --quality --overlay --shake --screenshot --patience --single-process"
 _SOUND = "--record-audio --audio-device"
 _COMMANDS = {
     play: f"game? {_RUN} {_PICTURE} {_SOUND}",
@@ -163,6 +179,7 @@ _COMMANDS = {
     check: "game tape? --level --seed --seconds --json",
     inspect: "file --json",
     editor: "game folder",
+    doctor: "--json",
     view: f"file --seconds --events {_PICTURE}",
 }
 

@@ -1,45 +1,63 @@
 """The worker processes and the memory that they share. Closing a crew leaves nothing behind."""
 
+import os
 import subprocess
+import sys
+from collections import deque
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
 import msgspec
 
-from protocol.channels import CHANNELS
-from protocol.reports import STOP, Launch, Options, Report, Role
-from protocol.slot import slot_size
+from protocol.channels import CHANNELS, KEYFRAME
+from protocol.files import cache_folder, home_folder, scratch_for
+from protocol.reports import Launch, Options, Order, RendererLost, Report, Role
+from protocol.slot import Slot, slot_size
 from protocol.system import OwnedMemory, child_options, module_command
-from runtime.events import Events
+from runtime.ledger import Ledger
 
 _decode_report = msgspec.json.Decoder(Report).decode
 
 
 class Child:
     def __init__(self, role: Role, launch: Launch) -> None:
-        options = {
-            "stdin": subprocess.PIPE,
-            "stdout": subprocess.PIPE,
-            **child_options(launch.memory.values()),
-        }
+        options = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        options |= child_options(launch.memory.values())
         self.role: Role = role
-        self.process: subprocess.Popen[bytes] = subprocess.Popen(module_command(f"{role}_proc"), **options)
-        self.asked_to_stop = False
-        assert self.process.stdin is not None and self.process.stdout is not None
-        self._orders, self._reports = self.process.stdin, self.process.stdout
-        self._order(msgspec.json.encode(launch) + b"\n")
+        self.incarnation = launch.incarnation
+        self.process: subprocess.Popen[bytes] = subprocess.Popen(module_command(f"{role}_proc"), **options)  # type: ignore[call-overload]
+        self.last_words: deque[str] = deque(maxlen=100)  # the stack that Python dumps on a signal
+        assert self.process.stdin and self.process.stdout and self.process.stderr
+        self._orders, self._reports, self._prints = (
+            self.process.stdin,
+            self.process.stdout,
+            self.process.stderr,
+        )
+        self.order(launch)
 
     def next_report(self) -> Report | None:
         """Blocks. Returns None once the worker has exited."""
         for line in self._reports:
-            with suppress(msgspec.DecodeError):  # Python's start-up may print here, before the worker runs
+            with suppress(msgspec.DecodeError):
                 report: Report = _decode_report(line)
                 return report
+            self.last_words.append(line.decode(errors="replace").rstrip())
         self._reports.close()
         return None
 
-    def ask_to_stop(self) -> None:
-        self.asked_to_stop = True
-        self._order(STOP)
+    def pass_on_prints(self, ledger: Ledger) -> None:
+        """Blocks until the worker has exited."""
+        with self._prints:
+            while printed := os.read(self._prints.fileno(), 1 << 16):
+                ledger.log.printed(self.role, printed.decode(errors="replace"))
+                with suppress(OSError):
+                    sys.stderr.buffer.write(printed)
+                    sys.stderr.flush()
+
+    def order(self, order: Order | Launch) -> None:
+        with suppress(OSError, ValueError):  # it has exited, which shows elsewhere
+            self._orders.write(msgspec.json.encode(order) + b"\n")
+            self._orders.flush()
 
     def close(self) -> None:
         self.process.kill()
@@ -47,31 +65,54 @@ class Child:
         with suppress(OSError):
             self._orders.close()
 
-    def _order(self, line: bytes) -> None:
-        with suppress(OSError):  # it has exited, which shows elsewhere
-            self._orders.write(line)
-            self._orders.flush()
-
 
 class Crew:
-    def __init__(self, options: Options, events: Events) -> None:
+    def __init__(self, options: Options, ledger: Ledger) -> None:
         self.options = options
-        self.events = events
+        self.ledger = ledger
         self.children: dict[Role, Child] = {}
         self._owned = ExitStack()
-        self._memory = {
+        self.memory = {
             channel.name: self._owned.enter_context(
                 closing(OwnedMemory(channel.name, slot_size(channel.capacity)))
             ).memory
             for channel in CHANNELS
         }
-        self._incarnations = 0
+        self._incarnations = self._lost_renderer = 0
 
-    def start(self, role: Role) -> None:
+    def next_launch(self) -> Launch:
         self._incarnations += 1
-        child = Child(role, Launch(self._incarnations, self._memory, self.options))
-        self.children[role] = self._owned.enter_context(closing(child))
-        self.events.emit("started", process=role, pid=child.process.pid)
+        return Launch(self._incarnations, self.memory, self.options, os.getpid())
+
+    def start(self, role: Role) -> Child:
+        """Call it from the main thread: a worker dies with the thread that started it."""
+        child = self.children[role] = Child(role, self.next_launch())
+        child.order(RendererLost(self._lost_renderer))
+        self.ledger.event("started", process=role, pid=child.process.pid)
+        return child
+
+    def bury(self, child: Child) -> None:
+        child.close()
+        self.ledger.exited(child.role, child.process.pid, child.process.returncode)
+        if child.process.returncode:
+            self._sweep_up(child.process.pid)
+            if child.role == "render":
+                self._lost_renderer = child.incarnation
+                self.children["sim"].order(RendererLost(child.incarnation))
+
+    def has_keyframe(self) -> bool:
+        return Slot(self.memory[KEYFRAME.name].attach()).written
 
     def close(self) -> None:
+        for child in self.children.values():
+            child.close()
         self._owned.close()
+
+    def _sweep_up(self, pid: int) -> None:
+        """The files that it had half written."""
+        outputs = (Path(path).parent for path in (self.options.record, self.options.screenshot) if path)
+        with suppress(OSError):
+            ours = (folder for kind in ("saves", "settings") for folder in (home_folder() / kind).glob("*"))
+            for folder in (*outputs, *ours, cache_folder() / "levels"):
+                for scratch in folder.glob(scratch_for(Path("*"), pid).name):
+                    scratch.unlink()

@@ -5,7 +5,6 @@ import re
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,9 +15,8 @@ from protocol.system import has_display
 from runtime.console import answering, tell
 from runtime.crew import Crew
 from runtime.events import Events
-
-if TYPE_CHECKING:
-    from runtime.supervisor import Ending
+from runtime.ledger import Ending, Ledger
+from runtime.log import Log
 
 DEMONSTRATION_SECONDS = 20.0
 
@@ -63,32 +61,59 @@ def _shown_somewhere(options: Options) -> Options:
     return replace(options, headless=True, screenshot=screenshot)
 
 
-def _conclude(ending: "Ending", tape: str | None, as_json: bool) -> int:
+def _conclude(ending: Ending, tape: str | None, as_json: bool) -> int:
     if (outcome := ending.outcome) and (outcome.ticks or not ending.failure):
         with answering(as_json) as answers:
-            answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, tape)
+            answers.give_outcome(
+                outcome.ticks, outcome.digest, outcome.result, tape if tape and Path(tape).is_file() else None
+            )
     if failure := ending.failure:
         tell(failure.text)
     return failure.exit_code if failure else 0
 
 
-def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -> "Ending":
+def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -> Ending:
     outputs = (options.screenshot, ".png", b"\x89PNG"), (options.record_audio, ".wav", b"RIFF")
     for path, suffix, opening in outputs:
         if path is not None:
             refuse_to_clobber(Path(path), suffix, opening)
-    with closing(Crew(options, Events(events))) as crew:
-        for role in roles:
-            crew.start(role)
-        from runtime.supervisor import supervise  # the workers start up while trio is imported
+    name = _run_name(options.subject)
+    with closing(ledger := Ledger(Events(events), Log(name))), closing(Crew(options, ledger)) as crew:
+        if options.single_process:
+            from runtime.single import run_together
 
-        return supervise(crew)
+            run_together(crew, roles)
+        else:
+            for role in roles:
+                crew.start(role)
+            from runtime.supervisor import supervise  # the workers start up while trio is imported
+
+            supervise(crew)
+        _tidy_up(crew, name)
+    return ledger.ending
+
+
+def _tidy_up(crew: Crew, name: str) -> None:
+    options, ending = crew.options, crew.ledger.ending
+    if options.record_audio:  # the last mixer may have died
+        from audio_proc.recording import Recording
+
+        Recording(Path(options.record_audio), os.getpid(), crew.ledger.say).finish()
+    if ending.failure and ending.crashed and not options.viewing:
+        from runtime.crashes import write_crash
+
+        if said := write_crash(crew, name, ending.failure.text):
+            ending.failure = replace(ending.failure, text=f"{ending.failure.text}\ntercet: {said}")
+
+
+def _run_name(subject: str) -> str:
+    name = re.sub(r"\W+", "-", Path(subject).resolve().stem)[:60]
+    return f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
 def _new_file(subject: str, suffix: str) -> str | None:
     """A place among the user's runs. If that folder cannot be written, the game still plays."""
-    name = re.sub(r"\W+", "-", Path(subject).resolve().stem)[:60]
-    path = home_folder() / "runs" / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}{suffix}"
+    path = home_folder() / "runs" / (_run_name(subject) + suffix)
     try:
         prepare_to_write(path)
     except BadInput as error:

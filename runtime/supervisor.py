@@ -1,115 +1,119 @@
-"""Watches the workers under trio, passes on what they report, and ends them in order."""
+"""Keeps one worker in each role: replaces those that fail, and ends them all in order."""
 
+import os
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 
 import trio
 
-from protocol.reports import Backend, Failure, Notice, Outcome, Progress, Ready, Report
+from protocol.errors import BadInput
+from protocol.reports import USUAL_PATIENCE, Failure, Role
 from protocol.system import STOP_SIGNALS
-from runtime.console import tell
-from runtime.crew import Child, Crew
+from runtime.crew import Crew
+from runtime.vigil import Backoff
+from runtime.watch import Fault, Watch
 
-PATIENCE = 1.5  # seconds that a worker has to stop
-SAVING_PATIENCE = 20.0  # for one that has a file to finish
+MIXER_RETRY = 1.5  # times the patience, once it has kept failing
+MOST_LAST_TRIES = 3
 _NAMES = {"sim": "the simulation", "render": "the renderer", "audio": "the mixer"}
 
 
-@dataclass(slots=True)
-class Ending:
-    outcome: Outcome | None = None
-    failure: Failure | None = None
-
-
-def supervise(crew: Crew) -> Ending:
-    return trio.run(_Supervisor(crew).run)
+def supervise(crew: Crew) -> None:
+    trio.run(_Supervisor(crew).run)
 
 
 class _Supervisor:
     def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-        self._events = crew.events
-        self._counts = {"tick": 0, "frames": 0, "underruns": 0}
-        self._ending = Ending()
-        self._began = False  # the first picture starts the game's clock
+        self._crew, self._ledger = crew, crew.ledger
         self._over = trio.Event()
-        self._exited = {child: trio.Event() for child in crew.children.values()}
+        self._simulation_gone = trio.Event()  # it goes first, so that a screenshot shows its last frame
+        self._has_worked: set[Role] = set()
+        # A stranger's kills say little about a worker, so they are soon forgiven.
+        self._backoffs = {
+            role: {"outside": Backoff(most=10, forgiven_after=0.5), "own": Backoff(most=4, forgiven_after=30)}
+            for role in crew.children
+        }
 
-    async def run(self) -> Ending:
+    async def run(self) -> None:
         with trio.open_signal_receiver(*STOP_SIGNALS) as signals:
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._end_on, signals)
-                nursery.start_soon(self._emit_status)
-                for child in self._exited:
-                    nursery.start_soon(self._watch, child)
-                await self._over.wait()
-                # The simulation goes first, so that a screenshot shows its last frame.
-                await self._stop(self._crew.children["sim"])
-                async with trio.open_nursery() as stopping:
-                    for child in self._exited:
-                        stopping.start_soon(self._stop, child)
-                nursery.cancel_scope.cancel()
-        return self._ending
+            async with trio.open_nursery() as chores:
+                chores.start_soon(self._end_on, signals)
+                chores.start_soon(self._emit_status)
+                async with trio.open_nursery() as roles:
+                    for role in self._crew.children:
+                        roles.start_soon(self._fill, role)
+                chores.cancel_scope.cancel()
 
-    async def _stop(self, child: Child) -> None:
-        options = self._crew.options
-        saving = {"sim": None, "render": options.screenshot, "audio": options.record_audio}[child.role]
-        child.ask_to_stop()
-        with trio.move_on_after(SAVING_PATIENCE if saving and not self._ending.failure else PATIENCE):
-            await self._exited[child].wait()
-        child.process.kill()
-        await self._exited[child].wait()
+    async def _fill(self, role: Role) -> None:
+        stopping = self._over if role == "sim" else self._simulation_gone
+        last_tries = iter(range(MOST_LAST_TRIES))
+        while True:
+            watch = Watch(self._crew, self._crew.children[role], stopping)
+            fault = await watch.until_exit()
+            if (fault := self._survivable(watch, fault)) is None:
+                break
+            if not stopping.is_set():
+                if (delay := self._delay_after(watch, fault)) is None:
+                    break
+                with trio.move_on_after(delay):
+                    await stopping.wait()
+            if stopping.is_set() and (not self._owes_a_file(role) or next(last_tries, None) is None):
+                break
+            try:
+                self._crew.start(role)
+            except OSError as error:
+                self._give_up(role, f"cannot be started: {os.strerror(error.errno or 0).lower()}")
+                break
+        if role != "audio":
+            self._over.set()
+        if role == "sim":
+            self._simulation_gone.set()
 
-    async def _watch(self, child: Child) -> None:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._listen, child)
-            status = await trio.to_thread.run_sync(child.process.wait, abandon_on_cancel=True)
-            nursery.cancel_scope.relative_deadline = (
-                PATIENCE  # a process that the game forked may hold the pipe
-            )
-        self._events.emit("exited", process=child.role, pid=child.process.pid, code=status)
-        self._exited[child].set()
-        how = f"was killed by signal {-status}" if status < 0 else f"exited with code {status}"
-        if child.role == "audio":
-            if status and not child.asked_to_stop:
-                tell(f"the mixer {how}; the game plays on in silence")
+    def _survivable(self, watch: Watch, fault: Fault | None) -> Fault | None:
+        """Return a fault that a successor may get past. After any other ending there is none."""
+        role, failure = watch.child.role, watch.failure
+        if watch.vigil.working is not None:
+            self._has_worked.add(role)
+        if failure is not None:
+            unfit = failure.exit_code == BadInput.exit_code and role not in self._has_worked
+            if role == "sim" or (role == "render" and (unfit or self._over.is_set())):
+                self._ledger.fail(role, failure)
+                return None
+            fault = Fault("own", "failed", failure.text)
+        if fault is not None:
+            self._ledger.log.write("runtime", f"{_NAMES[role]} {fault}")
+        if fault is not None and fault.cause == "game":
+            if role in self._has_worked:  # Ctrl-C during a long load is no failure
+                self._give_up(role, str(fault))
+            return None
+        return fault
+
+    def _delay_after(self, watch: Watch, fault: Fault) -> float | None:
+        """None if the run is to end."""
+        backoffs = self._backoffs[role := watch.child.role]
+        for backoff in backoffs.values():
+            backoff.worked(watch.vigil.working or 0.0)
+        if (delay := backoffs[fault.cause].failed()) is not None:
+            self._ledger.say(f"{_NAMES[role]} {fault.how}; starting another")
+            return delay
+        if role == "audio":
+            self._ledger.say_once(f"the mixer keeps failing, so the game plays on in silence; it {fault}")
+            return MIXER_RETRY * (self._crew.options.patience or USUAL_PATIENCE)
+        self._give_up(role, f"keeps failing; the last one {fault}")
+        return None
+
+    def _owes_a_file(self, role: Role) -> bool:
+        """Then one more is started after the end, only to write it."""
+        if role == "sim":
+            return self._crew.has_keyframe()
+        return role == "render" and bool(self._crew.options.screenshot) and not self._ledger.ending.failure
+
+    def _give_up(self, role: Role, why: str) -> None:
+        if role == "audio":
+            self._ledger.say(f"the mixer {why}")
             return
-        tape = self._crew.options.record
-        kept = f"; the tape so far is in {tape}" if tape and self._began and not self._ending.outcome else ""
-        if status and not child.asked_to_stop:
-            self._fail(Failure(f"{_NAMES[child.role]} {how}{kept * (child.role == 'sim')}", 1))
-        elif status and child.role == "sim" and self._began and not self._ending.outcome:
-            self._fail(Failure(f"the simulation did not stop, as if in an endless loop{kept}", 1))
-        self._over.set()
-
-    async def _listen(self, child: Child) -> None:
-        while (
-            report := await trio.to_thread.run_sync(child.next_report, abandon_on_cancel=True)
-        ) is not None:
-            self._note(child, report)
-
-    def _note(self, child: Child, report: Report) -> None:
-        match report:
-            case Ready():
-                self._began |= child.role == "render"
-                self._events.emit("ready", process=child.role, pid=child.process.pid)
-            case Progress(counts):
-                self._counts.update(counts)
-            case Backend(name):
-                self._events.emit("audio_backend", backend=name)
-            case Notice(text):
-                if self._ending.failure is None:
-                    tell(text)
-            case Failure(text) if child.role == "audio":
-                tell(f"the mixer stopped: {text}")
-            case Failure():
-                self._fail(report)
-            case Outcome():
-                self._ending.outcome = report
-
-    def _fail(self, failure: Failure) -> None:
-        """The first failure is the cause, and any other follows from it."""
-        self._ending.failure = self._ending.failure or failure
+        if (tape := self._crew.options.record) and self._crew.has_keyframe():
+            self._ledger.say(f"the tape so far is in {tape}")
+        self._ledger.fail(role, Failure(f"{_NAMES[role]} {why}", 1))
 
     async def _end_on(self, signals: AsyncIterator[int]) -> None:
         async for _ in signals:
@@ -119,4 +123,4 @@ class _Supervisor:
         deadline = trio.current_time()
         while True:
             await trio.sleep_until(deadline := max(deadline + 1, trio.current_time()))
-            self._events.emit("status", **self._counts)
+            self._ledger.status()

@@ -51,6 +51,8 @@ class GameFile:
         except BadInput:
             raise
         except (Exception, SystemExit) as error:
+            if type(error).__name__ == "BdbQuit":  # `q` in the debugger
+                raise KeyboardInterrupt from None
             if report := self.report(error):
                 raise GameError(report) from None
             raise

@@ -24,9 +24,9 @@ class Keyframes:
         self._frames = [Keyframe(copy_of(store), place)]
         self._ticks = [store.tick]
 
-    @property
-    def first_tick(self) -> int:
-        return self._ticks[0]
+    def begin_with(self, frame: Keyframe) -> None:
+        self._frames.insert(0, frame)
+        self._ticks.insert(0, frame.copy.tick)
 
     def wanted(self, tick: int, spacing: int = DENSE) -> bool:
         return tick - self._ticks[self._count_until(tick) - 1] >= spacing

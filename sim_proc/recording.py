@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from protocol.errors import BadInput
-from protocol.files import naming, refuse_to_clobber
+from protocol.files import refuse_to_clobber
 from sim_proc.run import Run
 from sim_proc.tapes.records import MAGIC
 from sim_proc.tapes.tape import Tape
@@ -26,8 +26,12 @@ class Recording:
     def __enter__(self) -> None:
         if self._path is not None:
             refuse_to_clobber(self._path, ".tape", MAGIC)
-            with naming(self._path, "write"):
-                self._file = self._path.open("wb")
+            try:
+                # Over what is there, since that may be all there is of a run whose simulation died.
+                self._path.touch()
+                self._file = self._path.open("r+b")
+            except OSError as error:
+                self._give_up(error)
             self.keep_up()
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
@@ -65,11 +69,14 @@ class Recording:
             if self._file.tell() != recorder.copied:
                 self._file.truncate(self._file.seek(recorder.copied))
             self._file.write(tape[recorder.copied :])
-            self._file.flush()
+            self._file.truncate()
             recorder.copied = len(recorder.written)
         except OSError as error:
-            self._warn(f"{self._path}: the recording stops here: {(error.strerror or str(error)).lower()}")
-            self._close()
+            self._give_up(error)
+
+    def _give_up(self, error: OSError) -> None:
+        self._warn(f"{self._path}: the recording stops here: {(error.strerror or str(error)).lower()}")
+        self._close()
 
     def _close(self) -> None:
         file, self._file = self._file, None

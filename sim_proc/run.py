@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from protocol.errors import GameError
+from protocol.long_work import may_take_long
 from protocol.reports import Outcome
 from sim_proc.game import Game
 from sim_proc.keyframes import DENSE, SPARSE, Keyframes
@@ -13,9 +14,19 @@ from sim_proc.step.world import World
 from sim_proc.store.copies import Copy, put_back
 from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Words
-from sim_proc.tapes.reader import Place
+from sim_proc.tapes.reader import Place, Tick
 from sim_proc.tapes.recorder import Recorder
-from sim_proc.tapes.records import MAX_TICKS, RULES_VERSION, Checkpoint, End, Header, Join, Leave, NewLevel
+from sim_proc.tapes.records import (
+    MAX_TICKS,
+    RULES_VERSION,
+    Checkpoint,
+    End,
+    Header,
+    Join,
+    Leave,
+    NewLevel,
+    Unverifiable,
+)
 from sim_proc.tapes.tape import Tape, reader_of
 
 T = TypeVar("T")
@@ -43,7 +54,10 @@ class Run:
         self.recorder = Recorder(self.header)
         self.cuts = 0  # rewinds and loads
         self.expects_rewinds = False  # most runs never have one, and need not pay for many keyframes
+        self.floor = 0  # the earliest tick that a rewind reaches
+        self.before_change: Callable[[Run], None] | None = None  # when its cause is on the tape
         self._keyframes = Keyframes(self.store, self._place())
+        self._start = self._keyframes.at_or_before(0)
         self._failed = False
 
     @property
@@ -71,36 +85,50 @@ class Run:
         if (tick := self.world._rewind_to) is not None:
             self.rewind(tick)
 
+    @may_take_long
     def rewind(self, tick: int) -> None:
         """Return to just before a tick, or as near as the start or a load allows. The tape forks there."""
-        tick = max(tick, self._keyframes.first_tick)
+        tick = max(tick, self.floor)
         if tick >= self.store.tick and not self._failed:
             return
-        (copy, place), past = self._keyframes.at_or_before(tick), reader_of(Tape(self.recorder.ending_with()))
+        (copy, place), past = self._keyframes.at_or_before(tick), Tape(self.recorder.ending_with())
         saves, self.expects_rewinds = self.world._saves, True
         self.world._saves = {}
         self._keyframes.forget_after(copy.tick)
         self.recorder.cut(place.offset, place.last_inputs)
         self._put_back(copy)
-        past.go_to(place)
-        for event in past.events():
+        self.follow(past, place.offset, place.last_inputs, self._step, until=tick)
+        self.world._cues.clear()  # the past was heard, and its saves were made
+        self.world._saves = saves
+
+    def follow(
+        self, tape: Tape, offset: int, last_inputs: Tick, step: Callable[[Tick], None], until: int = MAX_TICKS
+    ) -> None:
+        """Do what a tape holds from an offset, at which it must stand as this run does."""
+        (reader := reader_of(tape)).go_to(Place(offset, self.store.tick, self.world.seats, last_inputs))
+        for event in reader.events():
             if isinstance(event, Join):
                 self.join(event.seat)
             elif isinstance(event, Leave):
                 self.leave(event.seat)
             elif isinstance(event, dict):
-                if self.store.tick == tick:
+                if self.store.tick == until:
                     break
-                self._step(event)
-        self.world._cues.clear()  # the past was heard, and its saves were made
-        self.world._saves = saves
+                step(event)
 
     def jump(self, copy: Copy, recorder: Recorder) -> None:
         """Become another run, which cannot be rewound beyond this point."""
         self.recorder = recorder
         self._put_back(copy)
         self.world._saves.clear()
-        self._keyframes = Keyframes(self.store, self._place())
+        self._keyframes, self.floor = Keyframes(self.store, self._place()), copy.tick
+
+    def reach_back(self, floor: int) -> None:
+        """After a jump, let rewinds reach an earlier tick, if the tape leads here from our own start."""
+        first = next(reader_of(Tape(self.recorder.ending_with())).events(), None)
+        if self.recorder.header == self.header and not isinstance(first, Unverifiable):
+            self._keyframes.begin_with(self._start)
+            self.floor = floor
 
     def outcome(self) -> Outcome:
         return Outcome(self.store.tick, f"{digest(self.store):016x}", self.store.result)
@@ -124,6 +152,8 @@ class Run:
                 self._keyframes.add(self.store, self._place())
 
     def _change(self, change: Callable[[World, T], None], argument: T) -> None:
+        if self.before_change is not None:
+            self.before_change(self)
         self._failed = True
         change(self.world, argument)
         self._failed = False

@@ -10,6 +10,7 @@ from pyglet import gl
 
 from protocol import models
 from protocol.errors import BadInput
+from protocol.long_work import may_take_long
 from protocol.messages import Cutting
 from protocol.models import Material, Model
 from render_proc.gl import Buffer, Program, Uniform, VertexArray, switch
@@ -66,6 +67,7 @@ class ModelLibrary:
             self.get(name)
         self._wholes.clear()
 
+    @may_take_long
     def get(self, name: str) -> Loaded:
         if name not in self._models:
             with np.errstate(all="ignore"):

@@ -10,6 +10,7 @@ import numpy as np
 from xxhash import xxh3_64
 
 from protocol.errors import BadInput
+from protocol.long_work import may_take_long
 from protocol.looks import Look
 from protocol.messages import Cutting, Scenery
 from protocol.vectors import ZERO, Vec3
@@ -187,6 +188,7 @@ def _passages(mechanisms: list[Placement], named: dict[str, Placement], targets:
     return passages
 
 
+@may_take_long
 def _floors(solids: Solids, passages: Passages, fingerprint: bytes, build: Build) -> Floors:
     x, _, z = solids.boxes[0, HIGH:] - solids.boxes[0, :HIGH] if len(solids.boxes) else ZERO
     large = len(solids.boxes) > WORTH_CACHING or x * z > WORTH_CACHING_FLOORS

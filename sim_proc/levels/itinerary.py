@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from protocol.files import spelt_anyhow
+from protocol.long_work import may_take_long
 from sim_proc.levels.level import LEVEL_SUFFIXES, Level, read_level
 from sim_proc.levels.reading import Kinds
 from sim_proc.step.stage import Stage
@@ -20,6 +21,7 @@ class Itinerary:
     def level(self, name: str) -> Level | None:
         return self._named.get(name) or self._read(name) if name else self._first
 
+    @may_take_long
     def stage(self, name: str) -> Stage | None:
         return level._baked.stage if (level := self.level(name)) else None
 

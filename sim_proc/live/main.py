@@ -6,7 +6,6 @@ from protocol.errors import BadInput
 from protocol.worker import Worker
 from sim_proc.game_loader import GameFile
 from sim_proc.live.playing import Playing
-from sim_proc.run import Run
 
 
 def main(worker: Worker) -> None:
@@ -15,9 +14,10 @@ def main(worker: Worker) -> None:
         from sim_proc.viewer import viewer  # a game starts sooner without the model reader
 
         path = Path(options.subject)
-        Playing(worker, Run(viewer(path), options.seed), path.absolute().parent).play()
+        Playing(worker, viewer(path), None, path.absolute().parent).play()
         return
     source = GameFile(options.subject)
+    worker.game_files = source.files
     with source.blamed():
         game = source.load()
         if options.bot and game.bot is None:
@@ -26,7 +26,7 @@ def main(worker: Worker) -> None:
             )
         level = game._read_level(options.level)
         if options.replay is None:
-            Playing(worker, Run(game, options.seed, level), source.path.parent).play()
+            Playing(worker, game, level, source.path.parent).play()
         else:
             from sim_proc.live.replaying import Replaying
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from math import cos, sin
 from typing import Any
 
+from msgspec.structs import replace
+
 from protocol.messages import Intent, LookOrder
 from protocol.vectors import Vec2
 from sim_proc.step.inputs import Aim, Button, ButtonAction, Layout, StickAction
@@ -32,6 +34,8 @@ class Player:
         return self._intent is not None
 
     def receive(self, intent: Intent) -> None:
+        if len(intent.held) != len(self.controls):  # the game was edited before this process began
+            intent = replace(intent, held=[False] * len(self.controls), presses=[0] * len(self.controls))
         if intent.incarnation != self.commanded[0]:
             self.commanded, self._used = (intent.incarnation, 0), [0] * len(self._used)
         self._intent = intent
@@ -42,6 +46,16 @@ class Player:
             if command.number > self.commanded[1]:
                 self.commanded = intent.incarnation, command.number
                 self.paused = command.action.paused
+
+    def forget_presses(self) -> None:
+        if self._intent is not None:
+            self._used = list(self._intent.presses)
+
+    def let_go(self, *, pause: bool) -> None:
+        """The renderer is gone, and with it the keyboard."""
+        if self._intent is not None:
+            self._intent = replace(self._intent, held=[False] * len(self.controls))
+        self.paused |= pause
 
     def take_hotkeys(self) -> list[str]:
         """Each press once."""

@@ -4,10 +4,14 @@ from math import inf
 from pathlib import Path
 
 from protocol.errors import BadInput
+from protocol.long_work import may_take_long
 from protocol.looks import Text
 from protocol.reports import Ready
 from protocol.worker import Worker
 from sim_proc.asking import bot_inputs
+from sim_proc.game import Game
+from sim_proc.levels.level import Level
+from sim_proc.live.journal import Journal
 from sim_proc.live.player import Player
 from sim_proc.live.show import Show
 from sim_proc.presenting.presenter import Presenter, Staging
@@ -16,7 +20,9 @@ from sim_proc.run import Run
 from sim_proc.saves.folder import SaveFolder
 from sim_proc.saves.format import read_save
 from sim_proc.saves.resuming import resume
+from sim_proc.sim import step_unseen
 from sim_proc.step.inputs import Aim
+from sim_proc.store.store import Words
 
 SEAT = 0
 SAVE_KEY, LOAD_KEY, REWIND_KEY = "f5", "f9", "f6"
@@ -26,10 +32,12 @@ NOTE_TIME = 2.0  # seconds
 
 
 class Playing:
-    def __init__(self, worker: Worker, run: Run, folder: Path) -> None:
-        self._worker, self._run = worker, run
+    def __init__(self, worker: Worker, game: Game, level: Level | None, folder: Path) -> None:
+        self._worker, self._journal = worker, Journal(worker)
+        self._run = run = Run(game, self._journal.seed, level)
         self._options = options = worker.options
         self._steps = 0
+        self._ready = False
         self._most_steps = inf if options.seconds is None else run.ticks_in(options.seconds)
         keys = [SAVE_KEY, LOAD_KEY] * run.game._quicksave + [REWIND_KEY] * run.game._rewind
         run.expects_rewinds = run.game._rewind
@@ -43,11 +51,16 @@ class Playing:
 
     def play(self) -> None:
         worker, run, show = self._worker, self._run, self._show
-        if self._options.load is not None:
+        if self._journal.found is not None:
+            self._recover(self._journal.found.steps)
+        elif self._options.load is not None:
             self._load(self._saves.find(self._options.load))
         with self._recording, self._saves:
+            self._keep_journal()
             run.take(SEAT)
             with show.running(self._staging()):
+                if self._journal.found is not None and (run.over or self._player.paused):
+                    self._report_ready()
                 while not (worker.stopping or self._steps == self._most_steps):
                     if run.over and not show.watched:
                         break
@@ -67,12 +80,14 @@ class Playing:
             for _ in range(due):
                 if not (run.over or self._steps == self._most_steps):
                     self._step()
+        self._keep_journal()
         self._show.present(self._staging())
         self._recording.keep_up()
         self._tell_of_saves()
 
     def _step(self) -> None:
         run, player, cuts = self._run, self._player, self._run.cuts
+        self._keep_journal()
         inputs = bot_inputs(run.game.bot if self._options.bot else None, run.world)
         if not self._options.bot:
             inputs[SEAT] = player.take_input(self._presenter.rig.order)
@@ -83,11 +98,33 @@ class Playing:
         self._presenter.collect(self._show.now)
         self._saves.write_asked(run, self._show.look)
         self._steps += 1
-        if self._steps == 1:
-            self._worker.report(Ready())
+        self._report_ready()
         if run.over:
             self._presenter.release_held()
             self._worker.report(run.outcome())
+
+    def _report_ready(self) -> None:
+        if not self._ready:
+            self._ready = True
+            self._worker.report(Ready())
+
+    def _keep_journal(self) -> None:
+        """Only once the saves so far are on disk, since a successor makes those again that came after."""
+        run, journal = self._run, self._journal
+        if journal.is_outdated(run) or (journal.is_due(run) and not self._saves.busy):
+            self._saves.wait()
+            journal.keep(run, self._steps)
+
+    def _recover(self, steps: int) -> None:
+        def step(inputs: dict[int, Words]) -> None:
+            step_unseen(self._run, inputs)
+            self._saves.write_asked(self._run, self._show.inherited_look)
+            self._steps += 1
+
+        self._steps = steps
+        self._journal.resume(self._run, step)
+        self._presenter.cut(self._show.inherited_look)
+        self._presenter.collect(self._show.now, heard=False)
 
     def _obey(self, key: str) -> None:
         if key == SAVE_KEY and self._run.over:
@@ -112,6 +149,7 @@ class Playing:
             self._worker.notice(str(error))
             self._say(f"The save {str(error).removeprefix(f'{path}: ')}")
 
+    @may_take_long
     def _load(self, path: Path) -> None:
         run, save = self._run, read_save(path)
         worth_keeping = run.tape() if run.over or save.header.seed != run.recorder.header.seed else None

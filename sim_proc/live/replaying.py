@@ -4,6 +4,7 @@ import time
 from string import digits
 
 from protocol.errors import BadInput
+from protocol.long_work import may_take_long
 from protocol.looks import Text
 from protocol.reports import Outcome, Ready
 from protocol.worker import Worker
@@ -35,7 +36,7 @@ class Replaying:
         self._speed = 1.0
         self._owed = 0.0  # ticks
         self._stopped = False
-        self._sought: int | None = None
+        self._sought = self._show.inherited_tick
 
     @property
     def _last_tick(self) -> int:
@@ -44,7 +45,7 @@ class Replaying:
 
     def play(self) -> None:
         worker, replay, show = self._worker, self._replay, self._show
-        if worker.options.headless and not worker.options.record_audio:
+        if worker.options.headless and not worker.options.record_audio and self._sought is None:
             self._sought = self._last_tick - self._ticks_in(LEAD_IN)
         with show.running(self._staging()):
             worker.report(Ready())
@@ -90,6 +91,7 @@ class Replaying:
         elif key == "tab":
             self._presenter.next_seat()
 
+    @may_take_long
     def _seek(self, tick: int) -> None:
         tick, deadline = max(tick, 0), time.monotonic() + BUDGET
         if tick == self._world.tick + 1:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from protocol import channels
+from protocol.messages import Soundscape
 from protocol.pacer import Pacer
 from protocol.worker import Worker
 from sim_proc.kernels import GAME_KERNELS, KERNELS
@@ -21,13 +22,17 @@ class Show:
     def __init__(self, worker: Worker, presenter: Presenter, player: Player) -> None:
         options = worker.options
         # A person looks at the ending until they close the window.
-        self.watched = not (options.bot or options.headless or options.seconds is not None)
+        self.watched = options.by_hand and options.seconds is None
         self._worker, self._presenter, self._player = worker, presenter, player
         self._intents, self._voices = worker.reader(channels.INTENT), worker.reader(channels.VOICES)
         self._frames, self._sounds = worker.writer(channels.FRAME), worker.writer(channels.SOUND)
         self._manifests, self._manifested = worker.writer(channels.MANIFEST), 0
         self._overlays: Collection[str] = options.overlay
         self._pacer = Pacer(presenter.world.dt, next_deadline=time.monotonic())
+        self.inherited_tick: int | None = None  # these two from a simulation that died
+        self.inherited_look: Aim | None = None
+        if soundscape := worker.reader(channels.SOUND).poll():
+            self._inherit(soundscape)
 
     @property
     def now(self) -> float:
@@ -45,6 +50,7 @@ class Show:
         while not (worker.stopping or self._player.present):
             time.sleep(0.002)
             self._listen()
+            worker.progress(time.monotonic(), tick=self._presenter.world.tick)
         self._pacer.next_deadline = time.monotonic()
         KERNELS.load_in_background()
         GAME_KERNELS.compiling = "in the background"
@@ -86,10 +92,20 @@ class Show:
             self.next_due()
             self.present(staging)
 
+    def _inherit(self, soundscape: Soundscape) -> None:
+        self._presenter.sounds.inherit(soundscape)
+        self.inherited_tick = soundscape.stamp.tick
+        self._listen()
+        if intent := self._intents.latest:
+            self._player.forget_presses()
+            self.inherited_look = Aim(intent.yaw, intent.pitch)
+
     def _listen(self) -> None:
         if intent := self._intents.poll():
             self._player.receive(intent)
             self._overlays = intent.overlays
+        if 0 < self._player.commanded[0] <= self._worker.lost_renderer:
+            self._player.let_go(pause=self._worker.options.by_hand)
         if voices := self._voices.poll():
             self._presenter.sounds.placed = voices.placed
 

@@ -51,6 +51,13 @@ class Sounds:
         self._shares: dict[int, float] = {}  # the one that has waited longest is first
         self._first_answers: dict[Vec3, float] = {}
         self._playing: Playing | None = None
+        self._inherited: dict[object, deque[tuple[int, int]]] = {}  # when each began, and its seed
+
+    def inherit(self, soundscape: Soundscape) -> None:
+        """From a simulation that died, so that neither music nor loops begin again."""
+        self._playing, held = soundscape.music, soundscape.held
+        for sound, began, seed in np.frombuffer(held.rows, HELD_SOUND)[["sound", "began", "seed"]].tolist():
+            self._inherited.setdefault(held.sounds[sound], deque()).append((began, seed))
 
     def cut(self) -> None:
         self.last_cue, self.placed, self._shares, self._new_cues = 0, [], {}, []
@@ -75,6 +82,8 @@ class Sounds:
         self._held = [voices.get(order) or self._begin(signal, order) for order, signal in enumerate(signals)]
         for voice, signal in zip(self._held, signals, strict=True):
             voice.signal = signal
+        if signals:
+            self._inherited.clear()
 
     def add(self, sound: Sound, signal: Signal, seed: int, now: float) -> None:
         self._new_cues.append(SoundCue(0, now, sound, signal.at, seed))
@@ -94,6 +103,8 @@ class Sounds:
         return Soundscape(stamp, listener, list(self._cues), self._held_sounds(), *rest)
 
     def _begin(self, signal: Signal, order: int) -> _Voice:
+        if earlier := self._inherited.get(signal.what):
+            return _Voice(signal, next(self._keys), *earlier.popleft())
         tick = self._world.tick
         return _Voice(signal, next(self._keys), tick, mix(tick, signal.source or order) >> 1)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from protocol.errors import BadInput
 from protocol.files import game_folder
+from protocol.long_work import may_take_long
 from sim_proc.run import Run
 from sim_proc.saves.format import SUFFIX, Save, write_save
 from sim_proc.saves.resuming import save_of
@@ -54,6 +55,11 @@ class SaveFolder:
         while run.world._saves:
             self.write(run, run.world._saves.popitem()[0], look)
 
+    @property
+    def busy(self) -> bool:
+        return self._writer is not None and self._writer.is_alive()
+
+    @may_take_long
     def wait(self) -> None:
         if self._writer is not None:
             self._writer.join()

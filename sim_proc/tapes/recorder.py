@@ -35,10 +35,10 @@ class Recorder:
     def add_tick(self, inputs: Mapping[int, Words]) -> None:
         self._block.append(inputs)
         if len(self._block) == MAX_BLOCK_TICKS:
-            self._flush()
+            self.flush()
 
     def add(self, record: Record) -> None:
-        self._flush()
+        self.flush()
         self.written += _encode(record)
 
     def cut(self, size: int, last_inputs: Mapping[int, Words]) -> None:
@@ -50,7 +50,11 @@ class Recorder:
         """The tape as it would be if it stopped here. The recording itself goes on."""
         return b"".join((self.written, self._pending(), *map(_encode, records)))
 
-    def _flush(self) -> None:
+    def since(self, offset: int) -> bytes:
+        return b"".join((self.written[offset:], self._pending()))
+
+    def flush(self) -> None:
+        """End the block of inputs here."""
         self.written += self._pending()
         self._before, self._block = self.last_inputs, []
 

@@ -12,7 +12,7 @@ from tests.system.runs import Command
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"screen", "pulse"} & set(item.fixturenames):
+        if {"screen", "pulse"} & set(item.fixturenames) and not item.get_closest_marker("unhurried"):
             item.add_marker("alone")
 
 

@@ -50,8 +50,12 @@ class Command:
         return [line for line in self.err.splitlines() if not line.startswith("tercet: no sound")]
 
     @property
+    def out(self):
+        return self._out.read_text()
+
+    @property
     def answer(self):
-        return json.loads(self._out.read_text())
+        return json.loads(self.out)
 
     def now(self):
         """On the clock of its events, to within the time that Python takes to start."""
@@ -70,7 +74,13 @@ class Command:
         return wait_for(happened, name)
 
     def ready(self, role):
-        return self.until("ready", lambda event: event["process"] == role)["pid"]
+        """The latest process in this role, once it is ready."""
+
+        def is_current(event):
+            gone = {each["pid"] for each in self.events("exited") if each["code"]}
+            return event["process"] == role and event["pid"] not in gone
+
+        return self.until("ready", is_current)["pid"]
 
     def next_status(self):
         seen = len(self.events("status"))

@@ -1,0 +1,44 @@
+"""The folder that a crashed game leaves: what happened, in which versions, and a tape that does it again."""
+
+import shlex
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from protocol.channels import KEYFRAME, TAIL, Reader
+from protocol.errors import BadInput
+from protocol.files import home_folder, replacing
+from runtime.crew import Crew
+from runtime.versions import versions
+
+
+def write_crash(crew: Crew, name: str, failure: str) -> str:
+    """Return what to tell the player, which is nothing for a game that never began."""
+    keyframe, tail = Reader(KEYFRAME, crew.memory[KEYFRAME.name]), Reader(TAIL, crew.memory[TAIL.name])
+    if (last := keyframe.poll()) is None or not last.tape:
+        return ""
+    folder, options = home_folder() / "crashes" / name, crew.options
+    game, level = (
+        str(Path(p).absolute()) if p and Path(p).exists() else p for p in (options.subject, options.level)
+    )
+    again = shlex.join([str(game), str(folder / "crash.tape"), *(["--level", level] if level else [])])
+    report = [
+        failure,
+        f"To make it happen again:\n  tercet verify {again}\n  tercet replay {again}",
+        f"The command: {shlex.join(['tercet', *sys.argv[1:]])}",
+        "\n".join(f"{what}: {version}" for what, version in versions().items()),
+    ]
+    files = {
+        "crash.tape": last.tape + last.continued_by(tail.poll()),
+        "report.txt": ("\n\n".join(report) + "\n").encode(errors="backslashreplace"),
+    }
+    try:
+        for file, data in files.items():
+            with replacing(folder / file) as scratch:
+                scratch.write_bytes(data)
+    except BadInput as error:
+        return f"there is no crash report: {error}"
+    with suppress(OSError):
+        shutil.copyfile(crew.ledger.log.path, folder / "run.log")
+    return f"the crash report, with a tape that leads to it, is in {folder}"

@@ -1,0 +1,79 @@
+"""`--single-process`: the workers as threads of this one, for debuggers. Nothing is watched or replaced."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from functools import partial
+
+from protocol.reports import Failure, Report, Role
+from protocol.system import STOP_SIGNALS, window_needs_main_thread
+from protocol.worker import Worker
+from runtime.crew import Crew
+
+MODULES = {"sim": "sim_proc.live.main", "render": "render_proc.main", "audio": "audio_proc.main"}
+STOPPING_TIME = 20.0  # seconds
+
+
+def run_together(crew: Crew, roles: Sequence[Role]) -> None:
+    _Together(crew, roles).run()
+
+
+class _Together:
+    def __init__(self, crew: Crew, roles: Sequence[Role]) -> None:
+        self._ledger, self._lock, self._over = crew.ledger, threading.Lock(), threading.Event()
+        self._workers = {role: Worker(crew.next_launch(), partial(self._note, role)) for role in roles}
+
+    def run(self) -> None:
+        for role in self._workers:
+            importlib.import_module(MODULES[role])  # here, since two threads' imports may deadlock
+        for number in STOP_SIGNALS:
+            signal.signal(number, self._interrupt)
+        # Some debuggers follow only the main thread.
+        main: Role = "render" if window_needs_main_thread() else "sim"
+        others = [
+            threading.Thread(target=self._work, args=[r], name=r, daemon=True)
+            for r in self._workers
+            if r != main
+        ]
+        with redirect_stdout(sys.stderr):
+            for thread in (*others, threading.Thread(target=self._emit_status, daemon=True)):
+                thread.start()
+            try:
+                self._work(main)
+            finally:
+                for thread in others:
+                    thread.join(STOPPING_TIME)
+                self._over.set()
+
+    def _work(self, role: Role) -> None:
+        self._ledger.event("started", process=role, pid=os.getpid())
+        try:
+            self._workers[role].run(MODULES[role])
+        finally:
+            self._ledger.exited(role, os.getpid(), 0)
+            for other, worker in self._workers.items():
+                if role == "sim" or (role, other) == ("render", "sim"):
+                    worker.stop()
+
+    def _note(self, role: Role, report: Report) -> None:
+        with self._lock:
+            if not isinstance(report, Failure):
+                self._ledger.note(role, os.getpid(), report)
+            elif role == "audio":
+                self._ledger.say(f"the mixer stopped: {report.text}")
+            else:
+                self._ledger.fail(role, report)
+
+    def _interrupt(self, _number: int, _frame: object) -> None:
+        """The first ends the run between two ticks. The second does not wait."""
+        if self._workers["sim"].stopping:
+            raise KeyboardInterrupt
+        self._workers["sim"].stop()
+
+    def _emit_status(self) -> None:
+        while not self._over.wait(1.0):
+            self._ledger.status()

@@ -1,0 +1,73 @@
+"""Keeps a run in the supervisor's memory, so that another process can go on from the very tick.
+
+A keyframe is written about once a second. Before each change, so is the tail of the tape since then.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from protocol import channels
+from protocol.errors import GameError
+from protocol.messages import Keyframe, Tail
+from protocol.worker import Worker
+from sim_proc.run import Run
+from sim_proc.saves.format import Save
+from sim_proc.saves.resuming import resume, save_of
+from sim_proc.tapes.reader import Tick
+from sim_proc.tapes.tape import Tape
+
+
+class Journal:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self.found = worker.reader(channels.KEYFRAME).poll()  # from an earlier process
+        self.seed = worker.options.seed if self.found is None else self.found.seed
+        self._keyframes, self._tails = worker.writer(channels.KEYFRAME), worker.writer(channels.TAIL)
+        self._number = self._tick = self._offset = 0
+        self._cuts: int | None = None
+
+    def resume(self, run: Run, step: Callable[[Tick], None]) -> None:
+        """Bring a new run to where the last process left its own."""
+        found = self.found
+        assert found is not None
+        if not found.tape:
+            raise GameError(f"the simulation died, and the run cannot go on: {found.problem}")
+        tail = found.continued_by(self._worker.reader(channels.TAIL).poll())
+        save = replace(msgspec.msgpack.decode(found.save, type=Save), tape=found.tape)
+        if warning := resume(run, save, Path("the run so far")):
+            self._worker.notice(warning)
+        run.reach_back(found.floor)
+        run.follow(Tape(found.tape + tail), len(found.tape), save.last_inputs, step)
+
+    def is_due(self, run: Run) -> bool:
+        """By choice it falls on a checkpoint, where the tape ends a block anyway."""
+        tick = run.store.tick
+        return tick - self._tick >= run.rules.tick_rate and tick % run.game._digest_every == 0
+
+    def is_outdated(self, run: Run) -> bool:
+        return run.cuts != self._cuts
+
+    def keep(self, run: Run, steps: int) -> None:
+        run.recorder.flush()
+        self._number, self._tick, self._cuts = self._number + 1, run.store.tick, run.cuts
+        self._offset, run.before_change = len(run.recorder.written), self._write_tail
+        keyframe = Keyframe(
+            (self._worker.incarnation, self._number), run.recorder.header.seed, steps, run.floor
+        )
+        try:
+            save = save_of(run)
+            self._keyframes.write(
+                replace(keyframe, tape=save.tape, save=msgspec.msgpack.encode(replace(save, tape=b"")))
+            )
+        except GameError as error:  # it is too large, or holds a NaN
+            self._keyframes.write(replace(keyframe, problem=str(error)))
+
+    def _write_tail(self, run: Run) -> None:
+        """Not in the middle of a rewind: the tail that led to it will lead to it again."""
+        if not self.is_outdated(run):
+            self._tails.write(
+                Tail((self._worker.incarnation, self._number), run.recorder.since(self._offset))
+            )

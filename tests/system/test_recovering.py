@@ -1,0 +1,331 @@
+"""Any process may die, freeze or spin, and the game goes on or says why not."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import tercet as tc
+from sim_proc.saves.format import read_save
+from tercet.examples import arena
+from tests.system import chaos
+from tests.system.runs import SMALL, TERCET, wait_for
+from tests.system.test_playing import replay, until_taped
+
+TINY = "--headless", "--size", "32x18"
+ENDLESS = "play", "arena", "--bot", *TINY, "--record", "a.tape", "--json"
+
+
+def game_that(tmp_path, does, tick=40, first=""):
+    rule = f"def rule(w):\n    if w.tick == {tick}:\n        {does}\n\n"
+    source = f"import os, time\nimport tercet as tc\n{first}\n{rule}game = tc.Game('Test', systems=[rule])\n"
+    (tmp_path / "game.py").write_text(source)
+    return "play", "game.py", *TINY, "--record", "a.tape"
+
+
+def starts(run, role):
+    return sum(event["process"] == role for event in run.events("started"))
+
+
+@pytest.mark.unhurried
+@pytest.mark.parametrize("faults", [16, pytest.param(300, marks=pytest.mark.long)])
+def test_a_run_in_chaos_ends_as_an_undisturbed_one_and_leaves_nothing(start, pulse, tmp_path, home, faults):
+    (tmp_path / "game.py").write_text(chaos.SAVING_ARENA)
+    outputs = "--record", "a.tape", "--screenshot", "a.png", "--record-audio", "a.wav", "--json"
+    run = start("play", "game.py", "--bot", *TINY, *outputs, env=pulse.start().env)
+    hits = chaos.wreak(run, pulse, faults, seed=1)
+    tick = run.next_status()["tick"]
+    run.until("status", lambda status: status["tick"] > tick)
+    run.process.send_signal(signal.SIGINT)
+    played = run.ended().answer
+    print(dict(hits), played)
+
+    undisturbed = tc.Sim(arena.game)
+    undisturbed.play(seconds=played["ticks"] / 60)
+    assert played["digest"] == undisturbed.digest == tc.verify(arena.game, tmp_path / "a.tape").digest
+    assert tc.verify(arena.game, tmp_path / "a.tape").ok and len(run.events("started")) >= 3 + faults // 2
+    assert played["ticks"] - read_save(next(home.glob("saves/*/*.save"))).image.tick < 3
+    assert list(tmp_path.rglob("*.part")) == [] and (tmp_path / "a.png").exists()
+    assert soundfile.info(tmp_path / "a.wav").duration > played["ticks"] / 60 - 10
+    assert [line for line in run.complaints if not line.endswith("; starting another")] == []
+
+
+def test_a_simulation_that_is_killed_again_and_again_stops_on_the_same_tick(start):
+    run = start(*ENDLESS, "--seconds", 4)
+    for number in (signal.SIGKILL, signal.SIGTERM):
+        os.kill(pid := run.ready("sim"), number)
+        run.until("exited", lambda event, pid=pid: event["pid"] == pid)
+    alone = start("sim", "arena", "--seconds", 4, "--json").ended().answer
+    assert (run.ended().answer["ticks"], run.answer["digest"]) == (240, alone["digest"])
+    assert [starts(run, role) for role in ("sim", "render", "audio")] == [3, 1, 1]
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_ending_a_run_whose_simulation_is_down_still_gives_a_whole_tape(start, tmp_path, number):
+    run = start(*ENDLESS)
+    os.kill(run.ready("sim"), number)
+    run.process.send_signal(signal.SIGINT)
+    assert run.ended().answer["digest"] == tc.verify(arena.game, tmp_path / "a.tape").digest
+    assert tc.verify(arena.game, tmp_path / "a.tape").ok
+
+
+def keep_killing(run, role, until):
+    killed = set()
+    while not until():
+        if (pid := chaos.living(run, role)) and pid not in killed:
+            killed.add(pid), os.kill(pid, signal.SIGKILL)
+        assert run.now() < 200
+        time.sleep(0.02)
+
+
+def test_ticks_go_on_while_the_others_keep_failing_until_the_renderer_is_given_up(start, tmp_path):
+    run = start(*ENDLESS, "--patience", 4)
+    run.ready("sim")
+    keep_killing(run, "audio", lambda: "the mixer keeps failing, so the game plays on in silence" in run.err)
+    tick = run.next_status()["tick"]
+    keep_killing(run, "render", lambda: run.process.poll() is not None)
+    assert "the renderer keeps failing; the last one was killed by signal 9" in run.ended(1).err
+    assert run.answer["ticks"] > tick + 100 and tc.verify(arena.game, tmp_path / "a.tape").ok
+    gaps = np.diff([event["t"] for event in run.events("started") if event["process"] == "render"])
+    assert gaps[-1] > 1 and starts(run, "audio") > 10  # it backed off, and the mixer was tried again
+
+
+def test_a_new_renderer_has_the_window_the_view_and_a_pause_and_holds_no_key(start, screen, tmp_path):
+    run = start("play", "arena", *SMALL, "--record", tape := tmp_path / "a.tape", env=screen.env)
+    run.ready("sim")
+    screen.do("search --name Arena windowsize 240 150 windowmove 20 10")
+    screen.do("mousemove 100 80 keydown w" + " mousemove_relative 20 5 sleep 0.05" * 10)
+    until_taped(tape, arena.game, lambda pad: pad.look.pitch < -0.05 and pad.move.length > 0)
+    os.kill(run.ready("render"), signal.SIGKILL)
+    screen.do("keyup w")
+    run.until("exited"), run.ready("render")
+    assert "X=20\nY=10\nWIDTH=240\nHEIGHT=150" in screen.do("search --name Arena getwindowgeometry --shell")
+    paused = run.next_status()["tick"]
+    os.kill(run.ready("sim"), signal.SIGKILL)  # which must not end the pause
+    wait_for(lambda: starts(run, "sim") == 2, "another simulation"), run.ready("sim")
+    assert run.next_status()["tick"] == run.next_status()["tick"] == paused
+    screen.do("mousemove 100 80 key Escape")
+    run.until("status", lambda status: status["tick"] > paused + 20)
+    run.process.send_signal(signal.SIGINT)
+    run.ended()
+    pads = [pad for pad, _ in replay(arena.game, tape)]
+    assert pads[paused - 1].look == pads[paused].look == pads[-1].look and pads[-1].look.pitch < -0.05
+    assert {pad.move.length for pad in pads[paused:]} == {0}
+
+
+NOISES = """
+import tercet as tc
+
+LOOP = tc.Sound("loop.wav", loop=True)
+VIEW = tc.View(music=tc.Music("music.wav"), buses={"music": 0.5})
+game = tc.Game("Noises", systems=[lambda w: w.hold(LOOP)], view=lambda w, _: VIEW)
+"""
+
+
+def test_after_a_new_mixer_or_simulation_music_and_loops_are_where_they_would_be(start, pulse, tmp_path):
+    """The loop is on the left and the music on the right. Each is noise, which matches itself only once."""
+    noise = np.random.default_rng(1).uniform(-0.3, 0.3, 48_000 * 100).astype("f4")
+    for name, sides in (("loop", (1, 0)), ("music", (0, 1))):
+        soundfile.write(tmp_path / f"{name}.wav", noise[:, None] * sides, 48_000)
+    (tmp_path / "game.py").write_text(NOISES)
+    run, spectrum = start("play", "game.py", *TINY, env=pulse.start().env), np.fft.rfft(noise)
+
+    def place():
+        """For each side, how far the file is ahead of the recording, and its gain."""
+        heard = pulse.heard()
+        if len(last := heard[-2400:]) < 2400 or not (last[:100].any(axis=0) & last[-100:].any(axis=0)).all():
+            return None
+        matches = np.fft.irfft(spectrum[:, None] * np.fft.rfft(last, len(noise), axis=0).conj(), axis=0)
+        gains = matches.max(axis=0) / (2400 * noise.var())
+        steady = gains[1] / gains[0] == pytest.approx(0.5, abs=0.05) and gains[0] > 0.6
+        return steady and list((matches.argmax(axis=0) + 2400 - len(heard)) / 48_000)
+
+    def after_killing(role):
+        os.kill(pid := run.ready(role), signal.SIGKILL)
+        (
+            run.until("exited", lambda event: event["pid"] == pid),
+            run.ready(role),
+            run.next_status(),
+            run.next_status(),
+        )
+        return wait_for(place, "sound")
+
+    run.ready("sim"), run.next_status(), run.next_status()
+    before, mixed, simulated = wait_for(place, "sound"), after_killing("audio"), after_killing("sim")
+    (down, *_), up = run.events("exited")[-1:], run.events("ready")[-1]
+    assert mixed == pytest.approx(before, abs=0.25) and simulated[1] == pytest.approx(mixed[1], abs=0.25)
+    assert simulated[0] == pytest.approx(
+        mixed[0] - (up["t"] - down["t"]), abs=0.5
+    )  # it keeps the game's time
+
+
+def crash_in(home):
+    (folder,) = (home / "crashes").iterdir()
+    return folder, (folder / "report.txt").read_text()
+
+
+def test_an_exception_is_not_retried_and_leaves_a_crash_that_happens_again(start, tmp_path, home):
+    run = start(*game_that(tmp_path, "print('about to'), 1 / 0", tick=100)).ended(1)
+    folder, report = crash_in(home)
+    assert starts(run, "sim") == 1 and str(folder) in run.err
+    assert all(
+        text in report for text in ("line 6, in rule", "ZeroDivisionError", f"numpy: {np.__version__}")
+    )
+    assert all(
+        text in (folder / "run.log").read_text() for text in ("sim     about to", '"audio"', "ZeroDiv")
+    )
+    for line, more in zip(report.split("again:\n")[1].splitlines(), (["--json"], TINY), strict=False):
+        again = start(*line.split()[1:], *more).ended(1)
+        assert "line 6, in rule" in again.err and "tick 100" in again.err + again.out
+
+
+@pytest.mark.parametrize("loop", ["while True: pass", "sum(range(10**15))"])
+def test_an_endless_loop_is_reported_with_its_stack(start, tmp_path, home, loop):
+    run = start(*game_that(tmp_path, loop), "--patience", 2).ended(1)
+    assert "as if in an endless loop" in run.err and starts(run, "sim") == 1
+    folder, report = crash_in(home)
+    assert (
+        'game.py", line 6' in report
+        and start("inspect", folder / "crash.tape", "--json").ended().answer["ticks"] == 41
+    )
+
+
+def test_a_simulation_that_always_crashes_on_one_tick_is_given_up(start, tmp_path, home):
+    run = start(*game_that(tmp_path, "os.kill(os.getpid(), 11)")).ended(1)
+    assert "keeps failing; the last one crashed with signal 11" in run.err and starts(run, "sim") == 4
+    assert 'game.py", line 6' in crash_in(home)[1]
+
+
+def with_fault(tmp_path, role, code):
+    """An environment in which the first worker of a role runs this on its tenth report of progress."""
+    (tmp_path / "sitecustomize.py").write_text(f"""
+import itertools, os, sys, time
+if sys.orig_argv[-1] == "{role}_proc" and not os.path.exists("done"):
+    import protocol.worker as w
+    progress, calls = w.Progress, itertools.count()
+    def faulty(*given, **more):
+        if next(calls) == 10:
+            open("done", "w").close()
+            {code}
+        return progress(*given, **more)
+    w.Progress = faulty
+""")
+    return {"PYTHONPATH": str(tmp_path)}
+
+
+@pytest.mark.parametrize(
+    ("role", "code", "said"),
+    [
+        ("render", "while True: pass", "the renderer made no progress"),
+        ("audio", "time.sleep(999)", "the mixer made no progress"),
+        ("render", "1 / 0", "the renderer failed"),
+    ],
+)
+def test_a_worker_that_spins_hangs_or_raises_is_replaced(start, tmp_path, role, code, said):
+    run = start(*ENDLESS, "--patience", 8, env=with_fault(tmp_path, role, code))
+    wait_for(lambda: starts(run, role) == 2, "another"), run.ready(role)
+    run.process.send_signal(signal.SIGINT)
+    assert said in run.ended().err and starts(run, "sim") == 1
+
+
+@pytest.mark.unhurried
+def test_a_long_load_a_drag_and_a_sleep_are_no_faults(start, screen, tmp_path):
+    drag = (
+        "from pyglet.window import Window as W; usual = W.dispatch_events; "
+        "W.dispatch_events = lambda _: (time.sleep(5), setattr(W, 'dispatch_events', usual))"
+    )
+    _, game, *_ = game_that(tmp_path, "pass", first="time.sleep(5)")
+    run = start("play", game, *SMALL, "--patience", 4, env=screen.env | with_fault(tmp_path, "render", drag))
+    run.until("status", lambda status: status["tick"] > 60)
+    for number in (signal.SIGSTOP, signal.SIGCONT):
+        for pid in sorted(run.processes(), reverse=number == signal.SIGCONT):
+            os.kill(pid, number)
+        time.sleep(3)
+    tick = run.next_status()["tick"]
+    run.until("status", lambda status: status["tick"] > tick + 30)
+    run.process.send_signal(signal.SIGINT)
+    assert len(run.ended().events("started")) == 3 and (tmp_path / "done").exists()
+
+
+def test_a_worker_in_a_debugger_is_left_alone(start, tmp_path):
+    slow_typist = "types.SimpleNamespace(readline=lambda: time.sleep(6) or 'c')"
+    debugger = f"import pdb, sys, types; pdb.Pdb(stdin={slow_typist}, stdout=sys.stdout).set_trace()"
+    run = start(*game_that(tmp_path, debugger), "--patience", 3, "--seconds", 1).ended()
+    assert "(Pdb)" in run.err and starts(run, "sim") == 1
+
+
+def test_a_worker_that_holds_the_interpreter_does_not_outlive_the_supervisor(start, tmp_path):
+    run = start(*game_that(tmp_path, "print('stuck', flush=True), sum(range(10**15))"))
+    wait_for(lambda: "stuck" in run.err, "the loop")
+    os.kill(run.ready("render"), signal.SIGSTOP)
+    run.process.kill()
+    run.ended(-9)
+
+
+def test_a_full_disk_costs_the_recording_and_neither_the_game_nor_the_last_save(start, tmp_path, home):
+    (tmp_path / "game.py").write_text(chaos.SAVING_ARENA)
+    run = start("play", "game.py", "--bot", *TINY, "--record", "a.tape", "--record-audio", "a.wav")
+    run.ready("sim"), wait_for(lambda: list(home.glob("saves/*/*.save")), "a save")
+    for pid in (run.process.pid, run.ready("sim"), run.ready("audio")):
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (100_000 if pid == run.process.pid else 100,) * 2)
+    wait_for(
+        lambda: run.err.count("the recording stops here") == 2 and ".save: cannot write" in run.err,
+        "three warnings",
+    )
+    tick = run.next_status()["tick"]
+    run.until("status", lambda status: status["tick"] > tick + 30)
+    run.process.send_signal(signal.SIGINT)
+    assert len(run.ended().complaints) == 3 and list(tmp_path.rglob("*.part")) == []
+    assert 0 < read_save(next(home.glob("saves/*/*.save"))).image.tick <= tick
+
+
+def test_with_no_data_folder_the_game_plays_and_survives_a_kill(start):
+    run = start("play", "arena", "--bot", *TINY, "--seconds", 2, "--json", env={"TERCET_HOME": "/proc/none"})
+    os.kill(run.ready("sim"), signal.SIGKILL)
+    assert (run.ended().answer["ticks"], run.answer["tape"]) == (
+        120,
+        None,
+    ) and "going on without it" in run.err
+
+
+def test_a_replay_goes_on_where_it_was(start):
+    played = start("sim", "arena", "--seconds", 5, "--record", "a.tape", "--json").ended().answer
+    run = start("replay", "arena", "a.tape", *TINY, "--record-audio", "a.wav", "--json")
+    tick = run.until("status", lambda status: status["tick"] > 100)["tick"]
+    os.kill(run.ready("sim"), signal.SIGKILL)
+    assert run.ended().answer["digest"] == played["digest"]
+    ticks = [status["tick"] for status in run.events("status")]
+    assert min(ticks[ticks.index(tick) :]) == tick
+
+
+def test_breakpoint_works_in_a_single_process_and_is_explained_elsewhere(start, tmp_path):
+    arguments = *game_that(tmp_path, "breakpoint()"), "--seconds", "1", "--json"
+    several = start(*arguments).ended()
+    assert several.complaints == ["tercet: breakpoint() works only with --single-process"]
+    command = TERCET, *arguments, "--single-process"
+    options = {"capture_output": True, "text": True, "cwd": tmp_path, "timeout": 90}
+    one = subprocess.run(command, input="p (w.tick, os.getppid())\nc\n", **options)
+    assert (one.returncode, one.stdout) == (0, several.out) and f"(40, {os.getpid()})" in one.stderr
+    left = subprocess.run(command, input="q\n", **options)
+    assert left.returncode == 130 and "Traceback" not in left.stderr
+
+
+@pytest.mark.unhurried
+def test_the_doctor_finds_what_works_and_what_does_not(start, pulse):
+    well = start("doctor", "--json", env=pulse.start().env).ended().answer
+    assert well["graphics"]["ok"] and well["data"]["ok"] and "pulse" in well["sound"]["devices"]
+    assert well["sound"]["ok"] and well["versions"]["python"] == sys.version.split()[0]
+    ill = start("doctor", env={"MESA_GL_VERSION_OVERRIDE": "2.1", "TERCET_HOME": "/proc/none"}).ended(1).out
+    assert [line.split()[1] for line in ill.splitlines() if line.startswith("PROBLEM")] == [
+        "graphics:",
+        "sound:",
+        "data:",
+    ]
+    assert "has only OpenGL 2.1" in ill and not Path("/proc/none").exists()
