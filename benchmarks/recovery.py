@@ -1,4 +1,4 @@
-"""From a kill until there is sound, a picture or a tick again: `arena` in a window, on a real sound server."""
+"""From a kill until there is sound, a picture or a tick again, with a window and a real sound server."""
 
 import os
 import signal

@@ -28,5 +28,5 @@ def run():
         time.sleep(60 * (MINUTES - WARM_UP))
         for name, pid in pids.items():
             (then, files_then), (now, files) = before[name], usage(pid)
-            note = f"From {then:.1f} MB and {files_then} descriptors at minute {WARM_UP}, to {now:.1f} and {files}."
+            note = f"From {then:.1f} MB and {files_then} descriptors, to {now:.1f} and {files}."
             yield Measure(f"soak_{name}", "MB more", now - then, None, None, None, note)

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import platformdirs
 from xxhash import xxh3_64_hexdigest
 
 from protocol.errors import BadInput
@@ -19,7 +18,7 @@ MIB = 1 << 20
 
 def home_folder() -> Path:
     """Where runs, saves, settings and logs go."""
-    return Path(os.environ.get("TERCET_HOME") or platformdirs.user_data_dir("tercet", False)).absolute()
+    return _folder("TERCET_HOME", "user_data_dir")
 
 
 def game_folder(purpose: str, game_name: str) -> Path:
@@ -53,7 +52,15 @@ def spelt_anyhow(folder: Path, relative: str) -> Path | None:
 
 def cache_folder() -> Path:
     """Where things go that can be made again."""
-    return Path(os.environ.get("TERCET_CACHE") or platformdirs.user_cache_dir("tercet", False)).absolute()
+    return _folder("TERCET_CACHE", "user_cache_dir")
+
+
+def _folder(variable: str, usual: str) -> Path:
+    if not (chosen := os.environ.get(variable, "")):
+        import platformdirs  # the renderer starts sooner without it
+
+        chosen = getattr(platformdirs, usual)("tercet", False)
+    return Path(chosen).absolute()
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Everything that differs between Linux, macOS and Windows."""
 
+import importlib
 import mmap
 import os
 import signal
 import subprocess
 import sys
-import tempfile
+import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -59,6 +61,8 @@ def _anonymous_file(label: str, size: int) -> int:
         # If anyone could shrink it, readers would die of SIGBUS.
         fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
         return descriptor
+    import tempfile
+
     with tempfile.TemporaryFile() as file:
         file.truncate(size)
         return os.dup(file.fileno())
@@ -119,6 +123,19 @@ def yield_processor() -> None:
     """Give way to the game, but not wholly: a game that fills every core needs its compiler most."""
     if sys.platform != "win32":
         os.nice(5)
+
+
+def import_gently(module: str) -> None:
+    """Give way meanwhile to the renderer, whose start takes longest. On Linux only that thread is slowed."""
+
+    def gently() -> None:
+        yield_processor()
+        with suppress(Exception):  # the caller's own import will meet it again
+            importlib.import_module(module)
+
+    if sys.platform == "linux":
+        (thread := threading.Thread(target=gently, name="import", daemon=True)).start()
+        thread.join()
 
 
 def has_display() -> bool:

@@ -20,7 +20,7 @@ from protocol.channels import Channel, Reader, Writer
 from protocol.errors import BadInput, GameError
 from protocol.long_work import LONG_WORK
 from protocol.reports import Failure, Launch, Notice, Order, Progress, RendererLost, Report, Stop, Whereabouts
-from protocol.system import STACK_SIGNAL, STOP_SIGNALS, die_soon_after_parent
+from protocol.system import STACK_SIGNAL, STOP_SIGNALS, die_soon_after_parent, import_gently
 
 M = TypeVar("M")
 
@@ -75,7 +75,7 @@ class Worker:
             self.fail(f"a fault in Tercet itself:\n{traceback.format_exc().rstrip()}", 1)
 
 
-def run_worker(module: str) -> NoReturn:
+def run_worker(module: str, *, urgent: bool = False) -> NoReturn:
     gc.set_threshold(COLLECT_AFTER)
     orders, reports = _take_pipes()
     if not (launch := orders.readline()):
@@ -91,6 +91,8 @@ def run_worker(module: str) -> NoReturn:
     if "PYTHONBREAKPOINT" not in os.environ:
         sys.breakpointhook = lambda *_, **__: worker.notice("breakpoint() works only with --single-process")
     threading.Thread(target=_obey, args=(orders, worker), name="lifeline", daemon=True).start()
+    if not urgent:
+        import_gently(module)
     worker.run(module)
     with suppress(OSError):
         sys.stdout.flush()

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from protocol.errors import BadInput
 from protocol.files import home_folder, prepare_to_write, refuse_to_clobber
 from protocol.reports import Options, Role
-from protocol.system import has_display
+from protocol.system import has_display, import_gently
 from runtime.console import answering, tell
 from runtime.crew import Crew
 from runtime.events import Events
@@ -86,7 +86,8 @@ def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -
         else:
             for role in roles:
                 crew.start(role)
-            from runtime.supervisor import supervise  # the workers start up while trio is imported
+            import_gently("runtime.supervisor")  # the workers start up while trio is imported
+            from runtime.supervisor import supervise
 
             supervise(crew)
         _tidy_up(crew, name)

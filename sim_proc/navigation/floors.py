@@ -18,7 +18,7 @@ from protocol.kernel import (
 from sim_proc.collision.vectors import Triple, load, save
 from sim_proc.navigation.search import ARRIVED, NOWHERE, UNREACHED, Graph, next_node
 
-LOOK_AHEAD = 24  # nodes
+LOOK_AHEAD, LONGEST_LINE = 24, 160  # nodes
 LOST, CAREFUL, WARY, ONWARD, DIRECT = 1, 2, 3, 4, 5  # how a waypoint is to be approached
 
 
@@ -77,13 +77,13 @@ def locate(floors: Floors, places: FloatRows, nodes: Ints) -> None:
 
 
 @kernel
-def _walk_straight(floors: Floors, shut: Flags, node: int, to: int) -> int:
+def _walk_straight(floors: Floors, shut: Flags, node: int, to: int, most: int) -> int:
     """The last node on the line to another that is reached without nearing a fall."""
     depth, graph = floors.lattice.depth, floors.graph
     x = floors.columns[to] // depth - floors.columns[node] // depth
     z = floors.columns[to] % depth - floors.columns[node] % depth
     gone_x = gone_z = 0
-    for _ in range(min(abs(x) + abs(z), 2 * LOOK_AHEAD)):
+    for _ in range(min(abs(x) + abs(z), most)):
         if (2 * gone_x + 1) * abs(z) < (2 * gone_z + 1) * abs(x):
             side, gone_x = 0 if x > 0 else 2, gone_x + 1
         else:
@@ -114,18 +114,35 @@ def _near_a_brink(graph: Graph, node: int) -> bool:
 def _waypoint(floors: Floors, shut: Flags, field: Codes, node: int, goal: int) -> tuple[int, int]:
     """A node well along the field to which there is a straight way."""
     if field[node] == UNREACHED:
-        return _walk_straight(floors, shut, node, goal), LOST
+        return _walk_straight(floors, shut, node, goal, 2 * LOOK_AHEAD), LOST
     steps = LOOK_AHEAD
     while steps > 1:
         ahead = node
         for _ in range(steps):
             if field[ahead] != ARRIVED:
                 ahead = next_node(floors.graph, field, ahead)
-        if _walk_straight(floors, shut, node, ahead) == ahead:
+        if _walk_straight(floors, shut, node, ahead, 2 * LOOK_AHEAD) == ahead:
             return ahead, DIRECT if ahead == goal else WARY if _near_a_brink(floors.graph, node) else ONWARD
         steps //= 2
     ahead = next_node(floors.graph, field, node)
     return ahead, DIRECT if ahead == goal and not floors.graph.brinks[node] else CAREFUL
+
+
+@entry
+def find_direct(
+    floors: Floors, shut: Flags, nodes: Ints, goals: Ints, places: FloatRows, manners: Ints
+) -> None:
+    """Those with a straight way to their goal need no field. Their goals become NOWHERE."""
+    for row in range(len(nodes)):
+        node, goal = nodes[row], goals[row]
+        if node == NOWHERE or goal == NOWHERE:
+            goals[row] = NOWHERE
+        elif (
+            not _near_a_brink(floors.graph, node)
+            and _walk_straight(floors, shut, node, goal, LONGEST_LINE) == goal
+        ):
+            save(places, row, 0, place_of(floors, goal))
+            manners[row], goals[row] = DIRECT, NOWHERE
 
 
 @entry

@@ -7,7 +7,7 @@ from protocol.vectors import Vec3
 from sim_proc.maths.functions import Array
 from sim_proc.navigation.baking import Build
 from sim_proc.navigation.fields import Fields
-from sim_proc.navigation.floors import DIRECT, LOST, Floors, find_waypoints, locate, shut_within
+from sim_proc.navigation.floors import DIRECT, LOST, Floors, find_direct, find_waypoints, locate, shut_within
 from sim_proc.navigation.search import NOWHERE
 
 
@@ -34,7 +34,7 @@ class Navigator:
         """With the manner of each. One that is off the floors, or whose goal is, stays where it is."""
         nodes, ends = self.nodes_at(starts), self.nodes_at(goals)
         places, manners = starts.copy(), np.full(len(nodes), LOST)
-        ends[nodes == NOWHERE] = NOWHERE
+        find_direct(self.floors, self.fields.shut, nodes, ends, places, manners)
         for end in sorted({*ends.tolist()} - {NOWHERE}):
             rows = (ends == end).nonzero()[0]
             places[rows], manners[rows] = self._onward(nodes[rows], end)

@@ -174,7 +174,10 @@ def test_two_crowds_pass_each_other_in_a_doorway(compiled):
 
 def test_a_crowd_keeps_apart_and_shares_one_field(compiled):
     start = [Vec3(x * 0.72 - 2, 0, z * 0.72 - 9) for x in range(6) for z in range(4)]
-    sim = sim_of(YARD, *(tc.place(Walker, pos=at, nav_goal=Vec3(0, 0, 9), nav_speed=3) for at in start))
+    screen = tc.Box(Vec3(0, 1, 6), Vec3(6, 2, 1))  # with a straight way they would need no field
+    sim = sim_of(
+        YARD, screen, *(tc.place(Walker, pos=at, nav_goal=Vec3(0, 0, 9), nav_speed=3) for at in start)
+    )
     sim.play(seconds=3)
     pos = sim.world.all(Walker).column(Walker.pos)
     gaps = np.linalg.norm(pos[:, None] - pos, axis=2) + 9 * np.identity(len(pos))

@@ -64,7 +64,7 @@ def test_the_frozen_sample_of_version_1_loads_and_goes_on_to_the_same_win():
     (sim := tc.Sim(yard.game)).load(SAMPLE)
     assert (sim.world.tick, sim.world.all(yard.Runner).one().coins) == (200, 2)
     sim.play(seconds=10)
-    assert tc.verify(yard.game, sim.tape) == tc.Verdict(True, 378, "970ba48ac7e6e864", {"ticks": 377})
+    assert tc.verify(yard.game, sim.tape) == tc.Verdict(True, 378, "3061e0bc96bdf572", {"ticks": 377})
 
 
 def test_new_fields_get_their_defaults_and_the_run_still_verifies(later):
