@@ -1,4 +1,4 @@
-"""The supervisor and the command line. It starts, watches and replaces the workers, and carries no game data."""
+"""The supervisor and the command line. It starts and replaces the workers, and carries no game data."""
 
 import time
 

@@ -6,9 +6,10 @@ import soundfile
 import soxr
 
 import tercet as tc
-from audio_proc.blocks import RATE
+from audio_proc.blocks import BLOCK, RATE
 from audio_proc.decoding import survey
 from audio_proc.limiter import LOOK_AHEAD
+from sim_proc.presenting.presenter import Staging
 from tests import needs
 from tests.audio_proc.ears import Ears, click, level, tone
 
@@ -83,3 +84,20 @@ def test_missing_music_is_reported_once_and_the_rest_plays():
     ears = playing("gone.ogg")
     assert level(ears.steady(tone(300, loop=True)), 300)[0] > 0.7
     assert len(ears.warnings) == 1 and "gone.ogg: cannot read" in ears.warnings[0]
+
+
+def test_a_mixer_that_finds_a_dead_simulations_last_words_joins_the_music_now_and_plays_no_cue():
+    ears = Ears()
+    ears.view["music"] = tc.Music(tone(500, seconds=3).asset, loop=False)
+    ears.run.world.cue(tone(900))
+    ears.presenter.collect(0.0)
+    last_words = ears.presenter.present(0.0, tc.Aim(), Staging(), (0, 0))[1]
+    ears.new_mixer()
+    ears.mixer.update(last_words, late=2.5)
+    blocks = []
+    for _ in range(RATE // BLOCK):
+        ears.settle()
+        ears.mixer.update(last_words, late=2.5)
+        blocks.append(ears.mixer.render())
+    first, last = np.split(np.concatenate(blocks), 2)
+    assert level(first, 500).min() > 0.9 and level(first, 900).max() < 0.01 and not last[4800:].any()
