@@ -17,6 +17,7 @@ from xxhash import xxh3_64
 from protocol import kernel_twins
 from protocol.files import cache_folder
 from protocol.kernel_twins import COMPLETE, Twins, build_twins
+from protocol.long_work import may_take_long
 from protocol.system import child_options, module_command
 
 LOADING_SWITCH_INTERVAL = 0.0005  # seconds; how long the loading thread may keep a tick waiting
@@ -42,6 +43,7 @@ class KernelLoader:
     def cached(self) -> bool:
         return self._cache is not None and (self._cache / COMPLETE).exists()
 
+    @may_take_long
     def load_now(self) -> None:
         """Compile in this thread, or load from the cache, and switch."""
         if self.available and not self._twins:

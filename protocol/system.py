@@ -95,6 +95,12 @@ def child_options(memories: Iterable[Memory] = ()) -> dict[str, Any]:
     return {"env": environment, "process_group": 0, "pass_fds": [memory.descriptor for memory in memories]}
 
 
+def kill_group(leader: int) -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(leader, signal.SIGKILL)
+
+
 def halt_of(pid: int) -> Halt:
     """Only Linux tells. Elsewhere a stopped process is found by its lack of progress."""
     try:

@@ -93,7 +93,10 @@ def run_worker(module: str, *, urgent: bool = False) -> NoReturn:
     threading.Thread(target=_obey, args=(orders, worker), name="lifeline", daemon=True).start()
     if not urgent:
         import_gently(module)
-    worker.run(module)
+    try:
+        worker.run(module)
+    except KeyboardInterrupt:  # as pdb ends when it finds no terminal
+        worker.fail("debuggers work only with --single-process", BadInput.exit_code)
     with suppress(OSError):
         sys.stdout.flush()
     # Exit handlers would wait for a sound server or a display that may never answer.

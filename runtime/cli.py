@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from protocol.errors import BadInput, GameError
 from protocol.reports import OVERLAYS, QUALITIES, Options
 from protocol.system import has_display
-from runtime.console import tell
+from runtime.console import fill_closed_streams, tell
 
 LARGEST_SIDE = 8192
 INTERRUPTED = 130
@@ -205,6 +205,7 @@ def parser() -> ArgumentParser:
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    fill_closed_streams()
     atexit.register(gc.freeze)  # or Python spends half a second on collecting numba before it exits
     try:
         given = parser().parse_args(sys.argv[1:] or ["--help"])

@@ -1,12 +1,20 @@
 """What a command prints. Answers go to standard output, and everything else to standard error."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
-from protocol.errors import printable
+from protocol.errors import BadInput, printable
+
+
+def fill_closed_streams() -> None:
+    """Or the first file that is opened would take a stream's number, and all that is printed."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), "r" if name == "stdin" else "w"))
 
 
 def tell(text: str) -> None:
@@ -26,7 +34,15 @@ class Answers:
     def give(self, facts: Mapping[str, object], sentence: str) -> None:
         encoding = self._stream.encoding or "ascii"
         text = json.dumps(facts) if self._as_json else printable(sentence)
-        print(text.encode(encoding, "backslashreplace").decode(encoding), file=self._stream, flush=True)
+        try:
+            print(text.encode(encoding, "backslashreplace").decode(encoding), file=self._stream, flush=True)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try again as it exits
+            raise BadInput(
+                f"standard output: cannot write: {(error.strerror or str(error)).lower()}"
+            ) from None
 
     def give_outcome(self, ticks: int, digest: str, result: object, tape: str | None) -> None:
         sentence = describe_run(ticks, digest, result) + (f"\ntape: {tape}" if tape else "")

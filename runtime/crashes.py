@@ -25,7 +25,9 @@ def write_crash(crew: Crew, name: str, failure: str) -> str:
     again = shlex.join([str(game), str(folder / "crash.tape"), *(["--level", level] if level else [])])
     report = [
         failure,
-        f"To make it happen again:\n  tercet verify {again}\n  tercet replay {again}",
+        f"To make it happen again:\n  tercet replay {again}"
+        + f"\n  tercet verify {again}" * ("Traceback" in failure),
+        *["The bot is not on the tape. For an error in it, run the command below again."] * options.bot,
         f"The command: {shlex.join(['tercet', *sys.argv[1:]])}",
         "\n".join(f"{what}: {version}" for what, version in versions().items()),
     ]

@@ -13,7 +13,7 @@ from protocol.channels import CHANNELS, KEYFRAME
 from protocol.files import cache_folder, home_folder, scratch_for
 from protocol.reports import Launch, Options, Order, RendererLost, Report, Role
 from protocol.slot import Slot, slot_size
-from protocol.system import OwnedMemory, child_options, module_command
+from protocol.system import OwnedMemory, child_options, kill_group, module_command
 from runtime.ledger import Ledger
 
 _decode_report = msgspec.json.Decoder(Report).decode
@@ -95,6 +95,7 @@ class Crew:
         child.close()
         self.ledger.exited(child.role, child.process.pid, child.process.returncode)
         if child.process.returncode:
+            kill_group(child.process.pid)  # whatever the game had started
             self._sweep_up(child.process.pid)
             if child.role == "render":
                 self._lost_renderer = child.incarnation

@@ -24,7 +24,7 @@ def supervise(crew: Crew) -> None:
 class _Supervisor:
     def __init__(self, crew: Crew) -> None:
         self._crew, self._ledger = crew, crew.ledger
-        self._over = trio.Event()
+        self._over, self._hurry = trio.Event(), trio.Event()
         self._simulation_gone = trio.Event()  # it goes first, so that a screenshot shows its last frame
         self._has_worked: set[Role] = set()
         # A stranger's kills say little about a worker, so they are soon forgiven.
@@ -47,7 +47,7 @@ class _Supervisor:
         stopping = self._over if role == "sim" else self._simulation_gone
         last_tries = iter(range(MOST_LAST_TRIES))
         while True:
-            watch = Watch(self._crew, self._crew.children[role], stopping)
+            watch = Watch(self._crew, self._crew.children[role], stopping, self._hurry)
             fault = await watch.until_exit()
             if (fault := self._survivable(watch, fault)) is None:
                 break
@@ -75,6 +75,8 @@ class _Supervisor:
             self._has_worked.add(role)
         if failure is not None:
             unfit = failure.exit_code == BadInput.exit_code and role not in self._has_worked
+            if role == "sim" and failure.exit_code == BadInput.exit_code:
+                self._tell_of_tape()
             if role == "sim" or (role == "render" and (unfit or self._over.is_set())):
                 self._ledger.fail(role, failure)
                 return None
@@ -111,13 +113,16 @@ class _Supervisor:
         if role == "audio":
             self._ledger.say(f"the mixer {why}")
             return
-        if (tape := self._crew.options.record) and self._crew.has_keyframe():
-            self._ledger.say(f"the tape so far is in {tape}")
+        self._tell_of_tape()
         self._ledger.fail(role, Failure(f"{_NAMES[role]} {why}", 1))
+
+    def _tell_of_tape(self) -> None:
+        if (tape := self._crew.options.record) and self._crew.has_keyframe():
+            self._ledger.say_once(f"the tape so far is in {tape}")
 
     async def _end_on(self, signals: AsyncIterator[int]) -> None:
         async for _ in signals:
-            self._over.set()
+            (self._hurry if self._over.is_set() else self._over).set()
 
     async def _emit_status(self) -> None:
         deadline = trio.current_time()

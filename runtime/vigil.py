@@ -15,13 +15,16 @@ class Vigil:
 
     limit: float  # seconds without progress
     loading_limit: float
-    working: float | None = None  # seconds since loading ended
+    working: float | None = None  # seconds of steady progress, since loading ended
     quiet: float = 0.0
     _stopped: float = 0.0
     _debugged: bool = False
 
     def progressed(self, *, debugged: bool = False) -> None:
-        self.working, self.quiet, self._debugged = self.working or 0.0, 0.0, debugged
+        self.working = (
+            0.0 if self.working is None else self.working + self.quiet * (self.quiet < FROZEN_AFTER)
+        )
+        self.quiet, self._debugged = 0.0, debugged
 
     def excuse(self) -> None:
         self.quiet = 0.0
@@ -29,8 +32,6 @@ class Vigil:
     def watch(self, seconds: float, halt: Halt) -> Literal["well", "slow", "stuck", "frozen"]:
         if halt == "debugged" or (self._debugged and halt is None):
             self.excuse()
-        elif self.working is not None and self.quiet < FROZEN_AFTER:
-            self.working += seconds
         self.quiet += seconds
         self._stopped = self._stopped + seconds if halt == "stopped" else 0.0
         if halt == "stopped":

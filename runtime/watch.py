@@ -33,7 +33,7 @@ class Fault:
 
 
 class Watch:
-    def __init__(self, crew: Crew, child: Child, stopping: trio.Event) -> None:
+    def __init__(self, crew: Crew, child: Child, stopping: trio.Event, hurry: trio.Event) -> None:
         self.child = child
         self.failure: Failure | None = None  # as it reported it
         self.finished = False  # whether it has reported an outcome
@@ -41,6 +41,7 @@ class Watch:
         loading = inf if child.role == "sim" else LOADING_SHARE * patience
         self.vigil = Vigil(SHARES[child.role] * patience, loading)
         self._crew, self._ledger, self._stopping = crew, crew.ledger, stopping
+        self._hurry = hurry  # at a second Ctrl-C
         self._verdict: Fault | None = None  # why we killed it
         self._answer: Whereabouts | None = None
         self._told_slow = False
@@ -104,15 +105,24 @@ class Watch:
                     await self._kill_stuck(f"made no progress for {vigil.quiet:.0f} s", answer)
                 elif answer and answer.in_game and not self._told_slow:
                     self._told_slow = True
-                    self._ledger.say(f"the game has been busy for {vigil.quiet:.0f} s, here:\n{answer.stack}")
+                    self._ledger.say(f"the game has been busy for {vigil.quiet:.1f} s, here:\n{answer.stack}")
 
     async def _stop_when_asked(self) -> None:
         await self._stopping.wait()
         self.child.order(Stop())
         options, role = self._crew.options, self.child.role
-        resuming = self.vigil.working is None and self._crew.has_keyframe()
-        saving = {"sim": resuming, "render": options.screenshot, "audio": options.record_audio}[role]
-        await trio.sleep(SAVING_TIME if saving and not self._ledger.ending.failure else STOPPING_TIME)
+        if role == "sim":  # it may have to resume first, and its tick may be a slow one
+            grace = (
+                (SAVING_TIME if self.vigil.working is None else self.vigil.limit / 4)
+                if self._crew.has_keyframe()
+                else 0
+            )
+        else:
+            saving = options.screenshot if role == "render" else options.record_audio
+            grace = SAVING_TIME if saving and not self._ledger.ending.failure else 0
+        await trio.sleep(STOPPING_TIME)
+        with trio.move_on_after(max(0, grace - STOPPING_TIME)):
+            await self._hurry.wait()
         if halt_of(self.child.process.pid) == "stopped":
             self._kill(Fault("outside", "froze"))
         else:

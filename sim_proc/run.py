@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from protocol.errors import GameError
-from protocol.long_work import may_take_long
 from protocol.reports import Outcome
 from sim_proc.game import Game
 from sim_proc.keyframes import DENSE, SPARSE, Keyframes
@@ -85,7 +84,6 @@ class Run:
         if (tick := self.world._rewind_to) is not None:
             self.rewind(tick)
 
-    @may_take_long
     def rewind(self, tick: int) -> None:
         """Return to just before a tick, or as near as the start or a load allows. The tape forks there."""
         tick = max(tick, self.floor)

@@ -37,8 +37,10 @@ class Journal:
             raise GameError(f"the simulation died, and the run cannot go on: {found.problem}")
         tail = found.continued_by(self._worker.reader(channels.TAIL).poll())
         save = replace(msgspec.msgpack.decode(found.save, type=Save), tape=found.tape)
-        if warning := resume(run, save, Path("the run so far")):
-            self._worker.notice(warning)
+        if resume(run, save, Path("the run so far")):
+            self._worker.notice(
+                "the game's files have changed since the run began, so its tape may not verify"
+            )
         run.reach_back(found.floor)
         run.follow(Tape(found.tape + tail), len(found.tape), save.last_inputs, step)
 
@@ -53,7 +55,7 @@ class Journal:
     def keep(self, run: Run, steps: int) -> None:
         run.recorder.flush()
         self._number, self._tick, self._cuts = self._number + 1, run.store.tick, run.cuts
-        self._offset, run.before_change = len(run.recorder.written), self._write_tail
+        self._offset = len(run.recorder.written)
         keyframe = Keyframe(
             (self._worker.incarnation, self._number), run.recorder.header.seed, steps, run.floor
         )
@@ -65,7 +67,7 @@ class Journal:
         except GameError as error:  # it is too large, or holds a NaN
             self._keyframes.write(replace(keyframe, problem=str(error)))
 
-    def _write_tail(self, run: Run) -> None:
+    def write_tail(self, run: Run) -> None:
         """Not in the middle of a rewind: the tail that led to it will lead to it again."""
         if not self.is_outdated(run):
             self._tails.write(

@@ -57,8 +57,10 @@ class Playing:
             self._load(self._saves.find(self._options.load))
         with self._recording, self._saves:
             self._keep_journal()
+            run.before_change = self._journal.write_tail
             run.take(SEAT)
             with show.running(self._staging()):
+                run.before_change = self._before_change  # loading is over
                 if self._journal.found is not None and (run.over or self._player.paused):
                     self._report_ready()
                 while not (worker.stopping or self._steps == self._most_steps):
@@ -78,7 +80,7 @@ class Playing:
             self._rewind(due * REWIND_SPEED)
         elif not player.paused:
             for _ in range(due):
-                if not (run.over or self._steps == self._most_steps):
+                if not (run.over or self._steps == self._most_steps or self._worker.stopping):
                     self._step()
         self._keep_journal()
         self._show.present(self._staging())
@@ -103,6 +105,10 @@ class Playing:
             self._presenter.release_held()
             self._worker.report(run.outcome())
 
+    def _before_change(self, run: Run) -> None:
+        self._journal.write_tail(run)
+        self._show.report_progress()
+
     def _report_ready(self) -> None:
         if not self._ready:
             self._ready = True
@@ -117,6 +123,7 @@ class Playing:
 
     def _recover(self, steps: int) -> None:
         def step(inputs: dict[int, Words]) -> None:
+            self._run.before_change = lambda _run: self._show.report_progress()  # loading is over
             step_unseen(self._run, inputs)
             self._saves.write_asked(self._run, self._show.inherited_look)
             self._steps += 1

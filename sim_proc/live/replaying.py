@@ -4,7 +4,6 @@ import time
 from string import digits
 
 from protocol.errors import BadInput
-from protocol.long_work import may_take_long
 from protocol.looks import Text
 from protocol.reports import Outcome, Ready
 from protocol.worker import Worker
@@ -91,7 +90,6 @@ class Replaying:
         elif key == "tab":
             self._presenter.next_seat()
 
-    @may_take_long
     def _seek(self, tick: int) -> None:
         tick, deadline = max(tick, 0), time.monotonic() + BUDGET
         if tick == self._world.tick + 1:
@@ -102,6 +100,7 @@ class Replaying:
             while self._world.tick != min(tick, self._last_tick) and (
                 backward or time.monotonic() < deadline
             ):
+                self._show.report_progress()
                 self._replay._approach(tick)
                 self._world._cues.clear()
             self._presenter.cut()

@@ -15,6 +15,7 @@ from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.step.inputs import Aim
 
 LONGEST_FAREWELL = 6.0  # seconds for which a finished run waits for its sounds
+LONGEST_HOLD = 1.0  # seconds for which keys stay down when the renderer says nothing
 SHORTEST_FAREWELL = 0.25  # for a mixer that is not there
 
 
@@ -29,6 +30,7 @@ class Show:
         self._manifests, self._manifested = worker.writer(channels.MANIFEST), 0
         self._overlays: Collection[str] = options.overlay
         self._pacer = Pacer(presenter.world.dt, next_deadline=time.monotonic())
+        self._heard_at = time.monotonic()
         self.inherited_tick: int | None = None  # these two from a simulation that died
         self.inherited_look: Aim | None = None
         if soundscape := worker.reader(channels.SOUND).poll():
@@ -50,7 +52,7 @@ class Show:
         while not (worker.stopping or self._player.present):
             time.sleep(0.002)
             self._listen()
-            worker.progress(time.monotonic(), tick=self._presenter.world.tick)
+            self.report_progress()
         self._pacer.next_deadline = time.monotonic()
         KERNELS.load_in_background()
         GAME_KERNELS.compiling = "in the background"
@@ -69,8 +71,12 @@ class Show:
             due = self._pacer.take_due(time.monotonic())
         self._listen()
         KERNELS.switch_if_ready()
-        self._worker.progress(self.now, tick=self._presenter.world.tick)
+        self.report_progress()
         return due
+
+    def report_progress(self) -> None:
+        """Call it before every tick, so that the supervisor's patience is with one tick."""
+        self._worker.progress(time.monotonic(), tick=self._presenter.world.tick)
 
     def present(self, staging: Staging) -> None:
         presenter, player = self._presenter, self._player
@@ -103,7 +109,9 @@ class Show:
     def _listen(self) -> None:
         if intent := self._intents.poll():
             self._player.receive(intent)
-            self._overlays = intent.overlays
+            self._overlays, self._heard_at = intent.overlays, time.monotonic()
+        elif time.monotonic() - self._heard_at > LONGEST_HOLD:
+            self._player.let_go(pause=False)
         if 0 < self._player.commanded[0] <= self._worker.lost_renderer:
             self._player.let_go(pause=self._worker.options.by_hand)
         if voices := self._voices.poll():

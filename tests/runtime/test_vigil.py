@@ -32,8 +32,11 @@ def test_a_debugger_may_take_any_time():
 
 
 def test_only_time_with_progress_counts_as_work():
-    verdicts(vigil := Vigil(80, 80), 5), vigil.progressed(), verdicts(vigil, 50)
-    assert vigil.working == 1
+    vigil = Vigil(80, 80)
+    for seconds in (0.25, 0.5, 50):  # of loading, of work, and of a stall
+        vigil.watch(seconds, None), vigil.progressed()
+    vigil.watch(0.75, None)
+    assert vigil.working == 0.5
 
 
 def test_failures_wait_ever_longer_until_they_are_too_many_and_work_forgives_them():

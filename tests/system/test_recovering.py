@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -181,7 +182,7 @@ def test_an_exception_is_not_retried_and_leaves_a_crash_that_happens_again(start
     assert all(
         text in (folder / "run.log").read_text() for text in ("sim     about to", '"audio"', "ZeroDiv")
     )
-    for line, more in zip(report.split("again:\n")[1].splitlines(), (["--json"], TINY), strict=False):
+    for line, more in zip(report.split("again:\n")[1].splitlines(), (TINY, ["--json"]), strict=False):
         again = start(*line.split()[1:], *more).ended(1)
         assert "line 6, in rule" in again.err and "tick 100" in again.err + again.out
 
@@ -203,15 +204,15 @@ def test_a_simulation_that_always_crashes_on_one_tick_is_given_up(start, tmp_pat
     assert 'game.py", line 6' in crash_in(home)[1]
 
 
-def with_fault(tmp_path, role, code):
-    """An environment in which the first worker of a role runs this on its tenth report of progress."""
+def with_fault(tmp_path, role, code, when="next(calls) == 10"):
+    """An environment in which the first worker of a role runs this as it reports progress."""
     (tmp_path / "sitecustomize.py").write_text(f"""
 import itertools, os, sys, time
 if sys.orig_argv[-1] == "{role}_proc" and not os.path.exists("done"):
     import protocol.worker as w
     progress, calls = w.Progress, itertools.count()
     def faulty(*given, **more):
-        if next(calls) == 10:
+        if {when}:
             open("done", "w").close()
             {code}
         return progress(*given, **more)
@@ -329,3 +330,61 @@ def test_the_doctor_finds_what_works_and_what_does_not(start, pulse):
         "data:",
     ]
     assert "has only OpenGL 2.1" in ill and not Path("/proc/none").exists()
+
+
+def test_slow_ticks_are_no_loop_and_ctrl_c_waits_for_one(start, tmp_path):
+    start(*game_that(tmp_path, "time.sleep(0.8)", tick="w.tick"), "--patience", 3, "--seconds", 0.1).ended()
+    run = start(*game_that(tmp_path, "print('slow', flush=True), time.sleep(3)"), "--patience", 0)
+    wait_for(lambda: "slow" in run.err, "the slow tick")
+    run.process.send_signal(signal.SIGINT)
+    assert "41 ticks" in run.ended().out
+
+
+def test_a_loop_is_reported_after_a_kill_and_in_a_seek(start, tmp_path, home):
+    run = start(
+        *game_that(tmp_path, "while True: print(end='.', flush=True), time.sleep(1)"), "--patience", 3
+    )
+    wait_for(lambda: "." * 2 in run.err, "the loop")
+    os.kill(run.ready("sim"), signal.SIGKILL)
+    assert "as if in an endless loop" in run.ended(1).err and starts(run, "sim") == 2
+    game_that(tmp_path, "pass"), start("sim", "game.py", "--seconds", 9, "--record", "b.tape").ended()
+    game_that(tmp_path, "while True: pass")
+    assert "endless loop" in start("replay", "game.py", "b.tape", *TINY, "--patience", 2).ended(1).err
+
+
+def test_pdb_among_several_processes_is_refused_once_and_a_games_children_die_with_it(start, tmp_path):
+    run = start(*game_that(tmp_path, "import pdb; pdb.set_trace(); w.rng.random()")).ended(2)
+    assert "only with --single-process" in run.err and starts(run, "sim") == 1
+    run = start(*game_that(tmp_path, "import subprocess; subprocess.Popen(['sleep', '999']); os._exit(3)"))
+    assert "exited with code 3" in run.ended(1).err
+
+
+@pytest.mark.unhurried
+def test_keys_are_let_go_while_the_renderer_hangs(start, screen, tmp_path):
+    hang = with_fault(tmp_path, "render", "time.sleep(999)", when="os.path.exists('now')")
+    run = start(
+        "play",
+        "arena",
+        *SMALL,
+        "--patience",
+        0,
+        "--record",
+        tape := tmp_path / "a.tape",
+        env=screen.env | hang,
+    )
+    run.ready("sim"), screen.do("mousemove 100 80 keydown w")
+    until_taped(tape, arena.game, lambda pad: pad.move.length > 0)
+    (tmp_path / "now").touch()
+    wait_for(lambda: list(replay(arena.game, tape))[-1][0].move.length == 0, "the key to be let go")
+
+
+def test_closed_or_full_streams_end_no_game_and_give_no_traceback(tmp_path):
+    command = shlex.join(map(str, (TERCET, *game_that(tmp_path, "print('hello')"), "--seconds", 1)))
+    closed, full = (
+        subprocess.run(
+            f"{command} {stream}", shell=True, capture_output=True, text=True, cwd=tmp_path, timeout=90
+        )
+        for stream in ("2>&- <&-", ">/dev/full")
+    )
+    assert (closed.returncode, closed.stdout[:8], full.returncode) == (0, "60 ticks", 2)
+    assert full.stderr.endswith("standard output: cannot write: no space left on device\n")
