@@ -21,7 +21,7 @@ from tercet.examples import arena
 
 PILOT = tc.Sound("pilot.wav", loop=True)
 rest = {"input": arena.Pad, "on_join": arena.join, "view": arena.view, "bot": arena.bot}
-game = tc.Game("Arena", level=arena.ARENA, systems=[arena.run, lambda w: w.hold(PILOT)], **rest)
+game = tc.Game("Arena", level=arena.ARENA, systems=[arena.run, arena.revive, lambda w: w.hold(PILOT)], **rest)
 """
 
 

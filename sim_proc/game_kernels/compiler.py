@@ -9,6 +9,7 @@ import numpy as np
 
 from protocol.kernel_loader import COMPILING, cache_for, short_pauses
 from protocol.kernel_twins import OPTIONS, caching_in, twinned_scopes
+from protocol.long_work import may_take_long
 from sim_proc.game_kernels import support
 from sim_proc.game_kernels.translation import Translation
 from sim_proc.game_kernels.values import Array, Group, Type
@@ -48,6 +49,7 @@ class Program:
         with COMPILING, short_pauses():
             self._compile()
 
+    @may_take_long
     def _compile(self) -> None:
         names = [module.__name__ for module in _DIALECT]
         texts = [text for function in self._translation.functions for _, text in function.lines]
