@@ -5,8 +5,6 @@ import random
 import signal
 import time
 from collections import Counter
-from contextlib import suppress
-from pathlib import Path
 
 # Saving changes no digest, so this must end as `arena` does.
 SAVING_ARENA = """
@@ -25,20 +23,15 @@ game = tc.Game("Arena", level=arena.ARENA, systems=systems, view=view, **rest)
 TARGETS, SIGNALS = ("sim", "render", "audio", "pulse"), (signal.SIGKILL, signal.SIGSTOP)
 
 
-def living(run, role):
-    """The process in a role, if there is one that has not been hit."""
-    gone = {event["pid"] for event in run.events("exited")}
-    pids = [event["pid"] for event in run.events("started") if event["process"] == role]
-    with suppress(OSError):
-        if pids and pids[-1] not in gone and ") T " not in Path(f"/proc/{pids[-1]}/stat").read_text():
-            return pids[-1]
-    return None
+def latest(run, role):
+    return next((event["pid"] for event in run.events("started")[::-1] if event["process"] == role), None)
 
 
 def wreak(run, pulse, faults, seed):
     """Each round has every kind of fault once. Return how many of each hit, and in which phase."""
     dice, hits, kinds = random.Random(seed), Counter(), [(t, s) for t in TARGETS for s in SIGNALS]
     plan = [kind for _ in range(-(-faults // len(kinds))) for kind in dice.sample(kinds, len(kinds))]
+    spent = {None}  # a process is hit once, so that every fault that is counted is a new one
     for target, number in plan[:faults]:
         time.sleep(dice.uniform(0, 2))
         if target == "pulse":
@@ -47,10 +40,11 @@ def wreak(run, pulse, faults, seed):
             pulse.kill(), pulse.start()
             hits[target, number.name] += 1
             continue
-        while (pid := living(run, target)) is None:
+        while (pid := latest(run, target)) in spent:
             assert run.process.poll() is None, run.err
             time.sleep(0.01)
         hits[target, number.name] += 1
         hits["while starting"] += pid not in {event["pid"] for event in run.events("ready")}
         os.kill(pid, number)
+        spent.add(pid)
     return hits

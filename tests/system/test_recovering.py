@@ -80,7 +80,7 @@ def test_ending_a_run_whose_simulation_is_down_still_gives_a_whole_tape(start, t
 def keep_killing(run, role, until):
     killed = set()
     while not until():
-        if (pid := chaos.living(run, role)) and pid not in killed:
+        if (pid := chaos.latest(run, role)) and pid not in killed:
             killed.add(pid), os.kill(pid, signal.SIGKILL)
         assert run.now() < 200
         time.sleep(0.02)
