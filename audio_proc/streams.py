@@ -1,5 +1,6 @@
 """Reads a piece of music a little ahead of the mix, in a thread of its own."""
 
+import atexit
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -20,6 +21,8 @@ from protocol.sounds import Music
 AHEAD = 2 * RATE // BLOCK  # blocks
 CHUNK = 8192  # frames
 
+_reading: "dict[Stream, threading.Thread]" = {}
+
 
 class Source(Protocol):
     rate: int
@@ -39,7 +42,8 @@ class Stream:
         self._owed = 0  # blocks that were due before they were decoded
         self._room, self._closed = threading.Event(), False
         arguments = music, folder / music.asset, seconds_in, complain
-        threading.Thread(target=self._fill, args=arguments, name="music", daemon=True).start()
+        _reading[self] = threading.Thread(target=self._fill, args=arguments, name="music", daemon=True)
+        _reading[self].start()
 
     @property
     def ready(self) -> bool:
@@ -76,6 +80,15 @@ class Stream:
             complain(error)
         finally:
             self.ended = True
+            del _reading[self]
+
+
+@atexit.register
+def _close_all() -> None:
+    """Or soxr would list the resamplers that outlive the interpreter as leaks."""
+    for stream, thread in _reading.copy().items():
+        stream.close()
+        thread.join(timeout=1)
 
 
 def _chunks(reader: Source, at: int, loops: bool) -> Iterator[Samples]:

@@ -318,6 +318,13 @@ def test_breakpoint_works_in_a_single_process_and_is_explained_elsewhere(start, 
     assert left.returncode == 130 and "Traceback" not in left.stderr
 
 
+def test_a_single_process_leaves_quietly_in_the_middle_of_resampled_music(start, tmp_path):
+    soundfile.write(tmp_path / "theme.wav", [0.1, -0.1] * 22_050, 44_100)
+    (tmp_path / "game.py").write_text(chaos.SAVING_ARENA.replace("builtin:river", "theme.wav"))
+    run = start("play", "game.py", "--bot", *TINY, "--seconds", 2, "--single-process").ended()
+    assert run.complaints == []
+
+
 @pytest.mark.unhurried
 def test_the_doctor_finds_what_works_and_what_does_not(start, pulse):
     well = start("doctor", "--json", env=pulse.start().env).ended().answer
