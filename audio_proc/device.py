@@ -11,7 +11,7 @@ from audio_proc import speaker
 from audio_proc.blocks import BLOCK_BYTES
 from audio_proc.decoding import Samples
 from audio_proc.voices import RAMP
-from protocol.system import child_options, module_command
+from protocol.system import module_command, start_tethered
 
 Render = Callable[[], Samples]
 
@@ -44,7 +44,7 @@ class Device:
         problem = "its driver ended"
         with suppress(OSError):
             command = module_command(speaker.__name__, self.name)
-            with subprocess.Popen(command, **pipes, **child_options()) as self._process:
+            with start_tethered(command, **pipes) as self._process:
                 problem = self._feed(self._process) or problem
         self.problem = problem
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -93,6 +94,30 @@ def child_options(memories: Iterable[Memory] = ()) -> dict[str, Any]:
     if sys.platform == "win32":
         return {"env": environment, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     return {"env": environment, "process_group": 0, "pass_fds": [memory.descriptor for memory in memories]}
+
+
+def start_tethered(
+    command: list[str], memories: Iterable[Memory] = (), **pipes: int
+) -> subprocess.Popen[bytes]:
+    """On Linux, a child that is stopped is continued when we die, so that it can notice that and leave."""
+    options: dict[str, Any] = {**child_options(memories), **pipes}
+    if sys.platform != "linux":
+        return subprocess.Popen(command, **options)
+    import fcntl
+
+    # The kernel's own rule for stopped orphans misses a stop that is still on its way.
+    theirs, ours = os.pipe()
+    try:
+        options["pass_fds"].append(theirs)
+        process = subprocess.Popen(command, **options)
+        weakref.finalize(process, os.close, os.dup(ours))
+        fcntl.fcntl(theirs, fcntl.F_SETOWN, process.pid)
+        fcntl.fcntl(theirs, fcntl.F_SETSIG, signal.SIGCONT)  # sent when our end closes
+        fcntl.fcntl(theirs, fcntl.F_SETFL, os.O_ASYNC)
+        return process
+    finally:
+        os.close(theirs)
+        os.close(ours)
 
 
 def kill_group(leader: int) -> None:

@@ -13,7 +13,7 @@ from protocol.channels import CHANNELS, KEYFRAME
 from protocol.files import cache_folder, home_folder, scratch_for
 from protocol.reports import Launch, Options, Order, RendererLost, Report, Role
 from protocol.slot import Slot, slot_size
-from protocol.system import OwnedMemory, child_options, kill_group, module_command
+from protocol.system import OwnedMemory, kill_group, module_command, start_tethered
 from runtime.ledger import Ledger
 
 _decode_report = msgspec.json.Decoder(Report).decode
@@ -21,11 +21,10 @@ _decode_report = msgspec.json.Decoder(Report).decode
 
 class Child:
     def __init__(self, role: Role, launch: Launch) -> None:
-        options = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        options |= child_options(launch.memory.values())
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.role: Role = role
         self.incarnation = launch.incarnation
-        self.process: subprocess.Popen[bytes] = subprocess.Popen(module_command(f"{role}_proc"), **options)  # type: ignore[call-overload]
+        self.process = start_tethered(module_command(f"{role}_proc"), launch.memory.values(), **pipes)
         self.last_words: deque[str] = deque(maxlen=100)  # the stack that Python dumps on a signal
         assert self.process.stdin and self.process.stdout and self.process.stderr
         self._orders, self._reports, self._prints = (
