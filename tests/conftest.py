@@ -1,18 +1,16 @@
-import os
-
 import pytest
 from hypothesis import settings
 
 from sim_proc.kernels import KERNELS
+from tests import kernel_cache
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _kernel_cache(request):
-    """Kept between test runs, and never the user's own."""
-    os.environ["TERCET_CACHE"] = str(request.config.cache.mkdir("tercet"))
+def _kernel_cache():
+    kernel_cache.use()
 
 
 @pytest.fixture(autouse=True)

@@ -29,6 +29,7 @@ def test_installed_outside_the_checkout_the_bot_wins(start, tmp_path, source):
         programs / "pip",
         "install",
         "--quiet",
+        "--no-compile",
         "--constraint",
         needs.ROOT / "constraints.txt",
         source(tmp_path),
