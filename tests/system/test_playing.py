@@ -216,6 +216,7 @@ def test_view_shows_a_model_or_a_level(start, tmp_path, name):
     assert np.mean(picture[..., 2] < 180) > 0.02  # the sky is bluer than that everywhere
 
 
+@pytest.mark.long
 def test_a_first_launch_plays_plain_and_switches_to_compiled_kernels_on_the_way(start, tmp_path):
     cold = {"TERCET_CACHE": str(tmp_path / "cache")}
     run = start("play", "arena", "--bot", "--headless", "--size", "32x18", "--record", "a.tape", env=cold)
