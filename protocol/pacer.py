@@ -24,3 +24,7 @@ class Pacer:
 
     def wait(self, now: float) -> float:
         return max(0.0, self.next_deadline - now)
+
+    def retime(self, tick_length: float) -> None:
+        """From the last deadline on."""
+        self.next_deadline, self.tick_length = self.last_deadline + tick_length, tick_length

@@ -12,6 +12,7 @@ QUALITIES, OVERLAYS = (
     ("low", "medium", "high"),
     ("colliders", "triggers", "report", "atlas", "navigation", "paths"),
 )
+MAX_PASSWORD = 256
 USUAL_PATIENCE = 20.0  # seconds that one tick may take
 
 
@@ -37,10 +38,15 @@ class Options(Struct, frozen=True, kw_only=True):
     audio_device: str | None = None
     patience: float = USUAL_PATIENCE
     single_process: bool = False
+    code: str | None = None  # of a match to join
+    ticket: bytes = b""  # which leads a successor back to the seat
+    password: str = ""
+    spectate: bool = False
+    sim_only: bool = False
 
     @property
     def by_hand(self) -> bool:
-        return not (self.bot or self.headless)
+        return not (self.bot or self.headless or self.sim_only)
 
 
 class Launch(Struct, frozen=True):
@@ -86,6 +92,10 @@ class Backend(Struct, frozen=True, tag=True):
     name: Literal["silent", "device"]
 
 
+class Seated(Struct, frozen=True, tag=True):
+    seat: int | None
+
+
 class Notice(Struct, frozen=True, tag=True):
     """One line for the player. The run goes on."""
 
@@ -101,6 +111,7 @@ class Outcome(Struct, frozen=True, tag=True):
     ticks: int
     digest: str
     result: Result | None
+    match: dict[str, int | None] = {}  # a client's seat and counts
 
 
-Report = Ready | Progress | Whereabouts | Backend | Notice | Failure | Outcome
+Report = Ready | Progress | Whereabouts | Backend | Seated | Notice | Failure | Outcome

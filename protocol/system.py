@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import msgspec
 
@@ -176,3 +176,20 @@ def has_display() -> bool:
 def draws_without_display() -> bool:
     """Whether off-screen drawing goes through EGL. Elsewhere it takes a hidden window."""
     return sys.platform == "linux"
+
+
+def try_to_lock(file: BinaryIO) -> bool:
+    """Until it is closed, or this process ends in any way."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            file.seek(0)
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True

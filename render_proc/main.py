@@ -20,7 +20,8 @@ from render_proc.quality import PRESETS
 # Frames a second at most. A window on a GPU normally waits for its screen first.
 UNSEEN_RATE, SOFTWARE_RATE, FASTEST_RATE = 30, 60, 360
 STALLED_AFTER = 1.0  # seconds without a frame from the simulation
-PAUSED = Text("Paused", "center", size=56), Text("Esc or click: resume      Q: quit", "center", size=22)
+KEYS = Text("Esc or click: resume      Q: quit", "center", size=22)
+PAUSED, STEPPED_OUT = Text("Paused", "center", size=56), Text("The match goes on", "center", size=44)
 
 
 def main(worker: Worker) -> None:
@@ -97,10 +98,11 @@ class _Renderer:
         self._intents.observe(frame)
 
     def _draw(self, now: float, dt: float) -> None:
-        look, notes = (
+        look, title = (
             (self._intents.yaw, self._intents.pitch),
-            PAUSED if self._desk and self._desk.paused else (),
+            STEPPED_OUT if self._worker.options.code else PAUSED,
         )
+        notes = (title, KEYS) if self._desk and self._desk.paused else ()
         self._scene.draw(now, dt, look, self._size(), notes, self._intents.overlays)
 
     def _show(self) -> None:

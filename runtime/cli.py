@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from protocol.errors import BadInput, GameError
-from protocol.reports import OVERLAYS, QUALITIES, Options
+from protocol.reports import MAX_PASSWORD, OVERLAYS, QUALITIES, Options
 from protocol.system import has_display
 from runtime.console import fill_closed_streams, tell
 
@@ -46,6 +46,12 @@ def _path(written: str) -> str:
     return written
 
 
+def _password(written: str) -> str:
+    if len(written) > MAX_PASSWORD or written != written.encode(errors="replace").decode():
+        raise ArgumentTypeError(f"expected a password of up to {MAX_PASSWORD} characters in UTF-8")
+    return written
+
+
 def _flag(
     text: str, metavar: str, parse: Callable[[str], object] = _path, default: object = None
 ) -> dict[str, Any]:
@@ -62,6 +68,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "tapes": {**_flag("tapes, or folders of them", "TAPE", Path), "nargs": "+"},
     "tape": _flag("the tape", "TAPE"),
     "tape?": {**_flag("a run to follow, in place of the bot's", "TAPE"), "nargs": "?"},
+    "code": _flag("what the host printed: HOST:PORT/FINGERPRINT", "CODE", str),
     "--load": _flag("go on from a save: a file, or the name of one of this game's", "SAVE"),
     "--level": _flag("a level in place of the game's own", "FILE"),
     "--seed": _flag(
@@ -90,6 +97,17 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "use threads, so that debuggers work; nothing recovers",
         "action": "store_true",
     },
+    "--bind": _flag(
+        "where to listen; by default a free port of this machine only", "HOST:PORT", str, "127.0.0.1:0"
+    ),
+    "--seats": _flag("by default all that the game has", "N", partial(_number, int, 1, 16)),
+    "--wait-for": _flag("players, before the match begins", "N", partial(_number, int, 0, 16), default=1),
+    "--password": _flag(
+        "of the match; by default TERCET_PASSWORD", "WORD", _password, os.environ.get("TERCET_PASSWORD")
+    ),
+    "--play": {"help": "also play, in a window", "action": "store_true"},
+    "--spectate": {"help": "watch, and take no seat", "action": "store_true"},
+    "--sim-only": {"help": "run no renderer and no mixer", "action": "store_true"},
     "--jobs": _flag("processes to replay in", "N", partial(_number, int, 1, 256), default=1),
     "--json": {"help": "print one JSON object a line", "action": "store_true"},
 }
@@ -114,6 +132,22 @@ def sim(given: Namespace) -> int:
     from runtime.simulating import simulate
 
     return simulate(_options(given, subject=given.game), given.events, given.json)
+
+
+def host(given: Namespace) -> int:
+    """Run a match's server, and record its tape."""
+    from runtime.hosting import Hosting, host
+
+    seed = int.from_bytes(os.urandom(4)) if given.seed is None else given.seed
+    hosting = Hosting(given.bind, given.seats, given.wait_for, given.play)
+    return host(_options(given, subject=given.game, seed=seed), hosting, given.events, given.json)
+
+
+def join(given: Namespace) -> int:
+    """Play in a match, or watch it."""
+    from runtime import playing
+
+    return playing.join(_options(given, subject=given.game), given.events, given.json)
 
 
 def verify(given: Namespace) -> int:
@@ -174,6 +208,10 @@ _SOUND = "--record-audio --audio-device"
 _COMMANDS = {
     play: f"game? {_RUN} {_PICTURE} {_SOUND}",
     sim: f"game {_RUN}",
+    host: "game --bind --seats --wait-for --password --level --seed --seconds --record --events --json "
+    f"--play --bot {_PICTURE} {_SOUND}",
+    join: "game code --password --spectate --sim-only --level --seconds --bot --events --json "
+    f"{_PICTURE} {_SOUND}",
     verify: "game tapes --level --jobs --json",
     replay: f"game tape --level --seconds --events --json {_PICTURE} {_SOUND}",
     check: "game tape? --level --seed --seconds --json",

@@ -8,6 +8,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
 from protocol.errors import BadInput, printable
+from protocol.reports import Outcome
 
 
 def fill_closed_streams() -> None:
@@ -44,9 +45,12 @@ class Answers:
                 f"standard output: cannot write: {(error.strerror or str(error)).lower()}"
             ) from None
 
-    def give_outcome(self, ticks: int, digest: str, result: object, tape: str | None) -> None:
-        sentence = describe_run(ticks, digest, result) + (f"\ntape: {tape}" if tape else "")
-        self.give({"ticks": ticks, "digest": digest, "result": result, "tape": tape}, sentence)
+    def give_outcome(self, outcome: Outcome, tape: str | None) -> None:
+        facts = {"ticks": outcome.ticks, "digest": outcome.digest, "result": outcome.result, "tape": tape}
+        sentence = describe_run(outcome.ticks, outcome.digest, outcome.result)
+        if outcome.match:
+            sentence += f", {outcome.match['rollbacks']} rollbacks"
+        self.give(facts | outcome.match, sentence + (f"\ntape: {tape}" if tape else ""))
 
 
 @contextmanager

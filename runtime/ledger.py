@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from protocol.reports import Backend, Failure, Notice, Outcome, Progress, Ready, Report, Role
+from protocol.reports import Backend, Failure, Notice, Outcome, Progress, Ready, Report, Role, Seated
 from runtime.console import tell
 from runtime.events import Events
 from runtime.log import Log
@@ -66,6 +66,8 @@ class Ledger:
                 self._counts |= {name: self._earlier[name] + count for name, count in counts.items()}
             case Backend(name):
                 self.event("audio_backend", backend=name)
+            case Seated(seat):
+                self.event("joined", seat=seat)
             case Notice(text):
                 self.say_once(text, role)  # a successor would say it all again
             case Outcome():

@@ -1,4 +1,4 @@
-"""`tercet play`, `tercet replay` and `tercet view`: the commands that run under the supervisor."""
+"""`tercet play`, `join`, `replay` and `view`: the commands that run under the supervisor."""
 
 import os
 import re
@@ -22,12 +22,12 @@ DEMONSTRATION_SECONDS = 20.0
 
 
 def play(options: Options, events: Path | None, as_json: bool) -> int:
-    options = replace(options, record=options.record or _new_file(options.subject, ".tape"))
+    options = replace(options, record=options.record or new_file(options.subject, ".tape"))
     unseen = not (options.headless or has_display())
     if unseen:
         seconds = DEMONSTRATION_SECONDS if options.seconds is None else options.seconds
         tell(f"there is no display, so the bot plays off screen for up to {seconds:g} seconds")
-        screenshot = options.screenshot or _new_file(options.subject, ".png")
+        screenshot = options.screenshot or new_file(options.subject, ".png")
         options = replace(options, headless=True, bot=True, seconds=seconds, screenshot=screenshot)
     ending = _supervise(options, events, ("render", "sim", "audio"))
     exit_code = _conclude(ending, options.record, as_json)
@@ -37,6 +37,25 @@ def play(options: Options, events: Path | None, as_json: bool) -> int:
         tell(f"screenshot: {options.screenshot}")
         return confirm(options)
     return exit_code
+
+
+def join(options: Options, events: Path | None, as_json: bool) -> int:
+    from protocol.join_codes import JoinCode
+    from runtime.tickets import ticket_for
+
+    assert options.code is not None
+    code = JoinCode.parse(options.code)
+    check_can_be_shown(options)
+    with ticket_for(code) as ticket:
+        roles: tuple[Role, ...] = ("sim",) if options.sim_only else ("render", "sim", "audio")
+        return _conclude(_supervise(replace(options, ticket=ticket), events, roles), None, as_json)
+
+
+def check_can_be_shown(options: Options) -> None:
+    if options.sim_only and (options.screenshot or options.record_audio):
+        raise BadInput("--sim-only has no picture or sound to save")
+    if not (options.sim_only or options.headless or has_display()):
+        raise BadInput("there is no display; give --headless to draw off screen, or join with --sim-only")
 
 
 def replay(options: Options, events: Path | None, as_json: bool) -> int:
@@ -56,7 +75,7 @@ def view(options: Options, events: Path | None) -> int:
 def _shown_somewhere(options: Options) -> Options:
     if options.headless or has_display():
         return options
-    screenshot = options.screenshot or _new_file(options.subject, ".png")
+    screenshot = options.screenshot or new_file(options.subject, ".png")
     tell(f"there is no display, so the picture goes to {screenshot}")
     return replace(options, headless=True, screenshot=screenshot)
 
@@ -64,9 +83,7 @@ def _shown_somewhere(options: Options) -> Options:
 def _conclude(ending: Ending, tape: str | None, as_json: bool) -> int:
     if (outcome := ending.outcome) and (outcome.ticks or not ending.failure):
         with answering(as_json) as answers:
-            answers.give_outcome(
-                outcome.ticks, outcome.digest, outcome.result, tape if tape and Path(tape).is_file() else None
-            )
+            answers.give_outcome(outcome, tape if tape and Path(tape).is_file() else None)
     if failure := ending.failure:
         tell(failure.text)
     return failure.exit_code if failure else 0
@@ -112,7 +129,7 @@ def _run_name(subject: str) -> str:
     return f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
-def _new_file(subject: str, suffix: str) -> str | None:
+def new_file(subject: str, suffix: str) -> str | None:
     """A place among the user's runs. If that folder cannot be written, the game still plays."""
     path = home_folder() / "runs" / (_run_name(subject) + suffix)
     try:

@@ -34,7 +34,7 @@ def simulate(options: Options, events: Path | None, as_json: bool) -> int:
                 outcome = run.outcome()
         finally:
             log.emit("exited", **me)
-        answers.give_outcome(outcome.ticks, outcome.digest, outcome.result, options.record)
+        answers.give_outcome(outcome, options.record)
     return 0
 
 

@@ -23,12 +23,12 @@ def ask(function: Callable[[ReadWorld, *Rest], T], world: ReadWorld, *arguments:
 
 def bot_inputs(bot: Bot | None, world: ReadWorld) -> dict[int, Words]:
     """For every seat that is taken."""
+    return {seat: bot_input(bot, world, seat) for seat in world.seats}
+
+
+def bot_input(bot: Bot | None, world: ReadWorld, seat: int) -> Words:
     if bot is None:
-        return dict.fromkeys(world.seats, world._layout.neutral)
-    return {seat: _bot_input(bot, world, seat) for seat in world.seats}
-
-
-def _bot_input(bot: Bot, world: ReadWorld, seat: int) -> Words:
+        return world._layout.neutral
     layout, answer = world._layout, ask(bot, world, seat)
     if type(answer) is not layout.kind:
         raise mistake_of(bot, f"must return a {layout.kind.__name__}, not {answer!r}")

@@ -1,6 +1,7 @@
 """The simulation's kernels, and when a batch run stops to wait for their compiled twins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Literal
 
@@ -49,3 +50,17 @@ class GameKernels:
 
 
 PATIENCE, GAME_KERNELS = Patience(), GameKernels()
+
+
+@contextmanager
+def compiling_in_background(warn: Callable[[str], None]) -> Iterator[None]:
+    """For a run in real time, which calls `KERNELS.switch_if_ready` between its ticks."""
+    if not KERNELS.compiled:
+        KERNELS.load_in_background()
+    GAME_KERNELS.compiling = "in the background"
+    try:
+        yield
+    finally:
+        KERNELS.stop()
+    if KERNELS.problem:
+        warn(f"the kernels ran as plain Python, since compiling them failed: {KERNELS.problem}")

@@ -34,6 +34,8 @@ from sim_proc.maths.rng import noise
 from sim_proc.mechanisms.mechanism import Mechanism, Relay
 from sim_proc.mechanisms.sliders import Door, Lift, Platform, Switch
 from sim_proc.mechanisms.triggers import Checkpoint, Exit, Key, Pickup, Teleport, Trigger
+from sim_proc.net.client import Desync
+from sim_proc.net.fake import FakeNet, Peer
 from sim_proc.playback import Verdict
 from sim_proc.presenting.audio import Audio, Occlusion
 from sim_proc.presenting.views import FirstPerson, Follow, Orbit, View
@@ -69,6 +71,7 @@ __all__ = [
     "ColorGradient",
     "ConeEmitter",
     "Cue",
+    "Desync",
     "Difference",
     "Door",
     "Drag",
@@ -79,6 +82,7 @@ __all__ = [
     "Exit",
     "ExponentialRolloff",
     "Fade",
+    "FakeNet",
     "FirstPerson",
     "Flipbook",
     "Follow",
@@ -104,6 +108,7 @@ __all__ = [
     "NoAttenuation",
     "Occlusion",
     "Orbit",
+    "Peer",
     "Pickup",
     "Platform",
     "ReadWorld",

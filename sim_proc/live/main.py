@@ -1,4 +1,4 @@
-"""The simulation's process: loads what the command line named, and plays, replays or shows it."""
+"""The simulation's process: loads what the command line named, and plays, joins, replays or shows it."""
 
 from pathlib import Path
 
@@ -25,7 +25,11 @@ def main(worker: Worker) -> None:
                 f"{source.path}: the game has no bot, which --bot and playing with no display need"
             )
         level = game._read_level(options.level)
-        if options.replay is None:
+        if options.code is not None:
+            from sim_proc.live.joining import Joining
+
+            Joining(worker, game, level, source.path.parent).play()
+        elif options.replay is None:
             Playing(worker, game, level, source.path.parent).play()
         else:
             from sim_proc.live.replaying import Replaying

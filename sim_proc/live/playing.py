@@ -107,7 +107,7 @@ class Playing:
 
     def _before_change(self, run: Run) -> None:
         self._journal.write_tail(run)
-        self._show.report_progress()
+        self._show.metronome.report_progress()
 
     def _report_ready(self) -> None:
         if not self._ready:
@@ -123,7 +123,7 @@ class Playing:
 
     def _recover(self, steps: int) -> None:
         def step(inputs: dict[int, Words]) -> None:
-            self._run.before_change = lambda _run: self._show.report_progress()  # loading is over
+            self._run.before_change = lambda _run: self._show.metronome.report_progress()  # loading is over
             step_unseen(self._run, inputs)
             self._saves.write_asked(self._run, self._show.inherited_look)
             self._steps += 1

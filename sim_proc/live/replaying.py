@@ -100,7 +100,7 @@ class Replaying:
             while self._world.tick != min(tick, self._last_tick) and (
                 backward or time.monotonic() < deadline
             ):
-                self._show.report_progress()
+                self._show.metronome.report_progress()
                 self._replay._approach(tick)
                 self._world._cues.clear()
             self._presenter.cut()

@@ -1,15 +1,15 @@
-"""A world's link to the renderer and the mixer, and the clock that paces it."""
+"""A world's link to the renderer and the mixer."""
 
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from math import inf
 
 from protocol import channels
 from protocol.messages import Soundscape
-from protocol.pacer import Pacer
 from protocol.worker import Worker
-from sim_proc.kernels import GAME_KERNELS, KERNELS
+from sim_proc.live.metronome import Metronome
 from sim_proc.live.player import Player
 from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.step.inputs import Aim
@@ -29,7 +29,7 @@ class Show:
         self._frames, self._sounds = worker.writer(channels.FRAME), worker.writer(channels.SOUND)
         self._manifests, self._manifested = worker.writer(channels.MANIFEST), 0
         self._overlays: Collection[str] = options.overlay
-        self._pacer = Pacer(presenter.world.dt, next_deadline=time.monotonic())
+        self.metronome = Metronome(worker, presenter.world)
         self._heard_at = time.monotonic()
         self.inherited_tick: int | None = None  # these two from a simulation that died
         self.inherited_look: Aim | None = None
@@ -38,7 +38,7 @@ class Show:
 
     @property
     def now(self) -> float:
-        return self._pacer.last_deadline
+        return self.metronome.now
 
     @property
     def look(self) -> Aim:
@@ -52,31 +52,14 @@ class Show:
         while not (worker.stopping or self._player.present):
             time.sleep(0.002)
             self._listen()
-            self.report_progress()
-        self._pacer.next_deadline = time.monotonic()
-        KERNELS.load_in_background()
-        GAME_KERNELS.compiling = "in the background"
-        try:
+            self.metronome.report_progress()
+        with self.metronome.running():
             yield
-        finally:
-            KERNELS.stop()
-        if KERNELS.problem:
-            worker.notice(f"the kernels ran as plain Python, since compiling them failed: {KERNELS.problem}")
 
-    def next_due(self) -> int:
-        """Wait for the next deadline, and say how many have passed."""
-        due = 0
-        while not due:
-            time.sleep(self._pacer.wait(time.monotonic()))
-            due = self._pacer.take_due(time.monotonic())
+    def next_due(self, at_least_every: float = inf) -> int:
+        due = self.metronome.next_due(at_least_every)
         self._listen()
-        KERNELS.switch_if_ready()
-        self.report_progress()
         return due
-
-    def report_progress(self) -> None:
-        """Call it before every tick, so that the supervisor's patience is with one tick."""
-        self._worker.progress(time.monotonic(), tick=self._presenter.world.tick)
 
     def present(self, staging: Staging) -> None:
         presenter, player = self._presenter, self._player

@@ -37,6 +37,7 @@ class Staging:
     paused: bool = False
     speed: float = 1.0
     notes: Sequence[Text] = ()
+    remarks: Sequence[str] = ()  # for the frame report
     progress: float | None = None
     overlays: Collection[str] = ()
 
@@ -52,7 +53,8 @@ class Presenter:
         self._game, self._folder, self._incarnation = game, folder, incarnation
         self._began = world.tick - world.level_tick
         self._note, self._note_until = "", 0
-        self._seat = 0
+        self.seat = 0  # whose view is shown
+        self._followed: int | None = None
         self._cuts = 0
         self._pivot = Vec3()
         self._shown_tick = 0
@@ -66,7 +68,7 @@ class Presenter:
         """Take the signals of the tick just run. Call it for every tick, shown or not."""
         world = self.world
         self._follow_level()
-        if note := world._notes.get(self._seat):
+        if note := world._notes.get(self.seat):
             self._note, self._note_until = note, world.tick + round(NOTE_TIME / world.dt)
         world._notes.clear()
         self.sounds.restate(world._held)
@@ -89,16 +91,24 @@ class Presenter:
         self.sounds.cut()
         self.rig.cut(look)
 
+    def follow(self, seat: int) -> None:
+        """Show this seat's view once it is taken, starting the way that its player faces."""
+        if seat in self.world.seats:
+            self.seat = seat
+            if self._followed is None:
+                self._followed = seat
+                self.rig.start_afresh()
+
     def next_seat(self) -> None:
         seats = self.world.seats
-        self._seat = next((seat for seat in seats if seat > self._seat), min(seats, default=0))
+        self.seat = next((seat for seat in seats if seat > self.seat), min(seats, default=0))
 
     def aim(self) -> Aim | None:
         """Where the seat that is shown aimed on the last tick, in a game that aims."""
         world, layout = self.world, self.world._layout
         if layout.aim is None or world.tick == 0:
             return None
-        return Aim(*getattr(world.input(layout.kind, self._seat), layout.aim))
+        return Aim(*getattr(world.input(layout.kind, self.seat), layout.aim))
 
     def present(
         self, now: float, look: Aim, staging: Staging, commanded: tuple[int, int]
@@ -122,6 +132,8 @@ class Presenter:
             [*view.hud, *[Text(self._note, "top")] * (world.tick < self._note_until), *staging.notes],
             list(visuals.cues),
         )
+        if "report" in staging.overlays:
+            hud += [Text(line, "top_right", size=17) for line in staging.remarks]
         lit = (
             visuals.lights,
             view.sun,
@@ -149,11 +161,11 @@ class Presenter:
             self.rig.start_afresh()
 
     def _view(self) -> View:
-        if self._seat not in self.world.seats:
+        if self.seat not in self.world.seats:
             self.next_seat()
         if (function := self._game.view) is None or not self.world.seats:
             return View()
-        view = ask(function, self.world, self._seat)
+        view = ask(function, self.world, self.seat)
         if not isinstance(view, View):
             raise mistake_of(function, f"must return a tc.View, not {view!r}")
         return view

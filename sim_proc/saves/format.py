@@ -84,13 +84,17 @@ def _head(path: Path, head: bytes) -> tuple[int, int]:
 
 
 def _check(save: Save) -> None:
-    image = save.image
-    if image.tick > records.MAX_TICKS:
-        raise ValueError(f"it is at tick {image.tick:,}; the limit is {records.MAX_TICKS:,}")
+    check_image(save.image, save.last_inputs, save.header.words)
     if len(save.tape) > records.MAX_BYTES or not save.tape.startswith(records.MAGIC):
         raise ValueError(f"it holds no tape, or one beyond the limit of {records.MAX_BYTES // MIB} MiB")
-    for seat, words in (*image.seats.items(), *save.last_inputs.items()):
+
+
+def check_image(image: Image, last_inputs: dict[int, Words], width: int) -> None:
+    """What can be told without the game. Raises ValueError."""
+    if image.tick > records.MAX_TICKS:
+        raise ValueError(f"it is at tick {image.tick:,}; the limit is {records.MAX_TICKS:,}")
+    for seat, words in (*image.seats.items(), *last_inputs.items()):
         if not 0 <= seat < records.MAX_SEATS:
             raise ValueError(f"it uses seat {seat}; the limit is {records.MAX_SEATS} seats")
-        if len(words) != save.header.words or not all(-(1 << 15) <= word < 1 << 15 for word in words):
+        if len(words) != width or not all(-(1 << 15) <= word < 1 << 15 for word in words):
             raise ValueError(f"the input of seat {seat} is impossible")

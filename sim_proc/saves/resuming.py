@@ -10,7 +10,7 @@ from sim_proc.saves.format import Save
 from sim_proc.step.wiring import Journey
 from sim_proc.step.world import checked_result
 from sim_proc.store.copies import Copy, put_back
-from sim_proc.store.images import Misfit, fitted, image_of
+from sim_proc.store.images import Image, Misfit, fitted, image_of
 from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Store
 from sim_proc.tapes.recorder import Recorder
@@ -45,19 +45,28 @@ def resume(run: Run, save: Save, path: Path) -> str | None:
 def _state(run: Run, save: Save, path: Path) -> Copy:
     if problem := _elsewhere(run.header, save.header):
         raise BadInput(f"{path}: {problem}")
-    if (seat := max(save.image.seats, default=0)) >= run.game.seats:
-        raise BadInput(f"{path}: uses seat {seat}, and the game has {run.game.seats}")
-    kinds = run.game._kinds(run.level) | {kind.__name__: kind for kind in run.store.tables}
     try:
-        copy = fitted(save.image, kinds)
-        checked_result(copy.result or {})
-    except (Misfit, TypeError, ValueError) as error:
-        raise BadInput(f"{path}: does not fit this version of the game: {error}") from None
-    put_back(probe := Store(0), copy)
-    if run.itinerary.level(level := probe.table(Journey).handles()[0].level) is None:
-        raise BadInput(f"{path}: was saved in the level {level!r}, which is missing")
+        copy = fitted_to(run, save.image)
+    except Misfit as error:
+        raise BadInput(f"{path}: {error}") from None
     if save.header.words != run.header.words:
         return copy._replace(seats=dict.fromkeys(copy.seats, run.rules.layout.neutral))
+    return copy
+
+
+def fitted_to(run: Run, image: Image) -> Copy:
+    """Raises Misfit, whose message follows the name of what held the image."""
+    if (seat := max(image.seats, default=0)) >= run.game.seats:
+        raise Misfit(f"uses seat {seat}, and the game has {run.game.seats}")
+    kinds = run.game._kinds(run.level) | {kind.__name__: kind for kind in run.store.tables}
+    try:
+        copy = fitted(image, kinds)
+        checked_result(copy.result or {})
+    except (Misfit, TypeError, ValueError) as error:
+        raise Misfit(f"does not fit this version of the game: {error}") from None
+    put_back(probe := Store(0), copy)
+    if run.itinerary.level(level := probe.table(Journey).handles()[0].level) is None:
+        raise Misfit(f"is in the level {level!r}, which is missing")
     return copy
 
 

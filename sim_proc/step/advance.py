@@ -43,8 +43,8 @@ class Rules:
         del world._store.seats[seat]
         _run(self.on_leave, world, seat)
 
-    def step(self, world: World, inputs: Mapping[int, Words]) -> None:
-        """Run one tick. `inputs` has an entry for every seat that is taken."""
+    def step(self, world: World, inputs: Mapping[int, Words], *, may_leave: bool = True) -> None:
+        """Run one tick, with an input for every seat that is taken. A guess may not leave the level."""
         store = world._store
         for seat, before in store.seats.items():
             store.seats[seat] = self.layout.with_edges(inputs[seat], before)
@@ -59,7 +59,7 @@ class Rules:
         store.close_gaps()
         world._physics.move_characters()
         store.tick += 1
-        if world._leaving_for is not None and store.result is None and world._rewind_to is None:
+        if may_leave and world._leaving_for is not None and store.result is None and world._rewind_to is None:
             self._change_level(world, world._leaving_for)
 
     def _change_level(self, world: World, name: str) -> None:

@@ -210,3 +210,18 @@ class Layout:
             pressed = bool(words[at] & PRESSED or held > was_held)
             edged[at] = held | PRESSED * pressed | RELEASED * bool((was_held or pressed) and not held)
         return tuple(edged)
+
+    def repeated(self, words: Words) -> Words:
+        """The same input a tick later: what is held stays so, and nothing is pressed anew."""
+        again = list(words)
+        for at in self._buttons:
+            again[at] &= HELD
+        return tuple(again)
+
+    def presses(self, words: Words, before: Words) -> set[int]:
+        """Where the buttons lie that go down."""
+        edged = self.with_edges(words, before)
+        return {at for at in self._buttons if edged[at] & PRESSED}
+
+    def with_presses(self, words: Words, presses: set[int]) -> Words:
+        return tuple(word | PRESSED * (at in presses) for at, word in enumerate(words))

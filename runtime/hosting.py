@@ -1,0 +1,173 @@
+"""`tercet host`: a match's server, in this process."""
+
+import os
+import time
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import trio
+from msgspec.structs import replace
+
+from protocol.errors import BadInput
+from protocol.join_codes import Address
+from protocol.pacer import Pacer
+from protocol.reports import Options
+from protocol.system import STOP_SIGNALS
+from runtime.console import answering, tell
+from runtime.events import Events
+from runtime.own_player import OwnPlayer
+from runtime.playing import check_can_be_shown, new_file
+from sim_proc.game_loader import GameFile
+from sim_proc.kernels import KERNELS, compiling_in_background
+from sim_proc.net.allowance import Allowance
+from sim_proc.net.limits import WAKE_TIME
+from sim_proc.net.server import News, Server, Terms
+from sim_proc.quic.listener import Listener
+from sim_proc.recording import Recording
+from sim_proc.run import Run
+
+LAST_WORDS_TIME = 0.5  # seconds for the clients to hear that the game has failed
+_SENTENCES = {
+    "joined": "{who} has joined",
+    "away": "{who} is away",
+    "back": "{who} is back",
+    "left": "{who} has left",
+    "desync": "{who} differed from the host, and is being healed",
+    "refused": "a caller was refused",
+}
+
+
+class Hosting(NamedTuple):
+    bind: str
+    seats: int | None
+    wait_for: int
+    play: bool
+
+
+def host(options: Options, asked: Hosting, events: Path | None, as_json: bool) -> int:
+    bind, play = Address.parse(asked.bind), asked.play
+    if play:
+        check_can_be_shown(options)
+    elif options.bot or options.screenshot or options.record_audio:
+        raise BadInput(
+            "--bot, --screenshot and --record-audio are for the host's own player; give --play too"
+        )
+    source, log = GameFile(options.subject), Events(events)
+    me = {"process": "sim", "pid": os.getpid()}
+    with answering(as_json) as answers, ExitStack() as owned:
+        if not play:  # or else "sim" is the player's
+            log.emit("started", **me)
+            owned.callback(log.emit, "exited", **me)
+        with source.blamed():
+            level = (game := source.load())._read_level(options.level)
+            terms = _terms(run := Run(game, options.seed, level), options, asked)
+            listener = Listener(bind)
+            owned.callback(lambda: listener.close(time.monotonic()))
+            for text in run.level._warnings():
+                tell(text)
+            tape = options.record or new_file(options.subject, ".tape")
+            match = _Match(Server(run, terms), listener, Recording(run, tape, tell), log)
+            if play:
+                options = replace(options, code=str(listener.code), record=None)
+                match.player = owned.enter_context(OwnPlayer(options, events))
+            elif KERNELS.available and KERNELS.cached:
+                KERNELS.load_now()  # nobody waits yet
+            trio.run(match.serve, options.subject, None if play else me)
+            outcome = run.outcome()
+        answers.give_outcome(outcome, tape)
+        return match.player.wait(stop=match.interrupted) if match.player else 0
+
+
+def _terms(run: Run, options: Options, asked: Hosting) -> Terms:
+    wait_for = asked.wait_for
+    if (seats := asked.seats or run.game.seats) > run.game.seats:
+        raise BadInput(f"--seats {seats}: the game has {run.game.seats}; `tc.Game(seats=...)` sets that")
+    if wait_for > seats:
+        raise BadInput(f"--wait-for {wait_for}: the match has {seats} seat{'s' * (seats > 1)}")
+    return Terms(
+        seats, wait_for, None if options.seconds is None else run.ticks_in(options.seconds), options.password
+    )
+
+
+class _Match:
+    def __init__(self, server: Server, listener: Listener, recording: Recording, log: Events) -> None:
+        self.player: OwnPlayer | None = None
+        self.interrupted = False
+        self._server, self._listener, self._recording, self._log = server, listener, recording, log
+        self._run = server.chronicle.run
+        self._chatter = Allowance(per_second=2, burst=100)  # strangers must not fill the terminal or the disk
+
+    async def serve(self, game: str, me: dict[str, object] | None) -> None:
+        with (
+            trio.open_signal_receiver(*STOP_SIGNALS) as signals,
+            self._recording,
+            compiling_in_background(tell),
+        ):
+            self._announce(game, me)
+            async with trio.open_nursery() as chores:
+                chores.start_soon(self._end_on, signals)
+                chores.start_soon(self._emit_status)
+                failure = await self._tick_to_the_end()
+                chores.cancel_scope.cancel()
+            if failure is not None:
+                raise failure
+
+    def _announce(self, game: str, me: dict[str, object] | None) -> None:
+        code = self._listener.code
+        tell(f"to join: tercet join {game} {code}")
+        if code.address.host in ("127.0.0.1", "::1"):
+            tell("only this machine can join; --bind 0.0.0.0:PORT lets others in")
+        self._log.emit("listening", code=str(code))
+        if me:
+            self._log.emit("ready", **me)
+
+    async def _tick_to_the_end(self) -> BaseException | None:
+        """The game's failure is returned, since a nursery would wrap it."""
+        server, pacer = self._server, Pacer(self._run.world.dt, time.monotonic())
+        try:
+            while not server.done:
+                wait = pacer.wait(time.monotonic())
+                await trio.sleep(wait if wait < 1.5 * WAKE_TIME else WAKE_TIME)
+                self._tick(pacer)
+        except (Exception, SystemExit) as error:
+            server.abandon("the game has failed on the host")
+            for _ in range(round(LAST_WORDS_TIME / WAKE_TIME)):
+                self._listener.drain(time.monotonic())
+                self._listener.flush(time.monotonic())
+                await trio.sleep(WAKE_TIME)
+            return error
+        return None
+
+    def _tick(self, pacer: Pacer) -> None:
+        server, now = self._server, time.monotonic()
+        KERNELS.switch_if_ready()
+        for line in self._listener.drain(now):
+            server.accept(line, now)
+        if self.player and self.player.gone:
+            server.end()
+        server.advance(now, pacer.take_due(now))
+        self._listener.flush(time.monotonic())
+        self._recording.keep_up()
+        while server.news:
+            self._pass_on(server.news.pop(0), now)
+
+    def _pass_on(self, news: News, now: float) -> None:
+        if self._chatter.grants(now):
+            who = "a spectator" if news.seat is None else f"seat {news.seat}"
+            tell(_SENTENCES[news.what].format(who=who) + f": {news.detail}" * bool(news.detail))
+            self._log.emit(news.what, seat=news.seat, tick=self._run.store.tick, detail=news.detail)
+
+    async def _end_on(self, signals: AsyncIterator[int]) -> None:
+        """The first ends the match for all, on one tick. The second does not wait for them to hear it."""
+        async for _ in signals:
+            if self.interrupted:
+                self._server.abandon("the host has ended the match")
+            self.interrupted = True
+            self._server.end()
+
+    async def _emit_status(self) -> None:
+        while self.player is None:
+            await trio.sleep(1)
+            self._log.emit("status", tick=self._run.store.tick, frames=0, underruns=0)

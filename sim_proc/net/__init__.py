@@ -1,0 +1,6 @@
+"""A match as state machines, which are told the time and do no I/O.
+
+The server orders everyone's inputs into *turns*, each of which is one step of the world, and sends them out
+in *blocks*. A client keeps one world at the last turn that it has heard of, and shows another that runs ahead
+on guesses. Turns only count up, even in a game whose `w.rewind` takes ticks back.
+"""

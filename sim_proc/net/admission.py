@@ -1,0 +1,46 @@
+"""Whether a caller has the server's game and password. Each way of differing has its own sentence."""
+
+from hmac import compare_digest
+from unicodedata import normalize
+
+from sim_proc.net.wire import PROTOCOL_VERSION, Hello, Refused
+from sim_proc.tapes.records import Header
+
+
+def of_another_version(protocol: int) -> Refused:
+    text = f"the host speaks version {PROTOCOL_VERSION} of the network protocol, and you version {protocol}"
+    return Refused(f"{text}; both need the same Tercet", mistake=True)
+
+
+def objection(hello: Hello, ours: Header, password: str) -> Refused | None:
+    """The password comes first, so that a stranger learns nothing of the match."""
+    theirs = hello.header
+    if password and not compare_digest(_plain(hello.password), _plain(password)):
+        text = "the password is wrong" if hello.password else "the match needs a password; give --password"
+    elif theirs.game != ours.game:
+        text = f"the host plays {ours.game[:60]!r}, and your game is {theirs.game[:60]!r}"
+    elif theirs.rules != ours.rules:
+        text = (
+            f"the host has version {ours.rules} of the engine's rules, and you version {theirs.rules}; "
+            "both need the same Tercet"
+        )
+    elif _code(theirs) != _code(ours):
+        text = f"the host has another version of {ours.game[:60]!r}; both need the same source files"
+    elif theirs.level_fingerprint == ours.level_fingerprint:
+        return None
+    elif theirs.level == ours.level:
+        text = f"the host has another version of {ours.level or 'the level'}"
+    elif ours.level is None:
+        text = "the host plays on the game's own level; leave out --level"
+    else:
+        text = f"the host plays on the level {ours.level}; say where that is with --level"
+    return Refused(text, mistake=True)
+
+
+def _code(header: Header) -> tuple[int, int, int]:
+    return header.game_fingerprint, header.tick_rate, header.words
+
+
+def _plain(password: str) -> bytes:
+    """Keyboards differ in how they compose an accent."""
+    return normalize("NFC", password).encode()

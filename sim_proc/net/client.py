@@ -1,0 +1,185 @@
+"""A client of a match: it follows the server, predicts, checks itself, and calls again if its line fails."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from math import inf
+
+from sim_proc.net import limits, wire
+from sim_proc.net.call import Call
+from sim_proc.net.prediction import Prediction
+from sim_proc.net.snapshots import opened
+from sim_proc.net.turns import Turn, turns_of
+from sim_proc.net.wire import Hello, Offence, Refused
+from sim_proc.run import Run
+from sim_proc.step.world import ReadWorld
+from sim_proc.store.differences import Difference, differences
+from sim_proc.store.snapshot import digest
+from sim_proc.store.store import Words
+
+Hands = Callable[[ReadWorld, int], Words]  # the next input of a seat
+
+LONGEST_CATCH_UP = 2.0  # seconds of turns in one call
+DIALLING_TIME = 5.0  # seconds that a handshake is given
+MOST_NAMED, MOST_DESYNCS = 100, 100  # that are kept
+UNANSWERED = Refused("no host answers there; check the code, and that the host's UDP port can be reached")
+
+
+@dataclass(frozen=True, slots=True)
+class Desync:
+    """In each difference, `left` is the client's value and `right` the host's."""
+
+    tick: int
+    differences: tuple[Difference, ...]
+
+    def __str__(self) -> str:
+        found = "; ".join(map(str, self.differences[:3])) + "; and more" * (len(self.differences) > 3)
+        return f"by tick {self.tick} this world differed from the host's" + f": {found}" * bool(found)
+
+
+class Client:
+    def __init__(self, run: Run, hello: Hello, now: float, last_turn: int | None = None) -> None:
+        """It leaves after `last_turn`, if the match is longer."""
+        self.prediction = Prediction(run)
+        self.call = Call(hello, now)
+        self.joined = False  # whether its worlds are the match's
+        self.cuts = 0  # snapshots that took it to another time
+        self.finished = False
+        self.failure: Refused | None = None
+        self.desyncs: deque[Desync] = deque(maxlen=MOST_DESYNCS)
+        self.desync_count = 0
+        self.heard_at = now
+        self._run, self._hello, self._own_last_turn = run, hello, last_turn
+        self._rate = run.rules.tick_rate
+        self._turns: deque[Turn] = deque()  # what is left of a block
+        self._claim: int | None = None  # that block's digest
+        self._differed_on: int | None = None  # a tick
+
+    @property
+    def active(self) -> bool:
+        return not self.finished and self.failure is None
+
+    def call_now(self, now: float) -> None:
+        """Start the wait for an answer afresh."""
+        self.call, self.heard_at = Call(self._hello, now), now
+
+    def advance(self, now: float, due: int, hands: Hands) -> None:
+        """Read the line, go on by about so many turns, and write to the line."""
+        if not self.active:
+            return
+        try:
+            self._listen(now)
+            if self.active and self.call.snapshot is not None:
+                self._load(self.call.snapshot)
+            if self.active and self.joined:
+                self._play(now, due, hands)
+        except Offence as offence:
+            self.failure, self.call.line.closed = Refused(f"the host {offence}"), True
+        if self.active:
+            self.call.send(now, self.prediction.own)
+
+    def leave(self) -> None:
+        if self.active:
+            self.finished = True
+            self.call.tell(wire.Bye())
+
+    def _listen(self, now: float) -> None:
+        call = self.call
+        call.listen(now)
+        if call.welcome is not None:
+            self.heard_at = call.heard_at
+        if call.refusal is not None:
+            self.failure = call.refusal
+        elif self.joined and now - self.heard_at > limits.SEAT_KEPT:
+            self.failure = Refused(
+                f"the host has been silent for {limits.SEAT_KEPT:g} s, so the match is lost"
+            )
+        elif not self.joined and now - self.heard_at > limits.HELLO_TIME:
+            self.failure = UNANSWERED
+        elif now - call.heard_at > (
+            limits.REDIAL_AFTER if call.welcome or call.line.closed else DIALLING_TIME
+        ):
+            call.line.closed, self.call = True, Call(self._hello, now)
+        if self.failure is not None:
+            call.line.closed = True
+
+    def _load(self, snapshot: bytes) -> None:
+        prediction, welcome = self.prediction, self.call.welcome
+        assert welcome is not None
+        standing, store = opened(snapshot, self._run)
+        if standing.turn < prediction.turn or (welcome.seat is None) != self._hello.spectates:
+            raise Offence("sent a snapshot or a seat that was not asked for")
+        same_turn = standing.turn == prediction.turn and not prediction.rewound
+        if self._differed_on is not None:
+            found = differences(prediction.confirmed._store, store) if same_turn else iter(())
+            self.desyncs.append(Desync(self._differed_on, tuple(islice(found, MOST_NAMED))))
+            self.desync_count += 1
+        self.cuts += not (self.joined and same_turn)
+        prediction.seat = welcome.seat
+        prediction.become(store, standing.turn, standing.last_turn)
+        self._turns.clear()
+        self.joined, self._claim, self._differed_on = True, None, None
+        self.call.loaded(standing.block)
+
+    def _play(self, now: float, due: int, hands: Hands) -> None:
+        prediction, call, reach = self.prediction, self.call, limits.longest_prediction(self._rate)
+        goal, last = call.clock.pace(prediction.head, due, now), self._last_turn()
+        patient = prediction.seat is None and call.end is None
+        self._confirm(min(goal if patient else inf, last, prediction.turn + LONGEST_CATCH_UP * self._rate))
+        prediction.correct()
+        while prediction.head < min(goal, last, prediction.turn + reach):
+            self._take_inputs(hands)
+            prediction.predict()
+        prediction.hand_over_output(stale_before=(call.report.heard_on if call.report else 0) - reach)
+        if prediction.turn >= last and not call.needs_snapshot:
+            self._conclude()
+
+    def _last_turn(self) -> float:
+        welcome, end = self.call.welcome, self.call.end
+        known = self._own_last_turn, welcome.last_turn if welcome else None, end.turn if end else None
+        return min((turn for turn in known if turn is not None), default=inf)
+
+    def _confirm(self, until: float) -> None:
+        prediction, call = self.prediction, self.call
+        while prediction.turn < until and not call.needs_snapshot:
+            if not self._turns:
+                if (block := call.backlog.take()) is None:
+                    if call.backlog.broken:
+                        call.ask_for_snapshot()
+                    return
+                turns, self._claim = turns_of(
+                    block, prediction.last_turn, self._run.header, self._run.game.seats
+                )
+                self._turns += turns
+            prediction.confirm(self._turns.popleft())
+            if prediction.rewound:
+                call.ask_for_snapshot()
+            elif not self._turns and self._claim is not None:
+                self._agrees_with(self._claim)
+
+    def _take_inputs(self, hands: Hands) -> None:
+        """Up to the turn at which the delay puts what the player does now."""
+        prediction, seat = self.prediction, self.prediction.seat
+        if seat is None:
+            return
+        own, last = prediction.own, prediction.head + self.call.clock.delay
+        for turn in range(max(own, default=prediction.head - 1) + 1, last + 1):
+            seated = seat in prediction.world._store.seats
+            own[turn] = hands(prediction.world, seat) if seated else self._run.rules.layout.neutral
+
+    def _conclude(self) -> None:
+        """If the match ends here too, wait to hear its last digest."""
+        welcome, end, turn = self.call.welcome, self.call.end, self.prediction.turn
+        if end is not None and end.turn == turn:
+            if self._agrees_with(end.digest):
+                self.leave()
+        elif welcome is None or welcome.last_turn != turn:
+            self.leave()
+
+    def _agrees_with(self, claim: int) -> bool:
+        store = self.prediction.confirmed._store
+        if not (agrees := digest(store) == claim):
+            self._differed_on = store.tick
+            self.call.ask_for_snapshot(differs_at=self.prediction.turn)
+        return agrees

@@ -1,0 +1,34 @@
+"""The times and sizes on which both ends of a match rely. Times are in seconds."""
+
+from protocol.files import MIB
+
+BLOCK_TIME = 1 / 30  # of the turns in one block
+CHECK_TIME = 0.5  # between two digests
+HISTORY = 4.0  # for which the server keeps blocks, and the states that it sent digests of
+WAKE_TIME = 1 / 60  # a driver calls at least this often, however slow the game's ticks are
+KEEP_ALIVE = 0.1
+
+LONGEST_PREDICTION = 0.75  # a client that is so far ahead of what is confirmed waits
+LONGEST_DELAY = 0.05
+REDUNDANCY = 0.13  # of its inputs that a client's packet repeats
+LONGEST_REPEAT = 0.5  # for which a silent seat's last input stands in, before neutral does
+LATEST_INPUT, EARLIEST_INPUT = 1.0, 2.0  # a later one is ignored, and an earlier one is an offence
+
+HELLO_TIME = 10.0  # to be let in
+REDIAL_AFTER = 3.0  # of silence
+SEAT_KEPT = 30.0
+FAREWELL_TIME = 5.0  # for which a server whose match is over waits for its clients
+
+MAX_SPECTATORS = 16
+MAX_DATAGRAM = 1100  # bytes
+MAX_REQUEST = 4096  # bytes in a client's message
+MAX_SNAPSHOT = 32 * MIB
+PACKET_RATE, PACKET_BURST = 240, 1000  # from one client, which has no need to send over 80 a second
+
+
+def turns_in(seconds: float, tick_rate: int, least: int = 1) -> int:
+    return max(least, round(seconds * tick_rate))
+
+
+def longest_prediction(tick_rate: int) -> int:
+    return turns_in(LONGEST_PREDICTION, tick_rate, least=4)

@@ -1,0 +1,59 @@
+"""A match between two blocks, for a client that comes late or has gone wrong: zlib over a msgpack map."""
+
+import zlib
+
+import msgspec
+from msgspec import Struct
+
+from protocol.errors import GameError
+from protocol.files import MIB
+from sim_proc.net.limits import MAX_SNAPSHOT
+from sim_proc.net.wire import Count, Offence, decode, encode
+from sim_proc.run import Run
+from sim_proc.saves.format import check_image
+from sim_proc.saves.resuming import fitted_to
+from sim_proc.store.copies import put_back
+from sim_proc.store.images import Image, Misfit
+from sim_proc.store.snapshot import digest
+from sim_proc.store.store import Store, Words
+from sim_proc.tapes.records import Bits64, Seat
+
+
+class Standing(Struct, frozen=True):
+    turn: Count  # these two are the next
+    block: Count
+    last_turn: dict[Seat, Words]
+    digest: Bits64
+    image: Image
+
+
+_STANDING = msgspec.msgpack.Decoder(Standing)
+
+
+def squeezed(standing: Standing) -> bytes:
+    if len(data := encode(standing)) > MAX_SNAPSHOT:
+        raise GameError(
+            f"the world takes {len(data) / MIB:.0f} MiB; a match's limit is {MAX_SNAPSHOT // MIB}"
+        )
+    return zlib.compress(data, 1)
+
+
+def opened(data: bytes, run: Run) -> tuple[Standing, Store]:
+    """It passes the checks that a save does, and no more is inflated than the limit."""
+    try:
+        inflater = zlib.decompressobj()
+        data = inflater.decompress(data, MAX_SNAPSHOT + 1)
+        if not inflater.eof:
+            raise ValueError(f"it is cut short, or beyond the limit of {MAX_SNAPSHOT // MIB} MiB")
+        standing = decode(_STANDING, data)
+        check_image(standing.image, standing.last_turn, run.header.words)
+        if max(standing.last_turn, default=0) >= run.game.seats:
+            raise ValueError(f"it has more seats than the game's {run.game.seats}")
+        put_back(store := Store(0, run.rules.tick_rate), fitted_to(run, standing.image))
+        if digest(store) != standing.digest:
+            raise ValueError("its digest does not match")
+    except Misfit as error:
+        raise Offence(f"sent a snapshot that {error}") from None
+    except (zlib.error, ValueError) as error:
+        raise Offence(f"sent a snapshot that is damaged: {error}") from None
+    return standing, store

@@ -1,0 +1,91 @@
+"""Hides a rollback: an entity is shown where it was, and slides to where it is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import exp, pi
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim_proc.step.entities import Entity
+from sim_proc.store.store import Store
+from sim_proc.store.table import Table
+
+RATE = 12.0  # each second
+FURTHEST = 4.0  # metres; a longer slide would be worse than a jump
+SETTLED = 1e-3
+
+
+class _Poses(NamedTuple):
+    ids: NDArray[np.int64]
+    teleports: NDArray[np.int64]
+    poses: NDArray[np.float64]  # x, y, z and yaw
+
+
+class Before(NamedTuple):
+    tick: int
+    shown: dict[Table[Any], _Poses]
+
+
+class Smoother:
+    def __init__(self) -> None:
+        self._offsets: dict[Table[Any], _Poses] = {}
+
+    def note(self, store: Store) -> Before:
+        """Call it before a rollback, and `absorb` after."""
+        with self.applied():
+            return Before(store.tick, {table: _poses(table) for table in store.peopled(Entity)})
+
+    def absorb(self, before: Before, store: Store) -> None:
+        self._offsets = {}
+        for table, shown in before.shown.items() if before.tick == store.tick else ():
+            rows, found = _rows_of(shown, table)
+            with np.errstate(invalid="ignore", over="ignore"):  # a game may put something at infinity
+                ways = shown.poses[found] - _poses(table).poses[rows]
+                ways[:, 3] = (ways[:, 3] + pi) % (2 * pi) - pi
+                slides = (np.abs(ways).max(axis=1, initial=0) > SETTLED) & (
+                    (ways[:, :3] ** 2).sum(axis=1) < FURTHEST**2
+                )
+            if slides.any():
+                self._offsets[table] = _Poses(
+                    shown.ids[found][slides], shown.teleports[found][slides], ways[slides]
+                )
+
+    def fade(self, seconds: float) -> None:
+        for table, offsets in list(self._offsets.items()):
+            offsets.poses[:] *= exp(-RATE * seconds)
+            if np.abs(offsets.poses).max() < SETTLED:
+                del self._offsets[table]
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Meanwhile the world holds the poses to show, for the camera and `view` too."""
+        kept = []
+        for table, offsets in self._offsets.items():
+            (rows, found), pos, yaw = _rows_of(offsets, table), table.column("pos"), table.column("yaw")
+            kept += [(pos, rows, pos[rows]), (yaw, rows, yaw[rows])]
+            pos[rows] += offsets.poses[found, :3]
+            yaw[rows] += offsets.poses[found, 3]
+        try:
+            yield
+        finally:
+            for column, rows, values in kept:
+                column[rows] = values
+
+
+def _poses(table: Table[Any]) -> _Poses:
+    pos, yaw, teleports = table.columns(("pos", "yaw", "_teleports"))
+    return _Poses(table.ids().copy(), teleports.copy(), np.column_stack((pos, yaw)))
+
+
+def _rows_of(earlier: _Poses, table: Table[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Of those that are still there and have not teleported: their rows now, and among the earlier ones."""
+    ids = table.ids()
+    if not len(ids):
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    rows = np.searchsorted(ids[:-1], earlier.ids)
+    found = np.flatnonzero(
+        (ids[rows] == earlier.ids) & (table.column("_teleports")[rows] == earlier.teleports)
+    )
+    return rows[found], found

@@ -1,0 +1,22 @@
+"""A host's certificate, made anew for each match. No authority signs it: the join code pins it."""
+
+from datetime import UTC, datetime, timedelta
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from protocol.join_codes import FINGERPRINT_BYTES
+
+
+def new_identity() -> tuple[x509.Certificate, ec.EllipticCurvePrivateKey]:
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "tercet")])
+    builder = x509.CertificateBuilder(
+        name, name, key.public_key(), x509.random_serial_number(), now, now + timedelta(days=365)
+    )
+    return builder.sign(key, hashes.SHA256()), key
+
+
+def fingerprint_of(certificate: x509.Certificate) -> bytes:
+    return certificate.fingerprint(hashes.SHA256())[:FINGERPRINT_BYTES]
