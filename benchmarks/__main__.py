@@ -24,6 +24,8 @@ NAMES = (
     "crowd",
     "loading",
     "recovery",
+    "rollback",
+    "host",
 )
 SLOW = ("underruns", "soak")  # these run only by name
 

@@ -1,5 +1,7 @@
 """Tercet's public API. Everything that a game needs is here, and nothing else is promised to stay."""
 
+import typing as _typing
+
 from protocol.affectors import Bounce, ColorGradient, Drag, Fade, Gravity, SizeCurve, Spin, Turbulence, Wind
 from protocol.effects import (
     BoxEmitter,
@@ -34,8 +36,6 @@ from sim_proc.maths.rng import noise
 from sim_proc.mechanisms.mechanism import Mechanism, Relay
 from sim_proc.mechanisms.sliders import Door, Lift, Platform, Switch
 from sim_proc.mechanisms.triggers import Checkpoint, Exit, Key, Pickup, Teleport, Trigger
-from sim_proc.net.client import Desync
-from sim_proc.net.fake import FakeNet, Peer
 from sim_proc.playback import Verdict
 from sim_proc.presenting.audio import Audio, Occlusion
 from sim_proc.presenting.views import FirstPerson, Follow, Orbit, View
@@ -55,6 +55,19 @@ from sim_proc.store.differences import Difference
 from sim_proc.store.kinds import State
 from sim_proc.tapes.tape import Tape
 from sim_proc.verifier import verify
+
+if _typing.TYPE_CHECKING:
+    from sim_proc.net.fake import Desync, FakeNet, Peer
+else:
+
+    def __getattr__(name):
+        """Only tests use these, and a game starts sooner without the netcode."""
+        if name not in ("Desync", "FakeNet", "Peer"):
+            raise AttributeError(f"module 'tercet' has no attribute {name!r}", name=name)
+        from sim_proc.net import fake
+
+        return getattr(fake, name)
+
 
 __all__ = [
     "Actor",

@@ -25,6 +25,8 @@ from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.snapshot import digest
 from sim_proc.tapes.tape import Tape
 
+__all__ = ["Desync", "FakeNet", "Peer"]
+
 MOST_LOSS, LONGEST_LATENCY = 0.9, 0.5
 
 

@@ -1,0 +1,86 @@
+"""`tercet host` with a full match of arena. The clients share this process, and send recorded inputs."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.match import SEATS, bot_turns
+from benchmarks.measuring import Measure
+from protocol.join_codes import JoinCode
+from protocol.pacer import Pacer
+from sim_proc.net.call import Call
+from sim_proc.net.snapshots import opened
+from sim_proc.net.wire import PROTOCOL_VERSION, Bye, Hello
+from sim_proc.quic.dialler import Dialler
+from sim_proc.run import Run
+from tercet.examples.arena import game
+
+TERCET = Path(sys.executable).with_name("tercet")
+WARM_UP, SECONDS, RATE = 2, 15, 60
+
+
+class ThinClient:
+    """All of a client but its worlds."""
+
+    def __init__(self, code, run, turns):
+        self.dialler, self.run, self.turns = Dialler(code), run, turns
+        self.call = Call(Hello(PROTOCOL_VERSION, run.header, os.urandom(16), "", False), time.monotonic())
+        self.head = self.blocks = 0
+
+    def advance(self, due):
+        call, now = self.call, time.monotonic()
+        self.dialler.drain(now)
+        call.listen(now)
+        assert call.refusal is None and not call.backlog.broken
+        if call.snapshot is not None:
+            call.loaded(opened(call.snapshot, self.run)[0].block)
+        while not call.needs_snapshot and call.backlog.take():
+            self.blocks += 1
+        self.head = call.clock.pace(self.head, due, now)
+        end = min(self.head + call.clock.delay + 1, len(self.turns)) if self.head else 0
+        call.send(now, {turn: self.turns[turn][call.welcome.seat] for turn in range(max(0, end - 10), end)})
+        if call.end is not None and not call.line.closed:
+            call.tell(Bye())
+        self.dialler.flush(call.line, time.monotonic())
+
+
+def processor_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def run():
+    length = WARM_UP + SECONDS + 1
+    turns, marks = bot_turns(length * RATE), []
+    with tempfile.TemporaryDirectory() as folder:
+        flags = f"--wait-for {SEATS} --seconds {length} --seed 0 --json --record {folder}/match.tape".split()
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen([TERCET, "host", "arena", *flags], **pipes) as host:
+            try:
+                code = next(line.split()[-1] for line in host.stderr if "to join" in line)
+                clients = [ThinClient(JoinCode.parse(code), Run(game, 0), turns) for _ in range(SEATS)]
+                pacer, deadline = Pacer(1 / RATE, time.monotonic()), time.monotonic() + length + 30
+                while host.poll() is None and (now := time.monotonic()) < deadline:
+                    time.sleep(pacer.wait(now))
+                    due = pacer.take_due(time.monotonic())
+                    for client in clients:
+                        client.advance(due)
+                    if len(marks) < 2 and clients[0].head >= (WARM_UP + SECONDS * len(marks)) * RATE:
+                        traffic = [(each.dialler.received, each.dialler.sent) for each in clients]
+                        marks.append((time.monotonic(), processor_seconds(host.pid), traffic))
+            finally:
+                host.kill()
+            assert json.loads(host.stdout.read())["ticks"] == length * RATE
+    for client in clients:
+        client.dialler.close(time.monotonic())
+        assert client.blocks >= length * RATE // 2 - 1
+    (began, used_before, before), (ended, used, after) = marks
+    seconds = ended - began
+    yield Measure("host", "of a core", (used - used_before) / seconds, 0.5, "the budget", 1, "Tape included.")
+    for way, (name, budget) in enumerate((("host_down", 12), ("host_up", 6))):
+        most = max(late[way] - early[way] for early, late in zip(before, after, strict=True)) / seconds / 1000
+        yield Measure(name, "kB/s", most, budget, "the budget", 1, "UDP payload, for the busiest client.")

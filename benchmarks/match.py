@@ -1,0 +1,20 @@
+"""The inputs of a full match of arena, as its bot gives them."""
+
+import tercet as tc
+from sim_proc.asking import bot_inputs
+from sim_proc.kernels import KERNELS
+from sim_proc.sim import step_unseen
+from tercet.examples.arena import game
+
+SEATS = 16
+
+
+def bot_turns(count):
+    KERNELS.load_now()
+    sim, turns = tc.Sim(game), []
+    for seat in range(1, SEATS):
+        sim.join(seat)
+    for _ in range(count):
+        turns.append(bot_inputs(game.bot, sim.world))
+        step_unseen(sim._run, turns[-1])
+    return turns
