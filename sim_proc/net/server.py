@@ -61,10 +61,10 @@ class Server:
     def advance(self, now: float, due: int) -> None:
         """Read every line, take so many turns, and write to every line."""
         self._now = now
-        for line in list(self._callers):
-            self._hear_caller(line)
         for ticket, member in list(self._members.items()):
             self._hear(ticket, member)
+        for line in list(self._callers):
+            self._hear_caller(line)
         if self.awaited:
             present = sum(m.joined and m.seat is not None and not m.away for m in self._members.values())
             self.awaited = max(0, self._terms.wait_for - present)

@@ -1,0 +1,237 @@
+"""Real QUIC over real sockets on loopback, in one process and on a made-up clock."""
+
+import os
+import random
+from contextlib import ExitStack, closing
+from functools import partial
+
+import pytest
+
+import tercet as tc
+from protocol.errors import BadInput
+from protocol.join_codes import Address, JoinCode
+from sim_proc.asking import bot_input
+from sim_proc.net.client import Client
+from sim_proc.net.server import Server, Terms
+from sim_proc.net.wire import PROTOCOL_VERSION, Hello
+from sim_proc.quic import listener
+from sim_proc.quic.dialler import Dialler
+from sim_proc.run import Run
+from tercet.examples import arena
+from tests.sim_proc.net import scrum
+from tests.sim_proc.net.relay import Relay, udp_socket
+
+pytestmark = pytest.mark.usefixtures("compiled")
+PASSWORD = "open sesame"
+
+
+class Match:
+    def __init__(self, owned, game=scrum.game, level=None, **weather):
+        self.now, self.game, self.level, self.clients = 100.0, game, level, []
+        self.run = Run(game, 3, level)
+        self.server = Server(self.run, Terms(game.seats, password=PASSWORD))
+        self.listener = listener.Listener(Address("127.0.0.1", 0))
+        self.relay = owned.enter_context(closing(Relay(self.listener.code, **weather)))
+        self._owned = owned
+        owned.callback(lambda: self.listener.close(self.now))
+
+    def join(self, code=None):
+        run = Run(self.game, 0, self.level)
+        client = Client(run, Hello(PROTOCOL_VERSION, run.header, os.urandom(16), PASSWORD, False), self.now)
+        client.dialler, client.run = Dialler(code or self.relay.code), run
+        self._owned.callback(lambda: client.dialler.close(self.now))
+        self.clients.append(client)
+        return client
+
+    def play(self, seconds, each_tick=lambda: None):
+        for _ in range(round(seconds * 60)):
+            self.now += 1 / 60
+            self.relay.pump(self.now)
+            for line in self.listener.drain(self.now):
+                self.server.accept(line, self.now)
+            self.server.advance(self.now, 1)
+            self.listener.flush(self.now)
+            self.relay.pump(self.now)
+            each_tick()
+            for client in self.clients:
+                client.dialler.drain(self.now)
+                client.advance(self.now, 1, partial(bot_input, self.game.bot))
+                client.dialler.flush(client.call.line, self.now)
+
+    def until(self, condition, seconds=30):
+        for _ in range(seconds * 10):
+            if condition():
+                return
+            self.play(0.1)
+        raise AssertionError([client.failure for client in self.clients])
+
+    def assert_ends_with(self, *clients):
+        self.server.end()
+        self.until(lambda: not any(client.active for client in clients))
+        assert [(c.failure, c.run.outcome(), c.desync_count) for c in clients] == [
+            (None, self.run.outcome(), 0)
+        ] * len(clients)
+
+
+@pytest.fixture
+def match():
+    with ExitStack() as owned:
+        yield partial(Match, owned)
+
+
+def test_a_far_and_lossy_line_keeps_its_latency_and_nothing_is_readable(match):
+    m = match(latency=0.15, loss=0.2)
+    clients = [m.join(), m.join()]
+    m.until(lambda: len(m.run.store.seats) == 2)
+    lags = []
+    m.play(8, lambda: lags.append(m.run.store.tick - clients[0].prediction.turn))
+    assert sorted(lags)[len(lags) * 9 // 10] < 20
+    assert clients[0].call.clock.ping < 0.38
+    m.assert_ends_with(*clients)
+    assert not any(secret in packet for packet in m.relay.seen for secret in (b"sesame", b"Scrum", b"Pawn"))
+
+
+def test_a_big_world_reaches_a_latecomer_over_a_bad_line(match):
+    dice = random.Random(1)
+    crumbs = [
+        tc.place(scrum.Fuse, pos=tc.Vec3(dice.random(), dice.random(), dice.random())) for _ in range(8000)
+    ]
+    m = match(
+        tc.Game("Big", input=scrum.Pad, level=tc.Level(*crumbs), seats=2, bot=scrum.bot),
+        latency=0.1,
+        loss=0.1,
+    )
+    first = m.join(m.listener.code)
+    m.until(lambda: m.run.store.tick > 0)
+    late = m.join()
+    m.until(lambda: m.run.world.seats == (0, 1))
+    assert late.dialler.received > 150_000
+    m.assert_ends_with(first, late)
+
+
+def test_a_full_arena_on_a_bad_line_stays_within_its_bandwidth(match):
+    m = match(arena.game, latency=0.15, loss=0.05)
+    client = m.join()
+    m.until(lambda: m.run.world.seats)
+    take = m.server.chronicle.take
+    m.server.chronicle.take = lambda turn: take(
+        {
+            seat: bot_input(arena.bot, m.run.world, seat) if seat in m.run.world.seats else turn[0]
+            for seat in range(16)
+        }
+        | turn
+    )
+    m.play(1)
+    sent, received = client.dialler.sent, client.dialler.received
+    m.play(3)
+    assert 5000 < (client.dialler.received - received) / 0.95 / 3 <= 12_000
+    assert (client.dialler.sent - sent) / 3 <= 6000
+    m.assert_ends_with(client)
+
+
+@pytest.mark.parametrize("outage", [0, 2, 8])
+def test_a_client_comes_back_to_its_seat_from_another_address(match, outage):
+    m = match(latency=0.02)
+    client = m.join()
+    m.until(lambda: m.run.world.seats)
+    m.relay.loss = 1
+    m.play(outage)
+    assert len(client.dialler._connection.quic._datagrams_pending) <= 1
+    m.relay.loss = 0
+    m.relay.rebind()
+    turn = m.server.chronicle.turn
+    m.until(lambda: client.prediction.turn > turn + 30, seconds=4)
+    assert m.run.world.state(scrum.Tally).joins == 1
+    m.assert_ends_with(client)
+
+
+def test_a_host_with_another_certificate_is_told_nothing(match):
+    m = match()
+    client = m.join(m.relay.code._replace(fingerprint=bytes(15)))
+    with pytest.raises(BadInput, match="the host there is not the one that this code is for"):
+        m.play(1)
+    m.clients.clear()
+    client.dialler.close(m.now)
+    m.play(0.2)
+    assert client.call.line.outgoing.messages and not m.server._members and not m.server.news
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "offence"),
+    [
+        (
+            lambda quic: quic.send_stream_data(0, b"\x7f\0\0\0"),
+            "sent a message of 2,130,706,432 bytes; the limit is 4,096",
+        ),
+        (lambda quic: quic.send_stream_data(4, b"psst"), "opened a second stream"),
+        (
+            lambda quic: quic.send_datagram_frame(bytes(1120)),
+            "sent a packet of 1120 bytes; the limit is 1100",
+        ),
+    ],
+)
+def test_an_offence_on_the_wire_costs_only_its_sender(match, misdeed, offence):
+    m = match()
+    honest, rogue = m.join(), m.join()
+    m.until(lambda: len(m.run.world.seats) == 2)
+    misdeed((connection := rogue.dialler._connection).quic)
+    for packet, _ in connection.quic.datagrams_to_send(m.now + 0.01):
+        rogue.dialler._socket.send(packet)
+    m.play(0.3)
+    assert rogue.failure.text == f"the host hung up, since this client {offence}"
+    m.assert_ends_with(honest)
+
+
+def test_a_flood_costs_only_its_sender(match):
+    m = match()
+    honest, rogue = m.join(m.listener.code), m.join()
+    m.until(lambda: len(m.run.world.seats) == 2)
+    again = next(packet for packet in reversed(m.relay.seen) if packet[1:9] in m.listener._by_id)
+    m.play(0.5, lambda: [rogue.dialler._socket.send(again) for _ in range(60 * rogue.active)])
+    assert rogue.failure.text == "the host hung up, since this client sent more than 240 packets a second"
+    m.assert_ends_with(honest)
+
+
+def test_rubbish_and_forged_handshakes_cost_the_host_no_connection(match):
+    m, dice = match(), random.Random(2)
+    client = m.join()
+    m.until(lambda: m.run.world.seats)
+
+    def pester():
+        for _ in range(20):
+            packet = bytearray(dice.choice(m.relay.seen[:8]))
+            for _ in range(dice.randrange(3)):
+                packet[dice.randrange(40)] = dice.randrange(256)
+            stranger.sendto(
+                dice.choice((packet, packet[: dice.randrange(30)], dice.randbytes(1400))),
+                tuple(m.listener.code.address),
+            )
+
+    with udp_socket() as stranger:
+        m.play(1, pester)
+    assert len(m.listener._callers) == 1
+    m.assert_ends_with(client)
+
+
+def test_one_address_may_call_only_so_often(match, monkeypatch):
+    monkeypatch.setattr(listener, "CALL_BURST", 3)
+    m = match()
+    clients = [m.join() for _ in range(6)]
+    m.play(0.3)
+    assert sum(client.joined for client in clients) == 3
+    m.until(lambda: all(client.joined for client in clients))
+
+
+def test_a_join_code_reads_back():
+    for address in "127.0.0.1:80", "[::1]:65535", "play.example.org:4500":
+        code = JoinCode(Address.parse(address), bytes(range(15)))
+        assert str(code).startswith(f"{address}/") and JoinCode.parse(f" {code}\n") == code
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["", "host:1", "host/" + "a" * 24, "host:70000/" + "a" * 24, "host:1/" + "a" * 23, "h:1/" + "1" * 24],
+)
+def test_a_mistyped_code_is_refused(written):
+    with pytest.raises(BadInput):
+        JoinCode.parse(written)

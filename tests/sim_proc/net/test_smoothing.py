@@ -1,0 +1,43 @@
+from itertools import pairwise
+
+import pytest
+
+import tercet as tc
+from sim_proc.presenting.smoothing import Smoother
+from tercet import Vec2, Vec3
+from tests.sim_proc.games import Walker, world_of
+from tests.sim_proc.net import scrum
+
+
+def test_a_player_who_keeps_turning_round_is_seen_to_glide(compiled):
+    def strides(smoother):
+        net, seen = tc.FakeNet(scrum.game, seats=2, latency=0.12), []
+        peer = net.peers[0]
+        peer._client.prediction.smoother = smoother
+        net.play(seconds=0.5)
+        for _ in range(180):
+            net.play(lambda w, seat: scrum.Pad(move=Vec2(0, 1 if w.tick // 40 % 2 else -1)), seconds=1 / 60)
+            (smoother or Smoother()).fade(1 / 60)
+            with (smoother or Smoother()).applied():
+                seen.append(scrum.pawn_in(peer.world, 1).pos.z)
+        return max(abs(b - a) for a, b in pairwise(seen)), scrum.pawn_in(peer.world, 1).pos
+
+    (raw, raw_end), (smooth, smooth_end) = strides(None), strides(Smoother())
+    assert raw > 1.2 and smooth < 0.5
+    assert smooth_end == raw_end
+
+
+def test_only_a_short_way_without_a_teleport_is_smoothed():
+    world, smoother = world_of(), Smoother()
+    gone, nudged, flung, warped = (world.spawn(Walker, yaw=3.0) for _ in range(4))
+    before = smoother.note(world._store)
+    world.despawn(gone)
+    nudged.pos, nudged.yaw, flung.pos = Vec3(1, 0, 0), -3.0, Vec3(9, 0, 0)
+    warped.teleport(Vec3(1, 0, 0))
+    smoother.absorb(before, world._store)
+    with smoother.applied():
+        assert [each.pos.x for each in (nudged, flung, warped)] == [0, 9, 1]
+        assert nudged.yaw == pytest.approx(-3.283, abs=0.001)  # the short way round
+    smoother.fade(1.0)
+    with smoother.applied():
+        assert (nudged.pos.x, nudged.yaw) == (1, -3)
