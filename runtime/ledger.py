@@ -67,7 +67,7 @@ class Ledger:
             case Backend(name):
                 self.event("audio_backend", backend=name)
             case Seated(seat):
-                self.event("joined", seat=seat)
+                self.event("seated", seat=seat)
             case Notice(text):
                 self.say_once(text, role)  # a successor would say it all again
             case Outcome():

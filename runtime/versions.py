@@ -4,7 +4,7 @@ import platform
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
-LIBRARIES = "tercet", "numpy", "numba", "pyglet", "sounddevice", "trio", "msgspec"
+LIBRARIES = "tercet", "numpy", "numba", "pyglet", "sounddevice", "trio", "msgspec", "aioquic"
 
 
 def versions() -> dict[str, str]:

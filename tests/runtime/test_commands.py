@@ -6,6 +6,7 @@ import pytest
 import tercet as tc
 from tercet.examples import yard
 from tests import needs
+from tests.sim_proc.net.relay import udp_socket
 
 
 def test_sim_verify_inspect_and_the_api_agree(tercet):
@@ -186,3 +187,30 @@ def test_inspect_describes_ribbons_and_names_a_bad_line(tercet, tmp_path):
     (tmp_path / "ribbonData.audioSFX.json").write_bytes(sample.read_bytes() + b"oops")
     said = tercet("inspect", "ribbonData.audioSFX.json")
     assert said.code == 2 and "ribbonData.audioSFX.json: line 3" in said.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("host yard --seats 3", "--seats 3: the game has 2"),
+        ("host yard --seats 1 --wait-for 2", "--wait-for 2: the match has 1 seat"),
+        ("host yard --bind 4500", "expected HOST:PORT"),
+        ("host yard --bot", "give --play too"),
+        ("host yard --password " + "x" * 257, "expected a password of up to 256 characters"),
+        ("join yard localhost:4500", "expected a join code"),
+        (f"join yard localhost:4500/{'a' * 24} --sim-only --screenshot a.png", "--sim-only has no picture"),
+    ],
+)
+def test_a_wrong_call_of_a_match_is_explained(tercet, arguments, cause):
+    said = tercet(*arguments.split())
+    assert said.code == 2 and cause in said.err and said.err.count("\n") == 1
+
+
+def test_a_port_that_is_taken_is_named(tercet):
+    with udp_socket() as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        said = tercet("host", "yard", "--bind", address)
+    assert (said.code, said.err) == (
+        2,
+        f"tercet: --bind {address}: cannot listen there: address already in use\n",
+    )

@@ -50,11 +50,17 @@ class Screen:
         return subprocess.run(command, env=self.env, check=True, capture_output=True, text=True).stdout
 
 
-@pytest.fixture
-def screen():
+@contextmanager
+def a_screen():
     arguments = "-displayfd", "1", "-screen", "0", "320x180x24", "-nolisten", "tcp", "-noreset"
     with serving("Xvfb", *arguments, stdout=subprocess.PIPE, text=True) as server:
         yield Screen(server)
+
+
+@pytest.fixture
+def screen():
+    with a_screen() as screen:
+        yield screen
 
 
 @pytest.fixture

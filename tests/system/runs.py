@@ -33,7 +33,10 @@ class Command:
         self._launched = time.monotonic()
         arguments = [
             *map(str, arguments),
-            *(("--events", self._events) * (arguments[0] in ("play", "replay", "view", "sim", "host", "join"))),
+            *(
+                ("--events", self._events)
+                * (arguments[0] in ("play", "replay", "view", "sim", "host", "join"))
+            ),
         ]
         inherited = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
         environment = {**inherited, "PULSE_SERVER": f"unix:{folder}/none", **environment}

@@ -1,0 +1,165 @@
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import tercet as tc
+from protocol.join_codes import JoinCode
+from sim_proc.tapes.records import Join, Leave
+from sim_proc.tapes.tape import reader_of
+from tests.sim_proc.net.relay import Relay, udp_socket
+from tests.system.conftest import a_screen
+from tests.system.runs import SMALL, wait_for
+
+BOT = "--sim-only", "--bot", "--json"
+NO_COMPILER = {"NUMBA_DISABLE_JIT": "1"}  # for games too small to need it
+BLOCKS = """
+import os
+import tercet as tc
+from tercet import Vec3
+
+class Pad(tc.Input):
+    move: tc.Vec2 = tc.stick("wasd")
+
+class Block(tc.Entity):
+    look = tc.Look("builtin:cube")
+    seat: int
+
+def join(w, seat):
+    w.spawn(Block, pos=Vec3(0, 1.5 * seat, 0), seat=seat, tint=("#ff0000", "#00ff00")[seat])
+
+def push(w):
+    for block in w.all(Block):
+        x = min(max(block.pos.x + w.input(Pad, block.seat).move.x / 10, -3), 3)
+        block.pos = block.pos.replace(x=x)
+        if w.tick == int(os.environ.get("SLIP_ON", -1)):
+            block.scale = 2
+        assert w.tick != int(os.environ.get("FAIL_ON", -1))
+    if sum(abs(block.pos.x) for block in w.all(Block)) == 6:
+        w.finish(ticks=w.tick)
+
+def view(w, seat):
+    return tc.View(tc.Orbit(Vec3(0, 0, 0), distance=8, pitch=0))
+
+game = tc.Game("Blocks", input=Pad, seats=2, on_join=join, systems=[push], view=view,
+               bot=lambda w, seat: Pad())
+"""
+
+
+@pytest.fixture
+def blocks(tmp_path):
+    (tmp_path / "blocks.py").write_text(BLOCKS)
+    return "blocks.py"
+
+
+def code_of(host):
+    return host.until("listening")["code"]
+
+
+def test_a_host_and_four_bots_end_on_one_digest_through_a_bad_relay(start):
+    host = start(
+        "host", "arena", "--seats", 4, "--wait-for", 4, "--seconds", 3, "--record", "a.tape", "--json"
+    )
+    with Relay(JoinCode.parse(code_of(host)), latency=0.04, jitter=0.02, loss=0.05).in_real_time() as relay:
+        clients = [start("join", "arena", relay.code, *BOT) for _ in range(4)]
+        answers = [run.ended().answer for run in (host, *clients)]
+    verdict = start("verify", "arena", "a.tape", "--json").ended().answer
+    assert {(each["ticks"], each["digest"]) for each in answers} == {(180, verdict["digest"])}
+    assert sorted(each["seat"] for each in answers[1:]) == [0, 1, 2, 3]
+    assert relay.dropped > 0 and all(each["rollbacks"] > 0 == each["desyncs"] for each in answers[1:])
+    assert [client.complaints for client in clients] == [[]] * 4
+
+
+def test_a_killed_client_gets_its_seat_back_and_strangers_are_told_why_not(start, blocks, tmp_path):
+    secret = {**NO_COMPILER, "TERCET_PASSWORD": "swordfish"}
+    host = start("host", blocks, "--seats", 1, "--record", "a.tape", "--json", env=secret)
+    code = code_of(host)
+    player = start("join", blocks, code, *BOT, "--password", "swordfish", env=NO_COMPILER)
+    os.kill(player.ready("sim"), signal.SIGKILL)
+    wait_for(lambda: len(player.events("seated")) == 2, "its successor to join")
+    player.kill_all()
+    player = start("join", blocks, code, *BOT, env=secret)
+    assert player.until("seated")["seat"] == 0
+
+    with udp_socket() as closed:
+        nowhere = f"127.0.0.1:{closed.getsockname()[1]}/{'a' * 24}"
+    refusals = {
+        (1, "the match is full"): start("join", blocks, code, *BOT, env=secret),
+        (2, "the password is wrong"): start("join", blocks, code, *BOT, "--password", "cod", env=secret),
+        (2, "the host plays 'Blocks', and your game is 'Yard'"): start(
+            "join", "yard", code, *BOT, env=secret
+        ),
+        (2, "not the one that this code is for"): start(
+            "join", blocks, code[:-24] + "a" * 24, *BOT, env=secret
+        ),
+        (1, "no host answers there"): start("join", blocks, nowhere, *BOT, env=secret),
+    }
+    for (exit_code, sentence), run in refusals.items():
+        (line,) = run.ended(exit_code).complaints
+        assert sentence in line and line.startswith("tercet: 127.0.0.1:") and run.out == ""
+
+    watcher = start("join", blocks, code, *BOT, "--spectate", env=secret)
+    assert watcher.until("seated")["seat"] is None
+    host.process.send_signal(signal.SIGINT)
+    assert len({(run.ended().answer["ticks"], run.answer["digest"]) for run in (host, player, watcher)}) == 1
+    seatings = [
+        e for e in reader_of(tc.Tape.load(tmp_path / "a.tape")).events() if isinstance(e, Join | Leave)
+    ]
+    assert seatings == [Join(0)]
+
+
+def test_a_desync_is_named_and_an_error_on_the_host_ends_the_match(start, blocks):
+    host = start("host", blocks, "--record", "a.tape", env={**NO_COMPILER, "FAIL_ON": "120"})
+    player = start("join", blocks, code_of(host), *BOT, env={**NO_COMPILER, "SLIP_ON": "5"})
+    named, farewell = player.ended(1).complaints
+    assert "by tick 30 this world differed from the host's: Block #1: scale is 2.0 against 1.0" in named
+    assert farewell.endswith("the game has failed on the host")
+    assert host.ended(1).err.endswith("AssertionError\n") and "the tape so far is in a.tape" in host.err
+    assert host.events("desync")[0]["seat"] == 0
+
+
+def middle_of(picture, channel):
+    pixels = np.asarray(Image.open(picture).convert("RGB")).astype(int)
+    pure = pixels[..., channel] > 2 * np.delete(pixels, channel, axis=2).max(axis=2) + 20
+    assert pure.sum() > 100
+    return np.nonzero(pure)[1].mean() / pixels.shape[1]
+
+
+@pytest.mark.unhurried
+def test_two_windows_see_each_other_move(start, screen, blocks, tmp_path):
+    with a_screen() as other:
+        first = start(
+            "host", blocks, "--play", *SMALL, "--screenshot", "a.png", "--json", env=screen.env | NO_COMPILER
+        )
+        first.ready("sim")
+        second = start(
+            "join",
+            blocks,
+            code_of(first),
+            *SMALL,
+            "--screenshot",
+            "b.png",
+            "--json",
+            env=other.env | NO_COMPILER,
+        )
+        second.ready("sim")
+        screen.do("mousemove 160 90 keydown d")
+        other.do("mousemove 160 90 keydown a")
+        wait_for(lambda: first.out, "the match to end")
+        wait_for(lambda: second.next_status()["tick"] == first.answer["ticks"], "its end to be shown")
+        for each in screen, other:
+            each.do("keyup a keyup d key Escape key q")
+        assert first.ended().answer["digest"] == second.ended().answer["digest"]
+    for picture in "a.png", "b.png":
+        assert middle_of(tmp_path / picture, 0) < 0.35 and middle_of(tmp_path / picture, 1) > 0.65
+
+
+@pytest.mark.parametrize("victim", ["host", "player"])
+def test_a_host_and_its_own_player_do_not_outlive_each_other(start, blocks, victim):
+    run = start("host", blocks, "--play", "--headless", *SMALL, "--json", env=NO_COMPILER)
+    supervisor = int(Path(f"/proc/{run.ready('sim')}/stat").read_text().split()[3])
+    os.kill(run.process.pid if victim == "host" else supervisor, signal.SIGKILL)
+    run.ended(-signal.SIGKILL if victim == "host" else 1)
