@@ -127,6 +127,8 @@ class Client:
         goal, last = call.clock.pace(prediction.head, due, now), self._last_turn()
         patient = prediction.seat is None and call.end is None
         self._confirm(min(goal if patient else inf, last, prediction.turn + LONGEST_CATCH_UP * self._rate))
+        if call.end is not None:
+            prediction.stop_at(call.end.turn)
         prediction.correct()
         while prediction.head < min(goal, last, prediction.turn + reach):
             self._take_inputs(hands)

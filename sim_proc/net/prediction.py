@@ -20,6 +20,7 @@ class Prediction:
     def __init__(self, run: Run) -> None:
         self.confirmed = run.world
         self.world = run.rules.begin(run.itinerary, 0)  # the one that is shown
+        self.world._store.arrivals = self.confirmed._store.arrivals
         self.turn = self.head = 0  # the next of each
         self.last_turn: Turn = {}  # that was confirmed
         self.seat: int | None = None
@@ -55,6 +56,12 @@ class Prediction:
         self._collect(world, self.turn)
         self.own.pop(self.turn, None)
         self.turn, self.last_turn, self._usual = self.turn + 1, turn, None
+
+    def stop_at(self, last_turn: int) -> None:
+        """The match ends sooner than we have guessed."""
+        if self.head > max(last_turn, self.turn):
+            self.head = max(last_turn, self.turn)
+            self._doubt(self.turn)
 
     def correct(self) -> None:
         """Run ahead again if any turn since the last call was guessed wrong, however many were."""

@@ -52,7 +52,7 @@ class Rig:
         if isinstance(camera, Orbit):
             turn_to = Aim(camera.yaw + camera.speed * world.tick * world.dt, camera.pitch)
         if turn_to is None and (teleported or self._afresh):
-            yaw = camera.target.yaw if isinstance(camera.target, Entity) else 0.0
+            yaw = camera.target._yaw_on_arrival if isinstance(camera.target, Entity) else 0.0
             turn_to = Aim(yaw, camera.pitch if isinstance(camera, Follow) else 0.0)
         if turn_to is not None:
             look = Aim(turn_to.yaw % (2 * np.pi), float(turn_to.pitch))

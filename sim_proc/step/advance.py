@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from protocol.errors import GameError
 from sim_proc.mechanisms.running import begin_mechanisms, run_mechanisms
 from sim_proc.step.actors import Actor, think
-from sim_proc.step.entities import Character, Sized
+from sim_proc.step.entities import Character, Entity, Sized
 from sim_proc.step.inputs import Layout
 from sim_proc.step.stage import Itinerary
 from sim_proc.step.wiring import Journey
@@ -108,7 +109,12 @@ def _bake_floors(world: World) -> None:
 def _run(handler: SeatHandler | None, world: World, seat: int) -> None:
     world._rewind_to = world._leaving_for = None
     if handler:
+        spawned = {table: table.spawned for table in world._store.family(Entity)}
         handler(world, seat)
+        for table in world._store.peopled(Entity):
+            new = min(table.spawned - spawned.get(table, 0), table.count)
+            for entity in table.handles(np.arange(table.count - new, table.count)):
+                entity._arrive()
     if world._rewind_to is not None or world._leaving_for is not None:
         call = "w.go_to" if world._rewind_to is None else "w.rewind"
         raise GameError(f"{call}: only a system can do that, not on_join or on_leave")

@@ -15,7 +15,7 @@ from sim_proc.store.codecs import TintCodec
 from sim_proc.store.kinds import Spawned
 from sim_proc.store.table import Table
 
-MAX_CLIP_NAMES = 4096
+MAX_CLIP_NAMES = MAX_ARRIVALS = 4096
 CROUCH = 0.6  # of a height
 ARRIVED = 0.25  # metres
 # The least and the most that each measure of a body may be.
@@ -93,6 +93,18 @@ class Entity(Spawned):
         if yaw is not None:
             self.yaw = yaw
         self._teleports += 1
+        self._arrive()
+
+    def _arrive(self) -> None:
+        """Note which way it faces. By the time that it is shown, an aim from before may have turned it."""
+        if len(arrivals := self._table.store.arrivals) >= MAX_ARRIVALS:
+            arrivals.clear()
+        arrivals[self._id] = self._teleports, self.yaw
+
+    @property
+    def _yaw_on_arrival(self) -> float:
+        teleports, yaw = self._table.store.arrivals.get(self._id, (-1, 0.0))
+        return yaw if teleports == self._teleports else self.yaw
 
     def animate(
         self,

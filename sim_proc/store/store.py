@@ -22,6 +22,7 @@ class Store:
         self.read_only = False
         self.gapped: dict[Table[Any], None] = {}  # tables with despawned rows
         self.clip_names: dict[int, str] = {}  # by code; only for naming one that a model lacks
+        self.arrivals: dict[int, tuple[int, float]] = {}  # only for the camera; see `Entity._arrive`
         self.scratch = bytearray()  # for digests, which would otherwise allocate a snapshot each
         self._by_tag: dict[int, Table[Any]] = {}
         self._families: dict[type[Row], list[Table[Any]]] = {}

@@ -21,7 +21,7 @@ def assert_all_end_alike(net, game):
     assert [(peer.problem, peer.digest, peer.desyncs) for peer in stayed] == [(None, net.digest, [])] * len(
         stayed
     )
-    assert net.in_sync()
+    assert net.in_sync() and not any(tc.diff(peer.world, net.world) for peer in stayed)
     verdict = tc.verify(game, net.tape)
     assert (verdict.ok, verdict.digest) == (True, net.digest)
 

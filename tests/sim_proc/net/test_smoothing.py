@@ -1,10 +1,13 @@
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
 import tercet as tc
+from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.presenting.smoothing import Smoother
 from tercet import Vec2, Vec3
+from tercet.examples import arena
 from tests.sim_proc.games import Walker, world_of
 from tests.sim_proc.net import scrum
 
@@ -41,3 +44,18 @@ def test_only_a_short_way_without_a_teleport_is_smoothed():
     smoother.fade(1.0)
     with smoother.applied():
         assert (nudged.pos.x, nudged.yaw) == (1, -3)
+
+
+def test_a_player_is_turned_as_the_game_meant_though_an_older_aim_has_run_since(compiled):
+    net = tc.FakeNet(arena.game, seats=2, latency=0.1)
+    net.play(lambda w, seat: arena.Pad(), seconds=1)
+    presenter = Presenter(arena.game, net.peers[1].world, Path(), 1)
+
+    def ordered_yaw():
+        presenter.follow(1)
+        return presenter.present(0.0, tc.Aim(), Staging(), (0, 0))[0].camera.order.yaw
+
+    assert arena.player_in(net.peers[1].world, 1).yaw == 0
+    assert ordered_yaw() == arena.start(1).yaw
+    net.play(lambda w, seat: arena.Pad(warp=tc.Button(held=True)), seconds=1)
+    assert ordered_yaw() == arena.start(2).yaw
