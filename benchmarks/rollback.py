@@ -26,7 +26,7 @@ def run():
             prediction.confirm(turn)
             before, start = prediction.resimulated, time.perf_counter()
             prediction.correct()
-            prediction.hand_over_output(stale_before=0)
+            prediction.sift_cues(stale_before=0)
             times.append(time.perf_counter() - start)
             assert prediction.resimulated == before + DEPTH
         slowest.append(statistics.quantiles(times, n=100)[-1])

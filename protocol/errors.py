@@ -24,3 +24,8 @@ class MistakeAt(GameError):
 def printable(text: str) -> str:
     """Escape control characters, so that a name read from a file cannot drive the terminal."""
     return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+
+
+def encodable(text: str) -> str:
+    """A file name need not be valid Unicode."""
+    return text.encode(errors="backslashreplace").decode()

@@ -25,6 +25,9 @@ class Address(NamedTuple):
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
+    def cannot_listen(self, error: OSError) -> BadInput:
+        return BadInput(f"--bind {self}: cannot listen there: {(error.strerror or str(error)).lower()}")
+
     def resolved(self) -> list[tuple[socket.AddressFamily, Any]]:
         """IPv4 first, so that both ends take `localhost` for the same thing."""
         try:

@@ -25,6 +25,7 @@ class Options(Struct, frozen=True, kw_only=True):
     load: str | None = None
     level: str | None = None
     seed: int = 0
+    seed_given: bool = False  # or else a leaderboard's takes its place
     seconds: float | None = None
     bot: bool = False
     record: str | None = None
@@ -38,6 +39,8 @@ class Options(Struct, frozen=True, kw_only=True):
     audio_device: str | None = None
     patience: float = USUAL_PATIENCE
     single_process: bool = False
+    submit: str | None = None  # a service in place of the game's, or "" for none
+    name: str = ""
     code: str | None = None  # of a match to join
     ticket: bytes = b""  # which leads a successor back to the seat
     password: str = ""

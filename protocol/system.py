@@ -193,3 +193,8 @@ def try_to_lock(file: BinaryIO) -> bool:
     except OSError:
         return False
     return True
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

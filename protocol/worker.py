@@ -17,7 +17,7 @@ from typing import BinaryIO, NoReturn, TypeVar
 import msgspec
 
 from protocol.channels import Channel, Reader, Writer
-from protocol.errors import BadInput, GameError
+from protocol.errors import BadInput, GameError, encodable
 from protocol.long_work import LONG_WORK
 from protocol.reports import Failure, Launch, Notice, Order, Progress, RendererLost, Report, Stop, Whereabouts
 from protocol.system import STACK_SIGNAL, STOP_SIGNALS, die_soon_after_parent, import_gently
@@ -37,7 +37,7 @@ class Worker:
         self.incarnation = launch.incarnation
         self.supervisor = launch.supervisor
         self.report = report
-        self.stopping = False
+        self.stopping = self.orphaned = False
         self.signal = 0
         self.lost_renderer = 0  # the incarnation of the last that died
         self.game_files: Collection[str] = ()
@@ -51,10 +51,10 @@ class Worker:
         return Reader(channel, self._memory[channel.name])
 
     def notice(self, text: str) -> None:
-        self.report(Notice(_encodable(text)))
+        self.report(Notice(encodable(text)))
 
     def fail(self, text: str, exit_code: int) -> None:
-        self.report(Failure(_encodable(text), exit_code))
+        self.report(Failure(encodable(text), exit_code))
 
     def progress(self, now: float, **counts: int) -> None:
         """The main loop calls it on every round. The first call says that loading is over."""
@@ -77,7 +77,7 @@ class Worker:
 
 def run_worker(module: str, *, urgent: bool = False) -> NoReturn:
     gc.set_threshold(COLLECT_AFTER)
-    orders, reports = _take_pipes()
+    orders, reports = take_pipes()
     if not (launch := orders.readline()):
         os._exit(0)
     worker = Worker(msgspec.json.decode(launch, type=Launch), partial(_send, reports, threading.Lock()))
@@ -103,7 +103,7 @@ def run_worker(module: str, *, urgent: bool = False) -> NoReturn:
     os._exit(worker.signal and SIGNALLED + worker.signal)
 
 
-def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+def take_pipes() -> tuple[BinaryIO, BinaryIO]:
     """Move the pipes aside, so that a game's `print` and `input` cannot touch them."""
     orders, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -129,6 +129,7 @@ def _obey(orders: BinaryIO, worker: Worker) -> None:
             case _:
                 worker.report(_whereabouts(worker.game_files))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # nobody reads it now, and a `print` would raise
+    worker.orphaned = True
     worker.stop()
     time.sleep(ORPHAN_GRACE)
     os._exit(1)
@@ -139,9 +140,4 @@ def _whereabouts(game_files: Collection[str]) -> Whereabouts:
     excused = any(f.f_code in LONG_WORK or f.f_globals.get("__name__") == "bdb" for f, _ in frames)
     theirs = [(frame, line) for frame, line in frames if frame.f_code.co_filename in game_files]
     stack = traceback.StackSummary.extract(iter((theirs or frames)[-DEEPEST_STACK:])).format()
-    return Whereabouts(_encodable("".join(stack).rstrip()), excused, in_game=bool(theirs))
-
-
-def _encodable(text: str) -> str:
-    """A file name need not be valid Unicode."""
-    return text.encode(errors="backslashreplace").decode()
+    return Whereabouts(encodable("".join(stack).rstrip()), excused, in_game=bool(theirs))

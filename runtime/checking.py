@@ -22,10 +22,8 @@ from sim_proc.checking.running.elsewhere import elsewhere
 from sim_proc.checking.running.trials import Findings, Trial, failure, run_trials
 from sim_proc.game import Game
 from sim_proc.game_loader import GameFile
-from sim_proc.levels.bake import value_of
 from sim_proc.levels.level import Level
-from sim_proc.levels.validator import problems_of
-from sim_proc.mechanisms.triggers import Exit
+from sim_proc.levels.validator import levels_after, problems_of
 from sim_proc.presenting.declared import acoustics_of, declared
 from sim_proc.tapes.records import End
 from sim_proc.tapes.tape import Tape, reader_of
@@ -89,11 +87,7 @@ def _broken_levels(game: Game, first: Level, main: Path) -> Iterator[Problem]:
             line = place.removeprefix("line ")
             said = (int(line), text) if line.isdigit() else (1, f"{place}: {text}".removeprefix(": "))
             yield Problem(str(level._file or main), *said)
-        onward = [
-            stage.next,
-            *(value_of(placed, "to") for placed in stage.placements if issubclass(placed.kind, Exit)),
-        ]
-        names += [each for each in dict.fromkeys(onward) if each not in names]
+        names += [each for each in levels_after(stage) if each not in names]
 
 
 def _broken_assets(game: Game, level: Level, main: Path, modules: Modules) -> Iterator[Problem]:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from protocol.errors import BadInput, GameError
 from protocol.reports import MAX_PASSWORD, OVERLAYS, QUALITIES, Options
-from protocol.system import has_display
+from protocol.system import cores, has_display
 from runtime.console import fill_closed_streams, tell
 
 LARGEST_SIDE = 8192
@@ -50,6 +50,24 @@ def _password(written: str) -> str:
     if len(written) > MAX_PASSWORD or written != written.encode(errors="replace").decode():
         raise ArgumentTypeError(f"expected a password of up to {MAX_PASSWORD} characters in UTF-8")
     return written
+
+
+def _name(written: str) -> str:
+    from protocol.boards import player_name
+
+    try:
+        return player_name(written)
+    except BadInput as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _url(written: str) -> str:
+    from protocol.boards import service_url
+
+    try:
+        return "" if written == "no" else service_url(written)
+    except BadInput as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _flag(
@@ -97,10 +115,12 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "use threads, so that debuggers work; nothing recovers",
         "action": "store_true",
     },
-    "--bind": _flag(
-        "where to listen; by default a free port of this machine only", "HOST:PORT", str, "127.0.0.1:0"
+    "--bind": _flag("where to listen; by default on this machine only", "HOST:PORT", str),
+    "--seats": _flag(
+        "of a match, by default all that the game has; or of a board's runs",
+        "N",
+        partial(_number, int, 1, 16),
     ),
-    "--seats": _flag("by default all that the game has", "N", partial(_number, int, 1, 16)),
     "--wait-for": _flag("players, before the match begins", "N", partial(_number, int, 0, 16), default=1),
     "--password": _flag(
         "of the match; by default TERCET_PASSWORD", "WORD", _password, os.environ.get("TERCET_PASSWORD")
@@ -108,14 +128,43 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--play": {"help": "also play, in a window", "action": "store_true"},
     "--spectate": {"help": "watch, and take no seat", "action": "store_true"},
     "--sim-only": {"help": "run no renderer and no mixer", "action": "store_true"},
-    "--jobs": _flag("processes to replay in", "N", partial(_number, int, 1, 256), default=1),
+    "--jobs": _flag(
+        "processes to replay in; by default one for each core", "N", partial(_number, int, 1, 256)
+    ),
+    "--scheduler": _flag("replay on this dask.distributed cluster", "ADDRESS", str),
+    "--time-limit": _flag("for one replay", "S", partial(_number, float, 0.1, 10**6)),
+    "--memory-limit": _flag(
+        "for a process that replays", "MIB", partial(_number, int, 256, 1 << 20), default=2048
+    ),
+    "--data": _flag("where the database goes", "DIR", Path),
+    "--rate": _flag(
+        "runs a second that one client may send", "N", partial(_number, float, 0.001, 10**6), default=20
+    ),
+    "--queue": _flag("runs that may wait", "N", partial(_number, int, 1, 10**6), default=10_000),
+    "--behind-proxy": {"help": "take a client's address from X-Forwarded-For", "action": "store_true"},
+    "--name": _flag(
+        "the player's, for the leaderboard; by default TERCET_NAME",
+        "NAME",
+        _name,
+        os.environ.get("TERCET_NAME"),
+    ),
+    "--submit": _flag("send a finished run to this service, or with `no` to none", "URL", _url),
+    "url": _flag("of the service", "URL", str),
     "--json": {"help": "print one JSON object a line", "action": "store_true"},
 }
 
 
 def _options(given: Namespace, **settled: Any) -> Options:
+    settled["seed_given"] = getattr(given, "seed", None) is not None
     flags = {name: value for name, value in vars(given).items() if name in Options.__struct_fields__}
     return Options(**{name: value for name, value in (flags | settled).items() if value is not None})
+
+
+def _brief(given: Namespace, usual_time_limit: float, **settled: Any) -> Any:
+    from runtime.judging.messages import Brief
+
+    limits = {"time_limit": given.time_limit or usual_time_limit, "memory_limit": given.memory_limit}
+    return Brief(game=given.game, level=given.level, **limits, **settled)
 
 
 def play(given: Namespace) -> int:
@@ -139,7 +188,7 @@ def host(given: Namespace) -> int:
     from runtime.hosting import Hosting, host
 
     seed = int.from_bytes(os.urandom(4)) if given.seed is None else given.seed
-    hosting = Hosting(given.bind, given.seats, given.wait_for, given.play)
+    hosting = Hosting(given.bind or "127.0.0.1:0", given.seats, given.wait_for, given.play)
     return host(_options(given, subject=given.game, seed=seed), hosting, given.events, given.json)
 
 
@@ -152,9 +201,30 @@ def join(given: Namespace) -> int:
 
 def verify(given: Namespace) -> int:
     """Replay tapes, and say whether each gives what it claims."""
-    from runtime.verifying import verify_tapes
+    from runtime.verifying import TIME_LIMIT, verify_tapes
 
-    return verify_tapes(given.game, given.tapes, given.level and Path(given.level), given.jobs, given.json)
+    return verify_tapes(
+        _brief(given, TIME_LIMIT), given.tapes, given.jobs or cores(), given.scheduler, given.json
+    )
+
+
+def serve(given: Namespace) -> int:
+    """Run a leaderboard that verifies the runs that it is sent."""
+    from runtime.extras import needing
+
+    with needing("server", "`tercet serve`"):
+        from runtime.service.serving import TIME_LIMIT, Serving, serve
+
+    brief = _brief(given, TIME_LIMIT, ranks=True, whole=True, seats=given.seats, seed=given.seed)
+    place = given.bind or "127.0.0.1:8000", given.data, given.jobs or cores(), given.scheduler
+    return serve(brief, Serving(*place, given.rate, given.queue, given.behind_proxy), given.events)
+
+
+def submit(given: Namespace) -> int:
+    """Send runs to a leaderboard, and print its verdicts."""
+    from runtime.submitting import submit_tapes
+
+    return submit_tapes(given.tapes, given.url, given.name or "", given.json)
 
 
 def replay(given: Namespace) -> int:
@@ -204,15 +274,18 @@ def doctor(given: Namespace) -> int:
 
 _RUN = "--level --seed --load --seconds --bot --record --events --json"
 _PICTURE = "--headless --size --quality --overlay --shake --screenshot --patience --single-process"
+_JUDGES = "--jobs --scheduler --time-limit --memory-limit"
 _SOUND = "--record-audio --audio-device"
 _COMMANDS = {
-    play: f"game? {_RUN} {_PICTURE} {_SOUND}",
+    play: f"game? {_RUN} --submit --name {_PICTURE} {_SOUND}",
     sim: f"game {_RUN}",
     host: "game --bind --seats --wait-for --password --level --seed --seconds --record --events --json "
     f"--play --bot {_PICTURE} {_SOUND}",
     join: "game code --password --spectate --sim-only --level --seconds --bot --events --json "
     f"{_PICTURE} {_SOUND}",
-    verify: "game tapes --level --jobs --json",
+    verify: f"game tapes --level --json {_JUDGES}",
+    serve: f"game --bind --data --level --seats --seed --rate --queue --behind-proxy --events {_JUDGES}",
+    submit: "tapes url --name --json",
     replay: f"game tape --level --seconds --events --json {_PICTURE} {_SOUND}",
     check: "game tape? --level --seed --seconds --json",
     inspect: "file --json",

@@ -3,8 +3,8 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout, suppress
 from typing import TextIO
 
 from protocol.errors import BadInput, printable
@@ -64,3 +64,20 @@ def answering(as_json: bool) -> Iterator[Answers]:
 def describe_run(ticks: int, digest: str | None, result: object) -> str:
     ending = "unfinished" if result is None else f"result {json.dumps(result, ensure_ascii=False)}"
     return f"{ticks} ticks, {ending}, digest {digest}"
+
+
+@contextmanager
+def progress(total: int) -> Iterator[Callable[[], AbstractContextManager[object]]]:
+    """A bar, on a terminal. It yields what counts one tape, and takes the bar away while that is printed."""
+    if total < 2 or not sys.stderr.isatty():
+        yield nullcontext
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit=" tapes", leave=False, dynamic_ncols=True) as bar:
+
+        def advance() -> AbstractContextManager[object]:
+            bar.update()
+            return bar.external_write_mode(sys.stderr)
+
+        yield advance

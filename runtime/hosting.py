@@ -1,8 +1,8 @@
 """`tercet host`: a match's server, in this process."""
 
 import os
+import shlex
 import time
-from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -10,18 +10,18 @@ from typing import NamedTuple
 import trio
 from msgspec.structs import replace
 
+from protocol.allowance import Allowance
 from protocol.errors import BadInput
 from protocol.join_codes import Address
 from protocol.pacer import Pacer
 from protocol.reports import Options
-from protocol.system import STOP_SIGNALS
 from runtime.console import answering, tell
 from runtime.events import Events
+from runtime.interrupts import Interrupts
 from runtime.own_player import OwnPlayer
 from runtime.playing import check_can_be_shown, new_file
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import KERNELS, compiling_in_background
-from sim_proc.net.allowance import Allowance
 from sim_proc.net.limits import WAKE_TIME
 from sim_proc.net.server import News, Server, Terms
 from sim_proc.quic.listener import Listener
@@ -62,22 +62,22 @@ def host(options: Options, asked: Hosting, events: Path | None, as_json: bool) -
             owned.callback(log.emit, "exited", **me)
         with source.blamed():
             level = (game := source.load())._read_level(options.level)
-            terms = _terms(run := Run(game, options.seed, level), options, asked)
+            terms = _terms(run := Run(game, game._seed(options), level), options, asked)
             listener = Listener(bind)
             owned.callback(lambda: listener.close(time.monotonic()))
             for text in run.level._warnings():
                 tell(text)
             tape = options.record or new_file(options.subject, ".tape")
-            match = _Match(Server(run, terms), listener, Recording(run, tape, tell), log)
+            match = _Match(Server(run, terms), listener, Recording(run, tape, tell), log, options.patience)
             if play:
                 options = replace(options, code=str(listener.code), record=None)
                 match.player = owned.enter_context(OwnPlayer(options, events))
             elif KERNELS.available and KERNELS.cached:
                 KERNELS.load_now()  # nobody waits yet
-            trio.run(match.serve, options.subject, None if play else me)
+            trio.run(match.serve, options, None if play else me)
             outcome = run.outcome()
         answers.give_outcome(outcome, tape)
-        return match.player.wait(stop=match.interrupted) if match.player else 0
+        return match.player.wait(stop=match.interrupts.count > 0) if match.player else 0
 
 
 def _terms(run: Run, options: Options, asked: Hosting) -> Terms:
@@ -92,31 +92,29 @@ def _terms(run: Run, options: Options, asked: Hosting) -> Terms:
 
 
 class _Match:
-    def __init__(self, server: Server, listener: Listener, recording: Recording, log: Events) -> None:
+    def __init__(
+        self, server: Server, listener: Listener, recording: Recording, log: Events, patience: float
+    ) -> None:
         self.player: OwnPlayer | None = None
-        self.interrupted = False
+        self.interrupts = Interrupts(patience)
         self._server, self._listener, self._recording, self._log = server, listener, recording, log
         self._run = server.chronicle.run
         self._chatter = Allowance(per_second=2, burst=100)  # strangers must not fill the terminal or the disk
 
-    async def serve(self, game: str, me: dict[str, object] | None) -> None:
-        with (
-            trio.open_signal_receiver(*STOP_SIGNALS) as signals,
-            self._recording,
-            compiling_in_background(tell),
-        ):
-            self._announce(game, me)
+    async def serve(self, options: Options, me: dict[str, object] | None) -> None:
+        with self._recording, compiling_in_background(tell), self.interrupts.watching():
+            self._announce(options, me)
             async with trio.open_nursery() as chores:
-                chores.start_soon(self._end_on, signals)
                 chores.start_soon(self._emit_status)
                 failure = await self._tick_to_the_end()
                 chores.cancel_scope.cancel()
             if failure is not None:
                 raise failure
 
-    def _announce(self, game: str, me: dict[str, object] | None) -> None:
+    def _announce(self, options: Options, me: dict[str, object] | None) -> None:
         code = self._listener.code
-        tell(f"to join: tercet join {game} {code}")
+        level = ["--level", options.level] if options.level else []
+        tell(f"to join: {shlex.join(['tercet', 'join', options.subject, *level, str(code)])}")
         if code.address.host in ("127.0.0.1", "::1"):
             tell("only this machine can join; --bind 0.0.0.0:PORT lets others in")
         self._log.emit("listening", code=str(code))
@@ -145,8 +143,11 @@ class _Match:
         KERNELS.switch_if_ready()
         for line in self._listener.drain(now):
             server.accept(line, now)
-        if self.player and self.player.gone:
+        self.interrupts.progressed()
+        if self.interrupts.count or (self.player and self.player.gone):
             server.end()
+        if self.interrupts.count > 1:  # the second does not wait for everyone to catch up
+            server.abandon("the host has ended the match")
         server.advance(now, pacer.take_due(now))
         self._listener.flush(time.monotonic())
         self._recording.keep_up()
@@ -158,14 +159,6 @@ class _Match:
             who = "a spectator" if news.seat is None else f"seat {news.seat}"
             tell(_SENTENCES[news.what].format(who=who) + f": {news.detail}" * bool(news.detail))
             self._log.emit(news.what, seat=news.seat, tick=self._run.store.tick, detail=news.detail)
-
-    async def _end_on(self, signals: AsyncIterator[int]) -> None:
-        """The first ends the match for all, on one tick. The second does not wait for them to hear it."""
-        async for _ in signals:
-            if self.interrupted:
-                self._server.abandon("the host has ended the match")
-            self.interrupted = True
-            self._server.end()
 
     async def _emit_status(self) -> None:
         while self.player is None:

@@ -41,14 +41,16 @@ def play(options: Options, events: Path | None, as_json: bool) -> int:
 
 def join(options: Options, events: Path | None, as_json: bool) -> int:
     from protocol.join_codes import JoinCode
-    from runtime.tickets import ticket_for
+    from runtime.tickets import Ticket
 
     assert options.code is not None
     code = JoinCode.parse(options.code)
     check_can_be_shown(options)
-    with ticket_for(code) as ticket:
-        roles: tuple[Role, ...] = ("sim",) if options.sim_only else ("render", "sim", "audio")
-        return _conclude(_supervise(replace(options, ticket=ticket), events, roles), None, as_json)
+    roles: tuple[Role, ...] = ("sim",) if options.sim_only else ("render", "sim", "audio")
+    ticket = Ticket(code)
+    ending = _supervise(replace(options, ticket=ticket.secret), events, roles)
+    ticket.close(keep=ending.failure is not None and ending.outcome is not None)
+    return _conclude(ending, None, as_json)
 
 
 def check_can_be_shown(options: Options) -> None:

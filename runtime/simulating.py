@@ -30,7 +30,7 @@ def simulate(options: Options, events: Path | None, as_json: bool) -> int:
         try:
             with source.blamed():
                 level = (game := source.load())._read_level(options.level)
-                _play(run := Run(game, options.seed, level), options, log)
+                _play(run := Run(game, game._seed(options), level), options, log)
                 outcome = run.outcome()
         finally:
             log.emit("exited", **me)

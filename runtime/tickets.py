@@ -2,37 +2,46 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
 
 from protocol.files import home_folder
 from protocol.join_codes import JoinCode
 from protocol.system import try_to_lock
 
 TICKET_BYTES = 16
-MOST_AT_ONCE = 64  # for one match, from one home
 FORGOTTEN_AFTER = 86_400  # seconds
 
 
-@contextmanager
-def ticket_for(code: JoinCode) -> Iterator[bytes]:
-    """If the folder cannot be written, it lasts only as long as the command."""
-    ticket, folder = os.urandom(TICKET_BYTES), home_folder() / "tickets"
-    with ExitStack() as held:
-        with suppress(OSError):
+class Ticket:
+    """One of this match's that no running command holds, or else a new one. Its file's name is the secret."""
+
+    def __init__(self, code: JoinCode) -> None:
+        self.secret = os.urandom(TICKET_BYTES)
+        self._file: BinaryIO | None = None
+        folder, match = home_folder() / "tickets", code.fingerprint.hex()
+        with suppress(OSError):  # it then lasts only as long as the command
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for old in folder.iterdir():
+            for path in (*folder.iterdir(), folder / f"{match}.{self.secret.hex()}"):
+                with suppress(OSError, ValueError):
+                    if path.stem == match and self._take(path):
+                        break
+                    if time.time() - path.stat().st_mtime > FORGOTTEN_AFTER:
+                        path.unlink()
+
+    def close(self, *, keep: bool) -> None:
+        if self._file is not None:
+            self._file.close()
+            if not keep:
                 with suppress(OSError):
-                    if time.time() - old.stat().st_mtime > FORGOTTEN_AFTER:
-                        old.unlink()
-            for number in range(MOST_AT_ONCE):
-                path = folder / f"{code.fingerprint.hex()}-{number}"
-                if try_to_lock(file := held.enter_context(path.open("a+b", buffering=0))):
-                    file.seek(0)
-                    if len(kept := file.read(TICKET_BYTES)) == TICKET_BYTES:
-                        ticket = kept
-                    else:
-                        file.truncate(0)
-                        file.write(ticket)
-                    break
-        yield ticket
+                    Path(self._file.name).unlink()
+
+    def _take(self, path: Path) -> bool:
+        if len(secret := bytes.fromhex(path.suffix[1:])) != TICKET_BYTES:
+            return False
+        if try_to_lock(file := path.open("ab")):
+            self.secret, self._file = secret, file
+        else:
+            file.close()
+        return self._file is not None

@@ -1,119 +1,95 @@
 """`tercet verify`: replays tapes through the simulation alone."""
 
-import multiprocessing
-import multiprocessing.connection
 import os
-import signal
-import sys
-import threading
+import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from protocol.errors import BadInput
 from protocol.reports import Options
-from runtime.console import answering, describe_run, tell
-from sim_proc.game import Game
-from sim_proc.game_loader import GameFile
-from sim_proc.kernels import PATIENCE
-from sim_proc.levels.level import Level
-from sim_proc.playback import Verdict
-from sim_proc.verifier import verify
+from runtime.console import answering, describe_run, progress, tell
+from runtime.judging import Judges, judges_for
+from runtime.judging.messages import Brief, Job, Ruling, Unfit
+
+TIME_LIMIT = 600.0  # seconds
+FEW = 10  # tapes, which are done sooner than the kernels are loaded
+LONGEST_COMPILE = 120.0  # seconds
 
 
-@dataclass(frozen=True, slots=True)
-class _Judged:
-    verdict: Verdict
-    exit_code: int
-    traceback: str | None
-
-
-def verify_tapes(game: str, tapes: Sequence[Path], level: Path | None, jobs: int, as_json: bool) -> int:
-    PATIENCE.announce = tell
-    worst = 0
-    with answering(as_json) as answers:
-        _load(game, level)  # a broken game is one error, and not one for each tape
-        files = [file for path in tapes for file in _tapes_in(path)]
-        for file, judged in zip(files, _judge_all(game, level, files, jobs), strict=True):
-            verdict, worst = judged.verdict, max(worst, judged.exit_code)
-            facts = {
-                "tape": str(file),
-                **{k: getattr(verdict, k) for k in ("ok", "ticks", "digest", "result")},
-            }
-            facts |= {
-                key: value for key in ("reason", "tick") if (value := getattr(verdict, key)) is not None
-            }
-            if judged.traceback:
-                tell(judged.traceback)
-            if judged.exit_code == BadInput.exit_code:
-                tell(str(verdict.reason))
-            if judged.exit_code != BadInput.exit_code or as_json:
-                answers.give(facts, _sentence(file, verdict))
-            if verdict.tick is not None and len(files) == 1 and not as_json:
-                tell("if nobody altered the tape or the game, `tercet check GAME TAPE` looks for the cause")
-    return worst
+def verify_tapes(brief: Brief, tapes: Sequence[Path], jobs: int, scheduler: str | None, as_json: bool) -> int:
+    files, began, tally = tapes_in(tapes), time.monotonic(), Counter[str]()
+    brief = replace(brief, warm=len(files) > FEW or brief.time_limit < LONGEST_COMPILE)
+    with (
+        answering(as_json) as answers,
+        closing(judges_for(brief, min(jobs, len(files)), scheduler)) as judges,
+    ):
+        judges.copy()  # a broken game is one error, and not one for each tape
+        with progress(len(files)) as advance:
+            for file, ruling in zip(files, _rulings(judges, files), strict=True):
+                tally[ruling.status] += 1
+                with advance():
+                    if ruling.traceback:
+                        tell(ruling.traceback)
+                    if ruling.status == "unreadable":
+                        tell(str(ruling.reason))
+                    if ruling.status != "unreadable" or as_json:
+                        answers.give(_facts(file, ruling), _sentence(file, ruling))
+    if len(files) > 1:
+        tell(summary(tally, time.monotonic() - began))
+    elif tally["diverged"] and not as_json:
+        tell("if nobody altered the tape or the game, `tercet check GAME TAPE` looks for the cause")
+    return BadInput.exit_code if tally["unreadable"] else int(tally["verified"] < len(files))
 
 
 def confirm(played: Options) -> int:
     """Verify the tape of a run that has just ended."""
     if played.record is None:
         return 0
-    with answering(as_json=False):
-        judged = _judge(played.subject, Path(played.level) if played.level else None, Path(played.record))
-    tell(_sentence(Path(played.record), judged.verdict))
-    return judged.exit_code
-
-
-def _sentence(file: Path, verdict: Verdict) -> str:
-    if verdict.ok:
-        return f"{file}: verified: {describe_run(verdict.ticks, verdict.digest, verdict.result)}"
-    return f"{file}: rejected: {verdict.reason}"
-
-
-def _tapes_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    if not (found := sorted(file for file in path.rglob("*") if file.suffix.lower() == ".tape")):
-        raise BadInput(f"{path}: this folder holds no .tape files")
-    return found
-
-
-def _judge_all(game: str, level: Path | None, files: list[Path], jobs: int) -> Iterator[_Judged]:
-    if (jobs := min(jobs, len(files))) <= 1:
-        yield from (_judge(game, level, file) for file in files)
-        return
-    os.environ["PYTHONSAFEPATH"] = "1"  # as -P does for the workers of a run
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), initializer=_serve_parent)
-    try:
-        yield from pool.map(_judge, [game] * len(files), [level] * len(files), files)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _serve_parent() -> None:
-    def exit_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        os._exit(1)
-
-    sys.stdout = sys.stderr
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
-@cache
-def _load(name: str, level: Path | None) -> tuple[GameFile, Game, Level | None]:
-    source = GameFile(name)
-    with source.blamed():
-        return source, (game := source.load()), game._read_level(level)
-
-
-def _judge(name: str, level_file: Path | None, tape: Path) -> _Judged:
-    source, game, level = _load(name, level_file)
-    verdict = verify(game, tape, level=level)
-    exit_code = 0 if verdict.ok else BadInput.exit_code if isinstance(verdict.error, BadInput) else 1
-    return _Judged(
-        replace(verdict, error=None), exit_code, source.report(verdict.error) if verdict.error else None
+    brief = Brief(
+        game=played.subject, level=played.level, time_limit=TIME_LIMIT, memory_limit=1 << 20, warm=False
     )
+    with closing(judges_for(brief, 1, None)) as judges:
+        (ruling,) = _rulings(judges, [Path(played.record)])
+    tell(_sentence(Path(played.record), ruling))
+    return int(not ruling.ok)
+
+
+def tapes_in(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        found = sorted(f for f in path.rglob("*") if f.suffix.lower() == ".tape") if path.is_dir() else [path]
+        if not found:
+            raise BadInput(f"{path}: this folder holds no .tape files")
+        files += found
+    return files
+
+
+def summary(tally: Counter[str], seconds: float) -> str:
+    counts = ", ".join(f"{count:,} {status}" for status, count in tally.most_common() if count)
+    return f"{tally.total():,} tapes in {seconds:.1f} s: {counts}"
+
+
+def _rulings(judges: Judges, files: Sequence[Path]) -> Iterator[Ruling]:
+    threads = ThreadPoolExecutor(judges.capacity)
+    try:
+        yield from threads.map(judges.judge, (Job(os.fsencode(file)) for file in files))
+    except Unfit as error:
+        raise BadInput(str(error)) from None
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _facts(file: Path, ruling: Ruling) -> dict[str, object]:
+    facts = {"tape": str(file), **{key: getattr(ruling, key) for key in ("ok", "ticks", "digest", "result")}}
+    return facts | {key: value for key in ("reason", "tick") if (value := getattr(ruling, key)) is not None}
+
+
+def _sentence(file: Path, ruling: Ruling) -> str:
+    if ruling.ok:
+        return f"{file}: verified: {describe_run(ruling.ticks, ruling.digest, ruling.result)}"
+    return f"{file}: rejected: {ruling.reason}"

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from protocol import checks
+from protocol.boards import Board
+from protocol.reports import Options
 from sim_proc.fingerprint import fingerprint
 from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level, read_level
@@ -46,6 +48,7 @@ class Game:
         audio: Audio | None = None,
         quicksave: bool = True,
         rewind: bool = True,
+        board: Board | None = None,
     ) -> None:
         systems = tuple(systems)
         of_a_seat = {"on_join": on_join, "on_leave": on_leave, "view": view, "bot": bot}
@@ -70,6 +73,9 @@ class Game:
         self.bot = bot
         self._audio: Audio = checks.instance(audio or Audio(), "Game: audio", Audio)
         self._quicksave, self._rewind = bool(quicksave), bool(rewind)  # whether the player has those keys
+        self._board: Board = checks.instance(board or Board(), "Game: board", Board)
+        if self._board.seats > self.seats:
+            raise ValueError(f"Game: board: is for {self._board.seats} seats, and the game has {self.seats}")
         self._functions = functions
         self._digest_every = checks.whole(digest_every, "Game: digest_every", 1, MAX_BLOCK_TICKS)
         tick_rate = checks.whole(tick_rate, "Game: tick_rate", 1, MAX_TICK_RATE)
@@ -84,6 +90,9 @@ class Game:
         if self._last_itinerary is None or self._last_itinerary.level("") is not (first or self.level):
             self._last_itinerary = Itinerary(first or self.level, self._levels, self._types)
         return self._last_itinerary
+
+    def _seed(self, options: Options) -> int:
+        return options.seed if options.seed_given or self._board.seed is None else self._board.seed
 
     def _read_level(self, path: str | Path | None) -> Level | None:
         return read_level(Path(path), kinds=self._types()) if path else None

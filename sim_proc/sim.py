@@ -22,8 +22,9 @@ from sim_proc.tapes.tape import Tape
 class Sim:
     """A run with seat 0 taken. It needs no window, device or other process."""
 
-    def __init__(self, game: Game, *, seed: int = 0, level: Level | None = None) -> None:
+    def __init__(self, game: Game, *, seed: int | None = None, level: Level | None = None) -> None:
         checks.instance(game, "Sim", Game)
+        seed = game._board.seed or 0 if seed is None else seed
         self._run = Run(game, checks.whole(seed, "Sim: seed", -(1 << 63), (1 << 64) - 1), level)
         self._run.join(0)
 

@@ -2,9 +2,10 @@
 
 from protocol.errors import BadInput
 from sim_proc.game import Game
-from sim_proc.kernels import PATIENCE
+from sim_proc.kernels import KERNELS, PATIENCE
 from sim_proc.levels.level import Level
 from sim_proc.playback import Playback, Verdict
+from sim_proc.tapes.reader import TapeReader
 from sim_proc.tapes.tape import TapeSource, streamed
 
 
@@ -12,12 +13,17 @@ def verify(game: Game, tape: TapeSource, *, level: Level | None = None) -> Verdi
     """Give `level` for a run that was not played on the game's own. A bad tape is a verdict, not an error."""
     try:
         with streamed(tape) as reader:
-            PATIENCE.expect(reader.count_ticks())
-            playback = Playback(game, reader, level)
-            while playback.verdict is None:
-                with PATIENCE:
-                    playback.advance()
-                playback.world._cues.clear()
-            return playback.verdict
+            return replayed(game, reader, level)
     except BadInput as error:
         return Verdict(ok=False, reason=str(error), error=error)
+
+
+def replayed(game: Game, reader: TapeReader, level: Level | None) -> Verdict:
+    if not KERNELS.compiled:
+        PATIENCE.expect(reader.count_ticks())
+    playback = Playback(game, reader, level)
+    while playback.verdict is None:
+        with PATIENCE:
+            playback.advance()
+        playback.world._cues.clear()
+    return playback.verdict

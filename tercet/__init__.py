@@ -3,6 +3,7 @@
 import typing as _typing
 
 from protocol.affectors import Bounce, ColorGradient, Drag, Fade, Gravity, SizeCurve, Spin, Turbulence, Wind
+from protocol.boards import Board
 from protocol.effects import (
     BoxEmitter,
     ConeEmitter,
@@ -74,6 +75,7 @@ __all__ = [
     "Aim",
     "Audio",
     "Bank",
+    "Board",
     "Body",
     "Bounce",
     "Box",

@@ -16,7 +16,7 @@ from sim_proc.step.advance import furnish
 from sim_proc.step.entities import Body, Character
 from sim_proc.step.inputs import Input, Layout
 from sim_proc.step.routes import Route
-from sim_proc.step.stage import Placement, Start
+from sim_proc.step.stage import Placement, Stage, Start
 from sim_proc.step.world import World
 from sim_proc.store.store import Store
 
@@ -125,3 +125,8 @@ class _Review:
 
 def _brief(pos: Vec3) -> str:
     return f"({', '.join(f'{part + 0.0:.4g}' for part in pos)})"
+
+
+def levels_after(stage: Stage) -> list[str]:
+    exits = (value_of(placed, "to") for placed in stage.placements if issubclass(placed.kind, Exit))
+    return list(dict.fromkeys((stage.next, *exits)))

@@ -79,12 +79,16 @@ class Joining:
         if client.joined and not joined:
             self._worker.report(Seated(client.prediction.seat))
             self._worker.report(Ready())
+            if client.finished and self._options.seconds is not None and client.call.end is None:
+                self._worker.notice("--seconds counts from the start of the match, which is past that")
         if client.desync_count > self._desyncs and client.desync_count <= MOST_DESYNCS_TOLD:
             self._worker.notice(
                 f"desync: {client.desyncs[-1]}. It is healed; `tercet check` may find the cause"
             )
         self._desyncs = client.desync_count
-        if self._show and (due or client.prediction.head != self._shown_turn or not client.active):
+        if self._show is None:
+            client.prediction.take_output()
+        elif due or client.prediction.head != self._shown_turn or not client.active:
             self._present(self._show)
 
     def _by_hand(self, _world: ReadWorld, _seat: int) -> Words:
@@ -104,6 +108,7 @@ class Joining:
         if prediction.head == self._shown_turn:
             self._player.forget_presses()  # or they would all happen when the wait is over
         self._shown_turn = prediction.head
+        prediction.world._cues, prediction.world._notes = prediction.take_output()
         presenter.collect(show.now)
         if not self._client.active:
             presenter.release_held()
@@ -121,9 +126,9 @@ class Joining:
             show.let_sounds_end(self._staging())
 
     def _part(self) -> None:
-        """A simulation that a stranger has asked to stop keeps the seat, for its successor."""
+        """Unless the player asked for it, the seat is kept for a successor."""
         client, dialler = self._client, self._dialler
-        if not self._worker.signal and client.call.welcome is not None:
+        if not (self._worker.signal or self._worker.orphaned) and client.call.welcome is not None:
             client.leave()
             deadline = time.monotonic() + PARTING_TIME
             while not client.call.line.closed and (now := time.monotonic()) < deadline:

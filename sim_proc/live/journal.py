@@ -21,10 +21,10 @@ from sim_proc.tapes.tape import Tape
 
 
 class Journal:
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, seed: int) -> None:
         self._worker = worker
         self.found = worker.reader(channels.KEYFRAME).poll()  # from an earlier process
-        self.seed = worker.options.seed if self.found is None else self.found.seed
+        self.seed = seed if self.found is None else self.found.seed
         self._keyframes, self._tails = worker.writer(channels.KEYFRAME), worker.writer(channels.TAIL)
         self._number = self._tick = self._offset = 0
         self._cuts: int | None = None

@@ -14,6 +14,7 @@ from sim_proc.levels.level import Level
 from sim_proc.live.journal import Journal
 from sim_proc.live.player import Player
 from sim_proc.live.show import Show
+from sim_proc.live.submission import Submission
 from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.recording import Recording
 from sim_proc.run import Run
@@ -29,11 +30,12 @@ SAVE_KEY, LOAD_KEY, REWIND_KEY = "f5", "f9", "f6"
 QUICK = "quick"
 REWIND_SPEED = 2
 NOTE_TIME = 2.0  # seconds
+VERDICT_WAIT, HURRIED_WAIT = 30.0, 3.0  # seconds for a leaderboard, at the end and after the player has quit
 
 
 class Playing:
     def __init__(self, worker: Worker, game: Game, level: Level | None, folder: Path) -> None:
-        self._worker, self._journal = worker, Journal(worker)
+        self._worker, self._journal = worker, Journal(worker, game._seed(worker.options))
         self._run = run = Run(game, self._journal.seed, level)
         self._options = options = worker.options
         self._steps = 0
@@ -48,6 +50,9 @@ class Playing:
         self._saves = SaveFolder(run.game.name, by_bot=options.bot)
         self._recording = Recording(run, options.record, worker.notice)
         self._note, self._note_until = "", 0.0
+        own_board = game._board.url if options.by_hand and level is None else None
+        self._service = own_board if options.submit is None else options.submit
+        self._submission: Submission | None = None
 
     def play(self) -> None:
         worker, run, show = self._worker, self._run, self._show
@@ -71,6 +76,7 @@ class Playing:
         worker.report(run.outcome())
         if run.over:
             show.let_sounds_end(self._staging())
+        self._await_submission()
 
     def _advance(self, due: int) -> None:
         run, player = self._run, self._player
@@ -86,6 +92,7 @@ class Playing:
         self._show.present(self._staging())
         self._recording.keep_up()
         self._tell_of_saves()
+        self._tell_of_submission()
 
     def _step(self) -> None:
         run, player, cuts = self._run, self._player, self._run.cuts
@@ -104,6 +111,8 @@ class Playing:
         if run.over:
             self._presenter.release_held()
             self._worker.report(run.outcome())
+            if self._service and run.store.result is not None:
+                self._submission = Submission(run.tape(), self._service, self._options.name)
 
     def _before_change(self, run: Run) -> None:
         self._journal.write_tail(run)
@@ -177,6 +186,7 @@ class Playing:
         self._say("Rewinding" if run.cuts != cuts else "Nothing more to rewind", seconds=0.2)
 
     def _cut(self, look: Aim | None = None) -> None:
+        self._note_until = min(self._note_until, self._show.now + NOTE_TIME)
         self._run.take(SEAT)
         self._presenter.cut(look or self._presenter.aim())
 
@@ -187,6 +197,22 @@ class Playing:
                 self._say(f"Not saved: {problem.removeprefix(f'{path}: ')}")
             else:
                 self._say("Saved")
+
+    def _tell_of_submission(self) -> None:
+        if (submission := self._submission) is not None:
+            verdict = submission.verdict
+            self._say(submission.note, seconds=inf if self._run.over else NOTE_TIME)
+            if verdict is not None:
+                self._worker.notice(verdict)
+                self._submission = None
+
+    @may_take_long
+    def _await_submission(self) -> None:
+        if (submission := self._submission) is not None:
+            submission.thread.join(HURRIED_WAIT if self._worker.stopping else VERDICT_WAIT)
+            self._worker.notice(
+                submission.verdict or "the leaderboard has not answered yet; `tercet submit` asks again"
+            )
 
     def _say(self, note: str, seconds: float = NOTE_TIME) -> None:
         self._note, self._note_until = note[:100], self._show.now + seconds

@@ -39,9 +39,9 @@ class Call:
     def tell(self, message: object) -> None:
         self.line.outgoing.messages.append(wire.encode(message))
 
-    def ask_for_snapshot(self, differs_at: int | None = None) -> None:
+    def ask_for_snapshot(self, turn: int | None = None, *, differs: bool = False) -> None:
         self.needs_snapshot = True
-        self.tell(wire.Ask(differs_at))
+        self.tell(wire.Ask(turn, differs))
 
     def loaded(self, next_block: int) -> None:
         assert self.snapshot is not None

@@ -13,6 +13,7 @@ from sim_proc.net.snapshots import opened
 from sim_proc.net.turns import Turn, turns_of
 from sim_proc.net.wire import Hello, Offence, Refused
 from sim_proc.run import Run
+from sim_proc.step.wiring import Journey
 from sim_proc.step.world import ReadWorld
 from sim_proc.store.differences import Difference, differences
 from sim_proc.store.snapshot import digest
@@ -110,9 +111,16 @@ class Client:
         standing, store = opened(snapshot, self._run)
         if standing.turn < prediction.turn or (welcome.seat is None) != self._hello.spectates:
             raise Offence("sent a snapshot or a seat that was not asked for")
+        level = store.table(Journey).handles()[0].level
+        if (stage := self._run.itinerary.stage(level)) and stage.fingerprint != standing.level_fingerprint:
+            self.leave()
+            self.failure = Refused(f"the host has another version of the level {level!r}", mistake=True)
+            return
         same_turn = standing.turn == prediction.turn and not prediction.rewound
         if self._differed_on is not None:
             found = differences(prediction.confirmed._store, store) if same_turn else iter(())
+            if prediction.rewound:
+                found = iter([Difference(None, None, "rewinding", True, False)])
             self.desyncs.append(Desync(self._differed_on, tuple(islice(found, MOST_NAMED))))
             self.desync_count += 1
         self.cuts += not (self.joined and same_turn)
@@ -130,10 +138,12 @@ class Client:
         if call.end is not None:
             prediction.stop_at(call.end.turn)
         prediction.correct()
+        if prediction.seat is None or prediction.turn == 0:  # before the first turn, nobody has a seat
+            goal = prediction.turn
         while prediction.head < min(goal, last, prediction.turn + reach):
             self._take_inputs(hands)
             prediction.predict()
-        prediction.hand_over_output(stale_before=(call.report.heard_on if call.report else 0) - reach)
+        prediction.sift_cues(stale_before=(call.report.heard_on if call.report else 0) - reach)
         if prediction.turn >= last and not call.needs_snapshot:
             self._conclude()
 
@@ -156,7 +166,11 @@ class Client:
                 self._turns += turns
             prediction.confirm(self._turns.popleft())
             if prediction.rewound:
-                call.ask_for_snapshot()
+                alone = (
+                    bool(self._turns) or self._claim is None
+                )  # the host ends a block at a rewind, with a digest
+                self._differed_on = prediction.confirmed.tick if alone else None
+                call.ask_for_snapshot(prediction.turn, differs=alone)
             elif not self._turns and self._claim is not None:
                 self._agrees_with(self._claim)
 
@@ -183,5 +197,5 @@ class Client:
         store = self.prediction.confirmed._store
         if not (agrees := digest(store) == claim):
             self._differed_on = store.tick
-            self.call.ask_for_snapshot(differs_at=self.prediction.turn)
+            self.call.ask_for_snapshot(self.prediction.turn, differs=True)
         return agrees

@@ -21,7 +21,7 @@ from sim_proc.net.server import Server, Terms
 from sim_proc.net.weather import FakeLink, Weather
 from sim_proc.net.wire import PROTOCOL_VERSION, Hello
 from sim_proc.run import Run
-from sim_proc.step.world import ReadWorld, World
+from sim_proc.step.world import ReadWorld, Signal, World
 from sim_proc.store.snapshot import digest
 from sim_proc.tapes.tape import Tape
 
@@ -153,6 +153,11 @@ class FakeNet:
     def rollbacks(self) -> int:
         return sum(peer.rollbacks for peer in self._peers)
 
+    @property
+    def desyncs(self) -> list[Desync]:
+        """Of all peers. Each was healed, so `in_sync` does not show them."""
+        return [desync for peer in self._peers for desync in peer.desyncs]
+
     def join(self, *, spectate: bool = False) -> Peer:
         """Another peer calls the host. It is in once enough has been played."""
         run = Run(self._game, 0, self._level)
@@ -208,11 +213,10 @@ class FakeNet:
         client = peer._client
         peer._pacer.retime(self._dt / client.call.clock.speed)
         client.advance(self._now, peer._pacer.take_due(self._now), hands)
-        self._present(peer)
+        self._present(peer, client.prediction.take_output()[0])
 
-    def _present(self, peer: Peer) -> None:
-        peer._presented.update(signal.what for signal in peer.world._cues)
-        peer.world._cues.clear()
+    def _present(self, peer: Peer, cues: list[Signal]) -> None:
+        peer._presented.update(signal.what for signal in cues)
 
     def _carry(self) -> None:
         for peer in self._peers:

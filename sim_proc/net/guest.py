@@ -4,9 +4,9 @@ from math import inf
 
 from xxhash import xxh3_64_intdigest
 
+from protocol.allowance import Allowance
 from protocol.files import MIB
 from sim_proc.net import limits, wire
-from sim_proc.net.allowance import Allowance
 from sim_proc.net.chronicle import Chronicle
 from sim_proc.net.feed import Feed
 from sim_proc.net.input_queue import InputQueue
@@ -14,7 +14,7 @@ from sim_proc.net.line import Line
 from sim_proc.net.turns import unpacked
 from sim_proc.net.wire import Ask, BigBlock, Inputs, Loaded, Offence, Report, Snapshot
 
-SNAPSHOT_INTERVAL = 0.4  # seconds; and one more for each MiB, since making it holds up everyone
+SNAPSHOT_INTERVAL = 0.4  # seconds; and one more for each MiB that is sent
 
 
 class Guest:
@@ -22,7 +22,7 @@ class Guest:
         self.line = line
         self.heard_at = now
         self.loaded = self.leaving = False
-        self.differed_at: int | None = None  # a turn, for the server to tell of
+        self.differs = False  # for the server to tell of
         self._chronicle, self._feed = chronicle, Feed()
         self._allowance = Allowance(limits.PACKET_RATE, limits.PACKET_BURST)
         self._ask: Ask | None = Ask(None)
@@ -50,8 +50,10 @@ class Guest:
                 self._enqueue(inputs, queue)
 
     def send_snapshot_if_asked(self, now: float) -> None:
-        if self._ask is not None and now >= self._next_snapshot:
-            block, data = self._chronicle.snapshot(self._ask.differs_at)
+        if self._ask is None or now < self._next_snapshot:
+            return
+        if snapshot := self._chronicle.snapshot(self._ask.turn, now):
+            block, data = snapshot
             self._ask, self._checksum = None, xxh3_64_intdigest(data)
             self._next_snapshot = now + SNAPSHOT_INTERVAL + len(data) / MIB
             self._feed.skip_to(block)
@@ -74,8 +76,8 @@ class Guest:
         match request:
             case Loaded(checksum) if checksum == self._checksum:
                 self.loaded, self._checksum = True, None
-            case Ask(turn) if self._checksum is None and self._ask is None:
-                self._ask, self.differed_at = request, turn
+            case Ask() if self._checksum is None and self._ask is None:
+                self._ask, self.differs = request, request.differs
             case wire.Bye():
                 self.leaving = True
             case _:

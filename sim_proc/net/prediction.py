@@ -11,7 +11,7 @@ from sim_proc.net.cues import CueLedger, Raised
 from sim_proc.net.turns import Turn, change_seats
 from sim_proc.presenting.smoothing import Smoother
 from sim_proc.run import Run
-from sim_proc.step.world import World
+from sim_proc.step.world import Signal, World
 from sim_proc.store.copies import copy_of, put_back
 from sim_proc.store.store import Store, Words
 
@@ -30,6 +30,7 @@ class Prediction:
         self._rules = run.rules
         self._ledger = CueLedger(run.rules.tick_rate)
         self._raised: list[Raised] = []
+        self._fresh: list[Signal] = []
         self._guesses: deque[Turn] = deque()
         self._usual: Turn | None = None  # the guess, but for our own seat
         self._wrong_from: int | None = None  # a turn
@@ -101,11 +102,16 @@ class Prediction:
             self._collect(world, self.head)
         self.head += 1
 
-    def hand_over_output(self, stale_before: int) -> None:
-        """Leave in the world that is shown the cues and notes that are to be presented now."""
-        fresh = self._ledger.sift(self._raised, self.turn)
-        self.world._cues[:] = [cue.signal for cue in fresh if cue.turn >= stale_before]
-        self.world._notes, self.confirmed._notes, self._raised = self.confirmed._notes, {}, []
+    def sift_cues(self, stale_before: int) -> None:
+        raised, self._raised = self._raised, []
+        self._fresh += [
+            cue.signal for cue in self._ledger.sift(raised, self.turn) if cue.turn >= stale_before
+        ]
+
+    def take_output(self) -> tuple[list[Signal], dict[int, str]]:
+        """The cues to present since the last call, and each seat's note."""
+        output, self._fresh, self.confirmed._notes = (self._fresh, self.confirmed._notes), [], {}
+        return output
 
     def _doubt(self, turn: int) -> None:
         self._guesses.clear()

@@ -165,9 +165,9 @@ class Server:
             _turn_away(guest.line, Refused(f"the host hung up, since this client {offence}"))
             self._remove(ticket, f"it {offence}")
             return
-        if guest.differed_at is not None:
-            self.news.append(News("desync", member.seat, f"by tick {guest.differed_at}"))
-            guest.differed_at = None
+        if guest.differs:
+            self.news.append(News("desync", member.seat))
+            guest.differs = False
         silence = self._now - guest.heard_at
         away = guest.line.closed or silence > limits.REDIAL_AFTER
         if guest.leaving or silence > limits.SEAT_KEPT:

@@ -23,6 +23,7 @@ class Standing(Struct, frozen=True):
     turn: Count  # these two are the next
     block: Count
     last_turn: dict[Seat, Words]
+    level_fingerprint: Bits64
     digest: Bits64
     image: Image
 
@@ -30,12 +31,13 @@ class Standing(Struct, frozen=True):
 _STANDING = msgspec.msgpack.Decoder(Standing)
 
 
-def squeezed(standing: Standing) -> bytes:
+def squeezed(standing: Standing) -> tuple[bytes, int]:
+    """And its size before."""
     if len(data := encode(standing)) > MAX_SNAPSHOT:
         raise GameError(
             f"the world takes {len(data) / MIB:.0f} MiB; a match's limit is {MAX_SNAPSHOT // MIB}"
         )
-    return zlib.compress(data, 1)
+    return zlib.compress(data, 1), len(data)
 
 
 def opened(data: bytes, run: Run) -> tuple[Standing, Store]:

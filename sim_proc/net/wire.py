@@ -80,7 +80,8 @@ class Loaded(_Message, frozen=True, tag=5):
 
 
 class Ask(_Message, frozen=True, tag=6):
-    differs_at: Count | None  # a turn
+    turn: Count | None  # one that had a digest, or None for the present
+    differs: bool = False
 
 
 class Bye(_Message, frozen=True, tag=7):

@@ -14,17 +14,15 @@ from aioquic.quic.connection import QuicConnection
 from aioquic.quic.packet import QuicHeader, QuicPacketType, encode_quic_retry, pull_quic_header
 from aioquic.quic.retry import QuicRetryTokenHandler
 
-from protocol.errors import BadInput
+from protocol.allowance import Allowance, Allowances
 from protocol.join_codes import Address, JoinCode
 from sim_proc.net import limits
-from sim_proc.net.allowance import Allowance
 from sim_proc.net.line import Line
 from sim_proc.quic.connection import CONNECTION_ID_BYTES, LARGEST_PACKET, Connection, configuration
 from sim_proc.quic.identity import fingerprint_of, new_identity
 
 MAX_CONNECTIONS = 256
 CALL_RATE, CALL_BURST = 2, 48  # new connections from one address
-MOST_CALLERS = 4096  # addresses whose rate is remembered
 # In one tick, so that no crowd of strangers holds up the match.
 MOST_PACKETS, MOST_RETRIES, MOST_HANDSHAKES = 2000, 32, 4
 WINDOW = 16 << 10  # bytes of a client's stream that may wait
@@ -49,7 +47,7 @@ class Listener:
         self._tokens = QuicRetryTokenHandler()
         self._callers: dict[Connection, _Caller] = {}
         self._by_id: dict[bytes, Connection] = {}
-        self._call_rates: dict[str, Allowance] = {}
+        self._call_rates = Allowances(Allowance(CALL_RATE, CALL_BURST))
         self._retries = self._handshakes = 0
 
     def drain(self, now: float) -> list[Line]:
@@ -120,7 +118,7 @@ class Listener:
         if (
             self._handshakes >= MOST_HANDSHAKES
             or len(self._callers) >= MAX_CONNECTIONS
-            or not self._may_call(sender[0], now)
+            or not self._call_rates.grants(sender[0], now)
         ):
             return None
         self._handshakes += 1
@@ -154,13 +152,6 @@ class Listener:
         )
         self._send([(retry, sender)])
 
-    def _may_call(self, host: str, now: float) -> bool:
-        rates = self._call_rates
-        rates[host] = rates.pop(host, Allowance(CALL_RATE, CALL_BURST))
-        if len(rates) > MOST_CALLERS:
-            del rates[next(iter(rates))]
-        return rates[host].grants(now)
-
     def _take_events(self, connection: Connection) -> bool:
         """Return whether its handshake has just ended."""
         ids, was_trusted = self._callers[connection].ids, connection.trusted
@@ -183,9 +174,7 @@ def _bound(address: Address) -> socket.socket:
         bound.bind(place)
     except OSError as error:
         bound.close()
-        raise BadInput(
-            f"--bind {address}: cannot listen there: {(error.strerror or str(error)).lower()}"
-        ) from None
+        raise address.cannot_listen(error) from None
     bound.setblocking(False)
     with suppress(OSError):
         bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, SOCKET_BUFFER)

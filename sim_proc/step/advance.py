@@ -38,10 +38,14 @@ class Rules:
 
     def join(self, world: World, seat: int) -> None:
         world._store.seats = dict(sorted({**world._store.seats, seat: self.layout.neutral}.items()))
-        _run(self.on_join, world, seat)
+        if not (world._journey.vacated >> seat & 1 and _has_player(world, seat)):
+            _run(self.on_join, world, seat)
 
     def leave(self, world: World, seat: int) -> None:
+        """If the game does nothing about it, whoever takes the seat next takes over its player."""
         del world._store.seats[seat]
+        if self.on_leave is None:
+            world._journey.vacated |= 1 << seat
         _run(self.on_leave, world, seat)
 
     def step(self, world: World, inputs: Mapping[int, Words], *, may_leave: bool = True) -> None:
@@ -97,6 +101,11 @@ def furnish(world: World, players: Mapping[tuple[type, int], Character] = {}) ->
             world.despawn(placed)
     world._store.close_gaps()
     begin_mechanisms(world)
+
+
+def _has_player(world: World, seat: int) -> bool:
+    tables = (table for table in world._store.peopled(Entity) if "seat" in table.fields)
+    return any(seat in table.peek("seat") for table in tables)
 
 
 def _bake_floors(world: World) -> None:

@@ -225,3 +225,11 @@ class Layout:
 
     def with_presses(self, words: Words, presses: set[int]) -> Words:
         return tuple(word | PRESSED * (at in presses) for at, word in enumerate(words))
+
+    def plain(self, words: Words, before: Words) -> Words:
+        """One spelling for all words that feel alike to a game. It marks a press only if no hold shows it."""
+        plain = list(self.encode(self.decode(words)))
+        for at in self._buttons:
+            if plain[at] & HELD > before[at] & HELD:
+                plain[at] = HELD
+        return tuple(plain)

@@ -61,3 +61,4 @@ class Journey(State):
     level: LevelName = ""
     code: int = 0  # a hash of that, which is quicker to read
     began: int = 0  # the tick
+    vacated: int = 0  # a bit for each seat that was left, in a game with no `on_leave`

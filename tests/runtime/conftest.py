@@ -7,7 +7,6 @@ import pytest
 
 from protocol.system import STOP_SIGNALS
 from runtime.cli import main
-from runtime.verifying import _load
 
 
 class Said(NamedTuple):
@@ -31,7 +30,6 @@ def tercet(capsys, monkeypatch, tmp_path):
         return Said(ending.value.code, *capsys.readouterr())
 
     monkeypatch.chdir(tmp_path)
-    _load.cache_clear()  # a real process runs one command
     handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     yield run
     for number, handler in handlers.items():

@@ -33,7 +33,11 @@ def test_verify_gives_a_line_for_each_tape_and_the_worst_exit_code(tercet, jobs)
         ("junk.tape", False, True),
         ("short.tape", False, True),
     ]
-    assert (said.code, said.err) == (2, "tercet: junk.tape: not a Tercet tape\n")
+    unreadable, summary = said.err.splitlines()
+    assert (said.code, unreadable) == (2, "tercet: junk.tape: not a Tercet tape")
+    assert summary.startswith("tercet: 3 tapes in ") and summary.endswith(
+        "s: 1 verified, 1 unreadable, 1 rejected"
+    )
 
 
 def test_a_tape_names_its_level(tercet):

@@ -38,6 +38,8 @@ def push(w):
         if w.tick == int(os.environ.get("SLIP_ON", -1)):
             block.scale = 2
         assert w.tick != int(os.environ.get("FAIL_ON", -1))
+        while w.tick == int(os.environ.get("SPIN_ON", -1)):
+            pass
     if sum(abs(block.pos.x) for block in w.all(Block)) == 6:
         w.finish(ticks=w.tick)
 
@@ -80,7 +82,8 @@ def test_a_killed_client_gets_its_seat_back_and_strangers_are_told_why_not(start
     player = start("join", blocks, code, *BOT, "--password", "swordfish", env=NO_COMPILER)
     os.kill(player.ready("sim"), signal.SIGKILL)
     wait_for(lambda: len(player.events("seated")) == 2, "its successor to join")
-    player.kill_all()
+    player.process.kill()
+    player.ended(-signal.SIGKILL)
     player = start("join", blocks, code, *BOT, env=secret)
     assert player.until("seated")["seat"] == 0
 
@@ -119,6 +122,13 @@ def test_a_desync_is_named_and_an_error_on_the_host_ends_the_match(start, blocks
     assert farewell.endswith("the game has failed on the host")
     assert host.ended(1).err.endswith("AssertionError\n") and "the tape so far is in a.tape" in host.err
     assert host.events("desync")[0]["seat"] == 0
+
+
+def test_an_endless_loop_on_the_host_is_named(start, blocks):
+    host = start("host", blocks, "--patience", 1, env={**NO_COMPILER, "SPIN_ON": "5"})
+    player = start("join", blocks, code_of(host), *BOT, env=NO_COMPILER)
+    assert "in push" in host.ended(1).err and host.err.endswith("as if in an endless loop\n")
+    assert player.ended(1).err.endswith("the game has failed on the host\n")
 
 
 def middle_of(picture, channel):

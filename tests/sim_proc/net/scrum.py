@@ -99,9 +99,9 @@ class Listening(tc.FakeNet):
         ledger.sift = noting
         return peer
 
-    def _present(self, peer):
-        peer.heard += peer.world._cues
-        super()._present(peer)
+    def _present(self, peer, cues):
+        peer.heard += cues
+        super()._present(peer, cues)
 
 
 def event_of(signal):

@@ -174,7 +174,7 @@ def test_nothing_that_either_end_sends_raises_in_the_other(up, up_datagrams, dow
 def snapshot():
     net = tc.FakeNet(scrum.game, seats=2)
     net.play(seconds=0.5)
-    return zlib.decompress(net._server.chronicle.snapshot(None)[1])
+    return zlib.decompress(net._server.chronicle.snapshot(None, 99.0)[1])
 
 
 def _pawns(standing):

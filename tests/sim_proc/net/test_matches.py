@@ -229,6 +229,9 @@ def test_a_spectator_takes_no_seat_and_guesses_nothing():
     net.play(seconds=3)
     assert (watcher.seat, watcher.rollbacks, net.world.seats) == (None, 0, (0, 1))
     assert 0 < net.world.tick - watcher.world.tick < 30
+    watcher.outage(seconds=1)
+    net.play(seconds=2)
+    assert watcher.rollbacks == 0
     assert_all_end_alike(net, scrum.game)
 
 
@@ -256,7 +259,10 @@ def test_a_level_changes_and_a_game_ends_only_on_a_confirmed_tick():
 
 
 def test_a_game_that_rewinds_takes_everyone_back():
+    tick = tc.Cue(tc.Shake(0.1), confirmed_only=True)
+
     def undo(w):
+        w.cue(tick)
         if w.input(Pad, 0).drop.pressed:
             w.rewind(0.5)
 
@@ -265,6 +271,7 @@ def test_a_game_that_rewinds_takes_everyone_back():
     net.play(lambda w, seat: Pad(drop=tc.Button(pressed=seat == 0 and next(presses, False))), seconds=4)
     assert net.world.tick == 240 - 31
     assert_all_end_alike(net, game)
+    assert [peer.presented(tick) for peer in net.peers] == [240, 240]
 
 
 def test_leaving_may_finish_the_game():
@@ -319,3 +326,61 @@ def test_a_seed_gives_the_same_match():
 def test_impossible_weather_is_refused(wrong):
     with pytest.raises(ValueError, match=f"FakeNet: {next(iter(wrong))}"):
         tc.FakeNet(scrum.game, **wrong)
+
+
+def test_without_on_leave_the_next_player_takes_over_the_one_that_was_left():
+    net = tc.FakeNet(yard.game, seats=1)
+    net.play(seconds=0.2)
+    runner = net.world.all(yard.Runner).one().id
+    net.peers[0].leave()
+    net.play(seconds=0.2)
+    assert net.world.seats == ()
+    heir = net.join()
+    net.play(seconds=1)
+    assert yard.view(heir.world, 0).camera.target.id == runner
+    assert_all_end_alike(net, yard.game)
+
+
+@pytest.mark.parametrize("latency", [0.03, 0.04, 0.05])
+def test_no_client_steps_a_world_that_has_no_players_yet(latency):
+    net = tc.FakeNet(scrum.make(lambda w: pawn_in(w, 1), seats=2), latency=latency)
+    net.play(seconds=0.5)
+    assert net.in_sync()
+
+
+def test_cues_wait_to_be_taken_and_come_once():
+    net = tc.FakeNet(scrum.game, seats=2)
+    (prediction := net.peers[0]._client.prediction).take_output = lambda: ([], {})
+    net.play(seconds=1.85)
+    net.end()
+    del prediction.take_output
+    assert Counter(signal.what for signal in prediction.take_output()[0]) == {BELL: 6, POP: 6, GONG: 6}
+    assert prediction.take_output() == ([], {})
+
+
+def test_a_rewind_that_only_one_client_makes_is_a_desync():
+    def undo(w):
+        if w.tick == 70 and w.state(Tally).leaves:
+            w.rewind(0.5)
+
+    net = tc.FakeNet(scrum.make(undo), seats=2)
+    net.play(seconds=1.15)
+    net.peers[0].confirmed.state(Tally).leaves = 1
+    net.play(seconds=1)
+    assert [str(desync).partition(": ")[2] for desync in net.desyncs] == [
+        "world: rewinding is True against False"
+    ]
+    assert net.in_sync()
+
+
+def test_a_later_level_that_differs_is_named():
+    def game_with(height):
+        attic = tc.Level(FLOOR, tc.Start(Vec3(0, height, 0)))
+        return scrum.make(lambda w: w.tick == 60 and w.go_to("attic"), levels={"attic": attic})
+
+    net = tc.FakeNet(game_with(0), seats=1)
+    net._game = game_with(1)
+    stranger = net.join()
+    net.play(seconds=2)
+    assert stranger.problem == "the host has another version of the level 'attic'"
+    assert net.world.seats == (0,)

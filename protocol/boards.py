@@ -1,0 +1,75 @@
+"""A leaderboard as a game declares it, and what its service says of a run."""
+
+import re
+from typing import Annotated, Literal
+from unicodedata import category, normalize
+
+from msgspec import Meta, Struct
+
+from protocol import checks
+from protocol.checks import Value
+from protocol.errors import BadInput
+from protocol.files import MIB
+from protocol.results import Result
+
+MAX_UPLOAD = 4 * MIB
+MAX_NAME = 64
+NOBODY = "anonymous"
+_UNPRINTABLE = "Cc", "Cs", "Zl", "Zp"
+_OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")  # of the direction of all text that follows
+
+Status = Literal[
+    "queued", "ranked", "unranked", "duplicate", "diverged", "rejected", "unreadable", "stopped", "removed"
+]
+
+
+class Board(Value, frozen=True):
+    """Which runs a leaderboard accepts, and how it orders them. With no `by`, a run's ticks are its score."""
+
+    by: str | None = None  # a key of what `w.finish` is given
+    best: Literal["lowest", "highest"] = "lowest"
+    seats: int = 1
+    seed: int | None = None  # None accepts any
+    url: str | None = None  # where a person's finished runs are sent
+
+    def __post_init__(self) -> None:
+        self._check("best", checks.one_of, ("lowest", "highest"))._check("seats", checks.whole, 1, 16)
+        if self.by is not None:
+            self._check("by", checks.text, 256)
+        if self.seed is not None:
+            self._check("seed", checks.whole, -(1 << 63), (1 << 64) - 1)
+        if self.url is not None:
+            self._check("url", lambda url, what: service_url(checks.text(url, what, 2000), what))
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    """A submitted run. All that it says of the run is what the service's own replay gave."""
+
+    id: str
+    name: str
+    status: Status
+    submitted: Annotated[str, Meta(description="In UTC, as in ISO 8601")]
+    ok: Annotated[bool | None, Meta(description="Whether it verified; null while it is queued")] = None
+    ticks: int = 0
+    digest: str | None = None
+    result: Result | None = None
+    score: int | float | None = None
+    rank: Annotated[int | None, Meta(description="From 1. A duplicate has that of the first.")] = None
+    reason: Annotated[str | None, Meta(description="Why it is not ranked")] = None
+    tick: Annotated[int | None, Meta(description="Of the first checkpoint that disagrees")] = None
+    same_as: Annotated[str | None, Meta(description="The id of the run that this one repeats")] = None
+
+
+def player_name(written: str) -> str:
+    name = normalize("NFC", written).strip()
+    if len(name) > MAX_NAME:
+        raise BadInput(f"a name has at most {MAX_NAME} characters, and this one has {len(name):,}")
+    if _OVERRIDES.search(name) or any(category(char) in _UNPRINTABLE for char in name):
+        raise BadInput("a name cannot hold control characters")
+    return name or NOBODY
+
+
+def service_url(written: str, what: str = "the service's address") -> str:
+    if not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", url := written.strip(), re.IGNORECASE):
+        raise BadInput(f"{what}: expected a URL such as http://127.0.0.1:8000, got {written[:200]!r}")
+    return url.rstrip("/")

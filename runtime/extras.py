@@ -1,0 +1,16 @@
+"""Says how to install what only some commands need."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from protocol.errors import BadInput
+
+
+@contextmanager
+def needing(extra: str, what: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise BadInput(
+            f"{what} needs {error.name}; install Tercet with its extra, as tercet[{extra}]"
+        ) from None

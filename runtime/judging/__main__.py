@@ -1,0 +1,127 @@
+"""A judge's process: loads the game once, and replays one tape after another."""
+
+import io
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import BinaryIO
+
+from msgspec.structs import replace
+from xxhash import xxh3_64_intdigest
+
+from protocol.errors import BadInput, GameError, encodable
+from protocol.worker import take_pipes
+from runtime.console import tell
+from runtime.judging.messages import Brief, Copy, Job, Loaded, Ruling, receive, send
+from sim_proc.game_loader import GameFile
+from sim_proc.kernels import KERNELS, PATIENCE
+from sim_proc.levels.validator import levels_after
+from sim_proc.playback import Verdict
+from sim_proc.tapes.records import RULES_VERSION
+from sim_proc.tapes.tape import Tape
+from sim_proc.verifier import replayed, verify
+from sim_proc.vetting import VettedReader, score_of
+
+SPARE_TIME = 5.0  # seconds
+
+
+class _Judge:
+    def __init__(self, brief: Brief) -> None:
+        self._brief, self._source = brief, GameFile(brief.game)
+        with self._source.blamed():
+            self._game = game = self._source.load()
+            self._level = game._read_level(brief.level)
+            if (seats := brief.seats or game._board.seats) > game.seats:
+                raise BadInput(f"--seats {seats}: the game has {game.seats}")
+            seed = game._board.seed if brief.seed is None else brief.seed
+            board = replace(game._board, seats=seats, seed=seed, url=None)
+            self.copy = Copy(
+                game.name, RULES_VERSION, game._fingerprint, self._levels(), game._rules.tick_rate, board
+            )
+        if brief.warm:
+            if KERNELS.available and not KERNELS.cached:
+                PATIENCE.announce("compiling the simulation's kernels; later runs will find them cached")
+            KERNELS.load_now()
+
+    def rule_on(self, job: Job) -> Ruling:
+        if self._brief.ranks:
+            return self._rank(job)
+        tape = os.fsdecode(job.name) if job.tape is None else Tape(job.tape, os.fsdecode(job.name))
+        return self._ruling(verify(self._game, tape, level=self._level))
+
+    def _rank(self, job: Job) -> Ruling:
+        game, board = self._game, self.copy.board
+        try:
+            reader = VettedReader(
+                io.BytesIO(job.tape or b""), os.fsdecode(job.name), board, game._rules.layout
+            )
+        except BadInput as error:
+            return Ruling("unreadable", reason=str(error))
+        verdict = replayed(game, reader, self._level or game.level)  # whichever level the tape names
+        if reader.objection is not None:
+            return Ruling("rejected", verdict.ticks, reason=reader.objection)
+        ruling = self._ruling(verdict)
+        if not verdict.ok:
+            return ruling
+        score = score_of(verdict, board)
+        return (
+            replace(ruling, reason=score)
+            if isinstance(score, str)
+            else replace(ruling, score=score, identity=reader.identity)
+        )
+
+    def _ruling(self, verdict: Verdict) -> Ruling:
+        traceback = self._source.report(verdict.error) if verdict.error else None
+        ruling = Ruling(
+            "verified" if verdict.ok else "rejected" if verdict.tick is None else "diverged",
+            *(verdict.ticks, verdict.digest, verdict.result),
+            *(
+                verdict.reason and encodable(verdict.reason[:2000]),
+                verdict.tick,
+                traceback and encodable(traceback),
+            ),
+        )
+        return replace(ruling, status="unreadable") if isinstance(verdict.error, BadInput) else ruling
+
+    def _levels(self) -> int:
+        itinerary = self._game._itinerary(self._level)
+        names, found = ["", *(self._game._levels if self._brief.whole else ())], {}
+        for name in names:
+            if stage := itinerary.stage(name):
+                found[name] = stage.fingerprint
+                names += [each for each in levels_after(stage) if each not in names and self._brief.whole]
+        return xxh3_64_intdigest(repr(sorted(found.items())).encode())
+
+
+def main() -> None:
+    orders, reports = take_pipes()
+    brief, jobs = receive(orders, Brief), SimpleQueue[Job]()
+    threading.Thread(target=_listen, args=(orders, jobs), daemon=True).start()
+    PATIENCE.announce = tell
+    try:
+        judge = _Judge(brief)
+    except (BadInput, GameError) as error:
+        send(reports, Loaded(None, encodable(str(error)), error.exit_code))
+        return
+    send(reports, Loaded(judge.copy))
+    while True:
+        job = jobs.get()
+        if sys.platform != "win32":  # in case the parent is gone, and a library keeps `_listen` from running
+            signal.setitimer(signal.ITIMER_PROF, (os.cpu_count() or 1) * brief.time_limit + SPARE_TIME)
+        send(reports, judge.rule_on(job))
+
+
+def _listen(orders: BinaryIO, jobs: SimpleQueue[Job]) -> None:
+    with suppress(EOFError):
+        while True:
+            jobs.put(receive(orders, Job))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, BrokenPipeError):
+        main()
+    os._exit(0)

@@ -1,0 +1,155 @@
+"""The same judges on the workers of a dask.distributed cluster. A task carries only bytes, and no game."""
+
+import logging
+import os
+import threading
+import time
+from concurrent.futures import CancelledError
+from contextlib import closing, suppress
+from pathlib import Path
+
+import distributed
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from protocol.errors import BadInput, encodable
+from protocol.files import read_bytes
+from runtime.console import tell
+from runtime.judging.messages import Brief, Copy, Job, Ruling, Unfit
+from runtime.judging.panel import Panel
+from sim_proc.tapes.records import MAX_BYTES
+
+CONNECTING_TIME, LOOK_AGAIN, REFUSAL_KEPT = 10.0, 2.0, 60.0  # seconds
+LEAST_CAPACITY, MOST_CAPACITY = 8, 512
+MOST_LOSSES = 3  # of one task, each of which has outlived several workers
+
+_panels: dict[bytes, Panel] = {}  # on a worker, by their terms
+_panels_lock = threading.Lock()
+MOST_PANELS = 4
+
+
+def judge_here(terms: bytes, job: bytes) -> tuple[str, str, bytes]:
+    """Runs on a worker. Returns its address, why it refuses, and otherwise a ruling."""
+    worker = distributed.get_worker()
+    with _panels_lock:
+        if terms not in _panels:
+            brief, copy = msgpack.decode(terms, type=tuple[Brief, Copy])
+            level = brief.level and os.environ.get("TERCET_LEVEL", brief.level)
+            brief = replace(brief, game=os.environ.get("TERCET_GAME", brief.game), level=level)
+            if len(_panels) == MOST_PANELS:
+                _panels.pop(next(iter(_panels))).close()
+            _panels[terms] = Panel(brief, worker.state.nthreads, copy)
+        panel = _panels[terms] = _panels.pop(terms)
+    try:
+        return worker.address, "", msgpack.encode(panel.judge(msgpack.decode(job, type=Job)))
+    except Unfit as refusal:
+        return worker.address, str(refusal), b""
+
+
+class Cluster:
+    def __init__(self, brief: Brief, scheduler: str) -> None:
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is raised, and said once
+        with closing(Panel(replace(brief, warm=False, whole=True), 1)) as ours:
+            self._copy = ours.copy()
+        game, level = (
+            str(Path(p).absolute()) if p and Path(p).exists() else p for p in (brief.game, brief.level)
+        )
+        self._terms = msgpack.encode(
+            (replace(brief, game=game, level=level, warm=True, whole=True), self._copy)
+        )
+        self._scheduler, self._lock, self._closed = scheduler, threading.Lock(), False
+        self._client: distributed.Client | None = None
+        self._threads: dict[str, int] = {}  # by worker
+        self._looked_at = -LOOK_AGAIN
+        self._refusals: dict[str, tuple[float, str]] = {}  # by worker: when, and why
+        try:
+            self._look()
+        except Unfit as error:
+            raise BadInput(str(error)) from None
+        if not self._threads:
+            tell(f"{scheduler} has no workers yet; waiting for one")
+
+    @property
+    def capacity(self) -> int:
+        return min(max(3 * sum(self._threads.values()), LEAST_CAPACITY), MOST_CAPACITY)
+
+    def copy(self) -> Copy:
+        return self._copy
+
+    def judge(self, job: Job) -> Ruling:
+        if job.tape is None:
+            try:
+                job = replace(job, tape=read_bytes(Path(os.fsdecode(job.name)), MAX_BYTES))
+            except BadInput as error:
+                return Ruling("unreadable", reason=encodable(str(error)))
+        losses = 0
+        while losses < MOST_LOSSES:
+            try:
+                if ruling := self._try(msgpack.encode(job)):
+                    return ruling
+            except (distributed.KilledWorker, CancelledError, OSError, RuntimeError):
+                losses += 1
+            except (ImportError, AttributeError) as error:
+                raise Unfit(f"a worker of {self._scheduler} lacks this version of Tercet: {error}") from None
+        raise Unfit(f"{self._scheduler} keeps losing its work")
+
+    def close(self) -> None:
+        with self._lock, suppress(OSError):
+            self._closed = True
+            if self._client is not None:
+                self._client.close(timeout=LOOK_AGAIN)
+
+    def _try(self, job: bytes) -> Ruling | None:
+        """None if a worker refused it, or all that were allowed to take it are gone."""
+        client, willing = self._look(), self._willing()
+        future = client.submit(judge_here, self._terms, job, pure=False, workers=willing)
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    worker, refusal, ruling = future.result(LOOK_AGAIN)
+                    break
+                if self._look() is not client or (willing and self._threads.keys().isdisjoint(willing)):
+                    return None
+        finally:
+            future.release()
+        if not refusal:
+            return msgpack.decode(ruling, type=Ruling)
+        with self._lock:
+            if worker not in self._refusals:
+                tell(f"the worker {worker} refuses the work: {refusal}")
+            self._refusals[worker] = time.monotonic(), refusal
+        return None
+
+    def _willing(self) -> list[str] | None:
+        """None for all, those that have yet to come included."""
+        with self._lock:
+            lately = time.monotonic() - REFUSAL_KEPT
+            refusing = {
+                w: why for w, (when, why) in self._refusals.items() if w in self._threads and when > lately
+            }
+            if refusing and len(refusing) == len(self._threads):
+                raise Unfit(
+                    f"every worker of {self._scheduler} refuses the work: {next(iter(refusing.values()))}"
+                )
+            return [worker for worker in self._threads if worker not in refusing] if refusing else None
+
+    def _look(self) -> distributed.Client:
+        with self._lock:
+            if self._closed:
+                raise Unfit("the judges have been dismissed")
+            try:
+                if self._client is None or self._client.status != "running":
+                    self._connect()
+                assert self._client is not None
+                if time.monotonic() - self._looked_at >= LOOK_AGAIN:
+                    self._threads, self._looked_at = self._client.nthreads(), time.monotonic()
+            except Exception as error:  # of its many kinds, for an address, TLS or the network
+                raise Unfit(f"--scheduler {self._scheduler}: cannot be used: {error}") from None
+            return self._client
+
+    def _connect(self) -> None:
+        old, self._client = self._client, None
+        if old is not None:
+            with suppress(Exception):
+                old.close(timeout=LOOK_AGAIN)
+        self._client = distributed.Client(self._scheduler, timeout=CONNECTING_TIME, set_as_default=False)

@@ -1,0 +1,86 @@
+"""What a judge is told and answers, as msgpack after four bytes of length."""
+
+from typing import IO, Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from protocol.boards import Board
+from protocol.results import Result
+
+
+class Unfit(Exception):
+    """No verdict can be given just now, through no fault of the tape's."""
+
+
+class Copy(Struct, frozen=True):
+    """All in which two copies of a game must agree."""
+
+    game: str
+    rules: int
+    source: int  # these two are fingerprints
+    levels: int
+    tick_rate: int
+    board: Board
+
+    def difference(self, other: "Copy") -> str | None:
+        parts = {"game": "game", "rules": "version of Tercet", "source": "source code", "levels": "level"}
+        if self == other:
+            return None
+        return next(
+            (part for field, part in parts.items() if getattr(self, field) != getattr(other, field)), "board"
+        )
+
+
+class Brief(Struct, frozen=True, kw_only=True):
+    game: str
+    level: str | None = None
+    time_limit: float  # seconds for one tape
+    memory_limit: int  # MiB for the whole process
+    warm: bool = True  # whether there is enough work to be worth waiting for the compiled kernels
+    ranks: bool = False  # whether to hold tapes to the game's board
+    seats: int | None = None  # these two in place of the board's
+    seed: int | None = None
+    whole: bool = False  # whether the copy's fingerprint is to cover the levels after the first
+
+
+class Job(Struct, frozen=True):
+    name: bytes  # as the file system has it, which need not be UTF-8
+    tape: bytes | None = None  # or else the name is that of a file
+
+
+class Ruling(Struct, frozen=True):
+    status: Literal["verified", "diverged", "rejected", "unreadable", "stopped"]
+    ticks: int = 0
+    digest: str | None = None
+    result: Result | None = None
+    reason: str | None = None  # why it was not verified, or has no score
+    tick: int | None = None
+    traceback: str | None = None
+    score: int | float | None = None
+    identity: bytes | None = None
+    seconds: float = 0.0  # that the replay took
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "verified"
+
+
+class Loaded(Struct, frozen=True):
+    copy: Copy | None
+    problem: str = ""
+    exit_code: int = 0
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    data = msgspec.msgpack.encode(message)
+    pipe.write(len(data).to_bytes(4) + data)
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes], kind: type) -> Any:
+    """Raises EOFError once the other end is gone."""
+    size = int.from_bytes(head := pipe.read(4))
+    if len(head) < 4 or len(data := pipe.read(size)) < size:
+        raise EOFError
+    return msgspec.msgpack.decode(data, type=kind)

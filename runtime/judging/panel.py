@@ -1,0 +1,86 @@
+"""The judges of this machine. They stay warm from tape to tape, and one that is killed is replaced."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from queue import SimpleQueue
+
+from protocol.errors import BadInput, GameError
+from runtime.judging.messages import Brief, Copy, Job, Ruling, Unfit
+from runtime.judging.process import Died, JudgeProcess
+
+MOST_TRIES = 3
+
+
+class Panel:
+    def __init__(self, brief: Brief, size: int, copy: Copy | None = None) -> None:
+        """Every judge must have this copy of the game, or else the one that the first of them has."""
+        self.capacity = 2 * size
+        self._brief, self._copy = brief, copy
+        self._lock, self._closed = threading.Lock(), False
+        self._chairs = [JudgeProcess(brief) for _ in range(size)]
+        self._free = SimpleQueue[int]()
+        for chair in range(size):
+            self._free.put(chair)
+
+    def copy(self) -> Copy:
+        if self._copy is None:
+            with self._chair() as chair:
+                try:
+                    self._copy = self._chairs[chair].copy()
+                except Died as death:
+                    raise GameError(str(death)) from None
+        return self._copy
+
+    def judge(self, job: Job) -> Ruling:
+        """A tape is blamed for a death only once it has had fresh processes."""
+        copy = self.copy()
+        with self._chair() as chair:
+            for tries in count(1):
+                process, loaded = self._seated(chair), False
+                try:
+                    if difference := copy.difference(process.copy()):
+                        raise BadInput(f"its {difference} differs")
+                    loaded = True
+                    return process.judge(job)
+                except (BadInput, GameError) as error:
+                    process.kill()
+                    raise Unfit(
+                        f"the copy of the game in {self._brief.game} cannot be used: {error}"
+                    ) from None
+                except Died as death:
+                    if self._closed or (tries == MOST_TRIES and not loaded):
+                        raise Unfit(str(death)) from None
+                    if tries == MOST_TRIES or (process.over_memory and process.jobs_done == 1):
+                        return Ruling("stopped", reason=str(death))
+        raise AssertionError
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for process in self._chairs:
+            process.kill()
+        for chair in [self._free.get() for _ in self._chairs]:
+            self._chairs[chair].close()
+            self._free.put(chair)
+
+    @contextmanager
+    def _chair(self) -> Iterator[int]:
+        chair = self._free.get()
+        try:
+            yield chair
+        finally:
+            self._free.put(chair)
+
+    def _seated(self, chair: int) -> JudgeProcess:
+        with self._lock:
+            if self._closed:
+                raise Unfit("the judges have been dismissed")
+            if not self._chairs[chair].alive:
+                self._chairs[chair].close()
+                try:
+                    self._chairs[chair] = JudgeProcess(self._brief)
+                except OSError as error:
+                    raise Unfit(f"no process can be started: {error.strerror}") from None
+            return self._chairs[chair]

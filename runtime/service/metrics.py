@@ -1,0 +1,25 @@
+"""What /metrics tells Prometheus."""
+
+from functools import partial
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from protocol.boards import Status
+from runtime.service.store import Store
+
+
+class Metrics:
+    def __init__(self, store: Store) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        runs = Gauge("tercet_runs", "Runs in the database", ["status"], registry=registry)
+        for status in get_args(Status):
+            runs.labels(status).set_function(partial(store.counts.__getitem__, status))
+        self.responses = Counter("tercet_responses", "HTTP responses", ["code"], registry=registry)
+        self.replays = Histogram(
+            "tercet_replay_seconds",
+            "The time of each replay",
+            buckets=(0.01, 0.1, 0.3, 1, 3, 10, 30, 100),
+            registry=registry,
+        )

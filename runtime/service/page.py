@@ -1,0 +1,58 @@
+"""The leaderboard as HTML. All that comes from a player or a game is escaped here."""
+
+from html import escape
+from pathlib import Path
+from string import Template
+
+from protocol.boards import Entry
+from runtime.service.api import Leaderboard
+
+_PAGE = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+_ROW = Template(
+    '<tr class="rank-$rank"><td class="rank"><span>$rank</span></td><td class="name"><bdi>$name</bdi></td>'
+    '<td class="score">$score</td><td class="more">$length</td><td class="more"><time>$day</time></td>'
+    '<td class="tape"><a href="runs/$id/tape">Tape</a></td></tr>'
+)
+
+
+def page_of(board: Leaderboard, limit: int) -> str:
+    by_time = board.by is None
+    order = ("fastest" if board.best == "lowest" else "longest") if by_time else f"{board.best} {board.by}"
+    terms = [f"{board.total:,} verified run{'s' * (board.total != 1)}", f"{order} first"]
+    terms += [f"{board.seats} players"] * (board.seats > 1) + [f"seed {board.seed}"] * (
+        board.seed is not None
+    )
+    empty = "No runs yet. Be the first." if not board.total else "There are no runs this far down."
+    links = []
+    if board.offset:
+        earlier = max(0, min(board.offset, board.total) - limit)
+        links.append(f'<a rel="prev" href="?offset={earlier}&amp;limit={limit}">← Better</a>')
+    if board.offset + limit < board.total:
+        links.append(
+            f'<a rel="next" href="?offset={board.offset + limit}&amp;limit={limit}">Further down →</a>'
+        )
+    return _PAGE.substitute(
+        game=escape(board.game),
+        terms=escape(" · ".join(terms)),
+        score=escape(board.by or "Time"),
+        length="" if by_time else "Time",
+        rows="\n".join(_row(entry, board) for entry in board.entries)
+        or f'<tr><td class="empty" colspan="6">{empty}</td></tr>',
+        links="".join(links),
+    )
+
+
+def _row(entry: Entry, board: Leaderboard) -> str:
+    minutes, hundredths = divmod(round(100 * entry.ticks / board.tick_rate), 6000)
+    length = f"{minutes}:{hundredths / 100:05.2f}"
+    number = f"{entry.score:,}" if isinstance(entry.score, int) else f"{entry.score:,.10g}"
+    score, length = (length, "") if board.by is None else (number, length)
+    cells = {
+        "rank": entry.rank,
+        "name": entry.name,
+        "score": score,
+        "length": length,
+        "day": entry.submitted[:10],
+        "id": entry.id,
+    }
+    return _ROW.substitute({key: escape(str(value)) for key, value in cells.items()})

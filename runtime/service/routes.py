@@ -1,0 +1,153 @@
+"""What each route does."""
+
+import sqlite3
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import msgspec
+import trio
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from protocol.boards import MAX_UPLOAD, Entry, player_name
+from protocol.errors import BadInput
+from protocol.files import MIB
+from runtime.judging.messages import Copy
+from runtime.service import api
+from runtime.service.court import Court
+from runtime.service.doorman import Doorman, client_of
+from runtime.service.page import page_of
+from runtime.service.store import id_of
+
+UPLOAD_TIME = 60.0  # seconds
+
+
+def application(court: Court, doorman: Doorman, copy: Copy) -> Starlette:
+    handlers = _Handlers(court, doorman, copy)
+    routes = [Route(each.path, handlers.endpoint(each), methods=[each.method]) for each in api.OPERATIONS]
+    return Starlette(routes=routes, exception_handlers={HTTPException: _explain})
+
+
+async def _explain(_request: Request, refusal: Exception) -> Response:
+    assert isinstance(refusal, HTTPException)
+    response = _json(api.Problem(refusal.detail), refusal.status_code)
+    response.headers.update(refusal.headers or {})
+    return response
+
+
+def _json(value: object, code: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), code, media_type="application/json")
+
+
+class _Handlers:
+    def __init__(self, court: Court, doorman: Doorman, copy: Copy) -> None:
+        self._court, self._store, self._doorman, self._copy = court, court.store, doorman, copy
+        self._openapi = api.openapi(copy.game)
+
+    def endpoint(self, operation: api.Operation) -> Callable[[Request], Awaitable[Response]]:
+        handler: Callable[[Request, Any], Awaitable[Response]] = getattr(self, operation.name)
+
+        async def endpoint(request: Request) -> Response:
+            if operation.method != "POST":
+                self._doorman.let_read(request)
+            if 401 in operation.problems:
+                self._doorman.require_token(request)
+            try:
+                return await handler(
+                    request, msgspec.convert(dict(request.query_params), operation.query, strict=False)
+                )
+            except (msgspec.ValidationError, BadInput) as error:
+                raise HTTPException(400, str(error)[:300]) from None
+            except sqlite3.Error as error:
+                raise HTTPException(503, f"the database fails: {error}", {"Retry-After": "5"}) from None
+
+        return endpoint
+
+    async def submit(self, request: Request, query: api.Submitting) -> Response:
+        client = client_of(request)
+        with self._doorman.upload(client, self._court.docket):
+            name, tape = player_name(query.name), await _body(request)
+            self._doorman.let_store(client, len(tape))
+            await self._court.submit(client, tape, name)
+        run = id_of(tape)
+        del tape  # it may be large, and the wait long
+        await self._court.wait_for(run, query.wait)
+        entry = await self._entry(run)
+        return _json(entry, 202 if entry.status == "queued" else 200)
+
+    async def verdict(self, request: Request, query: api.Waiting) -> Response:
+        await self._court.wait_for(run := request.path_params["id"], query.wait)
+        return _json(await self._entry(run))
+
+    async def tape(self, request: Request, _query: api.Nothing) -> Response:
+        if (entry := await self._entry(request.path_params["id"])).status != "ranked":
+            self._doorman.require_token(request)
+        if (tape := await self._court.ask(self._store.tape, entry.id)) is None:
+            raise HTTPException(404, "the tape of this run was not kept")
+        return Response(
+            tape,
+            media_type=api.TAPE,
+            headers={"Content-Disposition": f'attachment; filename="{entry.id}.tape"'},
+        )
+
+    async def remove(self, request: Request, _query: api.Nothing) -> Response:
+        await self._court.ask(self._store.remove, run := request.path_params["id"])
+        return _json(await self._entry(run))
+
+    async def inspect(self, _request: Request, query: api.Inspecting) -> Response:
+        entries = await self._court.ask(self._store.page, query.status, query.offset, query.limit)
+        return _json(api.Page(self._store.counts[query.status], query.offset, entries))
+
+    async def leaderboard(self, _request: Request, query: api.Paging) -> Response:
+        return _json(await self._leaderboard(query))
+
+    async def page(self, _request: Request, query: api.Paging) -> Response:
+        return HTMLResponse(page_of(await self._leaderboard(query), query.limit))
+
+    async def health(self, _request: Request, _query: api.Nothing) -> Response:
+        """The details name files and workers, so they go only to the service's own output."""
+        reason = (
+            "the disk is nearly full"
+            if self._doorman.disk_is_full()
+            else self._court.trouble and "no run can be judged"
+        )
+        return _json(api.Health(not reason, self._court.docket.size, reason), 503 if reason else 200)
+
+    async def metrics(self, _request: Request, _query: api.Nothing) -> Response:
+        return Response(generate_latest(self._court.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    async def openapi(self, _request: Request, _query: api.Nothing) -> Response:
+        return _json(self._openapi)
+
+    async def _entry(self, run: str) -> Entry:
+        if (entry := await self._court.ask(self._store.entry, run)) is None:
+            raise HTTPException(404, "there is no such run")
+        return entry
+
+    async def _leaderboard(self, query: api.Paging) -> api.Leaderboard:
+        entries = await self._court.ask(self._store.page, "ranked", query.offset, query.limit)
+        copy, total = self._copy, self._store.counts["ranked"]
+        terms = copy.board.by, copy.board.best, copy.board.seats, copy.board.seed
+        return api.Leaderboard(total, query.offset, entries, copy.game, *terms, copy.tick_rate)
+
+
+async def _body(request: Request) -> bytes:
+    too_large, body = HTTPException(413, f"a tape may be at most {MAX_UPLOAD // MIB} MiB"), bytearray()
+    claimed = request.headers.get("Content-Length", "")
+    if claimed.isascii() and claimed.isdigit() and (len(claimed) > 18 or int(claimed) > MAX_UPLOAD):
+        raise too_large
+    try:
+        with trio.fail_after(UPLOAD_TIME):
+            async for part in request.stream():
+                body += part
+                if len(body) > MAX_UPLOAD:
+                    raise too_large
+    except (trio.TooSlowError, ClientDisconnect):
+        raise HTTPException(408, f"the upload did not end within {UPLOAD_TIME:g} s") from None
+    if not body:
+        raise HTTPException(400, "the body is empty; it should be the bytes of a tape")
+    return bytes(body)

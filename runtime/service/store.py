@@ -1,0 +1,214 @@
+"""The service's SQLite database. Every change is on disk when its method returns."""
+
+import json
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from protocol.boards import Entry, Status
+from protocol.errors import BadInput
+from runtime.judging.messages import Copy, Ruling
+
+DATABASE_VERSION = 1
+APPLICATION_ID = 0x54524354  # TRCT
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE board (terms TEXT NOT NULL);
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,  -- of the tape's bytes
+    name TEXT NOT NULL,
+    submitted TEXT NOT NULL,
+    status TEXT NOT NULL DEFAULT 'queued',
+    verdict TEXT NOT NULL DEFAULT '{{}}',  -- JSON
+    identity BLOB UNIQUE,  -- of the run, once it is ranked
+    place  -- its score, turned so that the lowest is best
+);
+CREATE TABLE tapes (number INTEGER PRIMARY KEY REFERENCES runs, tape BLOB NOT NULL);
+CREATE INDEX in_order ON runs (status, place);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {DATABASE_VERSION};
+COMMIT;
+"""
+_TERMS = {
+    "game": "game",
+    "levels": "level",
+    "by": "result to rank by",
+    "best": "direction",
+    "seats": "number of seats",
+    "seed": "seed",
+}
+
+
+def id_of(tape: bytes) -> str:
+    return sha256(tape).hexdigest()[:32]
+
+
+class Store:
+    """One thread at a time may use it."""
+
+    def __init__(self, path: Path, copy: Copy) -> None:
+        self._sign = 1 if copy.board.best == "lowest" else -1
+        try:
+            self._db = sqlite3.connect(path, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise BadInput(f"{path}: cannot be opened: {error}") from None
+        try:
+            self._open(path, copy)
+            self.counts = Counter[Status](
+                dict(self._db.execute("SELECT status, count(*) FROM runs GROUP BY 1"))
+            )
+        except (sqlite3.Error, ValueError) as error:
+            self._db.close()
+            raise (
+                error if isinstance(error, BadInput) else BadInput(f"{path}: cannot be opened: {error}")
+            ) from None
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add(self, tape: bytes, name: str) -> bool:
+        """Return whether it is new."""
+        row = id_of(tape), name, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        with self._db:
+            added = self._db.execute(
+                "INSERT OR IGNORE INTO runs (id, name, submitted) VALUES (?, ?, ?)",
+                row,
+            )
+            if new := added.rowcount == 1:
+                self._db.execute("INSERT INTO tapes VALUES (?, ?)", (added.lastrowid, tape))
+        self.counts["queued"] += new
+        return new
+
+    def queued(self) -> list[str]:
+        return [
+            id_ for (id_,) in self._db.execute("SELECT id FROM runs WHERE status = 'queued' ORDER BY number")
+        ]
+
+    def tape(self, id_: str) -> bytes | None:
+        row = self._db.execute(
+            "SELECT tape FROM tapes JOIN runs USING (number) WHERE id = ?", (id_,)
+        ).fetchone()
+        return None if row is None else bytes(row[0])
+
+    def settle(self, id_: str, ruling: Ruling) -> Status | None:
+        """Only a run that is queued takes a verdict, so it never has two."""
+        verdict: dict[str, Any] = {
+            key: getattr(ruling, key)
+            for key in ("ok", "ticks", "digest", "result", "score", "reason", "tick")
+        }
+        status: Status = ruling.status if ruling.status != "verified" else "unranked"
+        identity = place = None
+        if first := self._db.execute("SELECT id FROM runs WHERE identity = ?", (ruling.identity,)).fetchone():
+            status, verdict["same_as"], verdict["reason"] = (
+                "duplicate",
+                first[0],
+                "this run was submitted before",
+            )
+        elif ruling.score is not None:
+            status, identity = "ranked", ruling.identity
+            place = 2.0**63 if self._sign * ruling.score == 1 << 63 else self._sign * ruling.score
+        with self._changing(id_, status) as before:
+            if before != "queued":
+                return None
+            self._db.execute(
+                "UPDATE runs SET status = ?, verdict = ?, identity = ?, place = ? WHERE id = ?",
+                (status, json.dumps(verdict), identity, place, id_),
+            )
+            if status == "duplicate" or (status == "unreadable" and ruling.ticks == 0):
+                self._db.execute(
+                    "DELETE FROM tapes WHERE number = (SELECT number FROM runs WHERE id = ?)", (id_,)
+                )
+        return status
+
+    def remove(self, id_: str) -> bool:
+        """Its identity stays, so that the run cannot come back."""
+        verdict = json.dumps({"ok": False, "reason": "the board's keeper took it off"})
+        with self._changing(id_, "removed") as before:
+            self._db.execute(
+                "UPDATE runs SET status = 'removed', name = '', verdict = ?, place = NULL WHERE id = ?",
+                (verdict, id_),
+            )
+        return before is not None
+
+    def entry(self, id_: str) -> Entry | None:
+        if not (found := self._entries("id = ?", id_)):
+            return None
+        if (entry := found[0]).status == "duplicate":
+            id_ = entry.same_as or ""
+        ranked = self._db.execute(
+            "SELECT place, number FROM runs WHERE id = ? AND status = 'ranked'", (id_,)
+        ).fetchone()
+        if ranked is None:
+            return entry
+        (rank,) = self._db.execute(
+            "SELECT (SELECT count(*) FROM runs WHERE status = 'ranked' AND place < ?1)"
+            " + (SELECT count(*) FROM runs WHERE status = 'ranked' AND place = ?1 AND number <= ?2)",
+            ranked,
+        ).fetchone()
+        return msgspec.structs.replace(entry, rank=rank)
+
+    def page(self, status: Status, offset: int, limit: int) -> list[Entry]:
+        """The best first, and of equals the earliest."""
+        chosen = "SELECT number FROM runs WHERE status = ? ORDER BY place, number LIMIT ? OFFSET ?"
+        entries = self._entries(f"number IN ({chosen}) ORDER BY place, number", status, limit, offset)
+        if status != "ranked":
+            return entries
+        return [msgspec.structs.replace(entry, rank=rank) for rank, entry in enumerate(entries, offset + 1)]
+
+    def _entries(self, where: str, *values: object) -> list[Entry]:
+        rows = self._db.execute(
+            f"SELECT id, name, submitted, status, verdict FROM runs WHERE {where}", values
+        )
+        return [
+            Entry(id=id_, name=name, submitted=submitted, status=status, **json.loads(verdict))
+            for id_, name, submitted, status, verdict in rows
+        ]
+
+    @contextmanager
+    def _changing(self, id_: str, to: Status) -> Iterator[Status | None]:
+        """Yield its status, and keep `counts` true."""
+        (before,) = self._db.execute("SELECT status FROM runs WHERE id = ?", (id_,)).fetchone() or (None,)
+        changes = self._db.total_changes
+        with self._db:
+            yield before
+        if before is not None and self._db.total_changes > changes:
+            self.counts[before] -= 1
+            self.counts[to] += 1
+
+    def _open(self, path: Path, copy: Copy) -> None:
+        db = self._db
+        owner, version = (
+            db.execute(f"PRAGMA {key}").fetchone()[0] for key in ("application_id", "user_version")
+        )
+        if owner != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise BadInput(f"{path}: is the database of some other program")
+        if version > DATABASE_VERSION:
+            raise BadInput(
+                f"{path}: is of version {version}, and this Tercet reads up to {DATABASE_VERSION}; "
+                "it may be from a newer one"
+            )
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA fullfsync = ON")  # which macOS needs for that to hold
+        if version == 0:
+            db.executescript(_SCHEMA)
+        ours = {"game": copy.game, "levels": copy.levels, **msgspec.to_builtins(copy.board)}
+        ours = {key: ours[key] for key in _TERMS}
+        if db.execute("SELECT 1 FROM runs").fetchone():
+            theirs = json.loads(db.execute("SELECT terms FROM board").fetchone()[0])
+            for key, what in _TERMS.items():
+                if theirs[key] != ours[key]:
+                    raise BadInput(
+                        f"{path}: holds a board with another {what}; give a new board its own --data"
+                    )
+        with db:
+            db.execute("DELETE FROM board")
+            db.execute("INSERT INTO board VALUES (?)", (json.dumps(ours),))

@@ -1,0 +1,70 @@
+"""Holds a tape to a leaderboard's terms, and gives the run a name that outlasts re-encoding."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import BinaryIO
+
+from protocol.boards import Board
+from sim_proc.maths.rng import MASK
+from sim_proc.playback import Verdict
+from sim_proc.step.inputs import Layout
+from sim_proc.store.store import Words
+from sim_proc.tapes.reader import Event, TapeReader, Tick
+from sim_proc.tapes.records import Join, Leave
+
+
+class VettedReader(TapeReader):
+    """It stops at the first thing that the board does not accept, and says what in `objection`."""
+
+    def __init__(self, stream: BinaryIO, name: str, board: Board, layout: Layout) -> None:
+        super().__init__(stream, name)
+        self.objection: str | None = None
+        self._board, self._layout = board, layout
+        self._hash = sha256(self.header.seed.to_bytes(8))
+        self._felt: dict[int, Words] = {}  # as the step sees them
+
+    @property
+    def identity(self) -> bytes:
+        """The same for all tapes with one seed whose inputs the game cannot tell apart."""
+        return sha256(self._hash.digest() + self.ticks.to_bytes(8)).digest()
+
+    def events(self) -> Iterator[Event]:
+        board, joins, last = self._board, 0, Tick()
+        if board.seed is not None and self.header.seed != board.seed & MASK:
+            self.objection = f"it has the seed {self.header.seed}, and this board accepts only {board.seed}"
+            return
+        for event in super().events():
+            if isinstance(event, dict):
+                if joins < board.seats:
+                    break
+                if event != last:
+                    self._note(last := event)
+            elif isinstance(event, Join | Leave):
+                if event != Join(joins) or joins == board.seats:
+                    break
+                joins += 1
+            yield event
+        else:
+            return
+        players = (
+            "one player, in seat 0," if board.seats == 1 else f"{board.seats} players, in the first seats,"
+        )
+        self.objection = f"this board accepts only runs with {players} from start to finish"
+
+    def _note(self, tick: Tick) -> None:
+        layout, before = self._layout, self._felt
+        self._felt = {
+            seat: layout.plain(words, before.get(seat, layout.neutral)) for seat, words in tick.items()
+        }
+        if self._felt != before:
+            self._hash.update(repr((self.ticks, self._felt)).encode())
+
+
+def score_of(verdict: Verdict, board: Board) -> int | float | str:
+    """Of a run that verified; or else why it has none."""
+    if verdict.result is None:
+        return "the run was not finished"
+    score = verdict.ticks if board.by is None else verdict.result.get(board.by)
+    if isinstance(score, bool) or not isinstance(score, int | float):
+        return f"its result has no number under {board.by!r}"
+    return score
