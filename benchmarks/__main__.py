@@ -26,6 +26,8 @@ NAMES = (
     "recovery",
     "rollback",
     "host",
+    "batch",
+    "service",
 )
 SLOW = ("underruns", "soak")  # these run only by name
 

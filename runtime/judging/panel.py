@@ -1,6 +1,7 @@
 """The judges of this machine. They stay warm from tape to tape, and one that is killed is replaced."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -11,6 +12,7 @@ from runtime.judging.messages import Brief, Copy, Job, Ruling, Unfit
 from runtime.judging.process import Died, JudgeProcess
 
 MOST_TRIES = 3
+REFUSAL_KEPT = 4.0  # seconds before a wrong copy of the game is loaded again
 
 
 class Panel:
@@ -19,6 +21,7 @@ class Panel:
         self.capacity = 2 * size
         self._brief, self._copy = brief, copy
         self._lock, self._closed = threading.Lock(), False
+        self._refusal = 0.0, ""  # until when, and why
         self._chairs = [JudgeProcess(brief) for _ in range(size)]
         self._free = SimpleQueue[int]()
         for chair in range(size):
@@ -37,6 +40,8 @@ class Panel:
         """A tape is blamed for a death only once it has had fresh processes."""
         copy = self.copy()
         with self._chair() as chair:
+            if time.monotonic() < self._refusal[0]:
+                raise Unfit(self._refusal[1])
             for tries in count(1):
                 process, loaded = self._seated(chair), False
                 try:
@@ -46,9 +51,9 @@ class Panel:
                     return process.judge(job)
                 except (BadInput, GameError) as error:
                     process.kill()
-                    raise Unfit(
-                        f"the copy of the game in {self._brief.game} cannot be used: {error}"
-                    ) from None
+                    why = f"the copy of the game in {self._brief.game} cannot be used: {error}"
+                    self._refusal = time.monotonic() + REFUSAL_KEPT, why
+                    raise Unfit(why) from None
                 except Died as death:
                     if self._closed or (tries == MOST_TRIES and not loaded):
                         raise Unfit(str(death)) from None

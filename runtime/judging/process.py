@@ -32,7 +32,7 @@ class JudgeProcess:
         self._orders, self._reports = self._process.stdin, self._process.stdout
         self._copy: Copy | None = None
         self._busy = False
-        self._over_time = False
+        self._overdue: int | None = None  # which job
         self._closed = threading.Event()
         with suppress(OSError):
             send(self._orders, brief)
@@ -60,7 +60,7 @@ class JudgeProcess:
             send(self._orders, job)
             ruling: Ruling = receive(self._reports, Ruling)
         except (EOFError, OSError):
-            if not self._over_time:
+            if self._overdue != self.jobs_done:
                 raise Died(f"its replay {self._fate()}") from None
             ruling = Ruling(
                 "stopped", reason=f"its replay took over {self._brief.time_limit:g} s, which is the limit"
@@ -96,7 +96,7 @@ class JudgeProcess:
             while not self._closed.wait(ROUND):
                 if self._busy:
                     job, rounds = self.jobs_done, (rounds + 1) * (job == self.jobs_done)
-                    self._over_time = rounds * ROUND >= self._brief.time_limit
+                    self._overdue = job if rounds * ROUND >= self._brief.time_limit else None
                     self.over_memory = process.memory_info().rss > self._brief.memory_limit * MIB
-                    if self._over_time or self.over_memory:
+                    if self._overdue is not None or self.over_memory:
                         self.kill()

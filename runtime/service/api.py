@@ -89,7 +89,7 @@ OPERATIONS = (
         "tape",
         "Download a ranked tape, or with the token any that is kept",
         Nothing,
-        {200: TAPE},
+        {200: TAPE, 401: Problem},
         (404,),
     ),
     Operation(

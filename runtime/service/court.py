@@ -44,7 +44,7 @@ class Court:
                 self._enqueue(client, id_of(tape))
 
     async def wait_for(self, run: str, seconds: float) -> None:
-        if verdict := self._verdicts.get(run):
+        if (verdict := self._verdicts.get(run)) is not None:
             with trio.move_on_after(seconds):
                 await verdict.wait()
 

@@ -35,7 +35,7 @@ class Command:
             *map(str, arguments),
             *(
                 ("--events", self._events)
-                * (arguments[0] in ("play", "replay", "view", "sim", "host", "join"))
+                * (arguments[0] in ("play", "replay", "view", "sim", "host", "join", "serve"))
             ),
         ]
         inherited = {name: value for name, value in os.environ.items() if name != "DISPLAY"}

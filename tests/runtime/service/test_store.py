@@ -1,0 +1,88 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+import tercet as tc
+from protocol.errors import BadInput
+from runtime.judging.messages import Copy, Ruling
+from runtime.service.docket import Docket
+from runtime.service.store import Store, id_of
+
+COPY = Copy("Dash", 1, 2, 3, 60, tc.Board("points", best="highest"))
+FROZEN = Path(__file__).with_name("board-v1.sqlite")
+
+
+def filled(path, scores, copy=COPY):
+    store = Store(path, copy)
+    for number, score in enumerate(scores):
+        store.add(tape := b"tape %d" % number, f"player {number}")
+        store.settle(id_of(tape), Ruling("verified", 60, "ab", {"points": score}, score=score, identity=tape))
+    return store
+
+
+@pytest.mark.parametrize(("best", "order"), [("highest", [4, 1, 0, 2, 3]), ("lowest", [3, 0, 2, 1, 4])])
+def test_the_best_comes_first_and_of_equals_the_earliest(tmp_path, best, order):
+    copy = replace(COPY, board=tc.Board("points", best=best))
+    with closing(filled(tmp_path / "db", [5, 5.5, 5, -(1 << 63), (1 << 63) - 1], copy)) as store:
+        entries = store.page("ranked", 0, 2) + store.page("ranked", 2, 9)
+        assert [entry.name for entry in entries] == [f"player {n}" for n in order]
+        assert [store.entry(entry.id) for entry in entries] == entries
+        assert [entry.rank for entry in entries] == [1, 2, 3, 4, 5]
+
+
+def test_a_run_takes_one_verdict_and_once_removed_cannot_come_back(tmp_path):
+    with closing(filled(tmp_path / "db", [5])) as store:
+        first = id_of(b"tape 0")
+        assert store.settle(first, Ruling("rejected")) is None and store.entry(first).status == "ranked"
+        assert not store.add(b"tape 0", "a thief") and store.remove(first) and not store.remove("nothing")
+        store.add(b"respelt", "a thief")
+        store.settle(id_of(b"respelt"), Ruling("verified", score=5, identity=b"tape 0"))
+        again = store.entry(id_of(b"respelt"))
+        assert (again.status, again.same_as, again.rank) == ("duplicate", first, None)
+        assert +store.counts == {"removed": 1, "duplicate": 1} and store.entry(first).name == ""
+
+
+def test_the_frozen_database_opens_whole(tmp_path):
+    with closing(Store(Path(shutil.copy(FROZEN, tmp_path)), COPY)) as store:
+        assert [(entry.name, entry.score) for entry in store.page("ranked", 0, 9)] == [
+            ("player 1", 7.5),
+            ("player 0", 5),
+        ]
+        assert store.tape(id_of(b"tape 1")) == b"tape 1" and store.queued() == [id_of(b"waiting")]
+        assert store.entry(id_of(b"astray")).tick == 30
+
+
+def test_a_database_that_is_not_this_boards_is_refused_and_left_alone(tmp_path):
+    filled(ours := tmp_path / "ours", [5]).close()
+    Store(ours, replace(COPY, source=99)).close()  # a game may be mended
+    (junk := tmp_path / "junk").write_bytes(b"not a database" * 99)
+    for name, statement in ("newer", "PRAGMA user_version = 2"), ("foreign", "PRAGMA application_id = 1"):
+        with closing(sqlite3.connect(shutil.copy(ours, tmp_path / name))) as db:
+            db.execute(statement)
+    for path, copy, cause in [
+        (ours, replace(COPY, game="Chess"), "holds a board with another game"),
+        (ours, replace(COPY, levels=9), "another level"),
+        (ours, replace(COPY, board=tc.Board("points")), "another direction"),
+        (tmp_path / "newer", COPY, "is of version 2"),
+        (tmp_path / "foreign", COPY, "some other program"),
+        (junk, COPY, "file is not a database"),
+    ]:
+        before = path.read_bytes()
+        with pytest.raises(BadInput, match=f"{path}: .*{cause}"):
+            Store(path, copy)
+        assert path.read_bytes() == before
+
+
+def test_a_client_with_slow_runs_waits_for_those_with_quick_ones():
+    docket, order = Docket(), []
+    for number in range(3):
+        docket.add("slow", f"s{number}")
+        docket.add("quick", f"q{number}")
+    while case := docket.take():
+        order.append(case[1])
+        docket.done(case[0], 60 if case[0] == "slow" else 0.1)
+    assert order == ["s0", "q0", "q1", "q2", "s1", "s2"] and docket.size == 0
