@@ -74,7 +74,7 @@ def progress(total: int) -> Iterator[Callable[[], AbstractContextManager[object]
         return
     from tqdm import tqdm
 
-    with tqdm(total=total, unit=" tapes", leave=False, dynamic_ncols=True) as bar:
+    with tqdm(total=total, unit=" tapes", leave=False, dynamic_ncols=True, mininterval=0, smoothing=0) as bar:
 
         def advance() -> AbstractContextManager[object]:
             bar.update()

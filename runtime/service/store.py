@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from protocol.boards import Entry, Status
 from protocol.errors import BadInput
 from runtime.judging.messages import Copy, Ruling
+from runtime.service.ranks import Key, Ranks
 
 DATABASE_VERSION = 1
 APPLICATION_ID = 0x54524354  # TRCT
@@ -65,6 +67,7 @@ class Store:
             self.counts = Counter[Status](
                 dict(self._db.execute("SELECT status, count(*) FROM runs GROUP BY 1"))
             )
+            self._ranks = Ranks(self._db, self.counts["ranked"])
         except (sqlite3.Error, ValueError) as error:
             self._db.close()
             raise (
@@ -141,27 +144,21 @@ class Store:
     def entry(self, id_: str) -> Entry | None:
         if not (found := self._entries("id = ?", id_)):
             return None
-        if (entry := found[0]).status == "duplicate":
-            id_ = entry.same_as or ""
-        ranked = self._db.execute(
-            "SELECT place, number FROM runs WHERE id = ? AND status = 'ranked'", (id_,)
-        ).fetchone()
-        if ranked is None:
-            return entry
-        (rank,) = self._db.execute(
-            "SELECT (SELECT count(*) FROM runs WHERE status = 'ranked' AND place < ?1)"
-            " + (SELECT count(*) FROM runs WHERE status = 'ranked' AND place = ?1 AND number <= ?2)",
-            ranked,
-        ).fetchone()
-        return msgspec.structs.replace(entry, rank=rank)
+        key = self._key(found[0].same_as or id_)
+        return replace(found[0], rank=key and self._ranks.rank_of(key))
 
     def page(self, status: Status, offset: int, limit: int) -> list[Entry]:
-        """The best first, and of equals the earliest."""
-        chosen = "SELECT number FROM runs WHERE status = ? ORDER BY place, number LIMIT ? OFFSET ?"
-        entries = self._entries(f"number IN ({chosen}) ORDER BY place, number", status, limit, offset)
+        """Of ranked runs the best come first, and otherwise the earliest."""
         if status != "ranked":
-            return entries
-        return [msgspec.structs.replace(entry, rank=rank) for rank, entry in enumerate(entries, offset + 1)]
+            return self._entries("status = ? ORDER BY place, number LIMIT ? OFFSET ?", status, limit, offset)
+        numbers = enumerate(self._ranks.numbers(offset, limit), offset + 1)
+        return [replace(self._entries("number = ?", number)[0], rank=rank) for rank, number in numbers]
+
+    def _key(self, id_: str) -> Key | None:
+        key: Key | None = self._db.execute(
+            "SELECT place, number FROM runs WHERE id = ? AND place NOT NULL", (id_,)
+        ).fetchone()
+        return key
 
     def _entries(self, where: str, *values: object) -> list[Entry]:
         rows = self._db.execute(
@@ -174,14 +171,16 @@ class Store:
 
     @contextmanager
     def _changing(self, id_: str, to: Status) -> Iterator[Status | None]:
-        """Yield its status, and keep `counts` true."""
+        """Yield its status, and keep the counts and ranks true."""
         (before,) = self._db.execute("SELECT status FROM runs WHERE id = ?", (id_,)).fetchone() or (None,)
-        changes = self._db.total_changes
+        changes, old_key = self._db.total_changes, self._key(id_)
         with self._db:
             yield before
         if before is not None and self._db.total_changes > changes:
             self.counts[before] -= 1
             self.counts[to] += 1
+            if key := old_key or self._key(id_):
+                self._ranks.count(key, -1 if old_key else 1)
 
     def _open(self, path: Path, copy: Copy) -> None:
         db = self._db

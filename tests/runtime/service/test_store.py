@@ -1,3 +1,4 @@
+import random
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 import tercet as tc
 from protocol.errors import BadInput
 from runtime.judging.messages import Copy, Ruling
+from runtime.service import ranks
 from runtime.service.docket import Docket
 from runtime.service.store import Store, id_of
 
@@ -86,3 +88,25 @@ def test_a_client_with_slow_runs_waits_for_those_with_quick_ones():
         order.append(case[1])
         docket.done(case[0], 60 if case[0] == "slow" else 0.1)
     assert order == ["s0", "q0", "q1", "q2", "s1", "s2"] and docket.size == 0
+
+
+def test_ranks_stay_true_through_ties_removals_and_a_restart(tmp_path, monkeypatch):
+    monkeypatch.setattr(ranks, "STRETCH", 2)
+    dice = random.Random(1)
+    scores = [dice.choice((dice.randrange(4), dice.random() * 4)) for _ in range(60)]
+    removed = dice.sample(range(60), 25)
+    order = [
+        id_of(b"tape %d" % n) for n in sorted(set(range(60)) - set(removed), key=lambda n: (-scores[n], n))
+    ]
+    store = filled(tmp_path / "db", scores)
+    for number in removed * 2:
+        store.remove(id_of(b"tape %d" % number))
+    for _ in "running", "restarted":
+        assert len(store._ranks._milestones) > 10
+        assert [store.entry(run).rank for run in order] == list(range(1, 36))
+        assert [[entry.id for entry in store.page("ranked", at, 5)] for at in range(40)] == [
+            order[at : at + 5] for at in range(40)
+        ]
+        store.close()
+        store = Store(tmp_path / "db", COPY)
+    store.close()
