@@ -10,9 +10,9 @@ from audio_proc.decoding import Samples
 from audio_proc.library import Library
 from audio_proc.streams import Stream
 from audio_proc.voices import RAMP
-from audio_proc.watching import Watch
 from protocol.messages import Playing
 from protocol.sounds import Music
+from protocol.watching import Watch
 
 SKIPPED_START = 1.0  # seconds; music that began longer ago than this is joined midway
 MAX_FADING = 3

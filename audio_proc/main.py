@@ -10,13 +10,14 @@ from audio_proc.blocks import BLOCK_TIME
 from audio_proc.mixer import KERNELS, Mixer
 from audio_proc.output import Output
 from audio_proc.recording import Recording
-from audio_proc.watching import Watch
 from protocol import channels
 from protocol.errors import BadInput
 from protocol.following import Follower
 from protocol.messages import Manifest
 from protocol.reports import Backend, Ready
+from protocol.settings import read_settings, settings_file
 from protocol.volumes import USUAL_BUSES, read_volumes, volumes_file, write_volumes
+from protocol.watching import Watch
 from protocol.worker import Worker
 
 POLL_INTERVAL, WATCH_INTERVAL = 0.005, 0.25  # seconds
@@ -41,6 +42,8 @@ class _Loop:
         self._outbox = worker.writer(channels.VOICES)
         self._manifest: Manifest | None = None
         self._volumes: Watch | None = None
+        self._settings: Watch | None = None
+        self._device: str | None = None  # in the settings
         self._begun = False  # whether the game has, which it may yet fail to do
         self._next_watch = 0.0
         path = worker.options.record_audio
@@ -82,6 +85,8 @@ class _Loop:
             self._manifest = manifest
             self._mixer.load(Path(manifest.folder), manifest.acoustics)
             self._open_volumes(manifest)
+            self._settings = Watch(settings_file(manifest.title))
+            self._read_device(self._settings.path)
         self._mixer.update(soundscape, late=time.monotonic() - soundscape.stamp.time)
         self._outbox.write(self._mixer.report(self._worker.incarnation))
         if soundscape.stamp.tick and not self._begun:
@@ -94,6 +99,17 @@ class _Loop:
             self._mixer.look_for_changes()
             if self._volumes and self._volumes.changed():
                 self._read_volumes(self._volumes.path)
+            if self._settings and self._settings.changed():
+                self._read_device(self._settings.path)
+
+    def _read_device(self, path: Path) -> None:
+        """The command line's holds until the player picks another."""
+        device = ""
+        with suppress(BadInput):  # the renderer tells of it
+            device = read_settings(path)[0].sound_device
+        before, self._device = self._device, device
+        if device != before and not (before is None and self._worker.options.audio_device):
+            self._output.prefer(device, time.monotonic())
 
     def _open_volumes(self, manifest: Manifest) -> None:
         self._volumes = Watch(path := volumes_file(manifest.title))

@@ -51,6 +51,10 @@ class Output:
                 self._render()
         self._search(now)
 
+    def prefer(self, wanted: str, now: float) -> None:
+        if wanted != self._wanted:
+            self._wanted, self._searching_since, self._next_try = wanted, now, now
+
     def close(self) -> None:
         for device in filter(None, (self._playing, self._trying)):
             device.close()

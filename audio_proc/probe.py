@@ -1,14 +1,15 @@
-"""Prints what `tercet doctor` says of sound."""
+"""Prints what `tercet doctor` says of sound, or only the devices' names, for the menu."""
 
 import json
 import os
+import sys
 
 from audio_proc.blocks import BLOCK, BLOCK_BYTES, RATE
 
 TRIAL_BLOCKS = 20  # more than a device takes in without playing any
 
 
-def probe() -> dict[str, object]:
+def probe(*, only_names: bool) -> dict[str, object]:
     try:
         import sounddevice
     except (ImportError, OSError) as error:
@@ -17,6 +18,8 @@ def probe() -> dict[str, object]:
             "text": f"PortAudio did not load ({error}); on Debian: apt-get install libportaudio2",
         }
     names = [device["name"] for device in sounddevice.query_devices() if device["max_output_channels"]]
+    if only_names:
+        return {"devices": names}
     try:
         (stream := sounddevice.RawOutputStream(RATE, BLOCK, None, 2, "float32")).start()
         stream.write(bytes(TRIAL_BLOCKS * BLOCK_BYTES))
@@ -27,5 +30,5 @@ def probe() -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(probe()), flush=True)
+    print(json.dumps(probe(only_names="names" in sys.argv)), flush=True)
     os._exit(0)  # closing a stream may never return

@@ -16,6 +16,7 @@ MAX_UPLOAD = 4 * MIB
 MAX_NAME = 64
 NOBODY = "anonymous"
 _UNPRINTABLE = "Cc", "Cs", "Zl", "Zp"
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 _OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")  # of the direction of all text that follows
 
 Status = Literal[
@@ -66,10 +67,14 @@ def player_name(written: str) -> str:
         raise BadInput(f"a name has at most {MAX_NAME} characters, and this one has {len(name):,}")
     if _OVERRIDES.search(name) or any(category(char) in _UNPRINTABLE for char in name):
         raise BadInput("a name cannot hold control characters")
-    return name or NOBODY
+    shows = any(category(char)[0] in "LNPS" and char not in _BLANK_LETTERS for char in name)
+    return name if shows else NOBODY
 
 
 def service_url(written: str, what: str = "the service's address") -> str:
-    if not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", url := written.strip(), re.IGNORECASE):
+    parts = re.fullmatch(
+        r"https?://[^\s/?#]+?(?::([0-9]{1,9}))?(/[^\s?#]*)?", url := written.strip(), re.IGNORECASE
+    )
+    if not parts or int(parts[1] or 0) > 65535:
         raise BadInput(f"{what}: expected a URL such as http://127.0.0.1:8000, got {written[:200]!r}")
     return url.rstrip("/")

@@ -9,7 +9,7 @@ import msgspec
 from protocol.checks import already_checked
 from protocol.errors import GameError
 from protocol.files import MIB
-from protocol.messages import Frame, Intent, Keyframe, Manifest, Soundscape, Tail, Voices
+from protocol.messages import Bulletin, Frame, Intent, Keyframe, Manifest, Soundscape, Tail, Voices
 from protocol.slot import Slot
 from protocol.system import Memory
 
@@ -30,7 +30,8 @@ INTENT = Channel("intent", Intent, MIB)
 VOICES = Channel("voices", Voices, MIB)
 KEYFRAME = Channel("keyframe", Keyframe, 256 * MIB)
 TAIL = Channel("tail", Tail, 16 * MIB)
-CHANNELS = (MANIFEST, FRAME, SOUND, INTENT, VOICES, KEYFRAME, TAIL)
+BULLETIN = Channel("bulletin", Bulletin, MIB)
+CHANNELS = (BULLETIN, MANIFEST, FRAME, SOUND, INTENT, VOICES, KEYFRAME, TAIL)
 
 
 class Writer(Generic[M]):

@@ -5,8 +5,9 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
@@ -14,6 +15,7 @@ from xxhash import xxh3_64_hexdigest
 from protocol.errors import BadInput
 
 MIB = 1 << 20
+ON_READING: ContextVar[Callable[[Path], None]] = ContextVar("on_reading", default=lambda _path: None)
 
 
 def home_folder() -> Path:
@@ -76,6 +78,7 @@ def check_file(path: Path, limit: int) -> None:
     """Refuse what is missing, too large, or could block a reader, such as a pipe."""
     if "\0" in str(path):
         raise BadInput(f"{path}: a file's name cannot hold a zero byte")
+    ON_READING.get()(path)
     with naming(path, "read"):
         status = path.stat()
     if not stat.S_ISREG(status.st_mode):

@@ -114,7 +114,7 @@ def cache_for(module_names: Sequence[str], more_source: str = "") -> Path | None
     key = xxh3_64(repr((sys.version, os.environ.get("NUMBA_CPU_NAME"), more_source)).encode())
     for name in (*module_names, kernel_twins.__name__, "numba"):
         spec = importlib.util.find_spec(name)
-        source = Path(spec.origin if spec and spec.origin else __file__)
+        source = Path(spec.origin if spec and spec.origin and Path(spec.origin).is_file() else __file__)
         # numba also starts afresh when a file is moved or touched, and `cached` must agree with it.
         key.update(source.read_bytes() + repr((source, source.stat().st_mtime_ns)).encode())
     folder = cache_folder() / "kernels" / key.hexdigest()

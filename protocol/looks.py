@@ -1,17 +1,10 @@
 """What a game declares about how things appear."""
 
-from typing import Literal, get_args
-
 from protocol import checks
 from protocol.assets import BUILTIN_MODELS, asset
 from protocol.checks import Value
 from protocol.colors import Color, color
 from protocol.vectors import Vec3
-
-Anchor = Literal[
-    "top_left", "top", "top_right", "left", "center", "right", "bottom_left", "bottom", "bottom_right"
-]
-ANCHORS = get_args(Anchor)
 
 
 class Look(Value, frozen=True):
@@ -74,16 +67,3 @@ class Light(Value, frozen=True):
         self._check("range", checks.number, 0.01, 100_000)._check("half_angle", checks.number, 0.01, 3.14)
         if self.direction is not None:
             self._check("direction", checks.direction)
-
-
-class Text(Value, frozen=True):
-    """Text on the screen. `size` is in pixels of a window 720 high. Texts at one anchor stack."""
-
-    text: str
-    anchor: Anchor = "top_left"
-    size: float = 28.0
-    color: Color = "white"
-
-    def __post_init__(self) -> None:
-        self._check("text", checks.text, 2000)._check("anchor", checks.one_of, ANCHORS)
-        self._check("size", checks.number, 4, 256)._check("color", color)

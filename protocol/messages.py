@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from protocol.controls import Control
 from protocol.effects import Effect, Shake
-from protocol.looks import Light, Look, Sky, Sun, Text
+from protocol.hud import Widget
+from protocol.looks import Light, Look, Sky, Sun
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import Listener, Music, Sound
 from protocol.vectors import Vec3
@@ -66,6 +67,15 @@ class Acoustics(Struct, frozen=True):
     ribbon_range: float = 500.0
 
 
+class Offer(Struct, frozen=True):
+    """What the menus may offer."""
+
+    labels: list[str] = []  # of the controls; one that has none cannot be rebound
+    saves: bool = False
+    loads: bool = False  # and restarts
+    in_match: bool = False
+
+
 class Manifest(Struct, frozen=True):
     """What rarely changes. Its looks, sounds and effects are those to load before they are needed."""
 
@@ -78,6 +88,16 @@ class Manifest(Struct, frozen=True):
     looks: list[Look]
     acoustics: Acoustics
     effects: list[Effect] = []
+    offer: Offer = Offer()
+
+
+class Bulletin(Struct, frozen=True):
+    """What the simulation has to say when it can make no frame."""
+
+    time: float
+    doing: str = ""  # while it loads
+    share: float = 0.0
+    problem: str = ""  # with an edit
 
 
 class Stamp(Struct, frozen=True):
@@ -166,7 +186,7 @@ class Frame(Struct, frozen=True):
     stamp: Stamp
     camera: Camera
     batches: list[Batch]
-    hud: list[Text]
+    hud: list[Widget]
     cues: list[VisualCue]
     held: list[HeldEffect]
     commanded: tuple[int, int]  # the renderer's incarnation, and its last command that was carried out
@@ -213,9 +233,28 @@ class Pause(Struct, frozen=True, tag=True):
     paused: bool
 
 
+class Choose(Struct, frozen=True, tag=True):
+    value: int
+
+
+class Save(Struct, frozen=True, tag=True):
+    name: str
+
+
+class Load(Struct, frozen=True, tag=True):
+    name: str
+
+
+class Restart(Struct, frozen=True, tag=True):
+    pass
+
+
+Action = Pause | Choose | Save | Load | Restart
+
+
 class Command(Struct, frozen=True):
     number: int
-    action: Pause
+    action: Action
 
 
 class Intent(Struct, frozen=True):
@@ -231,6 +270,7 @@ class Intent(Struct, frozen=True):
     overlays: list[str] = []
     size: tuple[int, int] | None = None  # these two of the window, for the next renderer
     place: tuple[int, int] | None = None
+    tilts: dict[int, float] = {}  # by control, for those that only a stick pushes
 
 
 class Voices(Struct, frozen=True):

@@ -30,15 +30,17 @@ class Options(Struct, frozen=True, kw_only=True):
     bot: bool = False
     record: str | None = None
     headless: bool = False
-    size: tuple[int, int] = (1280, 720)
+    size: tuple[int, int] | None = None
     quality: str | None = None
     overlay: tuple[str, ...] = ()
-    shake: float = 1.0
+    shake: float | None = None
     screenshot: str | None = None
     record_audio: str | None = None
     audio_device: str | None = None
     patience: float = USUAL_PATIENCE
     single_process: bool = False
+    watch: bool = False
+    no_title: bool = False
     submit: str | None = None  # a service in place of the game's, or "" for none
     name: str = ""
     code: str | None = None  # of a match to join
@@ -50,6 +52,11 @@ class Options(Struct, frozen=True, kw_only=True):
     @property
     def by_hand(self) -> bool:
         return not (self.bot or self.headless or self.sim_only)
+
+    @property
+    def shows_title(self) -> bool:
+        straight_in = self.no_title or self.watch or self.viewing or self.load or self.replay or self.code
+        return self.by_hand and self.seconds is None and not straight_in
 
 
 class Launch(Struct, frozen=True):

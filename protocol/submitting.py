@@ -1,6 +1,7 @@
 """Sends a tape to a service and waits for its verdict. Sending one twice is harmless, so it tries again."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -34,10 +35,14 @@ class Submitter:
     def close(self) -> None:
         self._client.close()
 
-    def submit(self, tape: bytes, name: str) -> Entry:
+    def submit(
+        self, tape: bytes, name: str, on_waiting: Callable[[Entry], None] = lambda _entry: None
+    ) -> Entry:
         if len(tape) > MAX_UPLOAD:
             raise Unsent(f"it is {len(tape) / MIB:.1f} MiB; a service's limit is {MAX_UPLOAD // MIB} MiB")
         entry = self._ask("POST", "runs", {"name": name}, tape)
+        if entry.status == "queued":
+            on_waiting(entry)
         while entry.status == "queued":
             time.sleep(0.1)
             entry = self._ask("GET", f"runs/{entry.id}", {}, None)

@@ -1,103 +1,135 @@
-"""The keyboard, the mouse and the window's own events."""
+"""The window's own events, the keyboard, the mouse and the gamepads."""
 
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from pyglet.window import key, mouse
 
 from protocol.controls import KEYS
 from protocol.long_work import may_take_long
-from protocol.messages import Pause
+from protocol.settings import Settings
 from render_proc import x11
+from render_proc.gamepads import Gamepads, import_sdl
+from render_proc.hands import Hands
 from render_proc.intents import Intents
 
-SENSITIVITY = 0.0025  # radians a count
 HANDLED = True  # stops pyglet's own handler, which would close the window
 
-_SPELLINGS = {"shift": ("LSHIFT", "RSHIFT"), "ctrl": ("LCTRL", "RCTRL"), "alt": ("LALT", "RALT")}
+_SPELLINGS = {
+    **{name: (f"L{name.upper()}", f"R{name.upper()}") for name in ("shift", "ctrl", "alt")},
+    "enter": ("ENTER", "NUM_ENTER"),
+    "left_bracket": ("BRACKETLEFT",),
+    "right_bracket": ("BRACKETRIGHT",),
+}
 _KEYS = {
     getattr(key, spelling): name
-    for name in KEYS
+    for name in (*KEYS, "escape")
     for spelling in _SPELLINGS.get(name, (f"_{name}" if name.isdigit() else name.upper(),))
-}
-_OVERLAYS = {
-    key.F1: "colliders",
-    key.F2: "triggers",
-    key.F3: "report",
-    key.F4: "atlas",
-    key.F7: "navigation",
-    key.F8: "paths",
 }
 _BUTTONS = {mouse.LEFT: "mouse_left", mouse.RIGHT: "mouse_right", mouse.MIDDLE: "mouse_middle"}
 
 
 class Desk:
-    """The mouse is captured while the game runs. Escape pauses it and frees the mouse."""
+    """The mouse is captured while the game runs, and free while there is something to click."""
 
-    def __init__(self, window: Any, intents: Intents) -> None:
-        self.paused = False
-        self.closed = False
-        self._window = window
-        self._intents = intents
-        self._captured = self._stalled = False
+    def __init__(self, window: Any, hands: Hands, intents: Intents, warn: Callable[[str], None]) -> None:
+        self._window, self._hands, self._intents, self._warn = window, hands, intents, warn
+        self._captured, self._active = False, True
+        self._pads: Gamepads | None = None
+        self._sdl_import: threading.Thread | None = threading.Thread(target=_import_quietly, daemon=True)
         window.push_handlers(self)
-        self._capture()
         x11.mend(window)
 
     @may_take_long
-    def listen(self, *, stalled: bool) -> None:
+    def listen(self, dt: float, *, stalled: bool) -> None:
         """On some systems this waits for a drag of the window to end. A stalled game frees the mouse."""
-        self._stalled = stalled
-        self._capture()
         self._window.dispatch_events()
+        for name, down in list(self._pads.poll()) if self._pads else ():
+            (self._hands.press if down and self._active else self._hands.release)(name)
+        self._hands.advance(dt, self._pads.tilts if self._pads and self._active else {})
+        if self._captured != (wanted := not (stalled or self._hands.wants_pointer)):
+            self._captured = wanted
+            self._window.set_exclusive_mouse(wanted)
+
+    @may_take_long
+    def open_gamepads(self) -> None:
+        """Call it after each picture: the first must not wait for SDL."""
+        if (importing := self._sdl_import) is None or importing.is_alive():
+            return
+        if importing.ident is None:
+            importing.start()
+            return
+        self._sdl_import = None
+        try:
+            self._pads = Gamepads()
+            self._pads.dead_zone = self._hands.settings.dead_zone
+        except (ImportError, OSError) as error:
+            self._warn(f"no gamepads: SDL did not start: {error}")
+
+    def apply(self, settings: Settings, before: Settings) -> None:
+        window, self._hands.settings = self._window, settings
+        if self._pads:
+            self._pads.dead_zone = settings.dead_zone
+        if settings.fullscreen != window.fullscreen:
+            window.set_fullscreen(settings.fullscreen)
+        if not settings.fullscreen and (settings.size, False) != (before.size, before.fullscreen):
+            window.set_size(*settings.size)
+
+    def rumble(self, strength: float) -> None:
+        if self._pads and (strength := strength * self._hands.settings.rumble) > 0:
+            self._pads.rumble(strength)
 
     def on_resize(self, _width: int, _height: int) -> None:
-        self._intents.size = self._window.get_size()
+        if not self._window.fullscreen:
+            self._intents.size = self._window.get_size()
 
     def on_move(self, x: int, y: int) -> None:
-        self._intents.place = x, y
+        if not self._window.fullscreen:
+            self._intents.place = x, y
 
     def on_key_press(self, symbol: int, _modifiers: int) -> bool:
-        if symbol == key.ESCAPE:
-            self.pause(not self.paused)
-        elif self.paused and symbol == key.Q:
-            self.closed = True
-        elif symbol in _OVERLAYS and not any(_KEYS[symbol] in keys for keys in self._intents.controls):
-            self._intents.overlays ^= {_OVERLAYS[symbol]}
-        elif symbol in _KEYS:
-            self._intents.press(_KEYS[symbol])
+        if symbol in _KEYS:
+            self._hands.press(_KEYS[symbol])
         return HANDLED
 
     def on_key_release(self, symbol: int, _modifiers: int) -> None:
-        self._intents.release(_KEYS.get(symbol, ""))
+        self._hands.release(_KEYS.get(symbol, ""))
 
-    def on_mouse_press(self, _x: int, _y: int, button: int, _modifiers: int) -> None:
-        if self.paused:
-            self.pause(False)
-        elif button in _BUTTONS:
-            self._intents.press(_BUTTONS[button])
+    def on_mouse_press(self, x: int, y: int, button: int, _modifiers: int) -> None:
+        if not self._captured:
+            self.on_mouse_motion(x, y, 0, 0)
+        if button in _BUTTONS:
+            self._hands.press(_BUTTONS[button])
 
     def on_mouse_release(self, _x: int, _y: int, button: int, _modifiers: int) -> None:
-        self._intents.release(_BUTTONS.get(button, ""))
+        self._hands.release(_BUTTONS.get(button, ""))
 
-    def on_mouse_motion(self, _x: int, _y: int, dx: int, dy: int, *_buttons: int) -> None:
+    def on_mouse_motion(self, x: int, y: int, dx: int, dy: int, *_buttons: int) -> None:
         if self._captured:
-            self._intents.turn(-dx * SENSITIVITY, dy * SENSITIVITY)
+            self._hands.move_mouse(dx, dy)
+        else:
+            (width, height), (across, down) = self._window.get_size(), self._window.get_framebuffer_size()
+            self._hands.move_pointer(x * across / width, (height - y) * down / height)
 
     on_mouse_drag = on_mouse_motion
 
+    def on_mouse_scroll(self, _x: int, _y: int, _right: float, up: float) -> None:
+        self._hands.scroll(-round(up))
+
+    def on_activate(self) -> None:
+        self._active = True
+
     def on_deactivate(self) -> None:
-        self._intents.release_all()  # their releases will go to another window
+        self._active = False
+        self._hands.release_all()  # their releases will go to another window
 
     def on_close(self) -> bool:
-        self.closed = True
+        self._hands.quit()
         return HANDLED
 
-    def pause(self, paused: bool) -> None:
-        self.paused = paused
-        self._intents.command(Pause(paused))
-        self._capture()
 
-    def _capture(self) -> None:
-        if self._captured != (wanted := not (self.paused or self._stalled)):
-            self._captured = wanted
-            self._window.set_exclusive_mouse(wanted)
+def _import_quietly() -> None:
+    with suppress(ImportError, OSError):  # opening the pads meets it again
+        import_sdl()

@@ -1,6 +1,7 @@
 """The little of OpenGL that the renderer uses, with numpy arrays in place of pointers."""
 
 import ctypes
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,11 +21,34 @@ _SET_UNIFORM = {1: gl.glUniform1f, 2: gl.glUniform2f, 3: gl.glUniform3f, 4: gl.g
 
 Uniform = int | float | Sequence[float]
 
+_made: dict[str, set[int]] = defaultdict(set)  # by the function that made them
+_programs: list[int] = []
+
+
+class ShaderError(RuntimeError):
+    pass
+
 
 def new(generate: Any) -> int:
     name = gl.GLuint()
     generate(1, ctypes.byref(name))
+    _made[generate.__name__].add(name.value)
     return int(name.value)
+
+
+def delete_texture(name: int) -> None:
+    _made["glGenTextures"].discard(name)
+    gl.glDeleteTextures(1, gl.GLuint(name))
+
+
+def release_all() -> None:
+    """Every object that has been made. None of them may be used again."""
+    gl.glUseProgram(0)
+    while _programs:
+        gl.glDeleteProgram(_programs.pop())
+    while _made:
+        maker, names = _made.popitem()
+        getattr(gl, maker.replace("Gen", "Delete"))(len(names), (gl.GLuint * len(names))(*names))
 
 
 def limit(name: int) -> int:
@@ -73,12 +97,14 @@ class Program:
 
     def _build(self, defines: tuple[str, ...]) -> int:
         program: int = gl.glCreateProgram()
+        _programs.append(program)
         for file, stage in zip(self._files, (gl.GL_VERTEX_SHADER, gl.GL_FRAGMENT_SHADER), strict=True):
             shader, text = gl.glCreateShader(stage), ctypes.c_char_p(shaders.source(file, defines).encode())
             gl.glShaderSource(shader, 1, ctypes.cast(ctypes.byref(text), gl.glShaderSource.argtypes[2]), None)
             gl.glCompileShader(shader)
             _check(file, shader, gl.glGetShaderiv, gl.GL_COMPILE_STATUS, gl.glGetShaderInfoLog)
             gl.glAttachShader(program, shader)
+            gl.glDeleteShader(shader)  # it goes with the program
         gl.glLinkProgram(program)
         _check(self._files[1], program, gl.glGetProgramiv, gl.GL_LINK_STATUS, gl.glGetProgramInfoLog)
         gl.glUseProgram(program)
@@ -95,7 +121,7 @@ def _check(file: str, name: int, query: Any, status: int, read_log: Any) -> None
     query(name, status, ctypes.byref(succeeded))
     if not succeeded.value:
         read_log(name, len(log), None, log)
-        raise RuntimeError(f"{file}: {log.value.decode(errors='replace')}")
+        raise ShaderError(f"{file}: {log.value.decode(errors='replace')}")
 
 
 class Buffer:

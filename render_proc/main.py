@@ -8,25 +8,27 @@ from typing import Any
 from protocol import channels
 from protocol.files import replacing
 from protocol.following import Follower
-from protocol.looks import Text
-from protocol.messages import Intent, Manifest
+from protocol.messages import Bulletin, Intent, Manifest
 from protocol.pacer import Pacer
 from protocol.reports import Ready
+from protocol.settings import Settings
 from protocol.worker import Worker
 from render_proc.context import is_software, open_window
 from render_proc.intents import Intents
-from render_proc.quality import PRESETS
 
 # Frames a second at most. A window on a GPU normally waits for its screen first.
 UNSEEN_RATE, SOFTWARE_RATE, FASTEST_RATE = 30, 60, 360
 STALLED_AFTER = 1.0  # seconds without a frame from the simulation
-KEYS = Text("Esc or click: resume      Q: quit", "center", size=22)
-PAUSED, STEPPED_OUT = Text("Paused", "center", size=56), Text("The match goes on", "center", size=44)
+LOADING_AFTER = 0.3  # seconds; a shorter wait needs no screen
+SCENERY_FROM = 0.7  # the share of the loading that is the simulation's
+STARTING = Bulletin(0.0, "Starting", 0.05)
 
 
 def main(worker: Worker) -> None:
     last = worker.reader(channels.INTENT).poll()  # of a renderer that died
-    window = open_window((last and last.size) or worker.options.size, headless=worker.options.headless)
+    window = open_window(
+        (last and last.size) or worker.options.size or Settings().size, headless=worker.options.headless
+    )
     if last and last.place:
         window.set_location(*last.place)
     _Renderer(worker, window, last).run()
@@ -35,75 +37,130 @@ def main(worker: Worker) -> None:
 class _Renderer:
     def __init__(self, worker: Worker, window: Any, last: Intent | None) -> None:
         from render_proc.desk import Desk  # these import pyglet.gl, which must wait for the window
-        from render_proc.troupe import Troupe
+        from render_proc.front import Front
+        from render_proc.stagehand import Stagehand
 
-        self._worker, self._window = worker, window
+        self._worker, self._window, options = worker, window, worker.options
         self._software = is_software(window)
-        quality = PRESETS[worker.options.quality or ("low" if self._software else "high")]
-        self._scene = Troupe(quality, worker.notice).scene
-        self._scene.shake = worker.options.shake
         self._intents = Intents(worker.incarnation)
-        self._intents.overlays |= set(worker.options.overlay)
-        self._desk = None if worker.options.headless else Desk(window, self._intents)
+        self._intents.overlays |= set(options.overlay)
+        self._front = Front(options, self._intents, worker.notice, successor=last is not None)
+        self._settings = self._front.preferences.settings
+        self._stage = Stagehand(self._quality(), worker.notice, watching=options.watch)
+        self._desk = (
+            None if options.headless else Desk(window, self._front.hands, self._intents, worker.notice)
+        )
+        self._keeps_its_size = bool(last and last.size)
         if last is not None:
             self._intents.inherit(last)
-            if self._desk:
-                self._desk.pause(worker.options.by_hand)
         self._frames = Follower(worker.reader(channels.MANIFEST), worker.reader(channels.FRAME))
-        self._outbox = worker.writer(channels.INTENT)
+        self._bulletins, self._outbox = worker.reader(channels.BULLETIN), worker.writer(channels.INTENT)
         self._manifest: Manifest | None = None
-        self._drawn, self._drawn_at, self._received_at = 0, 0.0, time.monotonic()
+        self._drawn, self._drawn_at = 0, 0.0
+        self._received_at = time.monotonic()
+        self._loading_shown: object = None
 
     def run(self) -> None:
         worker = self._worker
         pacer = Pacer(1 / self._rate(), time.monotonic())
-        while not worker.stopping:
+        while not (worker.stopping or self._front.hands.quitting):
             time.sleep(pacer.wait(time.monotonic()))
             pacer.take_due(now := time.monotonic())
             worker.progress(now, frames=self._drawn)
             self._receive()
+            dt = now - self._drawn_at if self._drawn else 0.0
             if self._desk:
-                self._desk.listen(stalled=now - self._received_at > STALLED_AFTER)
-                if self._desk.closed:
-                    break
+                self._desk.listen(
+                    dt, stalled=self._manifest is None or now - self._received_at > STALLED_AFTER
+                )
             else:
                 self._window.dispatch_events()
             if self._manifest is None:
-                continue
-            if self._drawn:  # the first intent starts the game's clock, so it waits for the first picture
-                self._outbox.write(self._intents.intent())
-            self._draw(now, now - self._drawn_at if self._drawn else 0.0)
-            self._show()
-            self._drawn, self._drawn_at = self._drawn + 1, now
-            if self._drawn == 1:
-                worker.report(Ready())
-                self._outbox.write(self._intents.intent())
+                bulletin = self._bulletins.latest or STARTING
+                self._show_loading(bulletin.doing, SCENERY_FROM * bulletin.share)
+            else:
+                self._play_frame(now, dt)
         if worker.options.screenshot:
             self._save_screenshot(Path(worker.options.screenshot))
+
+    def _play_frame(self, now: float, dt: float) -> None:
+        self._apply_settings()
+        if self._drawn:  # the first intent starts the game's clock, so it waits for the first picture
+            self._outbox.write(self._intents.intent())
+        self._draw(now, dt)
+        self._show()
+        self._drawn, self._drawn_at = self._drawn + 1, now
+        if self._drawn == 1:
+            self._worker.report(Ready())
+            self._outbox.write(self._intents.intent())
+        elif self._desk:
+            self._desk.open_gamepads()
 
     def _rate(self) -> int:
         if self._desk is None:
             return UNSEEN_RATE
         return SOFTWARE_RATE if self._software else FASTEST_RATE
 
+    def _quality(self) -> str:
+        chosen = self._front.preferences.settings.quality
+        return chosen if chosen != "auto" else "low" if self._software else "high"
+
     def _receive(self) -> None:
+        self._bulletins.poll()
         if (update := self._frames.poll()) is None:
             return
-        (manifest, frame), self._received_at = update, time.monotonic()
+        manifest, frame = update
         if manifest is not self._manifest:
-            self._manifest, self._intents.controls = manifest, manifest.controls
             self._window.set_caption(manifest.title)
-            self._scene.load(manifest)
-        self._scene.add(frame)
+            self._front.load(manifest, (self._window.screen.width, self._window.screen.height))
+            self._apply_settings()
+            self._stage.load(
+                manifest,
+                lambda share: self._show_loading(
+                    "Loading the scenery", SCENERY_FROM + (1 - SCENERY_FROM) * share
+                ),
+            )
+            self._manifest, self._keeps_its_size = manifest, False
+        self._received_at, self._loading_shown = time.monotonic(), None
+        shake = self._stage.add(frame)
+        if self._desk:
+            self._desk.rumble(2 * shake)
         self._intents.observe(frame)
 
+    def _apply_settings(self) -> None:
+        if (settings := self._front.preferences.settings) is not self._settings:
+            before, self._settings = settings if self._keeps_its_size else self._settings, settings
+            self._front.bind()
+            self._stage.set_quality(self._quality())
+            if self._desk:
+                self._desk.apply(settings, before)
+
     def _draw(self, now: float, dt: float) -> None:
-        look, title = (
-            (self._intents.yaw, self._intents.pitch),
-            STEPPED_OUT if self._worker.options.code else PAUSED,
+        bulletin, settings = self._bulletins.latest or STARTING, self._settings
+        loading = (
+            bulletin.doing
+            and bulletin.time > self._received_at
+            and inf > now > self._received_at + LOADING_AFTER
         )
-        notes = (title, KEYS) if self._desk and self._desk.paused else ()
-        self._scene.draw(now, dt, look, self._size(), notes, self._intents.overlays)
+        over = self._front.over(
+            time.monotonic(), bulletin if loading else None, bulletin.problem or self._stage.problem
+        )
+        look = self._intents.yaw, self._intents.pitch
+        self._stage.draw(now, dt, look, self._size(), over, self._intents.overlays, settings)
+        self._front.hands.see(self._stage.troupe.hud.targets)
+
+    def _show_loading(self, doing: str, share: float) -> None:
+        from render_proc.front import loading_screen
+
+        shown = doing, share, self._size()
+        if (
+            self._desk
+            and shown != self._loading_shown
+            and time.monotonic() > self._received_at + LOADING_AFTER
+        ):
+            self._loading_shown = shown
+            self._stage.troupe.hud.draw_alone(loading_screen(doing, share), self._size())
+            self._show()
 
     def _show(self) -> None:
         from pyglet import gl

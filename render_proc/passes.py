@@ -7,7 +7,8 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.looks import Sky, Sun, Text
+from protocol.hud import Widget
+from protocol.looks import Sky, Sun
 from protocol.messages import Manifest, VisualCue
 from render_proc.lens import Lens
 from render_proc.shadows.casters import Casters
@@ -30,6 +31,16 @@ class Tally:
         self.triangles += int(triangles)
 
 
+@dataclass(frozen=True, slots=True)
+class Over:
+    """What the renderer itself lays over a frame."""
+
+    menu: Sequence[Widget] = ()
+    focus: int | None = None  # the value of a choice, in the menu if there is one
+    notes: Sequence[Widget] = ()
+    shows_hud: bool = True
+
+
 @dataclass(slots=True)
 class Shot:
     """One picture in the making."""
@@ -41,8 +52,8 @@ class Shot:
     sun: Sun
     sky: Sky
     overlays: Collection[str]
+    over: Over
     # What contributors add as they prepare, for those that come after them.
-    texts: list[Text]
     lamps: list[NDArray[np.float32]] = field(default_factory=list)  # see lamps.py
     casters: list[Casters] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # for the report

@@ -1,29 +1,32 @@
 """The renderer's core: takes frames in, and runs the passes. It knows nothing of what is drawn in them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import log
 
 import numpy as np
+from msgspec.structs import replace
 from pyglet import gl
 
 from protocol.colors import linear, srgb
 from protocol.following import CueCursor
 from protocol.long_work import may_take_long
-from protocol.looks import Sky, Sun, Text
+from protocol.looks import Sky, Sun
 from protocol.messages import Frame, Manifest, Stamp
 from render_proc.canvas import Canvas
 from render_proc.gl import Buffer, switch, translucent
 from render_proc.lens import Lens, Shaker
-from render_proc.passes import PASSES, Contributor, Pass, Shot, Tally
+from render_proc.passes import PASSES, Contributor, Over, Pass, Shot, Tally
 from render_proc.timeline import Timeline
 
 SUNLIGHT = 0.82  # at intensity 1; with the sky's light, white at noon is just beyond the tone curve's knee
+WIDEST = 3.0  # radians of view
+_NOTHING = Over()
 _BOUNCED = np.array((0.27, 0.24, 0.21))  # from the ground, for each unit of light from the sky
 
 
 class Scene:
     def __init__(self, contributors: Sequence[Contributor], samples: int) -> None:
-        self.shake = 1.0  # the player's setting
+        self.shake = self.field_of_view = 1.0  # the player's settings
         self._contributors = contributors
         self._drawers = {name: [c.passes[name] for c in contributors if name in c.passes] for name in PASSES}
         self._canvas = Canvas(samples)
@@ -36,22 +39,25 @@ class Scene:
         self._seconds: float | None = None  # of game time, in the last picture
 
     @may_take_long
-    def load(self, manifest: Manifest) -> None:
+    def load(self, manifest: Manifest, progress: Callable[[float], None] = lambda _share: None) -> None:
         self._sun, self._sky = manifest.scenery.sun, manifest.scenery.sky
-        for contributor in self._contributors:
+        for done, contributor in enumerate(self._contributors):
+            progress(done / len(self._contributors))
             contributor.load(manifest)
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame) -> float:
+        """Return the strength of its new shakes."""
         if self._stamp is not None and not frame.stamp.follows(self._stamp):
             self._shaker, self._seconds = Shaker(), None
             for contributor in self._contributors:
                 contributor.cut()
         self._stamp = frame.stamp
         self._timeline.add(frame)
-        if cues := self._cues.take_new(frame.stamp, frame.cues):
-            self._shaker.add(sum(cue.shake.strength for cue in cues if cue.shake))
-            for contributor in self._contributors:
-                contributor.cue(cues)
+        cues = self._cues.take_new(frame.stamp, frame.cues)
+        self._shaker.add(shake := sum(cue.shake.strength for cue in cues if cue.shake))
+        for contributor in self._contributors if cues else ():
+            contributor.cue(cues)
+        return shake
 
     def draw(
         self,
@@ -59,19 +65,20 @@ class Scene:
         dt: float,
         look: tuple[float, float],
         size: tuple[int, int],
-        notes: Sequence[Text] = (),
+        over: Over = _NOTHING,
         overlays: Collection[str] = (),
     ) -> dict[Pass, Tally]:
-        """`dt` is the time since the last picture, and `notes` are texts of the renderer's own."""
+        """`dt` is the time since the last picture."""
         moment = self._timeline.at(now)
         frame, stepped = (
             moment.frame,
             0.0 if self._seconds is None else max(0.0, moment.seconds - self._seconds),
         )
         dt, self._seconds = stepped if frame.stamp.paused else dt * frame.stamp.speed, moment.seconds
-        lens = Lens.aimed(moment.camera, look, self._shaker.advance(dt, self.shake), aspect=size[0] / size[1])
+        camera = replace(moment.camera, fov=min(moment.camera.fov * self.field_of_view, WIDEST))
+        lens = Lens.aimed(camera, look, self._shaker.advance(dt, self.shake), aspect=size[0] / size[1])
         sun, sky = frame.sun or self._sun, frame.sky or self._sky
-        shot = Shot(moment, lens, size, dt, sun, sky, overlays, [*frame.hud, *notes])
+        shot = Shot(moment, lens, size, dt, sun, sky, overlays, over)
         for contributor in self._contributors:
             contributor.prepare(shot)
         self._uniforms.fill_block("Frame", _frame_block(shot))

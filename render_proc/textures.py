@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pyglet import gl
 
 from protocol import models
-from render_proc.gl import UNITS, new
+from render_proc.gl import UNITS, delete_texture, new
 
 TABLE_WIDTH = 2048  # as in posed.glsl
 
@@ -59,4 +59,4 @@ class Texture:
         gl.glBindTexture(self._target, self.name)
 
     def delete(self) -> None:
-        gl.glDeleteTextures(1, gl.GLuint(self.name))
+        delete_texture(self.name)

@@ -2,16 +2,20 @@
 
 from collections import deque
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import astuple, replace
 
 from protocol.columns import Columns, unpacked
+from protocol.hud import Label, Widget
 from protocol.looks import Light
 from protocol.messages import Batch, Camera, Frame
 from render_proc.lens import shortest_turn
 
-LEAP = 2.0  # metres; a light that has come further in a tick is another, or has teleported
+Placed = TypeVar("Placed", Light, Label)
+
+LEAP = 2.0  # metres; a light or label that has come further in a tick is another, or has teleported
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,7 @@ class Moment:
     camera: Camera
     posed: list[Posed]
     lights: list[Light]
+    hud: list[Widget]
 
 
 class Timeline:
@@ -57,7 +62,11 @@ class Timeline:
             ticks * new.stamp.tick_length,
             _camera(old.camera, new.camera, share),
             posed,
-            _lights(old.lights, new.lights, share),
+            _blended(old.lights, new.lights, share),
+            [
+                *_blended(_labels(old), _labels(new), share),
+                *(w for w in newest.hud if not isinstance(w, Label)),
+            ],
         )
 
     def _posed(self, old: Batch | None, new: Batch, share: float) -> Posed:
@@ -75,13 +84,17 @@ def _alike(old: Batch, new: Batch) -> bool:
     return old is new or all(bytes(a) == bytes(b) if isinstance(a, memoryview) else a == b for a, b in pairs)
 
 
-def _lights(old: list[Light], new: list[Light], share: float) -> list[Light]:
+def _labels(frame: Frame) -> list[Label]:
+    return [widget for widget in frame.hud if isinstance(widget, Label)]
+
+
+def _blended(old: list[Placed], new: list[Placed], share: float) -> list[Placed]:
     if len(old) != len(new):
         return new
-    ways = (before.at - light.at for before, light in zip(old, new, strict=True))
+    ways = (before.at - each.at for before, each in zip(old, new, strict=True))
     return [
-        replace(light, at=light.at + way * (1 - share)) if 0 < way.length < LEAP else light
-        for light, way in zip(new, ways, strict=True)
+        replace(each, at=each.at + way * (1 - share)) if 0 < way.length < LEAP else each
+        for each, way in zip(new, ways, strict=True)
     ]
 
 

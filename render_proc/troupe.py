@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from render_proc.hud_drawing import HudDrawing
+from render_proc.hud.drawing import HudDrawing
 from render_proc.lamps import Lamps
 from render_proc.level_drawing import LevelDrawing
 from render_proc.line_drawing import LineDrawing
@@ -18,5 +18,6 @@ class Troupe:
     def __init__(self, quality: Quality, warn: Callable[[str], None]) -> None:
         library = ModelLibrary(warn)
         self.particles, self.shadows = ParticleDrawing(library, warn), ShadowDrawing(quality)
+        self.hud = HudDrawing(warn)
         things = LevelDrawing(warn), ModelDrawing(library, warn), self.particles, LineDrawing()
-        self.scene = Scene([*things, Lamps(quality.lamps), self.shadows, HudDrawing()], quality.samples)
+        self.scene = Scene([*things, Lamps(quality.lamps), self.shadows, self.hud], quality.samples)

@@ -95,8 +95,10 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--seconds": _flag("stop after this much game time", "S", partial(_number, float, 0, 10**9)),
     "--bot": {"help": "let the game's bot play", "action": "store_true"},
     "--record": _flag("where the tape goes", "TAPE"),
+    "--watch": {"help": "reload files as they are edited, and keep the world", "action": "store_true"},
+    "--no-title": {"help": "skip the title screen", "action": "store_true"},
     "--headless": {"help": "draw off screen", "action": "store_true"},
-    "--size": _flag("of the window, in pixels", "WxH", _size, default=(1280, 720)),
+    "--size": _flag("of the window, in pixels", "WxH", _size),
     "--quality": {"help": "by default low on software OpenGL, and otherwise high", "choices": QUALITIES},
     "--overlay": {"help": "begin with this shown", "choices": OVERLAYS, "action": "append"},
     "--shake": _flag(
@@ -136,6 +138,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--memory-limit": _flag(
         "for a process that replays", "MIB", partial(_number, int, 256, 1 << 20), default=2048
     ),
+    "--out": _flag("where the build goes; by default in dist/", "DIR", Path),
     "--data": _flag("where the database goes", "DIR", Path),
     "--rate": _flag(
         "runs a second that one client may send", "N", partial(_number, float, 0.001, 10**6), default=20
@@ -265,8 +268,22 @@ def editor(given: Namespace) -> int:
     return write_definitions(given.game, given.folder)
 
 
+def new(given: Namespace) -> int:
+    """Start a project, with a game, its tests and a README."""
+    from runtime.scaffolding import scaffold
+
+    return scaffold(given.folder)
+
+
+def build(given: Namespace) -> int:
+    """Make a folder that plays the game on this kind of system, without Python."""
+    from runtime import building
+
+    return building.build(given.game, given.out, given.json)
+
+
 def doctor(given: Namespace) -> int:
-    """Report on this machine's OpenGL, sound and folders."""
+    """Report on this machine's OpenGL, sound, gamepads and folders."""
     from runtime.doctor import doctor
 
     return doctor(given.json)
@@ -277,7 +294,7 @@ _PICTURE = "--headless --size --quality --overlay --shake --screenshot --patienc
 _JUDGES = "--jobs --scheduler --time-limit --memory-limit"
 _SOUND = "--record-audio --audio-device"
 _COMMANDS = {
-    play: f"game? {_RUN} --submit --name {_PICTURE} {_SOUND}",
+    play: f"game? {_RUN} --watch --no-title --submit --name {_PICTURE} {_SOUND}",
     sim: f"game {_RUN}",
     host: "game --bind --seats --wait-for --password --level --seed --seconds --record --events --json "
     f"--play --bot {_PICTURE} {_SOUND}",
@@ -290,6 +307,8 @@ _COMMANDS = {
     check: "game tape? --level --seed --seconds --json",
     inspect: "file --json",
     editor: "game folder",
+    new: "folder",
+    build: "game --out --json",
     doctor: "--json",
     view: f"file --seconds --events {_PICTURE}",
 }

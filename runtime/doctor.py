@@ -23,7 +23,7 @@ def doctor(as_json: bool) -> int:
     findings = {
         "graphics": _probed("render_proc.probe", "window" if has_display() else "headless"),
         "sound": _probed("audio_proc.probe"),
-        "gamepads": {"ok": True, "text": "this version reads none"},
+        "gamepads": _probed("render_proc.gamepads"),
         "kernels": _kernels(),
         "data": _folder(home_folder(), "games play, and keep no tapes, saves or logs; set TERCET_HOME"),
         "cache": _folder(cache_folder(), "each run compiles its kernels anew; set TERCET_CACHE"),

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -80,6 +81,10 @@ def host(options: Options, asked: Hosting, events: Path | None, as_json: bool) -
         return match.player.wait(stop=match.interrupts.count > 0) if match.player else 0
 
 
+def _way_to_join(options: Options) -> list[str]:
+    return [sys.argv[0], "join"] if getattr(sys, "frozen", False) else ["tercet", "join", options.subject]
+
+
 def _terms(run: Run, options: Options, asked: Hosting) -> Terms:
     wait_for = asked.wait_for
     if (seats := asked.seats or run.game.seats) > run.game.seats:
@@ -114,7 +119,7 @@ class _Match:
     def _announce(self, options: Options, me: dict[str, object] | None) -> None:
         code = self._listener.code
         level = ["--level", options.level] if options.level else []
-        tell(f"to join: {shlex.join(['tercet', 'join', options.subject, *level, str(code)])}")
+        tell(f"to join: {shlex.join([*_way_to_join(options), *level, str(code)])}")
         if code.address.host in ("127.0.0.1", "::1"):
             tell("only this machine can join; --bind 0.0.0.0:PORT lets others in")
         self._log.emit("listening", code=str(code))

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -51,13 +52,19 @@ def _sent(submitter: Submitter, files: Sequence[Path], name: str) -> Iterator[Fu
     def send() -> None:
         for file, future in work:
             try:
-                future.set_result(submitter.submit(read_bytes(file, MAX_UPLOAD), name))
+                future.set_result(
+                    submitter.submit(read_bytes(file, MAX_UPLOAD), name, partial(_tell_of_wait, file))
+                )
             except Exception as error:
                 future.set_exception(error)
 
     for _ in files[:AT_ONCE]:
         threading.Thread(target=send, daemon=True).start()
     return iter(futures)
+
+
+def _tell_of_wait(file: Path, entry: Entry) -> None:
+    tell(f"{file}: is stored as {entry.id}, and still queued; it will be judged even if you stop waiting")
 
 
 def _sentence(file: Path, entry: Entry) -> str:

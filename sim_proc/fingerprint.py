@@ -10,6 +10,10 @@ from protocol.files import decode_text
 
 
 def fingerprint(files: Iterable[Path]) -> int:
+    return xxh3_64_intdigest("\0".join(sorted(sources_of(files).values())).encode(errors="replace"))
+
+
+def sources_of(files: Iterable[Path]) -> dict[Path, str]:
     """Of these files, and of the modules beside them that they import."""
     sources: dict[Path, str] = {}
     pending = [(file, file.parent) for file in files]
@@ -19,7 +23,7 @@ def fingerprint(files: Iterable[Path]) -> int:
             sources[file] = decode_text(file.read_bytes())
             for module in _imported(sources[file], file.parent, root):
                 pending += [(module.with_name(f"{module.name}.py"), root), (module / "__init__.py", root)]
-    return xxh3_64_intdigest("\0".join(sorted(sources.values())).encode(errors="replace"))
+    return sources
 
 
 def _imported(source: str, folder: Path, root: Path) -> Iterator[Path]:

@@ -19,7 +19,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from protocol.errors import BadInput, GameError
-from protocol.files import MIB, read_bytes
+from protocol.files import MIB, ON_READING, read_bytes
 from sim_proc.game import Game
 
 BUNDLED_FOLDER = Path(__file__).parent.parent / "tercet" / "examples"
@@ -138,6 +138,7 @@ class _Loader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         """Always from source: a .pyc can miss an edit made within the second."""
+        ON_READING.get()(Path(self.path))
         source = read_bytes(Path(self.path), MAX_SOURCE_BYTES) if Path(self.path).stat().st_size else b""
         if b"\0" in source:
             raise BadInput(f"{self.path}: is not Python source; if it is UTF-16, save it as UTF-8")

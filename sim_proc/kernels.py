@@ -55,6 +55,9 @@ PATIENCE, GAME_KERNELS = Patience(), GameKernels()
 @contextmanager
 def compiling_in_background(warn: Callable[[str], None]) -> Iterator[None]:
     """For a run in real time, which calls `KERNELS.switch_if_ready` between its ticks."""
+    if GAME_KERNELS.compiling == "in the background":  # an outer run sees to it
+        yield
+        return
     if not KERNELS.compiled:
         KERNELS.load_in_background()
     GAME_KERNELS.compiling = "in the background"
@@ -62,5 +65,6 @@ def compiling_in_background(warn: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         KERNELS.stop()
+        GAME_KERNELS.compiling = "at once"
     if KERNELS.problem:
         warn(f"the kernels ran as plain Python, since compiling them failed: {KERNELS.problem}")

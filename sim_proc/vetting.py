@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import BinaryIO
 
+from msgspec.msgpack import encode
+
 from protocol.boards import Board
 from sim_proc.maths.rng import MASK
 from sim_proc.playback import Verdict
@@ -11,6 +13,8 @@ from sim_proc.step.inputs import Layout
 from sim_proc.store.store import Words
 from sim_proc.tapes.reader import Event, TapeReader, Tick
 from sim_proc.tapes.records import Join, Leave
+
+LARGEST_HEADER = 4096
 
 
 class VettedReader(TapeReader):
@@ -21,7 +25,10 @@ class VettedReader(TapeReader):
         self.objection: str | None = None
         self._board, self._layout = board, layout
         self._hash = sha256(self.header.seed.to_bytes(8))
-        self._felt: dict[int, Words] = {}  # as the step sees them
+        self._edged: dict[int, Words] = {}
+        self._felt = b""  # the last inputs, as the game sees them
+        if self.place.offset > LARGEST_HEADER:  # or a board would publish any file that it was sent
+            self._fail(f"its header is larger than {LARGEST_HEADER:,} bytes")
 
     @property
     def identity(self) -> bytes:
@@ -29,7 +36,7 @@ class VettedReader(TapeReader):
         return sha256(self._hash.digest() + self.ticks.to_bytes(8)).digest()
 
     def events(self) -> Iterator[Event]:
-        board, joins, last = self._board, 0, Tick()
+        board, joins, last, settled = self._board, 0, Tick(), False
         if board.seed is not None and self.header.seed != board.seed & MASK:
             self.objection = f"it has the seed {self.header.seed}, and this board accepts only {board.seed}"
             return
@@ -37,7 +44,8 @@ class VettedReader(TapeReader):
             if isinstance(event, dict):
                 if joins < board.seats:
                     break
-                if event != last:
+                if event != last or not settled:  # the same words feel different on their second tick
+                    settled = event == last
                     self._note(last := event)
             elif isinstance(event, Join | Leave):
                 if event != Join(joins) or joins == board.seats:
@@ -52,12 +60,14 @@ class VettedReader(TapeReader):
         self.objection = f"this board accepts only runs with {players} from start to finish"
 
     def _note(self, tick: Tick) -> None:
-        layout, before = self._layout, self._felt
-        self._felt = {
-            seat: layout.plain(words, before.get(seat, layout.neutral)) for seat, words in tick.items()
+        layout, before = self._layout, self._edged
+        self._edged = {
+            seat: layout.with_edges(words, before.get(seat, layout.neutral)) for seat, words in tick.items()
         }
-        if self._felt != before:
-            self._hash.update(repr((self.ticks, self._felt)).encode())
+        felt = encode([list(vars(layout.decode(words)).values()) for words in self._edged.values()])
+        if felt != self._felt:
+            self._felt = felt
+            self._hash.update(self.ticks.to_bytes(8) + felt)
 
 
 def score_of(verdict: Verdict, board: Board) -> int | float | str:

@@ -8,7 +8,8 @@ import numpy as np
 
 from protocol.errors import BadInput
 from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
-from protocol.looks import Look, Sun, Text
+from protocol.hud import Text
+from protocol.looks import Look, Sun
 from protocol.vectors import Vec2, Vec3
 from sim_proc.game import Game
 from sim_proc.levels.level import LEVEL_SUFFIXES, Level, read_level

@@ -14,7 +14,8 @@ from protocol.effects import (
     Shake,
     SphereEmitter,
 )
-from protocol.looks import Light, Look, Sky, Sun, Text
+from protocol.hud import Bar, Choice, Image, Label, Panel, Text, Widget
+from protocol.looks import Light, Look, Sky, Sun
 from protocol.ribbons.collection import Ribbons
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import (
@@ -44,7 +45,7 @@ from sim_proc.replay import Replay
 from sim_proc.sim import Sim, diff
 from sim_proc.step.actors import Actor, Senses
 from sim_proc.step.entities import Body, Character, Entity, Mover
-from sim_proc.step.inputs import Aim, Button, Input, aim, button, stick
+from sim_proc.step.inputs import Aim, Button, Input, aim, button, choice, stick
 from sim_proc.step.queries import Hit
 from sim_proc.step.routes import Route, Stop
 from sim_proc.step.rows import Rows
@@ -75,6 +76,7 @@ __all__ = [
     "Aim",
     "Audio",
     "Bank",
+    "Bar",
     "Board",
     "Body",
     "Bounce",
@@ -83,6 +85,7 @@ __all__ = [
     "Button",
     "Character",
     "Checkpoint",
+    "Choice",
     "ColorGradient",
     "ConeEmitter",
     "Cue",
@@ -105,9 +108,11 @@ __all__ = [
     "Gravity",
     "Heightfield",
     "Hit",
+    "Image",
     "Input",
     "InverseRolloff",
     "Key",
+    "Label",
     "Level",
     "Lift",
     "Light",
@@ -123,6 +128,7 @@ __all__ = [
     "NoAttenuation",
     "Occlusion",
     "Orbit",
+    "Panel",
     "Peer",
     "Pickup",
     "Platform",
@@ -155,6 +161,7 @@ __all__ = [
     "Vec3",
     "Verdict",
     "View",
+    "Widget",
     "Wind",
     "World",
     "Zone",
@@ -164,6 +171,7 @@ __all__ = [
     "atan",
     "atan2",
     "button",
+    "choice",
     "cos",
     "diff",
     "exp",

@@ -10,6 +10,10 @@ class Judges(Protocol):
     def capacity(self) -> int:
         """How many jobs to have under way, so that none of the judges waits for one."""
 
+    @property
+    def absent(self) -> bool:
+        """Whether jobs wait for want of any judge."""
+
     def copy(self) -> Copy:
         """This machine's copy of the game. Raises BadInput or GameError if it does not load."""
 

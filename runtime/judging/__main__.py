@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ from xxhash import xxh3_64_intdigest
 from protocol.errors import BadInput, GameError, encodable
 from protocol.worker import take_pipes
 from runtime.console import tell
+from runtime.judging.data_files import fingerprint_of, noting_opened
 from runtime.judging.messages import Brief, Copy, Job, Loaded, Ruling, receive, send
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import KERNELS, PATIENCE
@@ -32,14 +34,23 @@ class _Judge:
     def __init__(self, brief: Brief) -> None:
         self._brief, self._source = brief, GameFile(brief.game)
         with self._source.blamed():
-            self._game = game = self._source.load()
+            with (
+                noting_opened(self._source.path.parent) if brief.whole else nullcontext(set[Path]()) as opened
+            ):
+                self._game = game = self._source.load()
             self._level = game._read_level(brief.level)
             if (seats := brief.seats or game._board.seats) > game.seats:
                 raise BadInput(f"--seats {seats}: the game has {game.seats}")
             seed = game._board.seed if brief.seed is None else brief.seed
             board = replace(game._board, seats=seats, seed=seed, url=None)
             self.copy = Copy(
-                game.name, RULES_VERSION, game._fingerprint, self._levels(), game._rules.tick_rate, board
+                game.name,
+                RULES_VERSION,
+                game._fingerprint,
+                self._levels(),
+                game._rules.tick_rate,
+                board,
+                fingerprint_of(opened),
             )
         if brief.warm:
             if KERNELS.available and not KERNELS.cached:
@@ -64,6 +75,10 @@ class _Judge:
         if reader.objection is not None:
             return Ruling("rejected", verdict.ticks, reason=reader.objection)
         ruling = self._ruling(verdict)
+        if ruling.status == "rejected" and verdict.error is not None:  # its text may name the server's files
+            return replace(
+                ruling, reason=f"the game failed on tick {verdict.ticks}: {type(verdict.error).__name__}"
+            )
         if not verdict.ok:
             return ruling
         score = score_of(verdict, board)
@@ -75,16 +90,22 @@ class _Judge:
 
     def _ruling(self, verdict: Verdict) -> Ruling:
         traceback = self._source.report(verdict.error) if verdict.error else None
-        ruling = Ruling(
-            "verified" if verdict.ok else "rejected" if verdict.tick is None else "diverged",
-            *(verdict.ticks, verdict.digest, verdict.result),
-            *(
-                verdict.reason and encodable(verdict.reason[:2000]),
-                verdict.tick,
-                traceback and encodable(traceback),
-            ),
+        unreadable = isinstance(verdict.error, BadInput)
+        return Ruling(
+            "verified"
+            if verdict.ok
+            else "unreadable"
+            if unreadable
+            else "rejected"
+            if verdict.tick is None
+            else "diverged",
+            ticks=verdict.ticks,
+            digest=verdict.digest,
+            result=verdict.result,
+            reason=verdict.reason and encodable(verdict.reason[:2000]),
+            tick=verdict.tick,
+            traceback=traceback and encodable(traceback),
         )
-        return replace(ruling, status="unreadable") if isinstance(verdict.error, BadInput) else ruling
 
     def _levels(self) -> int:
         itinerary = self._game._itinerary(self._level)

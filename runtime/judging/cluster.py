@@ -48,7 +48,8 @@ def judge_here(terms: bytes, job: bytes) -> tuple[str, str, bytes]:
 
 class Cluster:
     def __init__(self, brief: Brief, scheduler: str) -> None:
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is raised, and said once
+        for name in "distributed", "distributed.client", "tornado":  # what matters is raised, and said once
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         with closing(Panel(replace(brief, warm=False, whole=True), 1)) as ours:
             self._copy = ours.copy()
         game, level = (
@@ -72,6 +73,10 @@ class Cluster:
     @property
     def capacity(self) -> int:
         return min(max(3 * sum(self._threads.values()), LEAST_CAPACITY), MOST_CAPACITY)
+
+    @property
+    def absent(self) -> bool:
+        return not self._threads
 
     def copy(self) -> Copy:
         return self._copy

@@ -22,9 +22,16 @@ class Copy(Struct, frozen=True):
     levels: int
     tick_rate: int
     board: Board
+    data: int = 0  # a fingerprint of the other files that it reads as it loads
 
     def difference(self, other: "Copy") -> str | None:
-        parts = {"game": "game", "rules": "version of Tercet", "source": "source code", "levels": "level"}
+        parts = {
+            "game": "game",
+            "rules": "version of Tercet",
+            "source": "source code",
+            "levels": "level",
+            "data": "data",
+        }
         if self == other:
             return None
         return next(
@@ -41,7 +48,7 @@ class Brief(Struct, frozen=True, kw_only=True):
     ranks: bool = False  # whether to hold tapes to the game's board
     seats: int | None = None  # these two in place of the board's
     seed: int | None = None
-    whole: bool = False  # whether the copy's fingerprint is to cover the levels after the first
+    whole: bool = False  # whether the copy's fingerprint is to cover its data, and the levels after the first
 
 
 class Job(Struct, frozen=True):

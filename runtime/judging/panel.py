@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 from queue import SimpleQueue
 
 from protocol.errors import BadInput, GameError
@@ -18,7 +17,7 @@ REFUSAL_KEPT = 4.0  # seconds before a wrong copy of the game is loaded again
 class Panel:
     def __init__(self, brief: Brief, size: int, copy: Copy | None = None) -> None:
         """Every judge must have this copy of the game, or else the one that the first of them has."""
-        self.capacity = 2 * size
+        self.capacity, self.absent = 2 * size, False
         self._brief, self._copy = brief, copy
         self._lock, self._closed = threading.Lock(), False
         self._refusal = 0.0, ""  # until when, and why
@@ -42,24 +41,36 @@ class Panel:
         with self._chair() as chair:
             if time.monotonic() < self._refusal[0]:
                 raise Unfit(self._refusal[1])
-            for tries in count(1):
-                process, loaded = self._seated(chair), False
+            for _ in range(MOST_TRIES):
+                process = self._ready(chair, copy)
                 try:
-                    if difference := copy.difference(process.copy()):
-                        raise BadInput(f"its {difference} differs")
-                    loaded = True
                     return process.judge(job)
-                except (BadInput, GameError) as error:
-                    process.kill()
-                    why = f"the copy of the game in {self._brief.game} cannot be used: {error}"
-                    self._refusal = time.monotonic() + REFUSAL_KEPT, why
-                    raise Unfit(why) from None
                 except Died as death:
-                    if self._closed or (tries == MOST_TRIES and not loaded):
-                        raise Unfit(str(death)) from None
-                    if tries == MOST_TRIES or (process.over_memory and process.jobs_done == 1):
-                        return Ruling("stopped", reason=str(death))
-        raise AssertionError
+                    if self._closed:
+                        raise Unfit("the judges have been dismissed") from None
+                    reason, was_fresh = str(death), process.jobs_done == 1
+                if process.over_memory and was_fresh:
+                    break
+            return Ruling("stopped", reason=reason)
+
+    def _ready(self, chair: int, copy: Copy) -> JudgeProcess:
+        """A process that has our copy of the game loaded."""
+        for _ in range(MOST_TRIES):
+            process = self._seated(chair)
+            try:
+                if not (difference := copy.difference(process.copy())):
+                    return process
+                problem = f"its {difference} differs"
+                break
+            except (BadInput, GameError) as error:
+                problem = str(error)
+                break
+            except Died as death:
+                problem = str(death)
+        process.kill()
+        why = f"the copy of the game in {self._brief.game} cannot be used: {problem}"
+        self._refusal = time.monotonic() + REFUSAL_KEPT, why
+        raise Unfit(why)
 
     def close(self) -> None:
         with self._lock:

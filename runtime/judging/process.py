@@ -14,6 +14,7 @@ from protocol.system import kill_group, module_command, start_tethered
 from runtime.judging.messages import Brief, Copy, Job, Loaded, Ruling, receive, send
 
 ROUND = 0.05  # seconds. Time counts only as it is watched, so a machine's sleep counts for nothing.
+LOADING_TIME = 600.0  # seconds, with the first compile
 
 
 class Died(Exception):
@@ -31,7 +32,7 @@ class JudgeProcess:
         assert self._process.stdin and self._process.stdout
         self._orders, self._reports = self._process.stdin, self._process.stdout
         self._copy: Copy | None = None
-        self._busy = False
+        self._busy = self._waited_for = False
         self._overdue: int | None = None  # which job
         self._closed = threading.Event()
         with suppress(OSError):
@@ -45,9 +46,12 @@ class JudgeProcess:
     def copy(self) -> Copy:
         """Wait until it has loaded the game."""
         if self._copy is None:
+            self._waited_for = True
             try:
                 loaded: Loaded = receive(self._reports, Loaded)
             except EOFError:
+                if self._overdue is not None:
+                    raise GameError(f"the game has not loaded after {LOADING_TIME:g} s") from None
                 raise Died(f"the game's process {self._fate()} while it was loading") from None
             if loaded.copy is None:
                 raise (BadInput if loaded.exit_code == BadInput.exit_code else GameError)(loaded.problem)
@@ -94,8 +98,12 @@ class JudgeProcess:
         with suppress(psutil.Error):
             process, job, rounds = psutil.Process(self._process.pid), -1, 0
             while not self._closed.wait(ROUND):
+                if self._copy is None and self._waited_for and (rounds := rounds + 1) * ROUND > LOADING_TIME:
+                    self._overdue = job
+                    self.kill()
                 if self._busy:
-                    job, rounds = self.jobs_done, (rounds + 1) * (job == self.jobs_done)
+                    rounds = rounds + 1 if job == self.jobs_done else 0
+                    job = self.jobs_done
                     self._overdue = job if rounds * ROUND >= self._brief.time_limit else None
                     self.over_memory = process.memory_info().rss > self._brief.memory_limit * MIB
                     if self._overdue is not None or self.over_memory:

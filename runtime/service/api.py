@@ -99,7 +99,7 @@ OPERATIONS = (
         "Take a run off the board for good",
         Nothing,
         {200: Entry},
-        (401, 404),
+        (401, 404, 409),
     ),
     Operation("GET", "/runs", "inspect", "List the runs of one status", Inspecting, {200: Page}, (401,)),
     Operation(
@@ -124,6 +124,7 @@ _MEANINGS = {
     401: "The token is missing or wrong",
     404: "There is no such run",
     408: "The upload was too slow",
+    409: "The run is still queued",
     413: "The tape is too large",
     429: "This client asks too much; see Retry-After",
     503: "The service cannot do it just now",

@@ -1,14 +1,15 @@
 """Takes each stored run to a judge, and stores its verdict. All but the store may be lost."""
 
-import sqlite3
+import os
 from collections.abc import Callable
+from hashlib import blake2s
 from typing import TypeVar, TypeVarTuple
 
 import trio
 
 from runtime.console import tell
 from runtime.judging import Judges
-from runtime.judging.messages import Job, Unfit
+from runtime.judging.messages import Job
 from runtime.service.docket import Docket
 from runtime.service.metrics import Metrics
 from runtime.service.store import Store, id_of
@@ -31,8 +32,13 @@ class Court:
         self._verdicts: dict[str, trio.Event] = {}  # of the runs that are queued
         self._under_way = 0
         self._tracebacks: set[str] = set()
-        for run in store.queued():
-            self._enqueue("", run)
+        self._salt = os.urandom(16)  # never stored, so a client's tag cannot be traced back
+        for client, run in store.queued():
+            self._enqueue(client, run)
+
+    @property
+    def in_session(self) -> bool:
+        return self.trouble is None and not (self._judges.absent and self.docket.size)
 
     async def ask(self, method: Callable[[*Rest], T], *arguments: *Rest) -> T:
         """Call a method of the store."""
@@ -40,7 +46,9 @@ class Court:
 
     async def submit(self, client: str, tape: bytes, name: str) -> None:
         with trio.CancelScope(shield=True):  # or a run could be stored, and not be queued until a restart
-            if await self.ask(self.store.add, tape, name):
+            if await self.ask(
+                self.store.add, tape, name, blake2s(client.encode(), key=self._salt).hexdigest()[:12]
+            ):
                 self._enqueue(client, id_of(tape))
 
     async def wait_for(self, run: str, seconds: float) -> None:
@@ -71,7 +79,7 @@ class Court:
             self.docket.done(client, await self._judge(run))
             self._verdicts.pop(run).set()
             self.trouble = None
-        except (Unfit, sqlite3.Error) as error:
+        except Exception as error:  # whatever a cluster or the disk does, the service stays up
             if self.trouble != str(error):
                 tell(f"runs stay queued, since {error}")
             self.trouble = str(error)

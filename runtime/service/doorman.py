@@ -76,11 +76,13 @@ class Doorman:
         finally:
             self._uploads -= {client: 1}
 
-    def let_store(self, client: str, size: int) -> None:
+    def let_carry(self, client: str, size: int) -> None:
         if not self._bytes.grants(client, time.monotonic(), size):
             per_second = self._rate * UNIT
             raise _later(
-                429, f"one client may send {per_second / 1024:g} KiB of tapes a second", size / per_second
+                429,
+                f"one client may send or fetch {per_second / 1024:g} KiB of tapes a second",
+                size / per_second,
             )
 
     def disk_is_full(self) -> bool:

@@ -60,7 +60,10 @@ class _Handlers:
                 return await handler(
                     request, msgspec.convert(dict(request.query_params), operation.query, strict=False)
                 )
-            except (msgspec.ValidationError, BadInput) as error:
+            except msgspec.ValidationError as error:
+                cause, _, parameter = str(error).lower().replace("`", "").partition(" - at $.")
+                raise HTTPException(400, f"{parameter}: {cause}"[:300]) from None
+            except BadInput as error:
                 raise HTTPException(400, str(error)[:300]) from None
             except sqlite3.Error as error:
                 raise HTTPException(503, f"the database fails: {error}", {"Retry-After": "5"}) from None
@@ -71,7 +74,7 @@ class _Handlers:
         client = client_of(request)
         with self._doorman.upload(client, self._court.docket):
             name, tape = player_name(query.name), await _body(request)
-            self._doorman.let_store(client, len(tape))
+            self._doorman.let_carry(client, len(tape))
             await self._court.submit(client, tape, name)
         run = id_of(tape)
         del tape  # it may be large, and the wait long
@@ -88,6 +91,7 @@ class _Handlers:
             self._doorman.require_token(request)
         if (tape := await self._court.ask(self._store.tape, entry.id)) is None:
             raise HTTPException(404, "the tape of this run was not kept")
+        self._doorman.let_carry(client_of(request), len(tape))
         return Response(
             tape,
             media_type=api.TAPE,
@@ -95,7 +99,9 @@ class _Handlers:
         )
 
     async def remove(self, request: Request, _query: api.Nothing) -> Response:
-        await self._court.ask(self._store.remove, run := request.path_params["id"])
+        if (await self._entry(run := request.path_params["id"])).status == "queued":
+            raise HTTPException(409, "the run is still queued; only its verdict tells what to keep out")
+        await self._court.ask(self._store.remove, run)
         return _json(await self._entry(run))
 
     async def inspect(self, _request: Request, query: api.Inspecting) -> Response:
@@ -113,7 +119,9 @@ class _Handlers:
         reason = (
             "the disk is nearly full"
             if self._doorman.disk_is_full()
-            else self._court.trouble and "no run can be judged"
+            else None
+            if self._court.in_session
+            else "no run can be judged"
         )
         return _json(api.Health(not reason, self._court.docket.size, reason), 503 if reason else 200)
 

@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 import sys
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, closing
 from functools import partial
@@ -32,6 +33,7 @@ from runtime.service.store import Store
 TIME_LIMIT = 60.0  # seconds
 SHORTEST_TOKEN = 16
 BACKLOG = 1024
+STOPPING_TIME, SENDING_TIME = 6, 60  # seconds
 
 
 class Serving(NamedTuple):
@@ -73,6 +75,9 @@ async def _run(app: Any, config: Config, court: Court, announce: Callable[[], No
     async def stopped(signals: AsyncIterator[int]) -> None:
         await anext(signals)
         court.release_waiters()
+        # Hypercorn waits for ever on a client that does not read. All that matters is on disk.
+        (deadline := threading.Timer(STOPPING_TIME, os._exit, [0])).daemon = True
+        deadline.start()
 
     with trio.open_signal_receiver(*STOP_SIGNALS) as signals:
         async with trio.open_nursery() as judging:
@@ -97,6 +102,8 @@ def _listener(address: Address) -> socket.socket:
     try:
         if sys.platform != "win32":
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if sys.platform == "linux":
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * SENDING_TIME)
         listener.bind(place)
         listener.listen(BACKLOG)
     except OSError as error:

@@ -30,6 +30,8 @@ CREATE TABLE runs (
     submitted TEXT NOT NULL,
     status TEXT NOT NULL DEFAULT 'queued',
     verdict TEXT NOT NULL DEFAULT '{{}}',  -- JSON
+    sender TEXT NOT NULL DEFAULT '',  -- a tag, so that the queue is fair after a restart too
+    judged_by TEXT,  -- which copy of the game
     identity BLOB UNIQUE,  -- of the run, once it is ranked
     place  -- its score, turned so that the lowest is best
 );
@@ -39,7 +41,12 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {DATABASE_VERSION};
 COMMIT;
 """
+UNRANKED_BUDGET = 1 << 30  # bytes
+_FAILED = "diverged", "rejected", "unreadable", "stopped"
+_UNRANKED = *_FAILED, "unranked"
+_UNRANKED_TAPES = f"SELECT number, length(tape) FROM runs NATURAL JOIN tapes WHERE status IN {_UNRANKED}"
 _TERMS = {
+    "tick_rate": "tick rate",
     "game": "game",
     "levels": "level",
     "by": "result to rank by",
@@ -57,6 +64,7 @@ class Store:
     """One thread at a time may use it."""
 
     def __init__(self, path: Path, copy: Copy) -> None:
+        self._build = id_of(msgspec.json.encode(copy))
         self._sign = 1 if copy.board.best == "lowest" else -1
         try:
             self._db = sqlite3.connect(path, check_same_thread=False)
@@ -67,6 +75,7 @@ class Store:
             self.counts = Counter[Status](
                 dict(self._db.execute("SELECT status, count(*) FROM runs GROUP BY 1"))
             )
+            self._unranked_bytes: int = sum(size for _, size in self._db.execute(_UNRANKED_TAPES))
             self._ranks = Ranks(self._db, self.counts["ranked"])
         except (sqlite3.Error, ValueError) as error:
             self._db.close()
@@ -77,23 +86,28 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def add(self, tape: bytes, name: str) -> bool:
-        """Return whether it is new."""
-        row = id_of(tape), name, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        with self._db:
-            added = self._db.execute(
-                "INSERT OR IGNORE INTO runs (id, name, submitted) VALUES (?, ?, ?)",
-                row,
+    def add(self, tape: bytes, name: str, sender: str = "") -> bool:
+        """Return whether it joins the queue. One that failed does so again once the game has changed."""
+        id_, now = id_of(tape), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        with self._changing(id_, "queued") as before:
+            if before is None:
+                self._db.execute("INSERT INTO runs (id, name, submitted) VALUES (?, ?, ?)", (id_, name, now))
+            elif before not in _FAILED or self._value("judged_by", id_) == self._build:
+                return False
+            number = self._value("number", id_)
+            self._db.execute(
+                "UPDATE runs SET status = 'queued', verdict = '{}', sender = ? WHERE number = ?",
+                (sender, number),
             )
-            if new := added.rowcount == 1:
-                self._db.execute("INSERT INTO tapes VALUES (?, ?)", (added.lastrowid, tape))
-        self.counts["queued"] += new
-        return new
+            self._drop_tape(number, before)
+            self._db.execute("INSERT INTO tapes VALUES (?, ?)", (number, tape))
+        return True
 
-    def queued(self) -> list[str]:
-        return [
-            id_ for (id_,) in self._db.execute("SELECT id FROM runs WHERE status = 'queued' ORDER BY number")
-        ]
+    def queued(self) -> list[tuple[str, str]]:
+        """The sender and the id of each."""
+        return self._db.execute(
+            "SELECT sender, id FROM runs WHERE status = 'queued' ORDER BY number"
+        ).fetchall()
 
     def tape(self, id_: str) -> bytes | None:
         row = self._db.execute(
@@ -122,13 +136,15 @@ class Store:
             if before != "queued":
                 return None
             self._db.execute(
-                "UPDATE runs SET status = ?, verdict = ?, identity = ?, place = ? WHERE id = ?",
-                (status, json.dumps(verdict), identity, place, id_),
+                "UPDATE runs SET status = ?, verdict = ?, identity = ?, place = ?, judged_by = ? "
+                "WHERE id = ?",
+                (status, json.dumps(verdict), identity, place, self._build, id_),
             )
+            number = self._value("number", id_)
             if status == "duplicate" or (status == "unreadable" and ruling.ticks == 0):
-                self._db.execute(
-                    "DELETE FROM tapes WHERE number = (SELECT number FROM runs WHERE id = ?)", (id_,)
-                )
+                self._drop_tape(number, before)
+            elif status != "ranked":
+                self._keep_within_budget(number)
         return status
 
     def remove(self, id_: str) -> bool:
@@ -139,6 +155,7 @@ class Store:
                 "UPDATE runs SET status = 'removed', name = '', verdict = ?, place = NULL WHERE id = ?",
                 (verdict, id_),
             )
+            self._drop_tape(before and self._value("number", id_), before)
         return before is not None
 
     def entry(self, id_: str) -> Entry | None:
@@ -153,6 +170,26 @@ class Store:
             return self._entries("status = ? ORDER BY place, number LIMIT ? OFFSET ?", status, limit, offset)
         numbers = enumerate(self._ranks.numbers(offset, limit), offset + 1)
         return [replace(self._entries("number = ?", number)[0], rank=rank) for rank, number in numbers]
+
+    def _value(self, column: str, id_: str) -> Any:
+        return self._db.execute(f"SELECT {column} FROM runs WHERE id = ?", (id_,)).fetchone()[0]
+
+    def _drop_tape(self, number: int | None, status: Status | None) -> None:
+        dropped = self._db.execute(
+            "DELETE FROM tapes WHERE number = ? RETURNING length(tape)", (number,)
+        ).fetchall()
+        if status not in ("queued", "ranked"):
+            self._unranked_bytes -= sum(size for (size,) in dropped)
+
+    def _keep_within_budget(self, new: int) -> None:
+        """Of the tapes that are not ranked, the oldest give way, a tenth of the budget at a time."""
+        self._unranked_bytes += self._db.execute(
+            "SELECT length(tape) FROM tapes WHERE number = ?", (new,)
+        ).fetchone()[0]
+        if self._unranked_bytes > UNRANKED_BUDGET:
+            for number, _ in self._db.execute(f"{_UNRANKED_TAPES} ORDER BY number").fetchall():
+                if self._unranked_bytes > 0.9 * UNRANKED_BUDGET:
+                    self._drop_tape(number, "unranked")
 
     def _key(self, id_: str) -> Key | None:
         key: Key | None = self._db.execute(
@@ -176,8 +213,8 @@ class Store:
         changes, old_key = self._db.total_changes, self._key(id_)
         with self._db:
             yield before
-        if before is not None and self._db.total_changes > changes:
-            self.counts[before] -= 1
+        if self._db.total_changes > changes:
+            self.counts.subtract([before] if before else [])
             self.counts[to] += 1
             if key := old_key or self._key(id_):
                 self._ranks.count(key, -1 if old_key else 1)
@@ -199,7 +236,12 @@ class Store:
         db.execute("PRAGMA fullfsync = ON")  # which macOS needs for that to hold
         if version == 0:
             db.executescript(_SCHEMA)
-        ours = {"game": copy.game, "levels": copy.levels, **msgspec.to_builtins(copy.board)}
+        ours = {
+            "game": copy.game,
+            "levels": copy.levels,
+            "tick_rate": copy.tick_rate,
+            **msgspec.to_builtins(copy.board),
+        }
         ours = {key: ours[key] for key in _TERMS}
         if db.execute("SELECT 1 FROM runs").fetchone():
             theirs = json.loads(db.execute("SELECT terms FROM board").fetchone()[0])

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from protocol import checks
 from protocol.errors import BadInput
 from protocol.files import beside_caller, spelt_anyhow
+from protocol.long_work import begin_stage
 from protocol.sounds import Music
 from sim_proc.levels.bake import Baked, bake
 from sim_proc.levels.parts import Part, Unknown
@@ -64,6 +65,7 @@ class Level:
 
     @cached_property
     def _baked(self) -> Baked:
+        begin_stage("Building the level", 0.6)
         return bake(self._parts, self._step_height, self._next, self._folder)
 
     def _warnings(self) -> list[str]:
@@ -82,6 +84,7 @@ class Level:
 
 def read_level(path: Path, *parts: Part, kinds: Kinds = ()) -> Level:
     """Each reader is imported when it is needed, so that a game starts sooner."""
+    begin_stage(f"Reading {path.name}", 0.35)
     reading = Reading(spelt_anyhow(Path(), str(path)) or path, by_type(kinds))
     if (suffix := path.suffix.lower()) == ".map":
         from sim_proc.levels.quake import read_quake as read

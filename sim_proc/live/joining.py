@@ -5,8 +5,9 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from protocol.hud import Text
 from protocol.join_codes import JoinCode
-from protocol.looks import Text
+from protocol.messages import Offer
 from protocol.reports import Outcome, Ready, Seated
 from protocol.worker import Worker
 from sim_proc.asking import bot_input
@@ -41,10 +42,13 @@ class Joining:
         hello = Hello(PROTOCOL_VERSION, self._run.header, options.ticket, options.password, options.spectate)
         last_turn = None if options.seconds is None else self._run.ticks_in(options.seconds)
         self._client = Client(self._run, hello, time.monotonic(), last_turn)
-        self._player = Player(game._rules.layout, worker.incarnation, [NEXT_SEAT_KEY] * options.spectate)
+        self._player = Player(
+            game._rules.layout, worker.incarnation, {NEXT_SEAT_KEY: ""} if options.spectate else {}
+        )
         world = self._client.prediction.world
         self._presenter = Presenter(game, world, folder, worker.incarnation)
-        self._show = None if options.sim_only else Show(worker, self._presenter, self._player)
+        offer = Offer(self._player.labels, in_match=True)
+        self._show = None if options.sim_only else Show(worker, self._presenter, self._player, offer)
         self._metronome = self._show.metronome if self._show else Metronome(worker, world)
         self._smoother = Smoother()
         self._client.prediction.smoother = self._smoother if self._show else None
@@ -52,7 +56,9 @@ class Joining:
 
     def play(self) -> None:
         worker, client, show = self._worker, self._client, self._show
-        with show.running(self._staging()) if show else self._metronome.running(), ExitStack() as ending:
+        if show:
+            show.present(self._staging())
+        with (show or self._metronome).running(), ExitStack() as ending:
             ending.callback(self._part)
             client.call_now(time.monotonic())
             while client.active and not worker.stopping:

@@ -2,36 +2,34 @@
 
 from pathlib import Path
 
-from protocol.errors import BadInput
 from protocol.worker import Worker
-from sim_proc.game_loader import GameFile
+from sim_proc.live.bulletins import Bulletins
+from sim_proc.live.editions import load_edition
 from sim_proc.live.playing import Playing
 
 
 def main(worker: Worker) -> None:
-    options = worker.options
+    """Each driver but the usual one is imported when it is needed, so that a game starts sooner."""
+    options, bulletins = worker.options, Bulletins(worker)
     if options.viewing:
-        from sim_proc.viewer import viewer  # a game starts sooner without the model reader
+        from sim_proc.viewer import viewer
 
         path = Path(options.subject)
         Playing(worker, viewer(path), None, path.absolute().parent).play()
-        return
-    source = GameFile(options.subject)
-    worker.game_files = source.files
-    with source.blamed():
-        game = source.load()
-        if options.bot and game.bot is None:
-            raise BadInput(
-                f"{source.path}: the game has no bot, which --bot and playing with no display need"
-            )
-        level = game._read_level(options.level)
-        if options.code is not None:
-            from sim_proc.live.joining import Joining
+    elif options.watch:
+        from sim_proc.live.watching import play_watching
 
-            Joining(worker, game, level, source.path.parent).play()
-        elif options.replay is None:
-            Playing(worker, game, level, source.path.parent).play()
-        else:
-            from sim_proc.live.replaying import Replaying
+        play_watching(worker, bulletins)
+    else:
+        source, game, level = load_edition(worker)
+        with source.blamed():
+            if options.code is not None:
+                from sim_proc.live.joining import Joining
 
-            Replaying(worker, game, level, source).play()
+                Joining(worker, game, level, source.path.parent).play()
+            elif options.replay is not None:
+                from sim_proc.live.replaying import Replaying
+
+                Replaying(worker, game, level, source).play()
+            else:
+                Playing(worker, game, level, source.path.parent).play()

@@ -1,22 +1,26 @@
 """Turns the renderer's intents into one seat's input, a tick at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping
 from math import cos, sin
 from typing import Any
 
 from msgspec.structs import replace
 
-from protocol.messages import Intent, LookOrder
+from protocol.messages import Choose, Intent, Load, LookOrder, Pause, Restart, Save
 from protocol.vectors import Vec2
-from sim_proc.step.inputs import Aim, Button, ButtonAction, Layout, StickAction
+from sim_proc.step.inputs import Aim, Button, ButtonAction, ChoiceAction, Layout, StickAction
 from sim_proc.store.store import Words
 
 MAX_WAITING_PRESSES = 4  # of one control; they are handed out one a tick
 
 
 class Player:
-    def __init__(self, layout: Layout, incarnation: int, hotkeys: Sequence[str] = ()) -> None:
-        """`hotkeys` are the driver's own keys, which never reach the step."""
+    def __init__(self, layout: Layout, incarnation: int, hotkeys: Mapping[str, str] = {}) -> None:
+        """`hotkeys` are the driver's own keys, which never reach the step, each with its label."""
+        self.labels = [*layout.labels, *hotkeys.values()]
+        self.orders: deque[Save | Load | Restart] = deque(maxlen=MAX_WAITING_PRESSES)  # from the menus
+        self._choices: deque[int] = deque(maxlen=MAX_WAITING_PRESSES)
         self.controls = [*layout.controls, *((key,) for key in hotkeys)]
         self.paused = False
         self.commanded = (0, 0)
@@ -35,7 +39,9 @@ class Player:
 
     def receive(self, intent: Intent) -> None:
         if len(intent.held) != len(self.controls):  # the game was edited before this process began
-            intent = replace(intent, held=[False] * len(self.controls), presses=[0] * len(self.controls))
+            intent = replace(
+                intent, held=[False] * len(self.controls), presses=[0] * len(self.controls), tilts={}
+            )
         if intent.incarnation != self.commanded[0]:
             self.commanded, self._used = (intent.incarnation, 0), [0] * len(self._used)
         self._intent = intent
@@ -45,7 +51,13 @@ class Player:
         for command in intent.commands:
             if command.number > self.commanded[1]:
                 self.commanded = intent.incarnation, command.number
-                self.paused = command.action.paused
+                match command.action:
+                    case Pause(paused):
+                        self.paused = paused
+                    case Choose(value):
+                        self._choices.append(value)
+                    case order:
+                        self.orders.append(order)
 
     def forget_presses(self) -> None:
         if self._intent is not None:
@@ -54,7 +66,7 @@ class Player:
     def let_go(self, *, pause: bool) -> None:
         """The renderer is gone, and with it the keyboard."""
         if self._intent is not None:
-            self._intent = replace(self._intent, held=[False] * len(self.controls))
+            self._intent = replace(self._intent, held=[False] * len(self.controls), tilts={})
         self.paused |= pause
 
     def take_hotkeys(self) -> list[str]:
@@ -84,18 +96,24 @@ class Player:
 
     def take_input(self, order: LookOrder) -> Words:
         look, buttons = self.look(order), enumerate(self._take_buttons())
-        self._fresh = set()
+        self._fresh, chosen = set(), self._choices.popleft() if self._choices else 0
         values: dict[str, Any] = {}
         for name, action in self._layout.actions.items():
             if isinstance(action, ButtonAction):
                 values[name] = self._unless_ignored(*next(buttons))
             elif isinstance(action, StickAction):
-                up, left, down, right = (bool(next(buttons)[1]) for _ in action.controls)
+                up, left, down, right = (self._push(*next(buttons)) for _ in action.controls)
                 push = Vec2(right - left, up - down)
                 values[name] = _from_camera(push, look.yaw) if action.follows_camera else push
+            elif isinstance(action, ChoiceAction):
+                values[name] = chosen
             else:
                 values[name] = look
         return self._layout.encode(self._layout.kind._of(values))
+
+    def _push(self, control: int, button: Button) -> float:
+        assert self._intent is not None
+        return self._intent.tilts.get(control, float(bool(button)))
 
     def _unless_ignored(self, control: int, button: Button) -> Button:
         if button.pressed:

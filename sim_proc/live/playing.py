@@ -4,8 +4,9 @@ from math import inf
 from pathlib import Path
 
 from protocol.errors import BadInput
+from protocol.hud import Text
 from protocol.long_work import may_take_long
-from protocol.looks import Text
+from protocol.messages import Load, Offer, Restart, Save
 from protocol.reports import Ready
 from protocol.worker import Worker
 from sim_proc.asking import bot_inputs
@@ -15,6 +16,7 @@ from sim_proc.live.journal import Journal
 from sim_proc.live.player import Player
 from sim_proc.live.show import Show
 from sim_proc.live.submission import Submission
+from sim_proc.maths.rng import mix
 from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.recording import Recording
 from sim_proc.run import Run
@@ -23,6 +25,7 @@ from sim_proc.saves.format import read_save
 from sim_proc.saves.resuming import resume
 from sim_proc.sim import step_unseen
 from sim_proc.step.inputs import Aim
+from sim_proc.store.copies import copy_of
 from sim_proc.store.store import Words
 
 SEAT = 0
@@ -34,19 +37,28 @@ VERDICT_WAIT, HURRIED_WAIT = 30.0, 3.0  # seconds for a leaderboard, at the end 
 
 
 class Playing:
-    def __init__(self, worker: Worker, game: Game, level: Level | None, folder: Path) -> None:
+    def __init__(
+        self, worker: Worker, game: Game, level: Level | None, folder: Path, edited: Run | None = None
+    ) -> None:
+        """An `edited` run is one that is under way."""
+        self._edited = edited is not None
         self._worker, self._journal = worker, Journal(worker, game._seed(worker.options))
-        self._run = run = Run(game, self._journal.seed, level)
+        self._run = run = edited or Run(game, self._journal.seed, level)
         self._options = options = worker.options
         self._steps = 0
         self._ready = False
+        self.relieved = False  # by a driver for an edited game
         self._most_steps = inf if options.seconds is None else run.ticks_in(options.seconds)
-        keys = [SAVE_KEY, LOAD_KEY] * run.game._quicksave + [REWIND_KEY] * run.game._rewind
+        keys = [(SAVE_KEY, "quick save"), (LOAD_KEY, "quick load")] * game._quicksave
+        keys += [(REWIND_KEY, "rewind time")] * game._rewind
         run.expects_rewinds = run.game._rewind
         bound = {name for control in run.rules.layout.controls for name in control}
-        self._player = Player(run.rules.layout, worker.incarnation, [key for key in keys if key not in bound])
+        self._player = Player(
+            run.rules.layout, worker.incarnation, {key: label for key, label in keys if key not in bound}
+        )
         self._presenter = Presenter(run.game, run.world, folder, worker.incarnation)
-        self._show = Show(worker, self._presenter, self._player)
+        offer = Offer(self._player.labels, saves=game._quicksave, loads=not options.viewing)
+        self._show = Show(worker, self._presenter, self._player, offer)
         self._saves = SaveFolder(run.game.name, by_bot=options.bot)
         self._recording = Recording(run, options.record, worker.notice)
         self._note, self._note_until = "", 0.0
@@ -56,7 +68,9 @@ class Playing:
 
     def play(self) -> None:
         worker, run, show = self._worker, self._run, self._show
-        if self._journal.found is not None:
+        if self._edited:
+            self._presenter.cut(show.inherited_look)
+        elif self._journal.found is not None:
             self._recover(self._journal.found.steps)
         elif self._options.load is not None:
             self._load(self._saves.find(self._options.load))
@@ -64,14 +78,18 @@ class Playing:
             self._keep_journal()
             run.before_change = self._journal.write_tail
             run.take(SEAT)
-            with show.running(self._staging()):
+            if not self._edited:  # or else it waits for `_advance`, where a fault in `view` is survived
+                show.present(self._staging())
+            with show.running():
                 run.before_change = self._before_change  # loading is over
-                if self._journal.found is not None and (run.over or self._player.paused):
+                if self._player.paused or (run.over and self._journal.found is not None):
                     self._report_ready()
-                while not (worker.stopping or self._steps == self._most_steps):
+                while not (worker.stopping or self._steps == self._most_steps or self.relieved):
                     if run.over and not show.watched:
                         break
                     self._advance(show.next_due())
+        if self.relieved:
+            return
         self._tell_of_saves()
         worker.report(run.outcome())
         if run.over:
@@ -82,6 +100,8 @@ class Playing:
         run, player = self._run, self._player
         for key in player.take_hotkeys():
             self._obey(key)
+        while player.orders:
+            self._carry_out(player.orders.popleft())
         if player.holds(REWIND_KEY):
             self._rewind(due * REWIND_SPEED)
         elif not player.paused:
@@ -143,20 +163,38 @@ class Playing:
         self._presenter.collect(self._show.now, heard=False)
 
     def _obey(self, key: str) -> None:
-        if key == SAVE_KEY and self._run.over:
-            self._say("The game is over, so it was not saved")
-        elif key == SAVE_KEY:
-            self._saves.write(self._run, QUICK, self._show.look)
-        elif key == LOAD_KEY:
-            self._quickload()
+        if key != REWIND_KEY:
+            self._carry_out(Save(QUICK) if key == SAVE_KEY else Load(QUICK))
         elif not self._player.holds(REWIND_KEY):  # a tap that fell between two ticks
             self._rewind(REWIND_SPEED)
 
-    def _quickload(self) -> None:
+    def _carry_out(self, order: Save | Load | Restart) -> None:
+        match order:
+            case Save() if self._run.over:
+                self._say("The game is over, so it was not saved")
+            case Save(name):
+                self._saves.write(self._run, name, self._show.look)
+            case Load(name):
+                self._load_own(name)
+            case Restart():
+                self._restart()
+
+    @may_take_long
+    def _restart(self) -> None:
+        run, chosen = self._run, self._options.seed_given or self._run.game._board.seed is not None
+        fresh = Run(run.game, run.header.seed if chosen else mix(run.recorder.header.seed, 1), run.level)
+        if run.store.tick:
+            self._recording.set_aside(run.tape())
+        run.jump(copy_of(fresh.store), fresh.recorder)
+        self._cut()
+        self._presenter.rig.cut(None)
+        self._presenter.rig.start_afresh()
+
+    def _load_own(self, name: str) -> None:
         self._saves.wait()
         self._tell_of_saves()
-        if not (path := self._saves.place_for(QUICK)).exists():
-            self._say(f"Nothing to load: {SAVE_KEY.upper()} saves")
+        if not (path := self._saves.place_for(name)).exists():
+            self._say("Nothing to load")
             return
         try:
             self._load(path)
@@ -219,5 +257,7 @@ class Playing:
 
     def _staging(self) -> Staging:
         notes = [Text(self._note, "top_right", size=22)] * (self._show.now < self._note_until)
+        if self._run.over and self._show.watched:
+            notes.append(Text("Esc: menu", "bottom", size=20))
         halted = self._player.paused or self._player.holds(REWIND_KEY)
         return Staging(steered=self._options.bot, paused=halted, notes=notes)

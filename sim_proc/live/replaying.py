@@ -4,7 +4,8 @@ import time
 from string import digits
 
 from protocol.errors import BadInput
-from protocol.looks import Text
+from protocol.hud import Text
+from protocol.messages import Offer
 from protocol.reports import Outcome, Ready
 from protocol.worker import Worker
 from sim_proc.game import Game
@@ -29,9 +30,9 @@ class Replaying:
         self._worker, self._source, self._name = worker, source, worker.options.replay
         self._replay = Replay(game, self._name, level=level)
         self._world = world = self._replay.world
-        self._player = Player(game._rules.layout, worker.incarnation, KEYS)
+        self._player = Player(game._rules.layout, worker.incarnation, dict.fromkeys(KEYS, ""))
         self._presenter = Presenter(game, world, source.path.parent, worker.incarnation)
-        self._show = Show(worker, self._presenter, self._player)
+        self._show = Show(worker, self._presenter, self._player, Offer())
         self._speed = 1.0
         self._owed = 0.0  # ticks
         self._stopped = False
@@ -46,7 +47,8 @@ class Replaying:
         worker, replay, show = self._worker, self._replay, self._show
         if worker.options.headless and not worker.options.record_audio and self._sought is None:
             self._sought = self._last_tick - self._ticks_in(LEAD_IN)
-        with show.running(self._staging()):
+        show.present(self._staging())
+        with show.running():
             worker.report(Ready())
             while not worker.stopping and (show.watched or self._world.tick < self._last_tick):
                 self._advance(show.next_due())

@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import inf
 
 from protocol import channels
-from protocol.messages import Soundscape
+from protocol.messages import Offer, Soundscape
 from protocol.worker import Worker
 from sim_proc.live.metronome import Metronome
 from sim_proc.live.player import Player
@@ -20,11 +20,12 @@ SHORTEST_FAREWELL = 0.25  # for a mixer that is not there
 
 
 class Show:
-    def __init__(self, worker: Worker, presenter: Presenter, player: Player) -> None:
+    def __init__(self, worker: Worker, presenter: Presenter, player: Player, offer: Offer) -> None:
         options = worker.options
         # A person looks at the ending until they close the window.
         self.watched = options.by_hand and options.seconds is None
         self._worker, self._presenter, self._player = worker, presenter, player
+        self._offer = offer
         self._intents, self._voices = worker.reader(channels.INTENT), worker.reader(channels.VOICES)
         self._frames, self._sounds = worker.writer(channels.FRAME), worker.writer(channels.SOUND)
         self._manifests, self._manifested = worker.writer(channels.MANIFEST), 0
@@ -45,10 +46,9 @@ class Show:
         return self._player.look(self._presenter.rig.order)
 
     @contextmanager
-    def running(self, staging: Staging) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         """The clock starts at the first picture: loading time is not game time."""
         worker = self._worker
-        self.present(staging)
         while not (worker.stopping or self._player.present):
             time.sleep(0.002)
             self._listen()
@@ -68,7 +68,7 @@ class Show:
         )
         if presenter.serial != self._manifested:
             self._manifested = presenter.serial
-            self._manifests.write(presenter.manifest(player.controls))
+            self._manifests.write(presenter.manifest(player.controls, self._offer))
             for warning in presenter.level._warnings():
                 self._worker.notice(warning)
         self._frames.write(frame)
@@ -87,6 +87,7 @@ class Show:
         self._listen()
         if intent := self._intents.latest:
             self._player.forget_presses()
+            self._player.orders.clear()  # they may have been carried out
             self.inherited_look = Aim(intent.yaw, intent.pitch)
 
     def _listen(self) -> None:

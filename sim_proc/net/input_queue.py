@@ -15,7 +15,7 @@ class InputQueue:
         self._waiting: dict[int, Words] = {}
         self._last, self._last_turn = layout.neutral, -1
         self._fresh_on = 0  # the turn on which the last became so
-        self._owed: set[int] = set()  # presses that came late, and happen on the next turn
+        self._owed: dict[int, int] = {}  # presses that came late, and happen on the next turn
 
     def offer(self, first_turn: int, inputs: Sequence[Words], next_turn: int) -> None:
         for turn, words in enumerate(inputs, first_turn):
@@ -34,5 +34,5 @@ class InputQueue:
                 self._last = self._layout.neutral
             words = self._layout.repeated(self._last)
         if self._owed:
-            words, self._owed = self._layout.with_presses(words, self._owed), set()
+            words, self._owed = self._layout.with_presses(words, self._owed), {}
         return words

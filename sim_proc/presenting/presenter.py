@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from protocol.controls import Control
 from protocol.effects import Effect
-from protocol.looks import Text
-from protocol.messages import Frame, Manifest, Soundscape, Stamp
+from protocol.hud import Text
+from protocol.messages import Frame, Manifest, Offer, Soundscape, Stamp
 from protocol.sounds import Listener, Sound
 from protocol.vectors import Vec3
 from sim_proc.asking import ask, mistake_of
@@ -27,6 +27,7 @@ from sim_proc.step.inputs import Aim
 from sim_proc.step.world import ReadWorld
 
 NOTE_TIME = 3.0  # seconds for which a mechanism's message is shown
+_NO_OFFER = Offer()
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,10 +60,10 @@ class Presenter:
         self._pivot = Vec3()
         self._shown_tick = 0
 
-    def manifest(self, controls: list[Control]) -> Manifest:
+    def manifest(self, controls: list[Control], offer: Offer = _NO_OFFER) -> Manifest:
         game, level = self._game, self.level
         seen = level._baked.scenery, looks_of(game, level), acoustics_of(game, level), declared(game, Effect)
-        return Manifest(self._incarnation, self.serial, game.name, str(self._folder), controls, *seen)
+        return Manifest(self._incarnation, self.serial, game.name, str(self._folder), controls, *seen, offer)
 
     def collect(self, now: float, *, heard: bool = True) -> None:
         """Take the signals of the tick just run. Call it for every tick, shown or not."""

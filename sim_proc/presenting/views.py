@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import get_args
 
 from protocol import checks
 from protocol.controls import MAX_PITCH
-from protocol.looks import Sky, Sun, Text
+from protocol.hud import MAX_WIDGETS, Widget, everything_in
+from protocol.looks import Sky, Sun
 from protocol.sounds import LOUDEST_GAIN, Listener, Music
 from protocol.vectors import Vec3
 from protocol.volumes import MAX_BUSES
 from sim_proc.step.entities import Entity
-
-MAX_TEXTS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ class View:
     """With no camera, the whole level is shown."""
 
     camera: Follow | FirstPerson | None = None
-    hud: Sequence[Text] = ()
+    hud: Sequence[Widget] = ()
     _: KW_ONLY
     sun: Sun | None = None  # these two in place of the level's
     sky: Sky | None = None
@@ -74,10 +74,10 @@ class View:
 
     def __post_init__(self) -> None:
         checks.instance(self.camera, "View.camera", Follow, FirstPerson, type(None))
-        if len(checks.instance(self.hud, "View.hud", list, tuple)) > MAX_TEXTS:
-            raise ValueError(f"View.hud: has {len(self.hud)} texts; the limit is {MAX_TEXTS}")
-        for text in self.hud:
-            checks.instance(text, "View.hud", Text)
+        for count, widget in enumerate(everything_in(checks.instance(self.hud, "View.hud", list, tuple))):
+            checks.instance(widget, "View.hud", *get_args(Widget))
+            if count == MAX_WIDGETS:
+                raise ValueError(f"View.hud: has more than {MAX_WIDGETS} widgets, which is the limit")
         checks.instance(self.sun, "View.sun", Sun, type(None))
         checks.instance(self.sky, "View.sky", Sky, type(None))
         checks.instance(self.music, "View.music", Music, type(None))

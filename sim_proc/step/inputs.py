@@ -5,7 +5,8 @@ from math import pi, sqrt
 from typing import Any, ClassVar, Literal, NamedTuple, Self, cast, dataclass_transform
 
 from protocol import checks
-from protocol.controls import BUTTONS, KEY_CLUSTERS, MAX_PITCH, STICKS, Control
+from protocol.controls import BUTTONS, CLUSTERS, MAX_PITCH, STICKS, WAYS, Control
+from protocol.hud import MAX_CHOICE
 from protocol.vectors import Vec2, Vec3
 from sim_proc.maths.functions import facing
 from sim_proc.store.store import Words
@@ -58,7 +59,7 @@ class StickAction(Action):
     width, neutral = 2, Vec2(0.0, 0.0)
 
     def __init__(self, bindings: tuple[str, ...], follows_camera: bool) -> None:
-        clusters = [KEY_CLUSTERS[name] for name in bindings if name in KEY_CLUSTERS]
+        clusters = [CLUSTERS[name] for name in bindings]
         self.controls = tuple(tuple(cluster[way] for cluster in clusters) for way in range(4))
         self.follows_camera = follows_camera
 
@@ -104,6 +105,16 @@ class AimAction(Action):
         return Aim(words[0] * radians, min(max(words[1] * radians, -MAX_PITCH), MAX_PITCH))
 
 
+class ChoiceAction(Action):
+    width, neutral = 1, 0
+
+    def encode(self, value: Any, what: str) -> Words:
+        return (checks.whole(value, what, 0, MAX_CHOICE),)
+
+    def decode(self, words: Words) -> int:
+        return max(0, words[0])
+
+
 def _pair(value: Any, what: str, expected: str) -> tuple[float, float]:
     try:
         first, second = value
@@ -128,9 +139,14 @@ def aim() -> Aim:
     return cast(Aim, AimAction())
 
 
+def choice() -> int:
+    """For one tick, the value of the `tc.Choice` that the player has picked; otherwise 0."""
+    return cast(int, ChoiceAction())
+
+
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Input:
-    """One seat's input for one tick. A subclass declares each field with `stick`, `button` or `aim`."""
+    """One seat's input for one tick. Each field of a subclass is a `stick`, `button`, `aim` or `choice`."""
 
     _actions: ClassVar[dict[str, Action]] = {}
 
@@ -138,7 +154,9 @@ class Input:
         declared = {name: value for name, value in vars(cls).items() if isinstance(value, Action)}
         for name in cls.__annotations__.keys() - declared.keys():
             if "ClassVar" not in str(cls.__annotations__[name]):
-                raise TypeError(f"{cls.__name__}.{name}: set it to tc.stick(...), tc.button(...) or tc.aim()")
+                raise TypeError(
+                    f"{cls.__name__}.{name}: set it to tc.stick(...), tc.button(...), tc.aim() or tc.choice()"
+                )
         cls._actions = {**cls._actions, **declared}
         if len(cls._actions) > MAX_ACTIONS:
             raise TypeError(f"{cls.__name__}: has {len(cls._actions)} fields; the limit is {MAX_ACTIONS}")
@@ -181,6 +199,16 @@ class Layout:
             self._spans.append((name, action, slice(width, width := width + action.width)))
         self.neutral: Words = (0,) * width
         self.controls = [control for action in self.actions.values() for control in action.controls]
+        self.labels = [
+            label.replace("_", " ")
+            for name, action in self.actions.items()
+            for label in (
+                [f"{name} {way}" for way in WAYS]
+                if isinstance(action, StickAction)
+                else [name][: len(action.controls)]
+            )
+        ]
+        self._choices = [span.start for _, action, span in self._spans if isinstance(action, ChoiceAction)]
         self.aim = next((name for name, action, _ in self._spans if isinstance(action, AimAction)), None)
         self._buttons = [span.start for _, action, span in self._spans if isinstance(action, ButtonAction)]
 
@@ -216,20 +244,18 @@ class Layout:
         again = list(words)
         for at in self._buttons:
             again[at] &= HELD
+        for at in self._choices:
+            again[at] = 0
         return tuple(again)
 
-    def presses(self, words: Words, before: Words) -> set[int]:
-        """Where the buttons lie that go down."""
+    def presses(self, words: Words, before: Words) -> dict[int, int]:
+        """By their place: the buttons that go down, and the choices that are made."""
         edged = self.with_edges(words, before)
-        return {at for at in self._buttons if edged[at] & PRESSED}
+        pressed = {at: PRESSED for at in self._buttons if edged[at] & PRESSED}
+        return pressed | {at: words[at] for at in self._choices if words[at]}
 
-    def with_presses(self, words: Words, presses: set[int]) -> Words:
-        return tuple(word | PRESSED * (at in presses) for at, word in enumerate(words))
-
-    def plain(self, words: Words, before: Words) -> Words:
-        """One spelling for all words that feel alike to a game. It marks a press only if no hold shows it."""
-        plain = list(self.encode(self.decode(words)))
-        for at in self._buttons:
-            if plain[at] & HELD > before[at] & HELD:
-                plain[at] = HELD
-        return tuple(plain)
+    def with_presses(self, words: Words, presses: dict[int, int]) -> Words:
+        return tuple(
+            (word or presses.get(at, 0)) if at in self._choices else word | presses.get(at, 0)
+            for at, word in enumerate(words)
+        )

@@ -6,7 +6,7 @@ from itertools import count
 from sim_proc.asking import bot_inputs
 from sim_proc.checking.running.rehearsal import Move, Rehearsal
 from sim_proc.maths.rng import Rng
-from sim_proc.step.inputs import Action, ButtonAction, StickAction
+from sim_proc.step.inputs import Action, ButtonAction, ChoiceAction, StickAction
 from sim_proc.store.store import Words
 from sim_proc.tapes.reader import TapeReader
 from sim_proc.tapes.records import Join, Leave
@@ -43,6 +43,8 @@ def by_tape(reader: TapeReader) -> Iterator[Move]:
 def _anything(action: Action, dice: Rng) -> Words:
     if isinstance(action, ButtonAction):
         return (dice.integer(0, 2),)
+    if isinstance(action, ChoiceAction):
+        return (dice.integer(0, 9),)
     if isinstance(action, StickAction):
         return dice.integer(-1, 2) * 127, dice.integer(-1, 2) * 127
     return dice.integer(-32768, 32768), dice.integer(-8000, 8000)

@@ -1,14 +1,17 @@
+import io
 import os
 import signal
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack, structs
 
 import tercet as tc
 from runtime.judging.messages import Brief, Job, Unfit
 from runtime.judging.panel import Panel
 from sim_proc.tapes.records import Checkpoint
+from sim_proc.vetting import VettedReader
 from tests.runtime.service import dash, forgeries
 from tests.runtime.service.forgeries import GAME, played, pressing, rewritten, with_inputs
 
@@ -33,7 +36,7 @@ def rule(judges, tape):
     [
         ("hoard", "stopped", "its replay took over 400 MiB of memory, which is the limit"),
         ("vanish", "stopped", "its replay ended with code 7"),
-        ("fail", "rejected", "the game failed on tick 0: AssertionError: "),
+        ("fail", "rejected", "the game failed on tick 0: AssertionError"),
     ],
 )
 def test_a_run_that_brings_its_judge_down_costs_only_itself(judges, button, status, reason):
@@ -119,3 +122,38 @@ def test_a_boards_seed_is_the_default_and_a_wrong_board_is_refused():
     for wrong in {"best": "most"}, {"seats": 2}, {"url": "example.org"}, {"by": 3}:
         with pytest.raises((TypeError, ValueError), match=r"[Bb]oard"):
             tc.Game("Wrong", board=tc.Board(**wrong))
+
+
+def test_runs_are_the_same_exactly_when_the_game_feels_the_same_presses():
+    def identity(*words):
+        sim = tc.Sim(dash.game)
+        for word in words:
+            sim._run.recorder.add_tick({0: (0, 0, 0, 0, 0, 0, word)})
+        reader = VettedReader(io.BytesIO(bytes(sim.tape)), "it", dash.board, dash.game._rules.layout)
+        list(reader.events())
+        return reader.identity
+
+    assert identity(0, 1, 3) == identity(0, 3, 3) and identity(1, 1, 1) == identity(3, 1, 1)
+    assert identity(1, 1, 1, 1) != identity(3, 3, 3, 3)
+
+
+def test_a_copy_whose_data_differs_is_told_apart(tmp_path):
+    (game := tmp_path / "dash.py").write_text(
+        Path(GAME).read_text() + "Path(__file__).with_name('goal.txt').read_text()"
+    )
+    copies = []
+    for goal in b"20\n", b"20\r\n", b"25\n":
+        (tmp_path / "goal.txt").write_bytes(goal)
+        with panel(game=str(game), whole=True) as judges:
+            copies.append(judges.copy())
+    assert [copies[0].difference(copy) for copy in copies[1:]] == [None, "data"]
+
+
+def test_a_header_cannot_smuggle_a_file(judges):
+    tape, header = bytes(played(1).tape), played(1)._run.header
+    padded = tape.replace(
+        msgpack.encode(header), msgpack.encode({**structs.asdict(header), "pad": bytes(5000)})
+    )
+    assert (
+        tc.verify(dash.game, tc.Tape(padded)).ok and "larger than 4,096 bytes" in rule(judges, padded).reason
+    )

@@ -54,7 +54,7 @@ def test_the_frozen_database_opens_whole(tmp_path):
             ("player 1", 7.5),
             ("player 0", 5),
         ]
-        assert store.tape(id_of(b"tape 1")) == b"tape 1" and store.queued() == [id_of(b"waiting")]
+        assert store.tape(id_of(b"tape 1")) == b"tape 1" and store.queued() == [("a tag", id_of(b"waiting"))]
         assert store.entry(id_of(b"astray")).tick == 30
 
 
@@ -110,3 +110,22 @@ def test_ranks_stay_true_through_ties_removals_and_a_restart(tmp_path, monkeypat
         store.close()
         store = Store(tmp_path / "db", COPY)
     store.close()
+
+
+def test_a_run_that_failed_is_judged_again_only_by_a_changed_game(tmp_path):
+    for copy, again in (COPY, True), (COPY, False), (replace(COPY, source=7), True):
+        with closing(Store(tmp_path / "db", copy)) as store:
+            assert store.add(b"honest", "someone") == again
+            store.settle(id_of(b"honest"), Ruling("diverged", tick=30))
+            assert +store.counts == {"diverged": 1} and store.tape(id_of(b"honest")) == b"honest"
+
+
+def test_tapes_that_are_not_ranked_have_a_budget_and_a_removed_one_goes(tmp_path, monkeypatch):
+    monkeypatch.setattr("runtime.service.store.UNRANKED_BUDGET", 350)
+    with closing(filled(tmp_path / "db", [5, 6])) as store:
+        for tape in (tapes := [bytes([number]) * 100 for number in range(5)]):
+            store.add(tape, "someone")
+            store.settle(id_of(tape), Ruling("rejected"))
+        store.remove(id_of(b"tape 1"))
+        kept = [store.tape(id_of(tape)) is not None for tape in (b"tape 0", b"tape 1", *tapes)]
+        assert kept == [True, False, False, False, True, True, True]

@@ -1,0 +1,74 @@
+"""A player's settings for one game, as JSON. Keys that this version does not know are kept."""
+
+import json
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from protocol.controls import BUTTONS
+from protocol.errors import BadInput
+from protocol.files import MIB, game_folder, naming, read_text, replacing
+from protocol.loose_json import parsed
+
+SETTINGS_VERSION = 1
+Side = Annotated[int, Meta(ge=1, le=8192)]
+
+
+class Settings(Struct, frozen=True):
+    fullscreen: bool = False
+    size: tuple[Side, Side] = (1280, 720)
+    quality: Literal["auto", "low", "medium", "high"] = "auto"
+    field_of_view: Annotated[float, Meta(ge=0.7, le=1.4)] = 1.0  # these three as shares of the game's own
+    sensitivity: Annotated[float, Meta(ge=0.1, le=4)] = 1.0
+    shake: Annotated[float, Meta(ge=0, le=2)] = 1.0
+    invert_look: bool = False
+    dead_zone: Annotated[float, Meta(ge=0, le=0.6)] = 0.2
+    rumble: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    sound_device: Annotated[str, Meta(max_length=1024)] = ""
+    bindings: dict[str, Annotated[tuple[str, ...], Meta(max_length=16)]] = {}  # by a control's label
+
+
+class FromNewerVersion(BadInput):
+    pass
+
+
+def settings_file(game_name: str) -> Path:
+    return game_folder("settings", game_name) / "settings.json"
+
+
+def read_settings(path: Path) -> tuple[Settings, dict[str, Any]]:
+    """And all that the file holds."""
+    try:
+        if not isinstance(written := parsed(read_text(path, MIB)) or {}, dict):
+            raise ValueError('expected settings, as in {"quality": "low"}')
+        if (version := msgspec.convert(written.get("version", SETTINGS_VERSION), int)) > SETTINGS_VERSION:
+            raise FromNewerVersion(
+                f"{path}: is of version {version}, and this Tercet reads up to {SETTINGS_VERSION}"
+            )
+        settings = msgspec.convert(written, Settings)
+        for label, names in settings.bindings.items():
+            for name in set(names) - set(BUTTONS):
+                raise ValueError(f"bindings: {label}: there is no key or button called {name!r}")
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{path}: line {error.lineno}, column {error.colno}: {error.msg.lower()}") from None
+    except BadInput:
+        raise
+    except ValueError as error:
+        raise BadInput(f"{path}: {str(error)[:300]}") from None
+    return settings, written
+
+
+def write_settings(path: Path, written: dict[str, Any]) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(
+            json.dumps({**written, "version": SETTINGS_VERSION}, indent=2) + "\n", encoding="utf-8"
+        )
+
+
+def set_aside(path: Path) -> Path:
+    places = (path.with_suffix(f".damaged-{number}{path.suffix}") for number in count(1))
+    with naming(path, "be set aside"):
+        return path.rename(next(place for place in places if not place.exists()))

@@ -1,0 +1,67 @@
+"""All that a player meets beside the game: the settings, the menus, and the news of loading and of errors."""
+
+from collections.abc import Callable
+from typing import Any
+
+from protocol.hud import Bar, Panel, Text, Widget
+from protocol.messages import Bulletin, Manifest
+from protocol.reports import Options
+from render_proc.bindings import bound
+from render_proc.hands import Hands
+from render_proc.intents import Intents
+from render_proc.menus.pages import Pages
+from render_proc.menus.preferences import Preferences
+from render_proc.menus.settings_pages import SettingsPages
+from render_proc.menus.sound_devices import SoundDevices
+from render_proc.passes import Over
+
+MOST_LINES = 16  # of an error
+
+
+class Front:
+    def __init__(
+        self, options: Options, intents: Intents, warn: Callable[[str], None], *, successor: bool
+    ) -> None:
+        self.hands = Hands(intents)
+        self._options, self._intents, self._warn, self._successor = options, intents, warn, successor
+        given = {
+            "size": options.size,
+            "quality": options.quality,
+            "shake": options.shake,
+            "sound_device": options.audio_device,
+        }
+        self._flags: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        self._flags |= {"fullscreen": False} if options.size else {}
+        self.preferences = Preferences(None, self._flags, warn)
+        self._devices = SoundDevices()
+        self._manifest: Manifest | None = None
+
+    def load(self, manifest: Manifest, screen: tuple[int, int]) -> None:
+        options, hands, first = self._options, self.hands, self._manifest is None
+        if not options.headless and (self._manifest is None or self._manifest.title != manifest.title):
+            self.preferences = Preferences(manifest.title, self._flags, self._warn)
+        self._manifest = manifest
+        settings = SettingsPages(hands.menus, self.preferences, manifest, self._devices, screen)
+        pages = Pages(hands.menus, settings, manifest, self._intents.command, hands.quit)
+        hands.pause_page = pages.pause
+        self.bind()
+        if first and options.by_hand and self._successor:
+            hands.open(pages.pause)
+        elif first and options.shows_title:
+            hands.open(pages.title)
+
+    def bind(self) -> None:
+        if self._manifest is not None:
+            self._intents.controls = bound(self._manifest, self.preferences.settings.bindings)
+
+    def over(self, now: float, loading: Bulletin | None, problem: str) -> Over:
+        notes = loading_screen(loading.doing, loading.share) if loading else []
+        if problem:
+            lines = "\n".join(problem.splitlines()[-MOST_LINES:])[-1900:]
+            notes.append(Panel([Text(lines, size=18, width=1100)], "bottom", color="#5c1410", opacity=0.92))
+        menus = self.hands.menus
+        return Over(menus.widgets(now), self.hands.focus, notes, shows_hud=not menus.over_title)
+
+
+def loading_screen(doing: str, share: float) -> list[Widget]:
+    return [Panel([Text(doing[:100], "top", 24), Bar(share, "top", (440, 12))], padding=24, gap=14)]

@@ -1,0 +1,117 @@
+"""Gamepads, through SDL. They may come and go at any time, and all of them are the one player's."""
+
+import ctypes
+import importlib
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from math import hypot
+from typing import Any
+
+from protocol.controls import WAYS
+
+# In SDL's order.
+_BUTTONS = (
+    *("pad_south", "pad_east", "pad_west", "pad_north", "pad_back", None, "pad_start"),
+    *("left_stick_click", "right_stick_click", "left_shoulder", "right_shoulder"),
+    *("pad_up", "pad_down", "pad_left", "pad_right"),
+)
+_STICKS, _TRIGGERS = {"left_stick": (0, 1), "right_stick": (2, 3)}, {"left_trigger": 4, "right_trigger": 5}
+FULL = 32767
+DOWN_AT, UP_AT = 0.55, 0.4  # of a trigger or a stick, when it serves as a button
+RUMBLE_TIME = 220  # milliseconds
+
+
+def import_sdl() -> Any:
+    """It takes a while, so a thread may call it first. Raises ImportError or OSError."""
+    # Or SDL would swallow SIGTERM, and ignore every pad for want of a window of its own.
+    for hint in "SDL_NO_SIGNAL_HANDLERS", "SDL_JOYSTICK_THREAD", "SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS":
+        os.environ.setdefault(hint, "1")
+    warnings.filterwarnings("ignore", "Using SDL2 binaries")
+    return importlib.import_module("sdl2")
+
+
+class Gamepads:
+    def __init__(self) -> None:
+        self.dead_zone = 0.2
+        self.tilts: dict[str, float] = {}  # from 0 to 1, by names such as left_stick_up
+        self._sdl = sdl = import_sdl()
+        if sdl.SDL_Init(sdl.SDL_INIT_GAMECONTROLLER) != 0:
+            raise OSError(sdl.SDL_GetError().decode(errors="replace"))
+        self._pads: dict[int, Any] = {}  # by instance id
+        self._buttons: dict[int, set[str]] = defaultdict(set)
+        self._pulled: set[str] = set()
+        self._down: set[str] = set()
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            (self._sdl.SDL_GameControllerName(pad) or b"").decode(errors="replace")
+            for pad in self._pads.values()
+        ]
+
+    def poll(self) -> Iterator[tuple[str, bool]]:
+        """Each name that has gone down or up. Those of a pad that is pulled out go up."""
+        event = self._sdl.SDL_Event()
+        while self._sdl.SDL_PollEvent(ctypes.byref(event)):
+            self._take(event)
+            yield from self._changes()
+        self.tilts = self._tilts()
+        self._pulled = {
+            name for name, tilt in self.tilts.items() if tilt > (UP_AT if name in self._pulled else DOWN_AT)
+        }
+        yield from self._changes()
+
+    def rumble(self, strength: float) -> None:
+        for pad in self._pads.values():
+            motor = round(0xFFFF * min(strength, 1.0))
+            self._sdl.SDL_GameControllerRumble(pad, motor, motor // 2, RUMBLE_TIME)
+
+    def _take(self, event: Any) -> None:
+        sdl = self._sdl
+        if event.type == sdl.SDL_CONTROLLERDEVICEADDED:  # only this event names a pad by its index
+            if pad := sdl.SDL_GameControllerOpen(event.cdevice.which):
+                self._pads[sdl.SDL_JoystickInstanceID(sdl.SDL_GameControllerGetJoystick(pad))] = pad
+        elif event.type == sdl.SDL_CONTROLLERDEVICEREMOVED:
+            self._buttons.pop(event.cdevice.which, None)
+            if pad := self._pads.pop(event.cdevice.which, None):
+                sdl.SDL_GameControllerClose(pad)
+        elif event.type in (sdl.SDL_CONTROLLERBUTTONDOWN, sdl.SDL_CONTROLLERBUTTONUP):
+            button = event.cbutton
+            if button.button < len(_BUTTONS) and (name := _BUTTONS[button.button]):
+                held = self._buttons[button.which]
+                (held.add if button.state else held.discard)(name)
+
+    def _changes(self) -> list[tuple[str, bool]]:
+        before, self._down = self._down, self._pulled.union(*self._buttons.values())
+        return [(name, name in self._down) for name in sorted(before ^ self._down)]
+
+    def _tilts(self) -> dict[str, float]:
+        tilts: dict[str, float] = {}
+        for pad in self._pads.values():
+            axes = [self._sdl.SDL_GameControllerGetAxis(pad, axis) / FULL for axis in range(6)]
+            found = {name: axes[axis] for name, axis in _TRIGGERS.items()}
+            for stick, (across, down) in _STICKS.items():
+                x, y = live_part(axes[across], axes[down], self.dead_zone)
+                found |= {f"{stick}_{way}": tilt for way, tilt in zip(WAYS, (-y, -x, y, x), strict=True)}
+            tilts |= {name: tilt for name, tilt in found.items() if tilt > tilts.get(name, 0)}
+        return tilts
+
+
+def live_part(x: float, y: float, dead_zone: float) -> tuple[float, float]:
+    """The zone is round, and what is left of the stick's way is stretched so that it starts from nothing."""
+    if (tilt := hypot(x, y)) <= dead_zone:
+        return 0.0, 0.0
+    stretch = (min(tilt, 1.0) - dead_zone) / (1 - dead_zone) / tilt
+    return x * stretch, y * stretch
+
+
+if __name__ == "__main__":  # for `tercet doctor`
+    import json
+
+    try:
+        list((pads := Gamepads()).poll())
+        print(json.dumps({"ok": True, "text": ", ".join(pads.names) or "none is plugged in"}))
+    except (ImportError, OSError) as error:
+        print(json.dumps({"ok": False, "text": f"SDL did not start ({error}), so none is read"}))

@@ -1,0 +1,1 @@
+"""Lays out and draws what lies over the picture: a game's own screens, and the menus."""

@@ -1,0 +1,79 @@
+"""The title, pause and saves pages."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from itertools import count
+
+from protocol.files import game_folder
+from protocol.messages import Action, Load, Manifest, Restart, Save
+from render_proc.menus.menus import Item, Menus, Page
+from render_proc.menus.settings_pages import SettingsPages
+
+MOST_SAVES = 200  # that are listed
+BOT_PREFIX = "bot-"
+
+
+class Pages:
+    def __init__(
+        self,
+        menus: Menus,
+        settings: SettingsPages,
+        manifest: Manifest,
+        command: Callable[[Action], None],
+        quit_: Callable[[], None],
+    ) -> None:
+        self._menus, self._manifest, self._command = menus, manifest, command
+        self._settings = Item("Settings", partial(menus.open, settings.page))
+        self._load = Item("Load", partial(menus.open, self.saves))
+        self._quit = Item("Leave the match" if manifest.offer.in_match else "Quit", quit_)
+
+    def title(self) -> Page:
+        items = [Item("Play", self._menus.close)]
+        if saves := self._saves():
+            items += [Item("Continue", partial(self._do, Load(saves[0][1]))), self._load]
+        return Page(self._manifest.title, [*items, self._settings, self._quit], grand=True)
+
+    def pause(self) -> Page:
+        offer, saves = self._manifest.offer, self._saves()
+        items = [Item("Resume", self._menus.close)]
+        items += [Item("Save", self._save)] * offer.saves + [self._load] * bool(saves)
+        items += [Item("Start again", partial(self._menus.open, self._restarting))] * offer.loads
+        title = "The match goes on" if offer.in_match else "Paused"
+        return Page(title, [*items, self._settings, self._quit], "Esc: resume      Q: quit")
+
+    def saves(self) -> Page:
+        items = [
+            Item(
+                name[:26],
+                partial(self._do, Load(name)),
+                time.strftime("%Y-%m-%d  %H:%M", time.localtime(when)),
+            )
+            for when, name in self._saves()[:MOST_SAVES]
+        ]
+        return Page("Load", [*items, Item("Back", self._menus.back)])
+
+    def _restarting(self) -> Page:
+        items = [Item("No", self._menus.back), Item("Yes", partial(self._do, Restart()))]
+        return Page("Start again?", items, "Your saves stay.")
+
+    def _save(self) -> None:
+        """Always a new one, so that no slip costs an old one."""
+        taken = {name for _, name in self._saves()}
+        self._do(Save(next(name for number in count(1) if (name := f"save-{number}") not in taken)))
+
+    def _do(self, action: Action) -> None:
+        self._command(action)
+        self._menus.close()
+
+    def _saves(self) -> list[tuple[float, str]]:
+        """The newest first."""
+        found = []
+        for path in (
+            game_folder("saves", self._manifest.title).glob("*.save") if self._manifest.offer.loads else ()
+        ):
+            with suppress(OSError):
+                if not path.stem.startswith(BOT_PREFIX) and path.stem.isprintable():
+                    found.append((path.stat().st_mtime, path.stem))
+        return sorted(found, reverse=True)

@@ -1,0 +1,71 @@
+"""A player's settings and volumes for one game, each written as soon as it changes."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from protocol.errors import BadInput
+from protocol.settings import (
+    FromNewerVersion,
+    Settings,
+    read_settings,
+    set_aside,
+    settings_file,
+    write_settings,
+)
+from protocol.volumes import read_volumes, volumes_file, write_volumes
+
+
+class Preferences:
+    def __init__(self, game_name: str | None, flags: dict[str, Any], warn: Callable[[str], None]) -> None:
+        """`flags` hold for this run, until the player changes them. With no game, nothing is kept."""
+        self._warn = warn
+        self._path = None if game_name is None else settings_file(game_name)
+        self._volumes_path = None if game_name is None else volumes_file(game_name)
+        self._written: dict[str, Any] = {}
+        self.settings = replace(self._read(self._path) if self._path else Settings(), **flags)
+
+    def change(self, **changes: Any) -> None:
+        if (changed := replace(self.settings, **changes)) != self.settings:
+            self.settings, self._written = changed, self._written | changes
+            try:
+                if self._path is not None:
+                    write_settings(self._path, self._written)
+            except BadInput as error:
+                self._warn(f"{error}; the settings hold until you quit")
+
+    def volumes(self) -> dict[str, float]:
+        with suppress(BadInput):  # the mixer tells of it
+            return read_volumes(self._volumes_path) if self._volumes_path else {}
+        return {}
+
+    def set_volume(self, bus: str, volume: float) -> None:
+        """The mixer follows the file."""
+        if (path := self._volumes_path) is None:
+            return
+        try:
+            write_volumes(path, self._sound_volumes(path) | {bus: volume})
+        except BadInput as error:
+            self._warn(str(error))
+
+    def _sound_volumes(self, path: Path) -> dict[str, float]:
+        try:
+            return read_volumes(path) if path.exists() else {}
+        except BadInput as error:
+            self._warn(f"{error}; it is now {set_aside(path).name}")
+            return {}
+
+    def _read(self, path: Path) -> Settings:
+        try:
+            settings, self._written = read_settings(path) if path.exists() else (Settings(), {})
+            return settings
+        except (BadInput, OSError) as error:
+            self._path, outcome = None, "changes will not be kept"
+            if not isinstance(error, FromNewerVersion):
+                with suppress(BadInput):
+                    outcome, self._path = f"it is now {set_aside(path).name}", path
+            self._warn(f"{error}; the usual settings apply, and {outcome}")
+            return Settings()

@@ -1,0 +1,32 @@
+"""The names of the sound devices. Another process finds them, since a sound server may never answer."""
+
+import json
+import subprocess
+import threading
+import time
+from contextlib import suppress
+
+from protocol.system import child_options, module_command
+
+ASK_AGAIN, LONGEST_WAIT = 5.0, 3.0  # seconds
+
+
+class SoundDevices:
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._asked_at = -ASK_AGAIN
+
+    def __call__(self) -> list[str]:
+        """Those that are known so far."""
+        if (now := time.monotonic()) - self._asked_at >= ASK_AGAIN:
+            self._asked_at = now
+            threading.Thread(target=self._ask, name="devices", daemon=True).start()
+        return self._names
+
+    def _ask(self) -> None:
+        with suppress(OSError, ValueError, subprocess.SubprocessError):
+            command = module_command("audio_proc.probe", "names")
+            said = subprocess.run(
+                command, capture_output=True, timeout=LONGEST_WAIT, **child_options()
+            ).stdout
+            self._names = json.loads(said).get("devices", [])

@@ -1,0 +1,76 @@
+"""Keeps a troupe on the stage, and builds another when the quality changes or, with --watch, a file does."""
+
+import time
+from collections.abc import Callable, Collection
+
+import shaders
+from protocol.long_work import may_take_long
+from protocol.messages import Frame, Manifest
+from protocol.settings import Settings
+from protocol.watching import FilesRead
+from render_proc import gl
+from render_proc.passes import Over
+from render_proc.quality import PRESETS
+from render_proc.troupe import Troupe
+
+
+class Stagehand:
+    def __init__(self, quality: str, warn: Callable[[str], None], *, watching: bool) -> None:
+        self.problem = ""  # with an edited shader
+        self._quality, self._warn = quality, warn
+        self._files = FilesRead.begin(*shaders.files()) if watching else None
+        self._good_shaders = shaders.read_all()
+        self.troupe = Troupe(PRESETS[quality], warn)
+        self._manifest: Manifest | None = None
+        self._frame: Frame | None = None
+
+    def set_quality(self, quality: str) -> None:
+        if quality != self._quality:
+            self._quality = quality
+            self._rebuild()
+
+    def load(self, manifest: Manifest, progress: Callable[[float], None]) -> None:
+        self._manifest = manifest
+        self.troupe.scene.load(manifest, progress)
+
+    def add(self, frame: Frame) -> float:
+        """Return the strength of its new shakes."""
+        self._frame = frame
+        return self.troupe.scene.add(frame)
+
+    def draw(
+        self,
+        now: float,
+        dt: float,
+        look: tuple[float, float],
+        size: tuple[int, int],
+        over: Over,
+        overlays: Collection[str],
+        settings: Settings,
+    ) -> None:
+        try:
+            if self._files and self._files.changed(time.monotonic()):
+                self.problem = ""
+                shaders.read_all()
+                self._rebuild()
+            scene = self.troupe.scene
+            scene.shake, scene.field_of_view = settings.shake, settings.field_of_view
+            scene.draw(now, dt, look, size, over, overlays)
+        except gl.ShaderError as error:
+            if not shaders.go_back_to(self._good_shaders):
+                raise
+            self.problem = str(error)
+            self._warn(self.problem)
+            self._rebuild()
+            self.draw(now, dt, look, size, over, overlays, settings)
+        else:
+            self._good_shaders = shaders.in_use()
+
+    @may_take_long
+    def _rebuild(self) -> None:
+        gl.release_all()
+        self.troupe = Troupe(PRESETS[self._quality], self._warn)
+        if self._manifest is not None:
+            self.troupe.scene.load(self._manifest)
+        if self._frame is not None:
+            self.troupe.scene.add(self._frame)

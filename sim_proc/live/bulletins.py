@@ -1,0 +1,23 @@
+"""Tells the window what the simulation is loading, and with --watch what is wrong with an edit."""
+
+import time
+
+from protocol import channels
+from protocol.errors import encodable
+from protocol.long_work import ON_STAGE
+from protocol.messages import Bulletin
+from protocol.worker import Worker
+
+
+class Bulletins:
+    def __init__(self, worker: Worker) -> None:
+        self._writer, self._problem = worker.writer(channels.BULLETIN), ""
+        ON_STAGE.set(self._write)
+        self._write("Loading the game", 0.2)
+
+    def tell_of(self, problem: str) -> None:
+        self._problem = encodable(problem)
+        self._write("", 0.0)
+
+    def _write(self, doing: str, share: float) -> None:
+        self._writer.write(Bulletin(time.monotonic(), encodable(doing), share, self._problem))

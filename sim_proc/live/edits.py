@@ -1,0 +1,75 @@
+"""Carries a running world over to an edited copy of its game, keeping all that still fits."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from protocol.errors import BadInput
+from sim_proc.mechanisms.running import begin_mechanisms
+from sim_proc.run import Run
+from sim_proc.saves.resuming import fitted_to
+from sim_proc.step.entities import Character
+from sim_proc.step.stage import Placement, Stage
+from sim_proc.store.images import Image, Misfit, image_of
+from sim_proc.store.kinds import Row
+from sim_proc.tapes.recorder import Recorder
+from sim_proc.tapes.records import Join, Unverifiable
+
+EDITED = Unverifiable("the game was edited while it ran")
+
+
+def carry_over(old: Run, new: Run) -> None:
+    """`old` stays as it is. Raises BadInput if `new` has a field that it cannot fill."""
+    try:
+        copy = fitted_to(new, _pruned(image_of(old.store), new.game._kinds(new.level)))
+    except Misfit as error:
+        raise BadInput(f"the running world {error}") from None
+    if (old.header.words, old.header.tick_rate) == (new.header.words, new.header.tick_rate):
+        recorder = Recorder.continuing(
+            old.recorder.header, old.recorder.ending_with(), old.recorder.last_inputs
+        )
+        recorder.add(EDITED)
+    else:
+        copy = copy._replace(seats=dict.fromkeys(copy.seats, new.rules.layout.neutral))
+        recorder = Recorder(new.header)
+        recorder.add(EDITED)
+        for seat in copy.seats:
+            recorder.add(Join(seat))
+    new.jump(copy._replace(result=None), recorder)
+    _place_anew(new, old.world._stage)
+
+
+def _pruned(image: Image, kinds: Mapping[str, type[Row]]) -> Image:
+    """Without the kinds and fields that are gone, and the fields that have another type."""
+    tables = {}
+    for name, table in image.tables.items():
+        if name in kinds:
+            holds = {key: field.codec.holds for key, field in kinds[name]._fields.items()}
+            tables[name] = replace(
+                table, columns={k: c for k, c in table.columns.items() if holds.get(k) == c.holds}
+            )
+    return replace(image, tables=tables)
+
+
+def _place_anew(run: Run, before: Stage) -> None:
+    """Each kind that the level now places differently starts over, but for the players."""
+    was, now = _by_kind(before), _by_kind(run.world._stage)
+    tables = {table.name: table for table in run.store.family(Row)}
+    for name in sorted(was | now):
+        placements = now.get(name, [])
+        if [repr(each.fields) for each in was.get(name, [])] == [repr(each.fields) for each in placements]:
+            continue
+        if table := tables.get(name):
+            if issubclass(table.kind, Character) and table.kind._is_player():
+                continue
+            table.clear()
+        for placement in placements:
+            run.world.spawn(placement.kind, **placement.fields)
+    begin_mechanisms(run.world)
+
+
+def _by_kind(stage: Stage) -> dict[str, list[Placement]]:
+    found: dict[str, list[Placement]] = {}
+    for placement in stage.placements:
+        found.setdefault(placement.kind.__name__, []).append(placement)
+    return found
