@@ -19,6 +19,7 @@ from render_proc.passes import Contributor, Pass, Shot, Tally
 from render_proc.textures import Texture
 
 LIQUID_OPACITY = 0.7
+RIPPLE_PERIOD = 200 * np.pi  # seconds after which every wave in ripples.glsl is as it began
 PIXEL_ART = 128  # a texture that is no wider keeps its squares from close by
 UNMOVED = [0.0, 0.0, 0.0]
 
@@ -90,6 +91,7 @@ class LevelDrawing(Contributor):
         texture, holes = self._textures.get(paint.texture or "", (None, False))
         shiny = paint.roughness < 1 or paint.metallic > 0 or any(paint.emissive)
         flags = {"TEXTURED": texture, "MASKED": holes, "SHINY": shiny, "SMOOTH": paint.smooth}
+        flags["RIPPLING"] = paint.finish == "liquid" and paint.roughness < 1
         return _Coat(paint, tuple(name for name, on in flags.items() if on), texture)
 
     def _read(self, path: Path) -> tuple[Texture, bool]:
@@ -139,6 +141,8 @@ class LevelDrawing(Contributor):
                 roughness=paint.roughness,
                 metallic=paint.metallic,
             )
+        if "RIPPLING" in coat.defines:
+            self._faces.use(*shot.lighting, *coat.defines, ripple=shot.moment.seconds % RIPPLE_PERIOD)
         if coat.texture:
             coat.texture.bind("base_map")
 

@@ -100,7 +100,7 @@ def _assets(main: Path, out: Path) -> Iterator[Path]:
                 count, size = count + 1, size + path.stat().st_size
                 if count > MAX_FILES or size > MAX_BYTES:
                     raise BadInput(
-                        f"{main.parent}: holds over {MAX_FILES:,} assets or {MAX_BYTES // MIB // 1024} GiB of them; "
+                        f"{main.parent}: holds over {MAX_FILES:,} assets or {MAX_BYTES >> 30} GiB of them; "
                         "give the game a folder of its own"
                     )
                 yield path

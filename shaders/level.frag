@@ -33,6 +33,10 @@ float highlight(vec3 way) {
 #endif
 }
 
+#ifdef RIPPLING
+#include "ripples.glsl"
+#endif
+
 void main() {
     float depth = 1.0 / gl_FragCoord.w;
 #ifdef TEXTURED
@@ -42,6 +46,8 @@ void main() {
     if (picture.a < 0.5)
         discard;
 #endif
+#elif defined(RIPPLING)
+    vec3 color = paint;
 #else
     vec3 color = paint * chequer();
 #endif
@@ -64,5 +70,10 @@ void main() {
 #else
     vec3 shown = color * light;
 #endif
-    pixel = vec4(mix(horizon.rgb, encoded(tone_mapped(shown)), clearness(depth)), opacity);
+#ifdef RIPPLING
+    vec4 seen = rippled(shown, light, depth);
+#else
+    vec4 seen = vec4(encoded(tone_mapped(shown)), opacity);
+#endif
+    pixel = vec4(mix(horizon.rgb, seen.rgb, clearness(depth)), seen.a);
 }

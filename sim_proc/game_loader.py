@@ -71,7 +71,9 @@ class GameFile:
 
 
 def _find(name: str) -> Path:
-    path, bundled = Path(name), sorted(file.stem for file in BUNDLED_FOLDER.glob("[a-z]*.py"))
+    mains = {file.stem: file for file in BUNDLED_FOLDER.glob("[a-z]*.py")}
+    mains |= {file.parent.name: file for file in BUNDLED_FOLDER.glob("[a-z]*/__init__.py")}
+    path, bundled = Path(name), sorted(mains)
     if path.is_dir():
         candidates = ["game.py", "__init__.py", "main.py", f"{path.resolve().name}.py"]
         if len(files := [file.name for file in path.glob("*.py")]) == 1:
@@ -81,7 +83,7 @@ def _find(name: str) -> Path:
         if name not in bundled:
             raise BadInput(f"{path}: holds no game; expected one of {', '.join(candidates)}")
     if name in bundled and not path.is_file():
-        return BUNDLED_FOLDER / f"{name}.py"
+        return mains[name]
     if not path.exists():
         raise BadInput(f"{name}: no such file or folder, and not a bundled game ({', '.join(bundled)})")
     if path.suffix.lower() != ".py":

@@ -112,7 +112,9 @@ def _props(forms: list[tuple[Any, int]], folder: Path) -> tuple[list[Prop], dict
             if mesh._nodes is not None:
                 cutting, name = Cutting(name, list(mesh._nodes)), f"{name}#{len(cuttings)}"
                 cuttings[name] = cutting
-            props.append(Prop(Look(name, scale=mesh.scale), mesh.pos, mesh.yaw, shape))
+            props.append(
+                Prop(Look(name, scale=mesh.scale, shadow=bool(mesh.shadow)), mesh.pos, mesh.yaw, shape)
+            )
     return props, cuttings
 
 

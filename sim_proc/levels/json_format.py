@@ -71,6 +71,7 @@ class Mesh(_Object):
     solid: bool = True
     layer: Layer = "level"
     nodes: Annotated[list[int] | None, Meta(description="Only these, counted depth first from 1")] = None
+    casts_shadow: bool = True
 
 
 class Light(_Object):

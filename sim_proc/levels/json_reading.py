@@ -269,6 +269,7 @@ class _Reader:
             scale=mesh.scale,
             solid=mesh.solid,
             layer=_layer(mesh.layer),
+            shadow=mesh.casts_shadow,
             _nodes=nodes,
         )
 

@@ -201,7 +201,9 @@ def _hex(linear: tuple[float, float, float]) -> str:
 
 def _mesh(mesh: Mesh) -> written.Mesh:
     nodes = None if mesh._nodes is None else list(mesh._nodes)
-    return written.Mesh(mesh.model, mesh.pos, mesh.yaw, mesh.scale, bool(mesh.solid), mesh.layer, nodes)
+    return written.Mesh(
+        mesh.model, mesh.pos, mesh.yaw, mesh.scale, bool(mesh.solid), mesh.layer, nodes, bool(mesh.shadow)
+    )
 
 
 def _key(field: str) -> str:

@@ -165,6 +165,7 @@ class Mesh:
     scale: float = 1.0
     solid: bool = True
     layer: str = LEVEL_LAYER
+    shadow: bool = True  # whether it casts one
     _nodes: tuple[int, ...] | None = None  # of a level that is itself a glTF file
 
     def __post_init__(self) -> None:

@@ -1,0 +1,1 @@
+"""Makes every model, level and sound of `gorge`, from seeds: `python -m workshop`."""
