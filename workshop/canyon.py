@@ -25,13 +25,13 @@ def _terrain(plan: Plan, random: Random) -> None:
         plan.trim.append(high)
     for z, span, height in ((72, 35, 14), (141, 37, 15)):
         plan.trim.append(nature.arch(random, span, height).turned(0.15).at(afloat(0, z, 1)))
-    for z in np.arange(40, 520, 55):
+    for z in range(40, 520, 55):
         for side in (-1, 1):
             butte = nature.butte(random, random.uniform(12, 22), random.uniform(45, 75))
             plan.backdrop.append(butte.at((side * random.uniform(85, 130), -3, z + random.uniform(-20, 20))))
     for x, z in ((-25, 470), (40, 520), (5, 600)):
         plan.backdrop.append(nature.butte(random, 16, random.uniform(35, 60)).at((x, -3, z)))
-    for z in np.arange(-100, 700, 50):
+    for z in range(-100, 700, 50):
         at = random.uniform(-220, 220), random.uniform(85, 125), z
         plan.backdrop.append(nature.cloud(random, "#ffffff", "#e6d9dc").at(at))
 

@@ -93,10 +93,9 @@ def _dress(plan: Plan, random: Random) -> None:
     for z in np.arange(CLIFF + 9, SHAFT[0] - 4, 1.3):
         half, side = float(curve(HALF_WIDTH, z)), random.choice((-1, 1))
         hanging = nature.spike(random, random.uniform(1.2, 2.6), ROCK).turned(np.pi, axis=0)
-        plan.trim.append(
-            hanging.at(spot(random.uniform(-0.5, 0.5) * half, z) * (1, 0, 1) + (0, curve(ROOF, z) - 0.4, 0))
-        )
-        foot = spot(side * half * random.uniform(0.88, 1), z) * (1, 0, 1) + (0, _floor(z), 0)
+        x = spot(random.uniform(-0.5, 0.5) * half, z)[0]
+        plan.trim.append(hanging.at((x, float(curve(ROOF, z)) - 0.4, float(z))))
+        foot = spot(side * half * random.uniform(0.88, 1), z) * (1, 0, 1) + (0, float(_floor(z)), 0)
         plan.trim.append(nature.spike(random, random.uniform(1.2, 3.4), ROCK).at(foot))
     for u, z in ((-5.6, 270), (5.6, 292), (-5.4, 296), (6, 315)):
         foot = spot(u, z) - (0, 0.6 * (POOL[0] < z < POOL[1]), 0)
@@ -114,7 +113,8 @@ def dig(plan: Plan, random: Random) -> None:
     plan.trim.append(tunnel.flipped())  # only a face that the sun sees casts a shadow
     _entrance(plan)
     plan.place("hollow", (DOOR, 10, (CLIFF - 2 + MOUTH) / 2), size=(40, 30, MOUTH - CLIFF + 2))
-    for u, z in ((0, 254), (0, 262), (2, 272), (0, POOL[0] - 1.5)):
+    path: list[tuple[float, float]] = [(0, 254), (0, 262), (2, 272), (0, POOL[0] - 1.5)]
+    for u, z in path:
         plan.lead("run", spot(u, z))
     plan.checkpoint(spot(0, 282), 14)
     plan.coins(spot(0, 255), spot(0, 263), 4)

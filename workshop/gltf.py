@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from workshop.shapes import Finish, Shape
 
 COMPONENTS = {"uint8": 5121, "int16": 5122, "uint16": 5123, "float32": 5126}
-MATERIALS = {
+MATERIALS: dict[Finish, dict[str, Any]] = {
     Finish.MATTE: {"pbrMetallicRoughness": {"metallicFactor": 0}},
     Finish.GLOWING: {"extensions": {"KHR_materials_unlit": {}}},
     Finish.GILDED: {
@@ -72,7 +72,7 @@ class _Document:
         """Return a node. Places are 16-bit, in steps of a power of two, which every machine reads alike."""
         step = 2.0 ** np.ceil(np.log2(np.abs(shape.corners).max() / 32000))
         shape = Shape(np.round(shape.corners / step), shape.colors, shape.finishes)
-        shape, primitives = shape.only(shape.normals.any(axis=1)), []
+        shape, primitives = shape.only(np.asarray(shape.normals.any(axis=1))), []
         for finish in np.unique(shape.finishes).tolist():
             part = shape.only(shape.finishes == finish)
             rows = np.zeros((len(part.colors), 3, 8), np.int16)

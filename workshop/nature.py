@@ -26,7 +26,8 @@ STRATA = ("#b4553a", "#cf7545", "#e9b583", "#c4613d", "#dd8c52", "#a84f3c", "#f0
 
 
 def stratum(numbers: Array) -> Array:
-    return np.array([rgb(color) for color in STRATA])[np.floor(numbers).astype(int) % len(STRATA)]
+    colors: Array = np.array([rgb(color) for color in STRATA])
+    return colors.take(np.floor(numbers).astype(int), axis=0, mode="wrap")
 
 
 def layered(points: Array, random: Random, first: int = 0) -> Shape:

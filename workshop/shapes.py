@@ -1,6 +1,6 @@
 """Flat-shaded triangles with a colour each, and the solids that everything is built from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -19,7 +19,7 @@ class Finish(IntEnum):
 
 def rgb(color: str) -> Array:
     """Linear, from #rrggbb."""
-    return (np.array(list(bytes.fromhex(color[1:]))) / 255) ** 2.2
+    return np.asarray((np.array(list(bytes.fromhex(color[1:]))) / 255) ** 2.2)
 
 
 def ramp(value: ArrayLike, low: float, high: float) -> Array:
@@ -32,7 +32,7 @@ def blend(first: Array, second: Array, share: Array) -> Array:
     return first + (second - first) * share[..., None]
 
 
-def curve(keys: dict[float, float], at: ArrayLike) -> Array:
+def curve(keys: Mapping[int, float], at: ArrayLike) -> Array:
     """Passes through the keys, and is level at each."""
     places, values = np.array(list(keys), float), np.array(list(keys.values()), float)
     index = np.interp(np.asarray(at, float), places, np.arange(len(places)))

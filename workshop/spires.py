@@ -107,7 +107,8 @@ def _raise(plan: Plan, random: Random, mesa: Mesa) -> None:
 
     def aside_of_the_way(least: float) -> Array:
         turn = random.choice((-1, 1)) * random.uniform(1.05, 2.1)
-        return top + np.array((np.sin(turn), 0, np.cos(turn))) * radius * random.uniform(least, 0.9)
+        way: Array = np.array((np.sin(turn), 0, np.cos(turn)))
+        return top + way * radius * random.uniform(least, 0.9)
 
     plants = {nature.tree: 1, nature.cactus: 2, nature.bush: 3, nature.flower: 8, nature.tuft: 14}
     for plant, count in plants.items():
@@ -128,12 +129,12 @@ def _temple(plan: Plan, top: Array) -> None:
 
 
 def _distance(plan: Plan, random: Random) -> None:
-    for z in np.arange(-60, 620, 34):
+    for z in range(-60, 620, 34):
         for side in (-1, 1):
             far = random.uniform(45, 190)
             butte = nature.butte(random, random.uniform(5, 8) + far / 14, random.uniform(18, 42) + far / 6)
             plan.backdrop.append(butte.at((side * far, LAKE - 1, z + random.uniform(-14, 14))))
-    for z in np.arange(-100, 800, 45):
+    for z in range(-100, 800, 45):
         at = random.uniform(-320, 320), random.uniform(70, 120), z
         plan.backdrop.append(nature.cloud(random, "#c98aa6", "#ffc08a").scaled((1.5, 0.7, 1)).at(at))
 

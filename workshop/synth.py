@@ -33,7 +33,7 @@ def band(samples: Array, low: float, high: float, slope: int = 2) -> Array:
 def noise(random: Random, seconds: float, low: float, high: float, slope: int = 2) -> Array:
     """With a root mean square of 1."""
     hiss = band(random.standard_normal(round(seconds * RATE)), low, high, slope)
-    return hiss / hiss.std()
+    return np.asarray(hiss / hiss.std())
 
 
 def shaped(samples: Array, attack: float = FADE, decay: float = np.inf, release: float = 0.02) -> Array:
