@@ -57,8 +57,9 @@ class Front:
     def over(self, now: float, loading: Bulletin | None, problem: str) -> Over:
         notes = loading_screen(loading.doing, loading.share) if loading else []
         if problem:
-            lines = "\n".join(problem.splitlines()[-MOST_LINES:])[-1900:]
-            notes.append(Panel([Text(lines, size=18, width=1100)], "bottom", color="#5c1410", opacity=0.92))
+            # A traceback's carets point nowhere in a proportional font.
+            lines = [line for line in problem.splitlines() if line.strip(" ^~")]
+            notes.append(Panel([Text("\n".join(lines[-MOST_LINES:])[-1900:], size=18, width=1100)], "bottom", color="#5c1410", opacity=0.92))
         menus = self.hands.menus
         return Over(menus.widgets(now), self.hands.focus, notes, shows_hud=not menus.over_title)
 

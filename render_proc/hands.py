@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from math import hypot
 
+from protocol.controls import PAD_STICKS
 from protocol.hud import Choice
 from protocol.messages import Choose, Pause
 from protocol.settings import Settings
@@ -103,20 +104,14 @@ class Hands:
             if self._repeat_in <= 0:
                 self._repeat_in = NEXT_REPEAT
                 self.menus.press(self._repeating)
-        used = {
-            name.rpartition("_")[0]
-            for control in self._intents.controls
-            for name in control
-            if not name.endswith("click")
-        }
-        for stick in [stick for stick in ("right_stick", "left_stick") if stick not in used][
-            : not self.menus.is_open
-        ]:
-            up, left, down, right = (
-                tilts.get(f"{stick}_{way}", 0.0) for way in ("up", "left", "down", "right")
-            )
+        if not self.menus.is_open and (stick := self._free_stick()):
+            up, left, down, right = (tilts.get(name, 0.0) for name in PAD_STICKS[stick])
             speed = STICK_TURN * dt * hypot(right - left, up - down)  # so that a small tilt aims finely
             self._turn((right - left) * speed, (up - down) * speed * 0.7)
+
+    def _free_stick(self) -> str | None:
+        used = {name for control in self._intents.controls for name in control}
+        return next((each for each in ("right_stick", "left_stick") if used.isdisjoint(PAD_STICKS[each])), None)
 
     def _turn(self, right: float, up: float) -> None:
         gain = self.settings.sensitivity

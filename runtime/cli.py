@@ -76,11 +76,11 @@ def _flag(
     return {"help": text, "metavar": metavar, "type": parse, "default": default}
 
 
-_GAME = "a Python file, a folder, or a bundled game: yard or arena"
+_GAME = "a Python file, a folder, or a bundled game: gorge, yard or arena"
 # Each means the same wherever it applies.
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "game": _flag(_GAME, "GAME"),
-    "game?": {**_flag(_GAME, "GAME", default="yard"), "nargs": "?"},
+    "game?": {**_flag(_GAME, "GAME", default="gorge"), "nargs": "?"},
     "file": _flag("the file", "FILE"),
     "folder": _flag("where the files go", "DIR", Path),
     "tapes": {**_flag("tapes, or folders of them", "TAPE", Path), "nargs": "+"},

@@ -127,7 +127,8 @@ def _tidy_up(crew: Crew, name: str) -> None:
 
 
 def _run_name(subject: str) -> str:
-    name = re.sub(r"\W+", "-", Path(subject).resolve().stem)[:60]
+    path = Path(subject).resolve()
+    name = re.sub(r"\W+", "-", path.parent.name if path.stem == "__init__" else path.stem)[:60]
     return f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 

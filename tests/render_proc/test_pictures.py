@@ -11,7 +11,7 @@ from PIL import Image
 import tercet as tc
 from protocol.assets import BUILTIN_MODELS
 from protocol.messages import Camera, LookOrder
-from render_proc import lettering
+from render_proc.hud import lettering
 from render_proc.models import builtin
 from tercet import Vec3
 from tercet.examples import arena, yard
@@ -90,7 +90,6 @@ def test_a_missing_model_is_reported_once_and_drawn_in_pink(studio):
 @pytest.mark.parametrize("system_fonts", [lettering.SYSTEM_FONTS, ()])
 def test_texts_stand_at_their_anchor_and_stack(studio, monkeypatch, system_fonts):
     monkeypatch.setattr(lettering, "SYSTEM_FONTS", system_fonts)
-    lettering._font.cache_clear()
     text = tc.Text("Hi", "bottom_right", size=120, color="red")
     top, bottom, left, right = extent(
         red(studio.shoot(hud=[text, tc.Text(""), tc.Text("a\r\nb\x85\0\u2029")]))

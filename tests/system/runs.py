@@ -13,6 +13,7 @@ from pathlib import Path
 TERCET = Path(sys.executable).with_name("tercet")
 DEADLINE = 90  # seconds, for anything
 SMALL = "--size", "320x180"
+STRAIGHT_IN = *SMALL, "--no-title"
 
 
 def wait_for(condition, what, seconds=DEADLINE):

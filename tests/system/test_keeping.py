@@ -9,7 +9,7 @@ from PIL import Image
 import tercet as tc
 from sim_proc.saves.format import read_save
 from tercet.examples import arena, yard
-from tests.system.runs import SMALL, wait_for
+from tests.system.runs import SMALL, STRAIGHT_IN, wait_for
 
 
 def halted_at(run, test):
@@ -23,7 +23,7 @@ def halted_at(run, test):
 
 
 def test_keys_save_load_and_rewind_and_the_tape_of_all_that_verifies(start, screen, tmp_path, home):
-    run = start("play", "arena", *SMALL, "--record", "a.tape", "--json", env=screen.env)
+    run = start("play", "arena", *STRAIGHT_IN, "--record", "a.tape", "--json", env=screen.env)
     run.ready("sim")
     screen.do("mousemove 160 90 key F9 keydown w mousemove_relative 60 0 sleep 0.5 keyup w key F5")
     (path,) = wait_for(lambda: list(home.glob("saves/arena-*/quick.save")), "the save")
@@ -51,7 +51,7 @@ def test_a_finished_run_keeps_its_tape_when_the_player_rewinds_it(start, screen,
     (tmp_path / "game.py").write_text(
         "import tercet as tc\ngame = tc.Game('Short', systems=[lambda w: w.tick == 20 and w.finish(won=1)])"
     )
-    run = start("play", "game.py", *SMALL, "--record", "a.tape", "--json", env=screen.env)
+    run = start("play", "game.py", *STRAIGHT_IN, "--record", "a.tape", "--json", env=screen.env)
     run.until("status", lambda status: status["tick"] == 21)
     screen.do("mousemove 160 90 key Escape keydown F6")
     halted_at(run, lambda tick: tick == 0)

@@ -12,7 +12,7 @@ import tercet as tc
 from sim_proc.tapes.tape import reader_of
 from tercet.examples import arena, yard
 from tests import needs
-from tests.system.runs import SMALL, wait_for
+from tests.system.runs import SMALL, STRAIGHT_IN, wait_for
 
 
 def replay(game, tape, level=None):
@@ -36,7 +36,7 @@ def until_taped(tape, game, test):
 
 
 def test_real_keys_move_the_runner_and_that_tape_verifies(start, screen, tmp_path):
-    run = start("play", "yard", *SMALL, "--record", tape := tmp_path / "a.tape", "--json", env=screen.env)
+    run = start("play", "yard", *STRAIGHT_IN, "--record", tape := tmp_path / "a.tape", "--json", env=screen.env)
     run.ready("sim")
     screen.do("mousemove 160 90 keydown d sleep 0.4 keyup d key --delay 0 space keydown w sleep 0.4 keyup w")
     until_taped(tape, yard.game, lambda pad: pad.move.y > 0.9)
@@ -52,7 +52,7 @@ def test_real_keys_move_the_runner_and_that_tape_verifies(start, screen, tmp_pat
 def test_the_mouse_looks_around_a_real_map_and_escape_pauses(start, screen, tmp_path):
     level, tape = needs.data("maps/e1m1.map"), tmp_path / "a.tape"
     run = start(
-        "play", "arena", "--level", level, *SMALL, "--record", tape, "--screenshot", "a.png", env=screen.env
+        "play", "arena", "--level", level, *STRAIGHT_IN, "--record", tape, "--screenshot", "a.png", env=screen.env
     )
     run.ready("sim")
     screen.do("keydown w sleep 0.5 keyup w" + " mousemove_relative 20 5 sleep 0.05" * 10)
@@ -61,7 +61,7 @@ def test_the_mouse_looks_around_a_real_map_and_escape_pauses(start, screen, tmp_
     wait_for(lambda: run.next_status()["tick"] == run.next_status()["tick"], "the pause")
     paused = run.next_status()
     assert run.next_status()["frames"] > paused["frames"]
-    screen.do("click 1")
+    screen.do("key Return")
     run.until("status", lambda status: status["tick"] > paused["tick"])
     run.process.send_signal(signal.SIGINT)
     run.ended()
@@ -79,7 +79,7 @@ def test_a_digit_is_pressed_and_released_whatever_shift_does(start, screen, tmp_
         "import tercet as tc\nclass Pad(tc.Input):\n    one: tc.Button = tc.button('1')\n"
         "game = tc.Game('Keys', input=Pad, systems=[lambda w: w.input(Pad, 0).one.released and print('up')])"
     )
-    run = start("play", "game.py", *SMALL, env=screen.env)
+    run = start("play", "game.py", *STRAIGHT_IN, env=screen.env)
     run.ready("sim")
     screen.do("mousemove 160 90 keydown 1 keydown shift keyup 1")
     wait_for(lambda: run.complaints == ["up"], "the release")
@@ -145,7 +145,7 @@ def test_no_device_or_no_portaudio_is_one_line_and_the_game_plays_on(start, tmp_
     if portaudio and Path("/dev/snd").exists():
         pytest.skip("this machine has a sound card")
     env = {} if portaudio else blocking(tmp_path, sounddevice="OSError('PortAudio library not found')")
-    run = start("play", "--headless", *SMALL, "--json", env=env)
+    run = start("play", "yard", "--headless", *SMALL, "--json", env=env)
     wait_for(lambda: run.err, "the notice")
     tick = run.next_status()["tick"]
     run.until("status", lambda status: status["tick"] > tick)
@@ -155,7 +155,7 @@ def test_no_device_or_no_portaudio_is_one_line_and_the_game_plays_on(start, tmp_
 
 
 def test_with_no_display_the_bot_plays_and_leaves_a_screenshot_and_a_verified_tape(start, home):
-    run = start("play", *SMALL, program=needs.ROOT / "dev").ended()
+    run = start("play", "yard", *SMALL, program=needs.ROOT / "dev").ended()
     assert "there is no display" in run.err and ".tape: verified: 378 ticks" in run.err
     screenshot, tape = sorted((home / "runs").iterdir())
     red, green, blue = Image.open(screenshot).getpixel((20, 170))
@@ -230,7 +230,7 @@ def test_a_first_launch_plays_plain_and_switches_to_compiled_kernels_on_the_way(
 
 
 def test_keys_show_the_frame_report_and_the_atlas(start, screen, tmp_path):
-    run = start("play", "yard", *SMALL, "--screenshot", "a.png", "--overlay", "report", env=screen.env)
+    run = start("play", "yard", *STRAIGHT_IN, "--screenshot", "a.png", "--overlay", "report", env=screen.env)
     run.ready("sim")
     screen.do("mousemove 160 90 key F4 key F3 key Escape key q")
     run.ended()
@@ -249,7 +249,7 @@ def test_a_click_presses_a_button_and_an_exit_leads_to_a_level_that_is_then_draw
     room("a.json", "#0000ff", button, {"type": "exit", "name": "way", "at": [9, 9, 9], "to": "b"})
     room("b.json", "#ff0000", {"type": "marker"})
     options = "--level", "a.json", "--record", "a.tape", "--screenshot", "a.png"
-    run = start("play", "arena", *SMALL, *options, env=screen.env)
+    run = start("play", "arena", *STRAIGHT_IN, *options, env=screen.env)
     run.ready("sim")
     screen.do("mousemove 160 90 click 1 sleep 0.2 click 1")
     wait_for(lambda: "b.json: these types of entity" in run.err, "the next level")

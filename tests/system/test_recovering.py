@@ -17,7 +17,7 @@ import tercet as tc
 from sim_proc.saves.format import read_save
 from tercet.examples import arena
 from tests.system import chaos
-from tests.system.runs import SMALL, TERCET, wait_for
+from tests.system.runs import SMALL, STRAIGHT_IN, TERCET, wait_for
 from tests.system.test_playing import replay, until_taped
 
 TINY = "--headless", "--size", "32x18"
@@ -99,7 +99,7 @@ def test_ticks_go_on_while_the_others_keep_failing_until_the_renderer_is_given_u
 
 
 def test_a_new_renderer_has_the_window_the_view_and_a_pause_and_holds_no_key(start, screen, tmp_path):
-    run = start("play", "arena", *SMALL, "--record", tape := tmp_path / "a.tape", env=screen.env)
+    run = start("play", "arena", *STRAIGHT_IN, "--record", tape := tmp_path / "a.tape", env=screen.env)
     run.ready("sim")
     screen.do("search --name Arena windowsize 240 150 windowmove 20 10")
     screen.do("mousemove 100 80 keydown w" + " mousemove_relative 20 5 sleep 0.05" * 10)
@@ -243,7 +243,7 @@ def test_a_long_load_a_drag_and_a_sleep_are_no_faults(start, screen, tmp_path):
         "W.dispatch_events = lambda _: (time.sleep(5), setattr(W, 'dispatch_events', usual))"
     )
     _, game, *_ = game_that(tmp_path, "pass", first="time.sleep(5)")
-    run = start("play", game, *SMALL, "--patience", 4, env=screen.env | with_fault(tmp_path, "render", drag))
+    run = start("play", game, *STRAIGHT_IN, "--patience", 4, env=screen.env | with_fault(tmp_path, "render", drag))
     run.until("status", lambda status: status["tick"] > 60)
     for number in (signal.SIGSTOP, signal.SIGCONT):
         for pid in sorted(run.processes(), reverse=number == signal.SIGCONT):
@@ -372,7 +372,7 @@ def test_keys_are_let_go_while_the_renderer_hangs(start, screen, tmp_path):
     run = start(
         "play",
         "arena",
-        *SMALL,
+        *STRAIGHT_IN,
         "--patience",
         0,
         "--record",
