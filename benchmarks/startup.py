@@ -56,7 +56,9 @@ def playable_yard(environment, *, cold=False):
         events.touch()
         environment = {**environment, "TERCET_HOME": home, **({"TERCET_CACHE": home} if cold else {})}
         start, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with running(TERCET, "play", "yard", "--no-title", "--events", events, env=environment, **quiet) as process:
+        with running(
+            TERCET, "play", "yard", "--no-title", "--events", events, env=environment, **quiet
+        ) as process:
             while len(ready) < 3:
                 assert process.poll() is None, "yard did not start"
                 time.sleep(0.005)

@@ -1,7 +1,7 @@
 """What a game's `view` may put on the screen. Sizes are in pixels of a window 720 high, and scale with it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from protocol import checks
 from protocol.assets import asset
@@ -30,10 +30,19 @@ def _font(value: Any, what: str) -> str | None:
     return None if value is None else asset(value, what, ())
 
 
-class _Anchored(Value, frozen=True, tag=True, kw_only=True):
+class _Widget(Value, frozen=True, tag=True):
+    pass
+
+
+class _Anchored(_Widget, frozen=True, kw_only=True):
     """Those at one anchor stack. `offset` moves one to the right and down, and leaves the others be."""
 
     offset: Pair = (0.0, 0.0)
+
+    if TYPE_CHECKING:
+
+        @property
+        def anchor(self) -> Anchor: ...
 
     def _place(self) -> None:
         self._check("anchor", checks.one_of, ANCHORS)._check("offset", _pair, -LARGEST)
@@ -46,10 +55,11 @@ class Text(_Anchored, frozen=True):
     color: Color = "white"
     font: str | None = None  # a TrueType or OpenType file
     width: float | None = None  # beyond which its lines are broken
+    keys: bool = False  # whether "{jump}" stands for the player's own key for that input
 
     def __post_init__(self) -> None:
         self._check("text", checks.text, 2000)._check("size", checks.number, 4, 256)
-        self._check("color", color)._check("font", _font)._place()
+        self._check("color", color)._check("font", _font)._check("keys", checks.flag)._place()
         if self.width is not None:
             self._check("width", checks.number, 1, LARGEST)
 
@@ -96,7 +106,7 @@ class Choice(_Anchored, frozen=True):
 class Panel(_Anchored, frozen=True):
     """A column or a row on a backdrop. In a column, each part's anchor says only to which side it keeps."""
 
-    parts: "Sequence[Text | Image | Bar | Choice | Panel]"
+    parts: "Sequence[Part]"
     anchor: Anchor = "center"
     row: bool = False
     color: Color = "#10141c"
@@ -112,7 +122,7 @@ class Panel(_Anchored, frozen=True):
             self._check(field, checks.number, 0, LARGEST)
 
 
-class Label(Value, frozen=True, tag=True):
+class Label(_Widget, frozen=True):
     """Text over a place in the world. Walls do not hide it; it fades out towards `reach` metres."""
 
     text: str
@@ -129,8 +139,12 @@ class Label(Value, frozen=True, tag=True):
         self._check("color", color)._check("font", _font)._check("reach", checks.number, 0.01)
 
 
-Part = Text | Image | Bar | Choice | Panel
-Widget = Part | Label
+if TYPE_CHECKING:  # a type checker takes a mixed list for one of these
+    Part = _Anchored
+    Widget = _Widget
+else:  # and msgspec needs them spelt out
+    Part = Text | Image | Bar | Choice | Panel
+    Widget = Part | Label
 
 
 def _parts(value: Any, what: str) -> tuple[Part, ...]:

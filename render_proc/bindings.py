@@ -1,9 +1,9 @@
 """A game's controls with the player's own keys in place of the game's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
-from protocol.controls import PAD_BUTTONS, Control
+from protocol.controls import CLUSTERS, PAD_BUTTONS, WAYS, Control
 from protocol.messages import Manifest
 
 Bindings = Mapping[str, Control]  # by label
@@ -33,9 +33,25 @@ def rebound(manifest: Manifest, bindings: Bindings, label: str, name: str) -> di
 
 
 def spelt(control: Control) -> str:
-    names = sorted(control, key=lambda name: name in PAD_BUTTONS)
-    text = (
-        ", ".join(name.replace("left_stick", "stick").replace("_", " ").capitalize() for name in names)
-        or "None"
-    )
+    text = ", ".join(map(_caption, sorted(control, key=lambda name: name in PAD_BUTTONS))) or "None"
     return text if len(text) <= LONGEST_SPELLING else text[: LONGEST_SPELLING - 3] + "..."
+
+
+def captions(labels: Sequence[str], controls: Sequence[Control], *, by_pad: bool) -> dict[str, str]:
+    """For each input field, the first key that the device in the player's hands has for it."""
+    first = {
+        label: min(control, key=lambda name: (name in PAD_BUTTONS) != by_pad, default="none")
+        for label, control in zip(labels, controls, strict=False)
+    }
+    found = {label: _caption(name) for label, name in first.items()}
+    clusters = {names: cluster for cluster, names in CLUSTERS.items()}
+    for stick in {label.rpartition(" ")[0] for label in first}:
+        if None not in (ways := tuple(first.get(f"{stick} {way}") for way in WAYS)):
+            names = tuple(map(str, ways))
+            whole = clusters.get(names) if len(names[0]) > 1 else None
+            found[stick] = _caption(whole) if whole else " ".join(map(_caption, names))
+    return {label.replace(" ", "_"): caption for label, caption in found.items()}
+
+
+def _caption(name: str) -> str:
+    return name.replace("left_stick", "stick").replace("_", " ").capitalize()

@@ -6,7 +6,7 @@ from typing import Any
 from protocol.hud import Bar, Panel, Text, Widget
 from protocol.messages import Bulletin, Manifest
 from protocol.reports import Options
-from render_proc.bindings import bound
+from render_proc.bindings import bound, captions
 from render_proc.hands import Hands
 from render_proc.intents import Intents
 from render_proc.menus.pages import Pages
@@ -35,6 +35,7 @@ class Front:
         self.preferences = Preferences(None, self._flags, warn)
         self._devices = SoundDevices()
         self._manifest: Manifest | None = None
+        self._keys: dict[bool, dict[str, str]] = {False: {}, True: {}}
 
     def load(self, manifest: Manifest, screen: tuple[int, int]) -> None:
         options, hands, first = self._options, self.hands, self._manifest is None
@@ -53,15 +54,24 @@ class Front:
     def bind(self) -> None:
         if self._manifest is not None:
             self._intents.controls = bound(self._manifest, self.preferences.settings.bindings)
+            labels, controls = self._manifest.offer.labels, self._intents.controls
+            self._keys = {by_pad: captions(labels, controls, by_pad=by_pad) for by_pad in (False, True)}
 
     def over(self, now: float, loading: Bulletin | None, problem: str) -> Over:
         notes = loading_screen(loading.doing, loading.share) if loading else []
         if problem:
             # A traceback's carets point nowhere in a proportional font.
             lines = [line for line in problem.splitlines() if line.strip(" ^~")]
-            notes.append(Panel([Text("\n".join(lines[-MOST_LINES:])[-1900:], size=18, width=1100)], "bottom", color="#5c1410", opacity=0.92))
-        menus = self.hands.menus
-        return Over(menus.widgets(now), self.hands.focus, notes, shows_hud=not menus.over_title)
+            notes.append(
+                Panel(
+                    [Text("\n".join(lines[-MOST_LINES:])[-1900:], size=18, width=1100)],
+                    "bottom",
+                    color="#5c1410",
+                    opacity=0.92,
+                )
+            )
+        menus, keys = self.hands.menus, self._keys[self.hands.by_pad]
+        return Over(menus.widgets(now), self.hands.focus, notes, not menus.over_title, keys)
 
 
 def loading_screen(doing: str, share: float) -> list[Widget]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from math import hypot
 
-from protocol.controls import PAD_STICKS
+from protocol.controls import PAD_BUTTONS, PAD_STICKS
 from protocol.hud import Choice
 from protocol.messages import Choose, Pause
 from protocol.settings import Settings
@@ -28,6 +28,7 @@ class Hands:
         self.menus, self.settings = Menus(), Settings()
         self.pause_page: Callable[[], Page] | None = None  # once there is a game
         self.quitting = False
+        self.by_pad = False  # the last press
         self._intents = intents
         self._targets: Sequence[tuple[Rect, Choice]] = ()
         self._choice: int | None = None  # that has the focus
@@ -58,6 +59,7 @@ class Hands:
         self.quitting = True
 
     def press(self, name: str) -> None:
+        self.by_pad = name in PAD_BUTTONS
         menus, free = self.menus, not any(name in control for control in self._intents.controls)
         if name in OVERLAY_KEYS and free and not menus.is_listening:
             self._intents.overlays ^= {OVERLAY_KEYS[name]}
@@ -111,7 +113,9 @@ class Hands:
 
     def _free_stick(self) -> str | None:
         used = {name for control in self._intents.controls for name in control}
-        return next((each for each in ("right_stick", "left_stick") if used.isdisjoint(PAD_STICKS[each])), None)
+        return next(
+            (each for each in ("right_stick", "left_stick") if used.isdisjoint(PAD_STICKS[each])), None
+        )
 
     def _turn(self, right: float, up: float) -> None:
         gain = self.settings.sensitivity

@@ -39,6 +39,7 @@ class Over:
     focus: int | None = None  # the value of a choice, in the menu if there is one
     notes: Sequence[Widget] = ()
     shows_hud: bool = True
+    keys: Mapping[str, str] = field(default_factory=dict)  # what stands for each input field in a text
 
 
 @dataclass(slots=True)

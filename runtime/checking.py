@@ -14,6 +14,7 @@ from protocol.gltf.reader import read_gltf
 from protocol.images import read_image
 from protocol.looks import Look
 from protocol.sounds import Music
+from render_proc.hud.lettering import read_font
 from runtime.console import answering, tell
 from sim_proc.checking.problem import Problem
 from sim_proc.checking.reading.review import review
@@ -54,18 +55,15 @@ def _examine(trial: Trial) -> Findings:
         return Findings([failure(source, error)], 0)
     level = game._read_level(level_file) or game.level
     modules = Modules(source.path)
-    read = [
-        *review(game, modules),
-        *_broken_assets(game, level, source.path, modules),
-        *_broken_levels(game, level, source.path),
-    ]
+    read = [*review(game, modules), *_broken_levels(game, level, source.path)]
     try:
         run = elsewhere(run_trials, trial, HASH_SEED)
     except GameError as error:
         run = Findings([Problem(str(source.path), 1, str(error))], 0)
     if trial.tape and not any(isinstance(event, End) for event in reader_of(Tape.load(trial.tape)).events()):
         tell(f"{trial.tape}: is incomplete, and was followed as far as it goes")
-    return Findings(read + run.problems, run.ticks)
+    broken = _broken_assets(game, level, run, source.path, modules)
+    return Findings([*read, *broken, *run.problems], run.ticks)
 
 
 def _broken_levels(game: Game, first: Level, main: Path) -> Iterator[Problem]:
@@ -90,7 +88,9 @@ def _broken_levels(game: Game, first: Level, main: Path) -> Iterator[Problem]:
         names += [each for each in levels_after(stage) if each not in names]
 
 
-def _broken_assets(game: Game, level: Level, main: Path, modules: Modules) -> Iterator[Problem]:
+def _broken_assets(
+    game: Game, level: Level, run: Findings, main: Path, modules: Modules
+) -> Iterator[Problem]:
     read_model = partial(read_gltf, game_folder=main.parent)
     readers: dict[str, Callable[[Path], object]] = {look.model: read_model for look in declared(game, Look)}
     effects = declared(game, Effect)
@@ -98,6 +98,7 @@ def _broken_assets(game: Game, level: Level, main: Path, modules: Modules) -> It
     readers |= {effect.flipbook.image: read_image for effect in effects if effect.flipbook}
     readers |= {music.asset: survey for music in declared(game, Music)}
     readers |= {sound.asset: read_sound for sound in acoustics_of(game, level).sounds}
+    readers |= dict.fromkeys(sorted(run.images), read_image) | dict.fromkeys(sorted(run.fonts), read_font)
     texts = [node for node in modules.scope_of if isinstance(node, ast.Constant)]
     for asset, read in readers.items():
         try:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 
 from protocol.errors import GameError, MistakeAt
-from sim_proc.game import Bot
+from sim_proc.step.inputs import Input
 from sim_proc.step.world import ReadWorld
 from sim_proc.store.store import Words
 
+Bot = Callable[[ReadWorld, int], Input]
 T = TypeVar("T")
 Rest = TypeVarTuple("Rest")
 

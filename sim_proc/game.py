@@ -8,6 +8,7 @@ from pathlib import Path
 from protocol import checks
 from protocol.boards import Board
 from protocol.reports import Options
+from sim_proc.asking import Bot
 from sim_proc.fingerprint import fingerprint
 from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level, read_level
@@ -24,8 +25,6 @@ from sim_proc.step.wiring import LONGEST_LEVEL_NAME
 from sim_proc.step.world import ReadWorld
 from sim_proc.store.kinds import Row, State
 from sim_proc.tapes.records import MAX_BLOCK_TICKS, MAX_SEATS, MAX_TICK_RATE
-
-Bot = Callable[[ReadWorld, int], Input]
 
 
 class Game:

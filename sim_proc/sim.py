@@ -5,8 +5,8 @@ from pathlib import Path
 
 from protocol import checks
 from protocol.results import Result
-from sim_proc.asking import bot_inputs
-from sim_proc.game import Bot, Game
+from sim_proc.asking import Bot, bot_inputs
+from sim_proc.game import Game
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level
 from sim_proc.run import Run

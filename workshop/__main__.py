@@ -4,11 +4,12 @@ import argparse
 import shutil
 from pathlib import Path
 
-from workshop import canyon, figures, music, noises, spires
+from workshop import canyon, figures, icons, music, noises, spires
 
 GAME = Path(__file__).parent.parent / "tercet" / "examples" / "gorge"
 MAKERS = {
     "models": (figures.make,),
+    "icons": (icons.make,),
     "levels": (canyon.make, spires.make),
     "sounds": (noises.make,),
     "music": (music.make,),

@@ -56,7 +56,9 @@ class HudDrawing(Contributor):
             *(shot.moment.hud if over.shows_hud else ()),
             *(_report(shot) if "report" in shot.overlays else ()),
         ]
-        layout = Layout(shot.size, self._measure, None if over.menu else over.focus).add(widgets, shot.lens)
+        layout = Layout(shot.size, self._measure, None if over.menu else over.focus, over.keys).add(
+            widgets, shot.lens
+        )
         pieces = layout.pieces
         if (progress := shot.moment.frame.progress) is not None:
             bar = Rect(0, round(height * (1 - BAR_HEIGHT)), width, height)

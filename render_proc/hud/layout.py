@@ -1,6 +1,7 @@
 """Turns widgets into rectangles of the window. It touches no OpenGL."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from math import dist
 from typing import NamedTuple
 
@@ -54,14 +55,21 @@ def rgba(color: Color, opacity: float = 1.0) -> Rgba:
 
 
 class Layout:
-    def __init__(self, window: Size, measure: Callable[[Art], Size], focus: int | None = None) -> None:
+    def __init__(
+        self,
+        window: Size,
+        measure: Callable[[Art], Size],
+        focus: int | None = None,
+        keys: Mapping[str, str] = {},
+    ) -> None:
+        self._keys = keys
         self.pieces: list[Piece] = []
         self.targets: list[tuple[Rect, Choice]] = []  # that can be picked
         self._window, self._measure, self._focus = window, measure, focus
         self._scale = min(window) / REFERENCE_HEIGHT
 
     def add(self, widgets: Sequence[Widget], lens: Lens | None = None) -> "Layout":
-        parts = [widget for widget in widgets if not isinstance(widget, Label)]
+        parts = [widget for widget in widgets if isinstance(widget, Part)]
         for label in widgets:
             if isinstance(label, Label) and lens:
                 self._add_label(label, lens)
@@ -104,6 +112,7 @@ class Layout:
                 return wide + 2 * self._px(PADDING[0] * part.size), tall + 2 * self._px(
                     PADDING[1] * part.size
                 )
+        assert isinstance(part, Panel)
         widths, heights = zip(*map(self._size, part.parts), strict=True) if part.parts else ((0,), (0,))
         gaps, frame = self._px(part.gap) * (len(widths) - 1), 2 * self._px(part.padding)
         wide, tall = (sum(widths) + gaps, max(heights)) if part.row else (max(widths), sum(heights) + gaps)
@@ -171,7 +180,12 @@ class Layout:
                 free = free._replace(top=free.top + tall + self._px(panel.gap))
 
     def _text(self, text: Text) -> Lettering:
-        art = self._lettering(text.text, text.size, text.color, text.font, _across(text))
+        words = (
+            re.sub(r"\{(\w+)\}", lambda field: self._keys.get(field[1], field[0]), text.text)
+            if text.keys
+            else text.text
+        )
+        art = self._lettering(words, text.size, text.color, text.font, _across(text))
         return art._replace(width=self._px(text.width)) if text.width else art
 
     def _caption(self, choice: Choice, text: str) -> Lettering:

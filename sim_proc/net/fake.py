@@ -9,8 +9,8 @@ from protocol.effects import Cue, Effect, Shake
 from protocol.pacer import Pacer
 from protocol.results import Result
 from protocol.sounds import Sound
-from sim_proc.asking import bot_input
-from sim_proc.game import Bot, Game
+from sim_proc.asking import Bot, bot_input
+from sim_proc.game import Game
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level
 from sim_proc.maths.rng import Rng, mix

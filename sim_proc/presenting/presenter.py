@@ -12,7 +12,6 @@ from protocol.hud import Text
 from protocol.messages import Frame, Manifest, Offer, Soundscape, Stamp
 from protocol.sounds import Listener, Sound
 from protocol.vectors import Vec3
-from sim_proc.asking import ask, mistake_of
 from sim_proc.game import Game
 from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level
@@ -22,7 +21,7 @@ from sim_proc.presenting.outlines import outlines
 from sim_proc.presenting.rig import Rig
 from sim_proc.presenting.signals import Visuals, forget_old, parts_of
 from sim_proc.presenting.sounds import Sounds
-from sim_proc.presenting.views import FirstPerson, Follow, View
+from sim_proc.presenting.views import FirstPerson, Follow, View, view_of
 from sim_proc.step.inputs import Aim
 from sim_proc.step.world import ReadWorld
 
@@ -164,12 +163,7 @@ class Presenter:
     def _view(self) -> View:
         if self.seat not in self.world.seats:
             self.next_seat()
-        if (function := self._game.view) is None or not self.world.seats:
-            return View()
-        view = ask(function, self.world, self.seat)
-        if not isinstance(view, View):
-            raise mistake_of(function, f"must return a tc.View, not {view!r}")
-        return view
+        return view_of(self._game.view, self.world, self.seat) if self.world.seats else View()
 
     def _overview(self) -> Follow:
         low, high = self.world.bounds

@@ -1,6 +1,6 @@
 """What a game's `view` returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import get_args
 
@@ -11,7 +11,9 @@ from protocol.looks import Sky, Sun
 from protocol.sounds import LOUDEST_GAIN, Listener, Music
 from protocol.vectors import Vec3
 from protocol.volumes import MAX_BUSES
+from sim_proc.asking import ask, mistake_of
 from sim_proc.step.entities import Entity
+from sim_proc.step.world import ReadWorld
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,3 +92,11 @@ class View:
                 for bus, gain in self.buses.items()
             }
             object.__setattr__(self, "buses", gains)
+
+
+def view_of(function: Callable[[ReadWorld, int], View] | None, world: ReadWorld, seat: int) -> View:
+    if function is None:
+        return View()
+    if not isinstance(view := ask(function, world, seat), View):
+        raise mistake_of(function, f"must return a tc.View, not {view!r}")
+    return view

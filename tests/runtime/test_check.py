@@ -6,6 +6,8 @@ import tercet as tc
 from sim_proc.game_loader import GameFile
 from tests.sim_proc.checking.planted import written
 
+VIEWING = "more['view'] = lambda w, seat: tc.View(hud=[{}])  #!\n--- pass"
+
 
 def checked(tercet, tmp_path, case, *more):
     path, marked = written(tmp_path, case)
@@ -16,7 +18,7 @@ def checked(tercet, tmp_path, case, *more):
     return answer["problems"], marked
 
 
-@pytest.mark.parametrize("game", ["yard", "arena"])
+@pytest.mark.parametrize("game", ["yard", "arena", pytest.param("gorge", marks=pytest.mark.long)])
 def test_the_bundled_games_have_no_problems(tercet, game):
     said = tercet("check", game, "--json", "--seconds", 7)
     assert (said.code, said.lines[0]["problems"], said.err) == (0, [], "") and said.lines[0]["ticks"] > 700
@@ -79,6 +81,8 @@ def test_a_level_that_differs_on_each_load_is_found(tercet, tmp_path):
         ("1 / 0  #!\n--- pass", "while loading, the game fails with ZeroDivisionError"),
         ("@tc.kernel\ndef hot(x):\n    return [x]  #!\n--- hot(1)", "in the kernel hot"),
         ("SOUND = tc.Sound('gone.ogg')  #!\n--- pass", "gone.ogg: cannot read"),
+        (VIEWING.format("tc.Panel([tc.Image('gone.png')])"), "gone.png: cannot read"),
+        (VIEWING.format("tc.Text('a', font='game.py.ttf')"), "game.py.ttf: cannot read"),
     ],
 )
 def test_a_crash_a_bad_kernel_and_a_missing_asset_are_problems_too(tercet, tmp_path, case, words):

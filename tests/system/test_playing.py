@@ -36,7 +36,9 @@ def until_taped(tape, game, test):
 
 
 def test_real_keys_move_the_runner_and_that_tape_verifies(start, screen, tmp_path):
-    run = start("play", "yard", *STRAIGHT_IN, "--record", tape := tmp_path / "a.tape", "--json", env=screen.env)
+    run = start(
+        "play", "yard", *STRAIGHT_IN, "--record", tape := tmp_path / "a.tape", "--json", env=screen.env
+    )
     run.ready("sim")
     screen.do("mousemove 160 90 keydown d sleep 0.4 keyup d key --delay 0 space keydown w sleep 0.4 keyup w")
     until_taped(tape, yard.game, lambda pad: pad.move.y > 0.9)
@@ -52,7 +54,16 @@ def test_real_keys_move_the_runner_and_that_tape_verifies(start, screen, tmp_pat
 def test_the_mouse_looks_around_a_real_map_and_escape_pauses(start, screen, tmp_path):
     level, tape = needs.data("maps/e1m1.map"), tmp_path / "a.tape"
     run = start(
-        "play", "arena", "--level", level, *STRAIGHT_IN, "--record", tape, "--screenshot", "a.png", env=screen.env
+        "play",
+        "arena",
+        "--level",
+        level,
+        *STRAIGHT_IN,
+        "--record",
+        tape,
+        "--screenshot",
+        "a.png",
+        env=screen.env,
     )
     run.ready("sim")
     screen.do("keydown w sleep 0.5 keyup w" + " mousemove_relative 20 5 sleep 0.05" * 10)

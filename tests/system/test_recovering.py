@@ -17,7 +17,7 @@ import tercet as tc
 from sim_proc.saves.format import read_save
 from tercet.examples import arena
 from tests.system import chaos
-from tests.system.runs import SMALL, STRAIGHT_IN, TERCET, wait_for
+from tests.system.runs import STRAIGHT_IN, TERCET, wait_for
 from tests.system.test_playing import replay, until_taped
 
 TINY = "--headless", "--size", "32x18"
@@ -243,7 +243,9 @@ def test_a_long_load_a_drag_and_a_sleep_are_no_faults(start, screen, tmp_path):
         "W.dispatch_events = lambda _: (time.sleep(5), setattr(W, 'dispatch_events', usual))"
     )
     _, game, *_ = game_that(tmp_path, "pass", first="time.sleep(5)")
-    run = start("play", game, *STRAIGHT_IN, "--patience", 4, env=screen.env | with_fault(tmp_path, "render", drag))
+    run = start(
+        "play", game, *STRAIGHT_IN, "--patience", 4, env=screen.env | with_fault(tmp_path, "render", drag)
+    )
     run.until("status", lambda status: status["tick"] > 60)
     for number in (signal.SIGSTOP, signal.SIGCONT):
         for pid in sorted(run.processes(), reverse=number == signal.SIGCONT):

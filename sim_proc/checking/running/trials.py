@@ -7,8 +7,8 @@ from math import inf
 from msgspec import Struct
 from msgspec.structs import replace
 
+from protocol import hud
 from protocol.errors import BadInput, GameError, MistakeAt
-from sim_proc.asking import ask, mistake_of
 from sim_proc.checking.problem import Problem
 from sim_proc.checking.running import scripts
 from sim_proc.checking.running.desyncs import copy_from, desync, first_unlike
@@ -18,7 +18,7 @@ from sim_proc.checking.running.switches import SWITCHES
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import GAME_KERNELS
 from sim_proc.playback import level_for
-from sim_proc.presenting.views import View
+from sim_proc.presenting.views import View, view_of
 from sim_proc.store.copies import copy_of, put_back
 from sim_proc.store.images import Image, Misfit, image_of
 from sim_proc.store.snapshot import digest
@@ -51,6 +51,8 @@ class Trial(Struct, frozen=True):
 class Findings(Struct):
     problems: list[Problem]
     ticks: int
+    fonts: set[str] = set()  # these two of the views that were asked for
+    images: set[str] = set()
 
 
 class Following(Struct, frozen=True):
@@ -77,7 +79,7 @@ def run_trials(trial: Trial) -> Findings:
         sources.append((reader.header.seed, lambda _: scripts.by_tape(reader)))
     findings = Findings([], 0)
     for seed, script in sources:
-        run = _Run(trial, seed % (1 << 64))
+        run = _Run(trial, seed % (1 << 64), findings)
         if trial.tape is not None:
             _check_fit(run.rehearsal, reader, trial)
         problem = run.roll_back(script(run.rehearsal)) or run.resume() or run.follow_elsewhere()
@@ -129,7 +131,8 @@ def failure(source: GameFile, error: BaseException, tick: int | None = None) -> 
 
 
 class _Run:
-    def __init__(self, trial: Trial, seed: int) -> None:
+    def __init__(self, trial: Trial, seed: int, findings: Findings) -> None:
+        self._findings = findings
         self.rehearsal = rehearsal = Rehearsal(trial.subject, seed)
         self._trial, rules = trial, rehearsal.game._rules
         self._recorder = Recorder(Header(0, "", 0, None, 0, seed, rules.tick_rate, len(rules.layout.neutral)))
@@ -186,17 +189,23 @@ class _Run:
         return None
 
     def _keep(self, tick: int, move: Move, marks: list[int]) -> None:
-        world, view = self.rehearsal.world, self.rehearsal.game.view
+        world = self.rehearsal.world
         self._recorder.add_tick(move) if isinstance(move, dict) else self._recorder.add(move)
         self._moves.append((tick, move))
         self._marks.append(marks)
         if tick % VIEW_EVERY == 0 or world._store.result is not None:
             digest(world._store)  # which refuses NaN
-            for seat in world.seats if view else ():
-                if view and not isinstance(shown := ask(view, world, seat), View):
-                    raise mistake_of(view, f"must return a tc.View, not {shown!r}")
+            for seat in world.seats:
+                self._note_files(view_of(self.rehearsal.game.view, world, seat))
         if len(self._moves) % (SAVE_EVERY * (1 + len(self._saves) // 8)) == 0:
             self._saves.append((len(self._moves), image_of(world._store)))
+
+    def _note_files(self, view: View) -> None:
+        for widget in hud.everything_in(view.hud):
+            if isinstance(widget, hud.Image):
+                self._findings.images.add(widget.image)
+            elif font := getattr(widget, "font", None):
+                self._findings.fonts.add(font)
 
     def _compare(
         self, other: Callable[[Following], Followed], how: str, resume: tuple[int, Image] | None = None

@@ -1,13 +1,13 @@
-"""The words on the screen."""
+"""The clock, the purse, the standings and the advice."""
 
 from math import ceil
 
 import tercet as tc
 
 from . import race
-from .kinds import SEAT_COLORS, SEAT_NAMES, CaveDoor, Geyser, Gondola, Hoist, Race, Raft, Runner, SunKey
+from .kinds import SEAT_COLORS, SEAT_NAMES, CaveDoor, Geyser, Goal, Gondola, Hoist, Race, Raft, Runner, SunKey
 
-HELP = "WASD: run    Space: jump    Shift: sprint, which burns coins    R: last checkpoint"
+HELP = "{move}: run     {jump}: jump     {sprint}: sprint, which burns coins     {back}: last checkpoint"
 PLACES = ("1st", "2nd", "3rd", "4th")
 HINTS: dict[type[tc.Entity], str] = {
     Raft: "Ride a raft over the lake",
@@ -17,26 +17,43 @@ HINTS: dict[type[tc.Entity], str] = {
 }
 
 
-def hud(w: tc.ReadWorld, me: Runner) -> list[tc.Text]:
-    texts = [
-        tc.Text(clock(me.arrived_on if me.arrived else w.tick), "top_left", size=36),
-        tc.Text(f"Coins {me.coins}" + "    Sun key" * me.keys, "top_left", color="gold"),
+def hud(w: tc.ReadWorld, me: Runner) -> list[tc.Widget]:
+    purse = [tc.Image("icons/coin.png", size=28), tc.Text(str(me.coins), size=26, color="gold")]
+    purse += [tc.Image("icons/key.png", size=28)] * min(me.keys, 1)
+    time = tc.Text(clock(me.arrived_on if me.arrived else w.tick), size=34)
+    widgets: list[tc.Widget] = [
+        tc.Panel(
+            [time, tc.Panel(purse, "left", row=True, opacity=0, padding=0)],
+            "top_left",
+            opacity=0.45,
+            padding=12,
+            gap=2,
+            width=170,
+        ),
+        standings(w, me),
+        *(name_tag(each) for each in w.all(Runner) if each is not me),
     ]
-    if len(order := race.standings(w)) > 1:
-        texts += [
-            tc.Text(
-                f"{place}  {SEAT_NAMES[each.seat]}",
-                "top_right",
-                30 if each is me else 22,
-                SEAT_COLORS[each.seat],
-            )
-            for place, each in zip(PLACES, order, strict=False)
-        ]
     if words := headline(w, me):
-        texts.append(tc.Text(words, "center", size=72))
+        widgets.append(tc.Text(words, "center", size=72, offset=(0, -130)))
     if words := advice(w, me):
-        texts.append(tc.Text(words, "bottom", size=24))
-    return texts
+        widgets.append(tc.Panel([tc.Text(words, size=21, keys=True)], "bottom", opacity=0.45, padding=9))
+    return widgets
+
+
+def standings(w: tc.ReadWorld, me: Runner) -> tc.Panel:
+    """How far along the level each runner is."""
+    start, goal, order = w.starts[0].pos.z, w.all(Goal).one().pos.z, race.standings(w)
+    rows = []
+    for place, each in zip(PLACES, order, strict=False):
+        color, share = SEAT_COLORS[each.seat], 1 if each.arrived else (each.pos.z - start) / (goal - start)
+        name = [tc.Text(f"{place} {SEAT_NAMES[each.seat]}", size=22 if each is me else 17, color=color)]
+        bar = tc.Bar(share, size=(170, 10), color=color)
+        rows.append(tc.Panel([*name * (len(order) > 1), bar], "right", row=True, opacity=0, padding=0))
+    return tc.Panel(rows, "top_right", opacity=0.45, padding=12, gap=2)
+
+
+def name_tag(runner: Runner) -> tc.Label:
+    return tc.Label(SEAT_NAMES[runner.seat], runner.pos + tc.Vec3(0, 2, 0), 17, SEAT_COLORS[runner.seat])
 
 
 def clock(tick: int) -> str:

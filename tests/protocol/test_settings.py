@@ -1,0 +1,33 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from protocol.errors import BadInput
+from protocol.settings import Settings, read_settings
+
+FROZEN = Path(__file__).with_name("samples") / "settings-v1.json"
+BINDINGS = {"jump": ("j", "pad_north"), "move up": ()}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_frozen_sample_opens_whole_however_an_editor_saves_it(tmp_path, encoding):
+    (path := tmp_path / "settings.json").write_text(FROZEN.read_text("utf-8"), encoding, newline="\r\n")
+    wanted = Settings(True, (1600, 900), "medium", 1.2, 0.5, 0, True, 0.3, 0.4, "Écouteurs", BINDINGS)
+    assert read_settings(path)[0] == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('{\n"shake" 1}', "line 2, column 9"),
+        ('{"size": [0, 720]}', "$.size[0]"),
+        ('{"quality": "ultra"}', "$.quality"),
+        ('{"bindings": {"jump": ["spce"]}}', "jump: there is no key or button called 'spce'"),
+        ("[1]", "expected settings"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(tmp_path, text, said):
+    (path := tmp_path / "settings.json").write_text(text)
+    with pytest.raises(BadInput, match=re.escape(f"{path}: ") + ".*" + re.escape(said)):
+        read_settings(path)
