@@ -216,7 +216,7 @@ def _scatter(plan: Plan, random: Random) -> None:
 
 def make(folder: Path) -> None:
     plan, random = Plan("canyon"), np.random.default_rng(11)
-    plan.add("lights", type="directional", direction=(-0.4, -0.5, 0.8), color="#ffe3b8", intensity=1.6)
+    plan.add("lights", type="directional", direction=(-0.66, -0.6, 0.36), color="#ffe3b8", intensity=1.7)
     _terrain(plan, random)
     _waters(plan)
     _banks(plan, random)

@@ -24,15 +24,14 @@ def carry_over(old: Run, new: Run) -> None:
         copy = fitted_to(new, _pruned(image_of(old.store), new.game._kinds(new.level)))
     except Misfit as error:
         raise BadInput(f"the running world {error}") from None
-    if (old.header.words, old.header.tick_rate) == (new.header.words, new.header.tick_rate):
-        recorder = Recorder.continuing(
-            old.recorder.header, old.recorder.ending_with(), old.recorder.last_inputs
-        )
-        recorder.add(EDITED)
+    same_inputs = (old.header.words, old.header.tick_rate) == (new.header.words, new.header.tick_rate)
+    (recorder := Recorder(old.recorder.header if same_inputs else new.header)).add(EDITED)
+    if same_inputs:  # the past stays on the tape, behind the mark
+        past = old.recorder.since(len(Recorder(recorder.header).written))
+        tape = recorder.ending_with() + past
+        recorder = Recorder.continuing(recorder.header, tape, old.recorder.last_inputs)
     else:
         copy = copy._replace(seats=dict.fromkeys(copy.seats, new.rules.layout.neutral))
-        recorder = Recorder(new.header)
-        recorder.add(EDITED)
         for seat in copy.seats:
             recorder.add(Join(seat))
     new.jump(copy._replace(result=None), recorder)

@@ -61,20 +61,22 @@ def carried(message, kind):
 class Ears:
     """The listener is at the origin, with +X to the right, unless `self.view` says otherwise."""
 
-    def __init__(self, *parts, sounds=(), **audio):
-        self.view, self.warnings, self._script = {}, [], None
+    def __init__(self, *parts, sounds=(), game=None, folder=Path(), **audio):
+        self.view, self.warnings, self._script, self._folder = {}, [], None, folder
         level = tc.Level(*parts, tc.Bank("test", *sounds))
-        game = tc.Game("Ears", level=level, systems=[self._step], view=self._view, audio=tc.Audio(**audio))
+        game = game or tc.Game(
+            "Ears", level=level, systems=[self._step], view=self._view, audio=tc.Audio(**audio)
+        )
         self.run = Run(game, seed=0)
         self.run.join(0)
-        self.presenter = Presenter(game, self.run.world, Path(), incarnation=1)
+        self.presenter = Presenter(game, self.run.world, folder, incarnation=1)
         self.now = 0.0
         self.new_mixer()
         self._present(paused=False)
 
     def new_mixer(self):
         self.mixer, self._frames = Mixer(self.warnings.append), round(self.now * RATE)
-        self.mixer.load(Path(), carried(self.presenter.manifest([]), Manifest).acoustics)
+        self.mixer.load(self._folder, carried(self.presenter.manifest([]), Manifest).acoustics)
         self.settle()
 
     def settle(self):
@@ -89,7 +91,7 @@ class Ears:
         self._script = script and (lambda w: script(w, (w.tick - began) / 60))
         for _ in range(round(seconds * 60)):
             if not paused:
-                self.run.step({0: ()})
+                self.run.step({0: self.run.rules.layout.neutral})
                 self.presenter.collect(self.now)
             self._present(paused)
             self.now += 1 / 60
