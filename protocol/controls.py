@@ -5,10 +5,11 @@ from string import ascii_lowercase, digits
 # Anything that is either down or up, such as "jump" or "move left", as the names that press it.
 Control = tuple[str, ...]
 
+FUNCTION_KEYS = tuple(f"f{n}" for n in range(1, 13))
 KEYS = (
     *ascii_lowercase,
     *digits,
-    *(f"f{n}" for n in range(1, 13)),
+    *FUNCTION_KEYS,
     *("space", "enter", "tab", "backspace", "shift", "ctrl", "alt", "up", "down", "left", "right"),
     *("comma", "period", "home", "end", "insert", "delete", "pageup", "pagedown", "capslock"),
     *(

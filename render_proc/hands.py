@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from math import hypot
 
-from protocol.controls import PAD_BUTTONS, PAD_STICKS
+from protocol.controls import FUNCTION_KEYS, PAD_BUTTONS, PAD_STICKS
 from protocol.hud import Choice
 from protocol.messages import Choose, Pause
 from protocol.settings import Settings
@@ -66,7 +66,7 @@ class Hands:
         elif name == "mouse_left" and self.wants_pointer and not menus.is_listening:
             self._clicking = True
             self._point(pressed=True)
-        elif menus.is_open:
+        elif menus.is_open and (menus.is_listening or name not in FUNCTION_KEYS):
             self._press_in_menu(name)
         elif name == "escape" or (name == "pad_start" and free):
             self.open(self.pause_page)

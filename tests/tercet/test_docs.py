@@ -7,6 +7,7 @@ import pytest
 import tercet as tc
 from runtime.cli import _ARGUMENTS
 from tests.needs import ROOT
+from tests.tercet import reference
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
@@ -14,6 +15,7 @@ EXAMPLES = {
     page.stem: "\n\n".join(blocks)
     for page, text in TEXTS.items()
     if (blocks := re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    and page.stem != "tutorial"  # which tests/system/test_installing.py follows
 }
 
 
@@ -43,3 +45,8 @@ def test_the_manual_names_every_export_and_flag_and_no_others():
 def test_links_lead_somewhere():
     links = [page.parent / link for page, text in TEXTS.items() for link in re.findall(r"\]\(([^)#]+)", text)]
     assert [link for link in links if not link.exists()] == []
+
+
+def test_the_reference_is_the_api_as_it_stands():
+    """A change here is a change of the public API. If it is meant, run `python -m tests.tercet.reference`."""
+    assert TEXTS[reference.PAGE] == reference.reference()

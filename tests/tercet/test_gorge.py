@@ -96,8 +96,8 @@ def test_the_river_is_heard_on_its_side_and_the_waterfall_over_it():
 
 
 def test_the_door_muffles_each_side_for_the_other_and_the_cave_has_its_own_sound():
-    for at, muted in (Vec3(8, 1, 253), ["sfx"]), (Vec3(8, 1, 243), ["indoors", "outdoors"]):
+    for at, muted in (Vec3(8, 1, 253), ["sfx"]), (Vec3(8, 1, 238), ["indoors", "outdoors"]):
         gained = heard(at, *muted, door_open=True) - heard(at, *muted)
-        assert gained[0] > 2 and gained[2] > 8
+        assert gained[0] > 4 and gained[2] > gained[0] + 1
     deep = Vec3(4, 1, 282)
     assert heard(deep, "sfx", "indoors").max() < -100 < -40 < heard(deep, "sfx")[0]

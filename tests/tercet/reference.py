@@ -1,0 +1,103 @@
+"""Writes docs/reference.md from the source. Run it with `python -m tests.tercet.reference`."""
+
+import ast
+import inspect
+import re
+import textwrap
+
+import tercet as tc
+from tests.needs import ROOT
+
+PAGE = ROOT / "docs" / "reference.md"
+OPENING = """# API reference
+
+All that `tercet` exports, made from the source. A class also has what its bases have.
+Each heading links to the page that teaches it.
+"""
+SHOWN_DUNDERS = "__init__", "__call__"
+SHOWN_DECORATORS = "property", "staticmethod", "classmethod"
+NOT_BUILT_BY_GAMES = "Entity", "Peer", "ReadWorld", "Rows", "State"
+MADE_OTHERWISE = {
+    "Widget": "Widget = Text | Image | Bar | Choice | Panel | Label",
+    **{
+        name: f"def {name}(x: float | NDArray, /)"
+        for name in ["sin", "cos", "tan", "asin", "acos", "atan", "exp", "log"]
+    },
+    **{name: f"def {name}(a: float | NDArray, b: float | NDArray, /)" for name in ("atan2", "pow")},
+}
+TOPICS = (
+    *("games", "screens", "levels", "mechanisms", "actors", "assets", "picture", "sound"),
+    *("determinism", "saves", "tapes", "network", "service"),
+)
+
+
+def parsed(thing):
+    return ast.parse(textwrap.dedent(inspect.getsource(inspect.unwrap(thing)))).body[0]
+
+
+def summary(node):
+    return " ".join((ast.get_docstring(node) or "").partition("\n\n")[0].split())
+
+
+def signature(node):
+    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+    marks = [f"@{each} " for each in map(ast.unparse, node.decorator_list) if each in SHOWN_DECORATORS]
+    return f"{''.join(marks)}def {node.name}({ast.unparse(node.args)}){returns}"
+
+
+def members(node):
+    for each in node.body:
+        if isinstance(each, ast.AnnAssign):
+            name, text = each.target.id, ast.unparse(each)
+            yield (name, "*  # the rest by name") if "KW_ONLY" in text else (name, text)
+        elif isinstance(each, ast.FunctionDef) and not any(
+            ".setter" in ast.unparse(d) for d in each.decorator_list
+        ):
+            yield each.name, signature(each) + (f"\n        # {said}" if (said := summary(each)) else "")
+
+
+def described(name):
+    if name in MADE_OTHERWISE:
+        return MADE_OTHERWISE[name]
+    thing = getattr(tc, name)
+    node = parsed(getattr(thing, "py_func", thing))
+    if isinstance(node, ast.FunctionDef):
+        return signature(node) + (f"\n    # {summary(node)}" if summary(node) else "")
+    exported = [getattr(tc, each) for each in tc.__all__]
+    bases = [base for base in thing.__mro__[1:] if base in exported][:1]
+    hidden = [base for base in thing.__mro__[1:] if not any(issubclass(each, base) for each in bases)]
+    lines = dict(members(node))
+    for base in hidden:
+        if base.__module__.startswith(("protocol.", "sim_proc.")):
+            lines |= {key: text for key, text in members(parsed(base)) if key not in lines}
+    if name in NOT_BUILT_BY_GAMES:
+        del lines["__init__"]
+    shown = [text for key, text in lines.items() if key[0] != "_" or key in ("_", *SHOWN_DUNDERS)]
+    header = f"class {name}" + "".join(f"({base.__name__.removeprefix('tc.')})" for base in bases)
+    return "\n    ".join([header, *[f"# {summary(node)}"] * bool(summary(node)), *shown])
+
+
+def reference():
+    texts = {topic: (ROOT / "docs" / f"{topic}.md").read_text(encoding="utf-8") for topic in TOPICS}
+    homes = {
+        name: max(texts, key=lambda topic, name=name: len(re.findall(rf"\btc\.{name}\b", texts[topic])))
+        for name in tc.__all__
+    }
+    homes |= {
+        "Vec3": "games",
+        "Sun": "picture",
+        "Look": "assets",
+        "Stop": "mechanisms",
+        "Route": "mechanisms",
+    }
+    sections = (
+        f"\n## [{text.partition(chr(10))[0][2:]}]({topic}.md)\n\n```pyi\n"
+        + "\n\n".join(described(name) for name in sorted(homes) if homes[name] == topic)
+        + "\n```\n"
+        for topic, text in texts.items()
+    )
+    return OPENING + "".join(sections)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
