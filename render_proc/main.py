@@ -182,6 +182,7 @@ class _Renderer:
 
         self._receive()
         if self._manifest is not None:
+            self._front.hands.menus.close()  # through which the player may have quit
             self._draw(inf, 0.0)
             with replacing(path) as scratch:
                 Image.fromarray(read_pixels(*self._size())).save(scratch, "PNG", compress_level=3)
