@@ -89,7 +89,11 @@ def test_the_tutorial_is_followed_with_only_the_wheel(tmp_path, screen, last):
             for step in [block] if language == "python" else block.splitlines():
                 (reader.edit if language == "python" else reader.type)(step)
         said = "".join(command.out for command in reader.commands)
-        assert "no problems" in said and "3 passed" in said and re.search(r"win.tape: verified: \d+ ticks, (?!unfinished)", said)
+        assert (
+            "no problems" in said
+            and "3 passed" in said
+            and re.search(r"win.tape: verified: \d+ ticks, (?!unfinished)", said)
+        )
 
         # Its author's type checker sees the installed package's types.
         run(
