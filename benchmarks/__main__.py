@@ -11,7 +11,9 @@ from benchmarks.measuring import begin
 NAMES = (
     "characters",
     "rays",
+    "jolt",
     "entities",
+    "handles",
     "transport",
     "startup",
     "verify",

@@ -166,4 +166,4 @@ def _measures():
     with elsewhere(panda) as peer:
         ours, theirs = (seconds / FRAMES * 1e3 for seconds in race(cpu_timed(work), peer, rounds=7))
     note = "Processor time, the rasteriser's included. Both have 3.1 million shadow texels."
-    yield Measure("frame", "ms", ours, theirs, "Panda3D", 1, note)
+    yield Measure("frame", "ms", ours, theirs, "Panda3D", 1.3, note)

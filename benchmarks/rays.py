@@ -4,6 +4,7 @@ import numpy as np
 
 import tercet as tc
 from benchmarks import e1m1
+from benchmarks.bullet_worlds import bullet_worlds, z_up
 from benchmarks.measuring import Measure, race, timed
 from sim_proc.kernels import KERNELS
 
@@ -15,12 +16,8 @@ def run():
     KERNELS.load_now()
     level = e1m1.level()
     w = tc.Sim(tc.Game("Rays", level=level)).world
-    origins = e1m1.spots(COUNT) + np.array([0.01, 0.5, 0.01])
-    directions = np.random.default_rng(1).normal(size=(COUNT, 3))
-    directions /= tc.length(directions)[:, None]
-    segments = [
-        (e1m1.z_up(*a), e1m1.z_up(*b)) for a, b in zip(origins, origins + directions * REACH, strict=True)
-    ]
+    origins, directions = e1m1.rays(COUNT)
+    segments = [(z_up(*a), z_up(*b)) for a, b in zip(origins, origins + directions * REACH, strict=True)]
     pairs = [(tc.Vec3(*a), tc.Vec3(*b)) for a, b in zip(origins.tolist(), directions.tolist(), strict=True)][
         :SINGLY
     ]
@@ -28,7 +25,7 @@ def run():
     def fractions(world):
         return [world.ray_test_closest(start, end).hit_fraction for start, end in segments]
 
-    worlds = e1m1.bullet_worlds(level)
+    worlds = bullet_worlds(level)
     batch, single, *times = race(
         timed(lambda: w.rays(origins, directions, REACH, layers=SOLID)),
         timed(lambda: [w.ray(origin, direction, REACH, layers=SOLID) for origin, direction in pairs]),

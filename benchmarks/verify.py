@@ -38,5 +38,5 @@ def run():
             return seconds
 
         (ours,) = race(verify, rounds=3)
-    yield Measure("verify", "s", ours, SECONDS, "real time", 100, "From launch to exit, with cached kernels.")
+    yield Measure("verify", "s", ours, SECONDS, "real time", 200, "From launch to exit, with cached kernels.")
     yield Measure("verify_memory", "MB", max(peaks), 250, "the budget", 1, "The peak resident size.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
@@ -13,6 +13,7 @@ from protocol.vectors import Vec3
 Span = float | tuple[float, float]  # one value, or a range to draw from
 
 LARGEST = 1e9  # no distance, speed or amount in a game is beyond this
+_NUMBERS = float, int, Real  # the last alone would do, slowly
 already_checked = ContextVar("already_checked", default=False)  # while a channel's message is decoded
 
 
@@ -29,7 +30,7 @@ class Value(Struct, frozen=True):
 
 
 def number(value: Any, what: str, low: float = -LARGEST, high: float = LARGEST) -> float:
-    if not isinstance(value, float | int | Real):
+    if not isinstance(value, _NUMBERS):
         raise TypeError(f"{what}: expected a number, got {value!r}")
     if not low <= value <= high:  # type: ignore[operator]
         raise ValueError(f"{what}: expected a number from {low:g} to {high:g}, got {value!r}")
@@ -49,6 +50,9 @@ def vector(value: Any, what: str, low: float = -LARGEST) -> Vec3:
         x, y, z = value
     except (TypeError, ValueError):
         raise TypeError(f"{what}: expected a Vec3, got {value!r}") from None
+    usual = type(value) is Vec3 and type(x) is type(y) is type(z) is float
+    if usual and low <= x <= LARGEST and low <= y <= LARGEST and low <= z <= LARGEST:
+        return cast(Vec3, value)
     return Vec3(number(x, what, low), number(y, what, low), number(z, what, low))
 
 

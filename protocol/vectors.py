@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+_new = tuple.__new__  # twice as fast as a call of the class
+
 
 class Vec3(NamedTuple):
     x: float = 0.0
@@ -15,25 +17,25 @@ class Vec3(NamedTuple):
 
     def __add__(self, other: "Vec3") -> "Vec3":  # type: ignore[override]
         x, y, z = other
-        return Vec3(self.x + x, self.y + y, self.z + z)
+        return _new(Vec3, (self.x + x, self.y + y, self.z + z))
 
     def __sub__(self, other: "Vec3") -> "Vec3":
         x, y, z = other
-        return Vec3(self.x - x, self.y - y, self.z - z)
+        return _new(Vec3, (self.x - x, self.y - y, self.z - z))
 
     def __mul__(self, factor: float) -> "Vec3":  # type: ignore[override]
         if isinstance(factor, tuple):
             return NotImplemented
-        return Vec3(self.x * factor, self.y * factor, self.z * factor)
+        return _new(Vec3, (self.x * factor, self.y * factor, self.z * factor))
 
     def __rmul__(self, factor: float) -> "Vec3":  # type: ignore[override]
         return self.__mul__(factor)
 
     def __truediv__(self, divisor: float) -> "Vec3":
-        return Vec3(self.x / divisor, self.y / divisor, self.z / divisor)
+        return _new(Vec3, (self.x / divisor, self.y / divisor, self.z / divisor))
 
     def __neg__(self) -> "Vec3":
-        return Vec3(-self.x, -self.y, -self.z)
+        return _new(Vec3, (-self.x, -self.y, -self.z))
 
     def dot(self, other: "Vec3") -> float:
         return self.x * other.x + self.y * other.y + self.z * other.z
@@ -44,7 +46,7 @@ class Vec3(NamedTuple):
 
     @property
     def length(self) -> float:
-        return sqrt(self.dot(self))
+        return sqrt(self.x * self.x + self.y * self.y + self.z * self.z)
 
     def normalized(self) -> "Vec3":
         """The same direction with length 1. Zero stays zero."""
@@ -64,22 +66,22 @@ class Vec2(NamedTuple):
 
     def __add__(self, other: "Vec2") -> "Vec2":  # type: ignore[override]
         x, y = other
-        return Vec2(self.x + x, self.y + y)
+        return _new(Vec2, (self.x + x, self.y + y))
 
     def __sub__(self, other: "Vec2") -> "Vec2":
         x, y = other
-        return Vec2(self.x - x, self.y - y)
+        return _new(Vec2, (self.x - x, self.y - y))
 
     def __mul__(self, factor: float) -> "Vec2":  # type: ignore[override]
         if isinstance(factor, tuple):
             return NotImplemented
-        return Vec2(self.x * factor, self.y * factor)
+        return _new(Vec2, (self.x * factor, self.y * factor))
 
     def __rmul__(self, factor: float) -> "Vec2":  # type: ignore[override]
         return self.__mul__(factor)
 
     def __truediv__(self, divisor: float) -> "Vec2":
-        return Vec2(self.x / divisor, self.y / divisor)
+        return _new(Vec2, (self.x / divisor, self.y / divisor))
 
     def __neg__(self) -> "Vec2":
         return Vec2(-self.x, -self.y)
@@ -98,7 +100,7 @@ class Vec2(NamedTuple):
     @property
     def xz(self) -> Vec3:
         """This vector laid on the ground."""
-        return Vec3(self.x, 0.0, self.y)
+        return _new(Vec3, (self.x, 0.0, self.y))
 
     @property
     def array(self) -> "NDArray[np.float64]":

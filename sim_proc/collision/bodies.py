@@ -1,5 +1,6 @@
 """Lays movers and characters out as solids, and finds the characters that touch a sensor."""
 
+from math import sqrt
 from typing import NamedTuple
 
 from protocol.kernel import Flags, FloatRows, IntRows, Ints, entry, kernel
@@ -145,4 +146,16 @@ def find_touches(
                 count += 1
                 if body >= players and not sensor.crowds:
                     break
+    return count
+
+
+@entry
+def find_near(places: FloatRows, x: float, y: float, z: float, radius: float, rows: Ints) -> int:
+    """Note the rows within the radius of a point, and return how many there are."""
+    count = 0
+    for row in range(len(places)):
+        way = subtract(load(places, row, 0), (x, y, z))
+        if sqrt(dot(way, way)) <= radius:
+            rows[count] = row
+            count += 1
     return count

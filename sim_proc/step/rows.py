@@ -36,7 +36,7 @@ class Rows(Sequence[E]):
     def __getitem__(self, index: slice) -> list[E]: ...
     def __getitem__(self, index: int | slice) -> E | list[E]:
         if isinstance(index, slice):
-            return self._handles()[index]
+            return list(self._handles()[index])
         place = index + len(self) if index < 0 else index
         for table in self._store.family(self._kind):
             if 0 <= place < len(table):
@@ -73,10 +73,10 @@ class Rows(Sequence[E]):
             raise ValueError(f"where: expected a flag for each of {len(table)} rows, got {np.shape(mask)}")
         return table.handles(np.flatnonzero(mask))
 
-    def _handles(self) -> list[E]:
-        return [
-            entity for table in self._store.family(self._kind) if table.count for entity in table.handles()
-        ]
+    def _handles(self) -> Sequence[E]:
+        if len(tables := self._store.family(self._kind)) == 1:
+            return tables[0].everyone()
+        return [entity for table in tables if table.count for entity in table.everyone()]
 
     def _only_table(self) -> Table[E]:
         tables = self._store.family(self._kind)

@@ -14,6 +14,7 @@ from protocol.results import Result
 from protocol.ribbons.ribbon import Ribbon
 from protocol.sounds import LOUDEST_GAIN, Sound
 from protocol.vectors import UP, Vec3
+from sim_proc.collision.bodies import find_near
 from sim_proc.maths.functions import Array, length
 from sim_proc.maths.rng import Rng
 from sim_proc.step.actors import Actor
@@ -154,8 +155,11 @@ class ReadWorld(Queries):
     def near(self, kind: type[E], point: Vec3, radius: float) -> list[E]:
         """Those whose `pos` is within `radius` of the point, in the order of `all`."""
         found: list[E] = []
+        x, y, z = point
         for table in self._tables(kind):
-            found += table.handles(np.flatnonzero(length(table.peek("pos") - point) <= radius))
+            places = np.empty(table.count, np.int64)
+            if count := find_near(table.peek("pos"), float(x), float(y), float(z), float(radius), places):
+                found += table.handles(places[:count])
         return found
 
     def nearest(self, kind: type[E], point: Vec3) -> E | None:
@@ -241,7 +245,7 @@ class World(ReadWorld):
         )
         if isinstance(what, Effect):
             count = what.count if per_second is None else per_second
-            signal = signal._replace(per_second=checks.number(count, "hold: per_second", 0, 1e6))
+            signal = Signal(*signal[:4], checks.number(count, "hold: per_second", 0, 1e6))
         elif (gain, rate) != (1, 1):
             gain = checks.number(gain, "hold: gain", 0, LOUDEST_GAIN)
             signal = signal._replace(gain=gain, rate=checks.number(rate, "hold: rate", 1 / 16, 16))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from protocol.vectors import Vec2, Vec3
 from sim_proc.store import codecs
+from sim_proc.store.accessors import getter, setter
 from sim_proc.store.codecs import Cells, Codec, MaxLength
 
 if TYPE_CHECKING:
@@ -43,13 +44,7 @@ class Field(property):
         self.blank: NDArray[Any] = np.zeros((1, *codec.shape), codec.dtype)  # a row that holds the default
         if default is not REQUIRED:
             self.put(self.blank.reshape(-1).data, 0, default)
-        read, write = codec.read, codec.write
-
-        def get_number(handle: "Row") -> Any:
-            return handle._cells[index][handle._row]
-
-        def get(handle: "Row") -> Any:
-            return read(handle._cells[index], handle._row, handle._table.store)
+        write = codec.write
 
         def set_(handle: "Row", value: Any) -> None:
             if handle._table.store.read_only:
@@ -59,7 +54,7 @@ class Field(property):
             except (TypeError, ValueError, OverflowError):
                 self.put(handle._cells[index], handle._row, value)  # which says what is wrong
 
-        super().__init__(get_number if type(codec).read is Codec.read else get, set_)
+        super().__init__(getter(codec, index), setter(codec, index, set_))
 
     def put(self, cells: Cells, row: int, value: Any) -> None:
         try:

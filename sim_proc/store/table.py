@@ -5,7 +5,7 @@ a column is next asked for, and at the end of the tick.
 """
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar
@@ -58,6 +58,7 @@ class Table(Generic[R]):
         self._arrays = {name: field.blank[:0] for name, field in self.fields.items()}
         self._views: dict[str | tuple[str, ...], list[NDArray[Any]]] = {}
         self._lent: dict[str, NDArray[Any]] = {}
+        self._everyone: list[R] | None = None
         self._visited = False  # whether the game has looped over all rows since gaps last closed
         self._cells: list[Cells] = []  # shared with every handle
         self._reserve(FIRST_CAPACITY)
@@ -89,7 +90,7 @@ class Table(Generic[R]):
         if handle._row < 0:
             _Despawned(self.name).refuse()
         self._gaps.append(handle._row)
-        self.count -= 1
+        self.count, self._everyone = self.count - 1, None
         self.store.gapped[self] = None
         self._retire(self._handles.pop(handle._id))
 
@@ -134,7 +135,18 @@ class Table(Generic[R]):
 
     def handles(self, places: NDArray[np.intp] | None = None) -> list[R]:
         """Handles on all live rows, or on those at `places` among them."""
-        self._visited |= places is None
+        if places is None:
+            return list(self.everyone())
+        return self._handles_at(places)
+
+    def everyone(self) -> Sequence[R]:
+        """As `handles`, and kept until the rows change."""
+        self._visited = True
+        if self._everyone is None:
+            self._everyone = self._handles_at(None)
+        return self._everyone
+
+    def _handles_at(self, places: NDArray[np.intp] | None) -> list[R]:
         if places is None and not self._gaps and len(self._handles) == self._used:
             return list(map(self._handles.__getitem__, self._id_cells[: self._used]))
         rows: Any = range(self._used) if places is None else places.tolist()
@@ -207,6 +219,7 @@ class Table(Generic[R]):
 
     def _resize(self, used: int) -> None:
         self._used, self.count = used, used - len(self._gaps)
+        self._everyone = None
         self._views.clear()
         while self._lent:
             self._lent.popitem()[1].flags.writeable = False

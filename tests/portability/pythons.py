@@ -24,14 +24,16 @@ def install_wheels(folder, version, *options):
     run(*pip, "--python-version", version, "--constraint", needs.ROOT / "constraints.txt", *options, *WHEELS)
 
 
-def another_version(folder):
+def another_version(folder, *more):
     """Return the command that runs the newest other Python, with our dependencies in `folder`."""
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     for version in (f"3.{minor}" for minor in range(14, 10, -1) if minor != sys.version_info.minor):
         found = [*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
         for python in filter(None, found):
             if subprocess.call([python, "-c", ""], stderr=subprocess.DEVNULL) == 0:  # a shim may lead nowhere
-                install_wheels(folder, version)
+                if not (Path(folder) / f"for-{version}").exists():
+                    install_wheels(folder, version, "--upgrade", "--ignore-requires-python", *more)
+                    (Path(folder) / f"for-{version}").touch()
                 return [python, "-S"]
     needs.lacking("no second Python, of version 3.11 or later, is on the PATH or in pyenv")
 
