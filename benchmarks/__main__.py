@@ -31,7 +31,7 @@ NAMES = (
     "batch",
     "service",
 )
-SLOW = ("underruns", "soak")  # these run only by name
+SLOW = ("scale", "underruns", "soak")  # these run only by name
 
 parser = argparse.ArgumentParser(prog="./dev bench", description="Runs the named benchmarks, or all of them.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES + SLOW))

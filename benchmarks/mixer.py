@@ -19,7 +19,7 @@ from protocol.messages import Acoustics, HeldSounds, Soundscape, Stamp
 
 VOICES, TICKS, GAIN = 256, 60, 0.05
 BLOCKS = TICKS * RATE // 60 // BLOCK
-_decode = msgspec.msgpack.Decoder(Soundscape).decode
+decode = msgspec.msgpack.Decoder(Soundscape).decode
 
 
 def steering(tick):
@@ -71,7 +71,7 @@ def voices(folder):
         orders.append((rows["at"].tolist(), rows["rate"].tolist()))
 
     times = race(
-        second_of(lambda tick: mixer.update(_decode(messages[tick])), mixer.render),
+        second_of(lambda tick: mixer.update(decode(messages[tick])), mixer.render),
         second_of(lambda tick: peer.steer(*orders[tick]), peer.render),
         second_of(None, mixer.render),
         second_of(None, peer.render),
@@ -111,7 +111,7 @@ def ribbons(folder):
         def walk():
             for _ in range(TICKS):
                 tick = next(ticks)
-                mixer.update(_decode(soundscape(tick, ear=tc.Vec3(0, 2, tick / 10))))
+                mixer.update(decode(soundscape(tick, ear=tc.Vec3(0, 2, tick / 10))))
             assert mixer._scene.roster.voices.size == 25
 
         return timed(walk)

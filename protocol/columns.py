@@ -40,7 +40,7 @@ def packed(columns: Columns) -> dict[str, memoryview]:
     with np.errstate(over="ignore"):  # a game may put something beyond the range of float32
         return {
             name: _NOTHING
-            if usual is not None and (column == usual).all()
+            if usual is not None and not np.count_nonzero(column - usual if usual else column)
             else np.ascontiguousarray(column, dtype).data
             for name, column, (dtype, _, usual) in zip(Columns._fields, columns, _LAYOUTS, strict=True)
         }

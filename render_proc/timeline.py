@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from msgspec.structs import astuple, replace
+from msgspec.msgpack import encode
+from msgspec.structs import replace
 
 from protocol.columns import Columns, unpacked
 from protocol.hud import Label, Widget
@@ -79,9 +80,8 @@ class Timeline:
 
 
 def _alike(old: Batch, new: Batch) -> bool:
-    """As bytes, which compare many times faster than memoryviews do."""
-    pairs = zip(astuple(old), astuple(new), strict=True)
-    return old is new or all(bytes(a) == bytes(b) if isinstance(a, memoryview) else a == b for a, b in pairs)
+    """As bytes, which compare many times faster than fields and memoryviews do."""
+    return old is new or encode(old) == encode(new)
 
 
 def _labels(frame: Frame) -> list[Label]:
