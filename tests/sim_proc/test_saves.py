@@ -11,6 +11,7 @@ import tercet as tc
 from sim_proc.game_loader import GameFile
 from sim_proc.saves import format as saves
 from tercet.examples import arena, yard
+from tests.sim_proc.samples import yard_v1
 
 SAMPLE = Path(__file__).parent / "samples" / "yard-v1.save"
 
@@ -61,10 +62,10 @@ def later(tmp_path):
 
 
 def test_the_frozen_sample_of_version_1_loads_and_goes_on_to_the_same_win():
-    (sim := tc.Sim(yard.game)).load(SAMPLE)
-    assert (sim.world.tick, sim.world.all(yard.Runner).one().coins) == (200, 2)
+    (sim := tc.Sim(yard_v1.game)).load(SAMPLE)
+    assert (sim.world.tick, sim.world.all(yard_v1.Runner).one().coins) == (200, 2)
     sim.play(seconds=10)
-    assert tc.verify(yard.game, sim.tape) == tc.Verdict(True, 378, "3061e0bc96bdf572", {"ticks": 377})
+    assert tc.verify(yard_v1.game, sim.tape) == tc.Verdict(True, 378, "3061e0bc96bdf572", {"ticks": 377})
 
 
 def test_new_fields_get_their_defaults_and_the_run_still_verifies(later):

@@ -276,3 +276,13 @@ def test_a_look_or_a_body_is_checked_where_it_is_declared():
     for name, value in (("look", "builtin:cube"), ("body", tc.Body)):
         with pytest.raises(TypeError, match=f"Bad.{name}: expected"):
             type(tc.Character)("Bad", (tc.Character,), {name: value})
+
+
+@pytest.mark.parametrize(
+    "wrong", [(1, 2), (1.0, "2", 3.0), (1.0, 2.0, float("nan")), (1.0, 2.0, 10**400), None]
+)
+def test_a_refused_vector_leaves_the_old_one_whole(wrong):
+    thing = tc.Sim(tc.Game("Things")).world.spawn(tc.Entity, pos=tc.Vec3(7, 8, 9))
+    with pytest.raises((TypeError, ValueError), match="pos: expected a Vec3"):
+        thing.pos = wrong
+    assert thing.pos == (7, 8, 9)

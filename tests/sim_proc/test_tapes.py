@@ -12,6 +12,7 @@ from sim_proc.tapes.recorder import Recorder
 from sim_proc.tapes.records import MAGIC, Checkpoint, End, Join, Unverifiable
 from sim_proc.tapes.tape import reader_of
 from tercet.examples import arena, yard
+from tests.sim_proc.samples import yard_v1
 
 SAMPLE = Path(__file__).parent / "samples" / "yard-v1.tape"
 
@@ -50,7 +51,8 @@ def test_a_tape_survives_a_file_and_a_faithful_copy(win, tmp_path):
 
 
 def test_the_frozen_sample_of_version_1_still_verifies():
-    assert tc.verify(yard.game, SAMPLE) == tc.Verdict(True, 378, "3061e0bc96bdf572", {"ticks": 377})
+    """Only a corrected fault, with a new RULES_VERSION, may change this."""
+    assert tc.verify(yard_v1.game, SAMPLE) == tc.Verdict(True, 378, "3061e0bc96bdf572", {"ticks": 377})
 
 
 @pytest.mark.parametrize(("changed", "caught"), [(125, 150), (150, 150), (151, 180), (370, 378)])
