@@ -276,3 +276,15 @@ def test_an_important_sound_is_heard_among_more_than_a_snapshot_holds():
 
     heard = ears.hear(0.2, din)[2000:]
     assert [level(heard, pitch)[0] for pitch in (300, 600)] == pytest.approx([MIDDLE / 2] * 2, rel=0.01)
+
+
+@pytest.mark.parametrize("ticks", [3, 5, 6, 7, 12])
+def test_a_voice_that_is_stopped_twice_before_at_or_after_its_end_is_gone_and_its_sound_plays_again(ticks):
+    ears = Ears(sounds=[beep := tone(440, seconds=6 / 60)])
+    for _ in range(3):
+        assert loudness(ears.hear(ticks / 60, lambda w, _: w.hold(beep))).min() > LOUD / 8
+        ears.hear(1 / 60)
+        ears.presenter.cut()
+        assert not ears.hear(0.1)[RATE // 20 :].any()
+        assert (len(ears.mixer._scene.roster.voices), ears.mixer.report(1).sounding) == (0, 0)
+    assert ears.warnings == []
