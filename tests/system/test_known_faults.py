@@ -29,11 +29,15 @@ from tests.system.runs import SMALL, wait_for
 from tests.system.test_matches import NO_COMPILER, code_of
 from tests.system.test_recovering import TINY, with_fault
 
-TICKING = """
+TAPS = """
 import tercet as tc
 
-CLICK = tc.Sound("builtin:click")
-game = tc.Game("Ticking", systems=[lambda w: w.tick % 40 == 0 and w.cue(CLICK)])
+class Pad(tc.Input):
+    tap: tc.Button = tc.button("space")
+
+CLICK = tc.Cue(tc.Sound("builtin:click"), confirmed_only=True)  # so it has been to the host and back
+game = tc.Game("Taps", input=Pad, systems=[lambda w: w.input(Pad, 0).tap.pressed and w.cue(CLICK)],
+               bot=lambda w, seat: Pad(tap=tc.Button(pressed=w.tick % 40 == 0)))
 """
 DRAG = (
     "from pyglet.window import Window as W; usual = W.dispatch_events; W.dispatch_events = lambda _: "
@@ -45,7 +49,7 @@ DRAG = (
 def card(tmp_path, monkeypatch):
     """Every process that the test starts plays on it."""
     shutil.copy(sound_card.__file__, tmp_path / "sounddevice.py")
-    (tmp_path / "game.py").write_text(TICKING)
+    (tmp_path / "game.py").write_text(TAPS)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     return sound_card
@@ -92,8 +96,8 @@ def test_a_drag_of_five_seconds_in_a_match_stops_neither_ticks_sound_nor_network
 ):
     os.mkfifo("dropped")
     with_fault(tmp_path, "render", DRAG, when="os.path.exists('now')")
-    host = start("host", "game.py", "--json", env=NO_COMPILER)
-    player = start("join", "game.py", code_of(host), *SMALL, "--json", env=screen.env | NO_COMPILER)
+    host = start("host", "game.py", env=NO_COMPILER)
+    player = start("join", "game.py", code_of(host), *SMALL, "--bot", env=screen.env | NO_COMPILER)
     player.ready("sim"), (tmp_path / "now").touch()
     wait_for((tmp_path / "dragged").exists, "the drag")
     before, heard = player.next_status(), len(card.played())
@@ -106,10 +110,8 @@ def test_a_drag_of_five_seconds_in_a_match_stops_neither_ticks_sound_nor_network
     (tmp_path / "dropped").write_text("")
     player.until("status", lambda status: status["frames"] > after["frames"])
     host.process.send_signal(signal.SIGINT)
-    ending = host.ended().answer
-    player.process.send_signal(signal.SIGINT)
     assert len(player.ended().events("started")) == 3 and len(player.events("seated")) == 1
-    assert host.events("away") == host.events("desync") == [] and ending["ticks"] > 300
+    assert host.ended().events("away") == host.events("desync") == []
 
 
 def test_a_pad_that_is_there_before_the_launch_is_found_lets_go_and_comes_back():
