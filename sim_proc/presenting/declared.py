@@ -40,7 +40,8 @@ def acoustics_of(game: Game, level: Level) -> Acoustics:
     """A sound that is in a bank is loaded only with that bank."""
     audio, ribbons = game._audio, [part for part in level._parts if isinstance(part, Ribbon)]
     banks = [*audio.banks, *(part for part in level._parts if isinstance(part, Bank))]
-    parts = (part for each in [*declared(game, Level), game.level] for part in each._parts)
+    levels = *declared(game, Level), game.level, *game._levels.values()
+    parts = (part for each in levels for part in each._parts)
     all_banks = [*declared(game, Bank), *(part for part in parts if isinstance(part, Bank))]
     banked = {sound.asset for bank in all_banks for sound in bank.sounds}
     sounds = [sound for sound in declared(game, Sound) if sound.asset not in banked]

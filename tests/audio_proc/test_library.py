@@ -76,6 +76,12 @@ def test_a_level_has_the_games_banks_its_own_and_whatever_is_in_none():
         assert {s.asset for s in acoustics_of(scope["game"], scope[place]).sounds} == {"shared", "loose", own}
 
 
+def test_the_bank_of_a_later_level_waits_for_it_though_that_level_is_in_no_global():
+    scope = {"tc": tc, "drip": tc.Sound("drip")}
+    exec("game = tc.Game('Banks', levels={'cave': tc.Level(tc.Bank('cave', drip))})", scope)
+    assert acoustics_of(scope["game"], scope["game"].level).sounds == []
+
+
 def test_banks_are_decoded_once_and_released_with_their_level_once_they_fall_silent(monkeypatch):
     decoded = []
     monkeypatch.setattr(library, "read_sound", lambda path: decoded.append(path.name) or read_sound(path))
