@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from audio_proc.hearing import FADING_SHARE
-from audio_proc.roster import Held
+from audio_proc.roster import SEEDS, Held
 from protocol.columns import HELD_SOUND
 from protocol.ribbons.collection import Ribbons
 from protocol.ribbons.ribbon import EMITTERS, Ribbon
@@ -74,19 +74,8 @@ class Rivers:
                     identity = next(each for each in namesakes if each not in self._keys)
                     self._keys[identity] = key = known.get(identity) or next(self._new_keys)
                     began = -STAGGER * (1 + key % (20 * len(EMITTERS)))
-                    rows.append(
-                        (
-                            key,
-                            sounds.setdefault(sound, len(sounds)),
-                            began,
-                            key * 577 % 2001,
-                            True,
-                            (0, 0, 0),
-                            0,
-                            1,
-                            1,
-                        )
-                    )
+                    index = sounds.setdefault(sound, len(sounds))
+                    rows.append((key, index, began, key * 577 % SEEDS, True, (0, 0, 0), 0, 1, 1))
                     emitters.append((number, emitter))
         # A ribbon's own falloff takes the place of the sound's.
         self._sounds = [

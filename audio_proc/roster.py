@@ -22,6 +22,7 @@ SKIPPED_START = 0.25  # seconds; a held sound that began longer ago than this is
 LONGEST_WAIT = 10.0  # for a cue's clip
 MAX_VOICES = 4096  # heard or not
 MAX_KNOWN_SOUNDS = 4096
+SEEDS = 2001  # the steps of a sound's variance, from -1 to 1
 
 
 class Roster:
@@ -44,18 +45,7 @@ class Roster:
         for cue in due:
             # Nothing could stop a cue, so it plays once even if its sound loops.
             if (stored := self._library.get(use := (cue.sound.asset, False))) is not None:
-                row = (
-                    -cue.number,
-                    0,
-                    stamp.tick,
-                    cue.seed % 2001,
-                    cue.at is not None,
-                    cue.at or (0, 0, 0),
-                    1,
-                    1,
-                    cue.share,
-                )
-                started.append(self._begun(cue.sound, stored, _sane(np.array([row], HELD_SOUND)), 0.0, False))
+                started.append(self._begun(cue.sound, stored, _as_held(cue, stamp.tick), 0.0, False))
             elif self._library.is_loading(use) and stamp.time - cue.time < LONGEST_WAIT:
                 self.waiting.append(cue)
         # Of a sound that is slow to load, the latest cue plays late, and no backlog does.
@@ -108,7 +98,7 @@ class Roster:
             rows["gain"],
             rows["rate"],
         )
-        voices["rate"] *= 1 + sound.rate_variance * (rows["seed"] % 2001 / 1000 - 1)
+        voices["rate"] *= 1 + sound.rate_variance * (rows["seed"] % SEEDS / (SEEDS // 2) - 1)
         voices["position"] = ages * RATE * voices["rate"] * voices["held_rate"] * stored.pitch
         voices["loops"], voices["fresh"] = loops, (voices["position"] == 0) & (not loops)
         wrap(voices)
@@ -154,9 +144,8 @@ class Roster:
 def wrap(voices: Voices) -> None:
     position, loop = voices["position"], voices["loop"]
     position -= loop * np.maximum(0, np.floor((position - voices["end"]) / loop) + 1)
-    np.minimum(
-        position, voices["end"], out=position
-    )  # the kernel checks no bounds, so rounding must not matter
+    # The kernel checks no bounds, so rounding must not matter.
+    np.minimum(position, voices["end"], out=position)
 
 
 def ran_out(voices: Voices) -> NDArray[np.bool_]:
@@ -168,6 +157,14 @@ def velocities(moves: Array, elapsed: float) -> Array:
     """What is faster than sound was a teleport."""
     possible = (moves * moves).sum(axis=-1, keepdims=True) < (SPEED_OF_SOUND * elapsed) ** 2
     return np.where(possible, moves / elapsed, 0)
+
+
+def _as_held(cue: SoundCue, tick: int) -> Held:
+    """Its key is below 0, so that no held sound has it."""
+    placed, at = cue.at is not None, cue.at or (0, 0, 0)
+    return _sane(
+        np.array([(-cue.number, 0, tick, cue.seed % SEEDS, placed, at, 1, 1, cue.share)], HELD_SOUND)
+    )
 
 
 def _sane(held: Held) -> Held:

@@ -55,9 +55,8 @@ class Watch:
                 guards.start_soon(self._stop_when_asked)
                 code = await trio.to_thread.run_sync(self.child.process.wait, abandon_on_cancel=True)
                 guards.cancel_scope.cancel()
-            pipes.cancel_scope.relative_deadline = (
-                STOPPING_TIME  # a process that the game forked may hold one
-            )
+            # A process that the game forked may hold a pipe open.
+            pipes.cancel_scope.relative_deadline = STOPPING_TIME
         self._crew.bury(self.child)
         return self._verdict or self._fault(code)
 

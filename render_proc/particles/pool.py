@@ -85,9 +85,8 @@ class Pool:
         if any(self.styles.spins[row] for row in alive):
             particles[ANGLE] += particles[SPIN] * dt
         if not (used[:, [styles.DRAG, styles.STIRRING]].any() or (used[:, styles.FLOOR] > -np.inf).any()):
-            self._fall(
-                dt, pulled=[axis.any() for axis in used[:, styles.PULL].T]
-            )  # which is exact in one step
+            # A fall is exact in one step.
+            self._fall(dt, pulled=[axis.any() for axis in used[:, styles.PULL].T])
             self.steps += 1
             return
         forces, steps = self.styles.forces.T[:, particles[STYLE].astype(np.intp)], ceil(dt / LONGEST_STEP)

@@ -26,7 +26,7 @@ def batches(store: Store, hidden: Entity | None = None) -> list[Batch]:
     return [_batch(table, hidden) for table in tables]
 
 
-class Set:
+class LevelModels:
     """The level's models, and the shapes that it gives to movers."""
 
     def __init__(self, level: Baked) -> None:

@@ -15,7 +15,7 @@ from protocol.vectors import Vec3
 from sim_proc.game import Game
 from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level
-from sim_proc.presenting.batches import Set, batches
+from sim_proc.presenting.batches import LevelModels, batches
 from sim_proc.presenting.declared import acoustics_of, declared, looks_of
 from sim_proc.presenting.outlines import outlines
 from sim_proc.presenting.rig import Rig
@@ -49,7 +49,7 @@ class Presenter:
         self.sounds, self._visuals = Sounds(game._audio, world), Visuals()
         self.serial = 1  # of the manifest
         self.level = self._level_now()
-        self._set = Set(self.level._baked)
+        self._models = LevelModels(self.level._baked)
         self._game, self._folder, self._incarnation = game, folder, incarnation
         self._began = world.tick - world.level_tick
         self._note, self._note_until = "", 0
@@ -126,7 +126,7 @@ class Presenter:
         where = self._incarnation, self.serial, self._cuts, world.tick
         stamp = Stamp(*where, world.dt, now, staging.paused, staging.speed)
         shown = batches(world._store, hidden=wanted.target if isinstance(wanted, FirstPerson) else None)
-        shown += self._set.batches(world._store)
+        shown += self._models.batches(world._store)
         forget_old(visuals.cues, now)
         hud, cues = (
             [*view.hud, *[Text(self._note, "top")] * (world.tick < self._note_until), *staging.notes],
@@ -154,7 +154,7 @@ class Presenter:
     def _follow_level(self) -> None:
         world = self.world
         if world._stage is not self.level._baked.stage and (level := self._level_now()) is not self.level:
-            self.level, self.serial, self._set = level, self.serial + 1, Set(level._baked)
+            self.level, self.serial, self._models = level, self.serial + 1, LevelModels(level._baked)
         if self._began != (began := world.tick - world.level_tick):
             self._began = began
             self.cut(self.rig.turn_to)

@@ -119,8 +119,7 @@ def _free_run(world: ReadWorld, start: Vec3, way: Vec3, reach: float, radius: fl
     if reach < 1e-6:
         return 0.0
     origin, direction, cast = start.array[None], way.array[None], world._physics.cast
-    cube = cast(origin, direction, float(reach), layers := world._physics.scenery(), _cube(radius)).distances[
-        0
-    ]
+    layers = world._physics.scenery()
+    cube = cast(origin, direction, float(reach), layers, _cube(radius)).distances[0]
     ray = cast(origin, direction, reach + radius, layers).distances[0]
     return max(0.0, float(min(reach, cube, ray - radius)))

@@ -16,6 +16,7 @@ from sim_proc.quic import congestion
 ALPN = "tercet"  # the hello has the version, so that a mismatch can be explained
 CONNECTION_ID_BYTES = 8
 LARGEST_PACKET = 1500
+MOST_PACKETS = 2000  # that either end reads in one tick
 STREAM = 0
 LINGER = REDIAL_AFTER  # seconds for a closed line's last message to get through
 IDLE_FLUSH = 0.04  # seconds; until then, acknowledgements wait for something to ride on

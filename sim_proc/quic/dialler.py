@@ -13,10 +13,8 @@ from protocol.files import MIB
 from protocol.join_codes import JoinCode
 from sim_proc.net.limits import MAX_SNAPSHOT
 from sim_proc.net.line import Line
-from sim_proc.quic.connection import LARGEST_PACKET, Connection, configuration
+from sim_proc.quic.connection import LARGEST_PACKET, MOST_PACKETS, Connection, configuration
 from sim_proc.quic.identity import fingerprint_of
-
-MOST_PACKETS = 2000  # in one tick
 
 
 class Dialler:

@@ -18,13 +18,19 @@ from protocol.allowance import Allowance, Allowances
 from protocol.join_codes import Address, JoinCode
 from sim_proc.net import limits
 from sim_proc.net.line import Line
-from sim_proc.quic.connection import CONNECTION_ID_BYTES, LARGEST_PACKET, Connection, configuration
+from sim_proc.quic.connection import (
+    CONNECTION_ID_BYTES,
+    LARGEST_PACKET,
+    MOST_PACKETS,
+    Connection,
+    configuration,
+)
 from sim_proc.quic.identity import fingerprint_of, new_identity
 
 MAX_CONNECTIONS = 256
 CALL_RATE, CALL_BURST = 2, 48  # new connections from one address
 # In one tick, so that no crowd of strangers holds up the match.
-MOST_PACKETS, MOST_RETRIES, MOST_HANDSHAKES = 2000, 32, 4
+MOST_RETRIES, MOST_HANDSHAKES = 32, 4
 WINDOW = 16 << 10  # bytes of a client's stream that may wait
 SOCKET_BUFFER = 1 << 20
 ELSEWHERE = {socket.AF_INET: "192.0.2.1", socket.AF_INET6: "2001:db8::1"}  # addresses that are never in use
