@@ -95,7 +95,7 @@ def test_a_drag_of_five_seconds_in_a_match_stops_neither_ticks_sound_nor_network
     start, screen, card, tmp_path
 ):
     os.mkfifo("dropped")
-    with_fault(tmp_path, "render", DRAG, when="os.path.exists('now')")
+    with_fault(tmp_path, "render", DRAG, when="os.path.exists('now') and not os.path.exists('done')")
     host = start("host", "game.py", env=NO_COMPILER)
     player = start("join", "game.py", code_of(host), *SMALL, "--bot", env=screen.env | NO_COMPILER)
     player.ready("sim"), (tmp_path / "now").touch()
@@ -108,7 +108,7 @@ def test_a_drag_of_five_seconds_in_a_match_stops_neither_ticks_sound_nor_network
     assert after["frames"] == before["frames"]
 
     (tmp_path / "dropped").write_text("")
-    player.until("status", lambda status: status["frames"] > after["frames"])
+    player.until("status", lambda status: status["frames"] > after["frames"] + 10)
     host.process.send_signal(signal.SIGINT)
     assert len(player.ended().events("started")) == 3 and len(player.events("seated")) == 1
     assert host.ended().events("away") == host.events("desync") == []
