@@ -52,7 +52,7 @@ class Rivers:
             return [], self._rows[:0]
         if [id(ribbon) for ribbon in self._ribbons.near] != self._near:
             self._cast(self._ribbons.near)
-        ear, right, forward = listener.at.array, listener.right, UP.cross(listener.right)
+        ear, right, forward = listener.at.array, listener._right, UP.cross(listener._right)
         distances = np.linalg.norm(np.array(closest) - ear, axis=1)[:, None]
         ways = np.array([(0, 0, 0), forward, -forward, right, -right])
         places = ear + ways * np.maximum(1, distances / 2)[..., None]

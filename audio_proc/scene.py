@@ -43,7 +43,7 @@ class SoundScene:
             elapsed = (stamp.tick - before.tick) * stamp.tick_length
         elif before is not None:
             roster.cut()
-        ear, right = soundscape.listener.at.array, soundscape.listener.right.array
+        ear, right = soundscape.listener.at.array, soundscape.listener._right.array
         if np.abs((ear, right)).max() <= 4 * LARGEST:
             if elapsed > 0:
                 self._ear_velocity = velocities(ear - self._ear, elapsed)

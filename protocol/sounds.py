@@ -104,7 +104,7 @@ class Listener(Value, frozen=True):
         self._check("facing", checks.direction if hasattr(self.facing, "__len__") else checks.number)
 
     @property
-    def right(self) -> Vec3:
+    def _right(self) -> Vec3:
         """It is always level. One who looks straight up or down hears as at yaw 0."""
         if not isinstance(self.facing, Vec3):
             return Vec3(-cos(self.facing), 0.0, sin(self.facing))

@@ -6,6 +6,7 @@ import re
 import textwrap
 
 import tercet as tc
+from sim_proc.maths.rng import Rng
 from tests.needs import ROOT
 
 PAGE = ROOT / "docs" / "reference.md"
@@ -16,7 +17,8 @@ Each heading links to the page that teaches it.
 """
 SHOWN_DUNDERS = "__init__", "__call__"
 SHOWN_DECORATORS = "property", "staticmethod", "classmethod"
-NOT_BUILT_BY_GAMES = "Entity", "Peer", "ReadWorld", "Rows", "State"
+UNEXPORTED = {"Rng": Rng}  # that games are handed
+NOT_BUILT_BY_GAMES = "Rng", "Entity", "Peer", "ReadWorld", "Rows", "State"
 MADE_OTHERWISE = {
     "Widget": "Widget = Text | Image | Bar | Choice | Panel | Label",
     **{
@@ -45,7 +47,20 @@ def signature(node):
     return f"{''.join(marks)}def {node.name}({ast.unparse(node.args)}){returns}"
 
 
+def attributes(node):
+    """Those that its constructor sets."""
+    made = (each for each in node.body if getattr(each, "name", "") == "__init__")
+    for each in (inner for init in made for inner in ast.walk(init)):
+        if (
+            isinstance(each, ast.Attribute)
+            and isinstance(each.ctx, ast.Store)
+            and ast.unparse(each.value) == "self"
+        ):
+            yield each.attr, each.attr
+
+
 def members(node):
+    yield from attributes(node)
     for each in node.body:
         if isinstance(each, ast.AnnAssign):
             name, text = each.target.id, ast.unparse(each)
@@ -59,12 +74,13 @@ def members(node):
 def described(name):
     if name in MADE_OTHERWISE:
         return MADE_OTHERWISE[name]
-    thing = getattr(tc, name)
+    thing = UNEXPORTED.get(name) or getattr(tc, name)
     node = parsed(getattr(thing, "py_func", thing))
     if isinstance(node, ast.FunctionDef):
         return signature(node) + (f"\n    # {summary(node)}" if summary(node) else "")
     exported = [getattr(tc, each) for each in tc.__all__]
-    bases = [base for base in thing.__mro__[1:] if base in exported][:1]
+    bases = [base for base in thing.__mro__[1:] if base in exported]
+    bases = [base for base in bases if not any(base in other.__mro__[1:] for other in bases)]
     hidden = [base for base in thing.__mro__[1:] if not any(issubclass(each, base) for each in bases)]
     lines = dict(members(node))
     for base in hidden:
@@ -73,7 +89,9 @@ def described(name):
     if name in NOT_BUILT_BY_GAMES:
         del lines["__init__"]
     shown = [text for key, text in lines.items() if key[0] != "_" or key in ("_", *SHOWN_DUNDERS)]
-    header = f"class {name}" + "".join(f"({base.__name__.removeprefix('tc.')})" for base in bases)
+    header = f"class {name}({', '.join(base.__name__.removeprefix('tc.') for base in bases)})".removesuffix(
+        "()"
+    )
     return "\n    ".join([header, *[f"# {summary(node)}"] * bool(summary(node)), *shown])
 
 
@@ -85,6 +103,7 @@ def reference():
     }
     homes |= {
         "Vec3": "games",
+        "Rng": "games",
         "Sun": "picture",
         "Look": "assets",
         "Stop": "mechanisms",
