@@ -32,7 +32,7 @@ class Hands:
         self._intents = intents
         self._targets: Sequence[tuple[Rect, Choice]] = ()
         self._choice: int | None = None  # that has the focus
-        self._paused = self._clicking = False
+        self._paused = self._dragging = False
         self._pointer = -1.0, -1.0
         self._repeating, self._repeat_in = "", 0.0
 
@@ -64,7 +64,6 @@ class Hands:
         if name in OVERLAY_KEYS and free and not menus.is_listening:
             self._intents.overlays ^= {OVERLAY_KEYS[name]}
         elif name == "mouse_left" and self.wants_pointer and not menus.is_listening:
-            self._clicking = True
             self._point(pressed=True)
         elif menus.is_open and (menus.is_listening or name not in FUNCTION_KEYS):
             self._press_in_menu(name)
@@ -78,13 +77,13 @@ class Hands:
 
     def release(self, name: str) -> None:
         self._intents.release(name)
-        self._clicking &= name != "mouse_left"
+        self._dragging &= name != "mouse_left"
         if name == self._repeating:
             self._repeating = ""
 
     def release_all(self) -> None:
         self._intents.release_all()
-        self._clicking, self._repeating = False, ""
+        self._dragging, self._repeating = False, ""
 
     def move_pointer(self, x: float, y: float) -> None:
         """From the top left corner."""
@@ -131,19 +130,17 @@ class Hands:
 
     def _point(self, *, pressed: bool) -> None:
         under = [(rect, choice) for rect, choice in self._targets if rect.holds(*self._pointer)]
-        if self._clicking and not pressed:  # a slider is dragged, perhaps beyond its row
+        if self._dragging and self.menus.is_open:  # perhaps beyond its row
             under = [(rect, choice) for rect, choice in self._targets if choice.value == self.focus]
         for rect, choice in under[-1:]:
             if self.menus.is_open:
                 depth = self.menus.depth
-                self.menus.point(
-                    choice.value,
-                    (self._pointer[0] - rect.left) / rect.width,
-                    pressed=pressed,
-                    held=self._clicking,
+                across = (self._pointer[0] - rect.left) / rect.width
+                self._dragging = self.menus.point(
+                    choice.value, across, pressed=pressed, dragging=self._dragging
                 )
                 if self.menus.depth != depth:
-                    self._targets, self._clicking = (), False
+                    self._targets = ()
             else:
                 self._choice = choice.value
                 if pressed:

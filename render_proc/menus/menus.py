@@ -7,6 +7,7 @@ from protocol.hud import Panel, Part, Text, Widget
 from render_proc.hud.layout import DIM, SLIDER_FROM, SLIDER_TO, Row
 
 ROWS = 10  # that are seen at once
+GRIP = 0.03  # of a row, beyond each end of a slider
 REFRESH = 0.5  # seconds, after which a page is made anew
 LISTENING_TIME = 5.0  # seconds for a key, since a pad has no button left over to cancel with
 
@@ -114,19 +115,20 @@ class Menus:
             self.back()
         self._remake()
 
-    def point(self, row: int, across: float, *, pressed: bool, held: bool) -> None:
-        """The mouse is over a row, so far across it."""
+    def point(self, row: int, across: float, *, pressed: bool, dragging: bool) -> bool:
+        """The mouse is over a row, so far across it. Return whether it holds the row's slider."""
         level = self._stack[-1]
         if self._listener is not None or row > len(level.page.items):
-            return
-        if not held or pressed:
-            level.focus = row - 1
+            return False
+        level.focus = row - 1
         item = level.page.items[level.focus]
-        if item.slide and held and (not pressed or across > SLIDER_FROM - 0.03):
+        if item.slide and (dragging or (pressed and SLIDER_FROM - GRIP < across < SLIDER_TO + GRIP)):
             item.slide(min(max((across - SLIDER_FROM) / (SLIDER_TO - SLIDER_FROM), 0.0), 1.0))
             self._remake()
-        elif pressed:
+            return True
+        if pressed:
             self.press("enter")
+        return False
 
     def scroll(self, rows: int) -> None:
         level = self._stack[-1]

@@ -139,6 +139,15 @@ def test_a_slider_is_dragged_and_a_click_on_its_name_leaves_it_be():
     assert read_volumes(volumes_file("Test")) == {"music": 0.5}
 
 
+@pytest.mark.parametrize("across", [0.1, 0.95, 1.5])
+def test_a_slider_stays_when_an_unsteady_click_falls_beside_its_track(across):
+    me = Someone("mouse").pause().pick("Settings", "Picture", "Camera shake")
+    me.point("Camera shake", across)
+    me.hands.press("mouse_left")
+    me.point("Camera shake", across + 0.01)
+    assert me.front.preferences.settings.shake == 1
+
+
 def test_a_key_that_is_taken_is_exchanged_and_reset_undoes_it():
     me = Someone().pause().pick("Settings", "Controls", "Keys and buttons", "Jump")
     me.tap("f")
