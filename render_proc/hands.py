@@ -7,7 +7,7 @@ from protocol.controls import FUNCTION_KEYS, PAD_BUTTONS, PAD_STICKS
 from protocol.hud import Choice
 from protocol.messages import Choose, Pause
 from protocol.settings import Settings
-from render_proc.hud.layout import Rect
+from render_proc.hud.layout import LeftArrow, Rect
 from render_proc.intents import Intents
 from render_proc.menus.menus import MENU_WAYS, WAYS, Menus, Page
 
@@ -137,7 +137,11 @@ class Hands:
                 depth = self.menus.depth
                 across = (self._pointer[0] - rect.left) / rect.width
                 self._dragging = self.menus.point(
-                    choice.value, across, pressed=pressed, dragging=self._dragging
+                    choice.value,
+                    across,
+                    pressed=pressed,
+                    dragging=self._dragging,
+                    back=isinstance(choice, LeftArrow),
                 )
                 if self.menus.depth != depth:
                     self._targets = ()

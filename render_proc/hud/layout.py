@@ -26,6 +26,11 @@ class Row(Choice, frozen=True):
 
     detail: str | None = None
     share: float | None = None  # of a slider
+    arrows: bool = False  # around its detail
+
+
+class LeftArrow(Choice, frozen=True):
+    """The part of a row where a click steps its setting back."""
 
 
 class Rect(NamedTuple):
@@ -152,6 +157,10 @@ class Layout:
         for text, across in [(choice.text, 0.5)] if detail is None else [(choice.text, 0.0), (detail, 1.0)]:
             art = self._caption(choice, text)
             self.pieces.append(Piece(inner.fitting(self._measure(art), across), art=art))
+        if isinstance(choice, Row) and choice.arrows:
+            words = self.pieces[-1].rect
+            half = rect._replace(left=words.left - pad, width=pad + words.width // 2)
+            self.targets.append((half, LeftArrow("<", choice.value)))
         if isinstance(choice, Row) and choice.share is not None:
             track = Rect(
                 rect.left + round(rect.width * SLIDER_FROM),

@@ -115,7 +115,7 @@ class Menus:
             self.back()
         self._remake()
 
-    def point(self, row: int, across: float, *, pressed: bool, dragging: bool) -> bool:
+    def point(self, row: int, across: float, *, pressed: bool, dragging: bool, back: bool) -> bool:
         """The mouse is over a row, so far across it. Return whether it holds the row's slider."""
         level = self._stack[-1]
         if self._listener is not None or row > len(level.page.items):
@@ -127,7 +127,7 @@ class Menus:
             self._remake()
             return True
         if pressed:
-            self.press("enter")
+            self.press("left" if back else "enter")
         return False
 
     def scroll(self, rows: int) -> None:
@@ -158,7 +158,14 @@ def _shown(level: _Level) -> list[Widget]:
     page, first = level.page, level.first
     wide = any(item.detail is not None for item in page.items)
     rows: list[Part] = [
-        Row(item.label, number + 1, size=22 if wide else 26, detail=item.detail, share=item.share)
+        Row(
+            item.label,
+            number + 1,
+            size=22 if wide else 26,
+            detail=item.detail,
+            share=item.share,
+            arrows=bool(item.adjust and not item.slide),
+        )
         for number, item in list(enumerate(page.items))[first : first + ROWS]
     ]
     if page.grand:

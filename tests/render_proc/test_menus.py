@@ -148,6 +148,14 @@ def test_a_slider_stays_when_an_unsteady_click_falls_beside_its_track(across):
     assert me.front.preferences.settings.shake == 1
 
 
+def test_a_click_on_a_settings_left_arrow_goes_back():
+    me = Someone("mouse").pause().pick("Settings", "Picture")
+    rect, choice = me.rows["Size"]
+    me.hands.move_pointer(rect.left + rect.width - 12 * len(choice.detail) - 8, rect.top + 5)
+    me.tap("mouse_left")
+    assert kept().size == (960, 540)
+
+
 def test_a_key_that_is_taken_is_exchanged_and_reset_undoes_it():
     me = Someone().pause().pick("Settings", "Controls", "Keys and buttons", "Jump")
     me.tap("f")
