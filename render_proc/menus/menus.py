@@ -9,7 +9,8 @@ from render_proc.hud.layout import DIM, SLIDER_FROM, SLIDER_TO, Row
 ROWS = 10  # that are seen at once
 GRIP = 0.03  # of a row, beyond each end of a slider
 REFRESH = 0.5  # seconds, after which a page is made anew
-LISTENING_TIME = 5.0  # seconds for a key, since a pad has no button left over to cancel with
+LISTENING_TIME = 5.0  # seconds for a key, since a mouse has no button left over to cancel with
+CANCELS = "escape", "pad_start"  # bound to an action, they would no longer open the menu
 
 WAYS = {
     **dict.fromkeys(("up", "pad_up"), "up"),
@@ -94,7 +95,7 @@ class Menus:
         self._stack.clear()
 
     def listen(self, question: str, answer: Callable[[str], None]) -> None:
-        """The next key or button goes to `answer`, unless it is Escape."""
+        """The next key or button goes to `answer`, unless it cancels."""
         self._listener = question, answer, self._now + LISTENING_TIME
 
     def press(self, name: str) -> None:
@@ -103,7 +104,7 @@ class Menus:
         item = items[level.focus]
         if self._listener is not None:
             (_, answer, _), self._listener = self._listener, None
-            if name != "escape":
+            if name not in CANCELS:
                 answer(name)
         elif way in ("up", "down"):
             level.focus = (level.focus + (1 if way == "down" else -1)) % len(items)
@@ -142,7 +143,7 @@ class Menus:
         if now - self._made_at > REFRESH:
             self._remake()
         if self._listener is not None:
-            waiting = Text(f"Esc cancels     {self._listener[2] - now + 0.5:.0f}", "top", 18, DIM)
+            waiting = Text(f"Esc or Start cancels     {self._listener[2] - now + 0.5:.0f}", "top", 18, DIM)
             return [Panel([Text(self._listener[0], "top", 28, width=620), waiting], opacity=0.92, padding=32)]
         return _shown(self._stack[-1]) if self._stack else []
 

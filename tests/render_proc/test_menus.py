@@ -164,7 +164,9 @@ def test_a_key_that_is_taken_is_exchanged_and_reset_undoes_it():
     assert me.held_by("space") == ["jump"]
 
 
-@pytest.mark.parametrize("give_up", [lambda me: me.tap("escape"), lambda me: me.wait(6)])
+@pytest.mark.parametrize(
+    "give_up", [lambda me: me.tap("escape"), lambda me: me.tap("pad_start"), lambda me: me.wait(6)]
+)
 def test_rebinding_can_be_given_up(give_up):
     me = Someone().pause().pick("Settings", "Controls", "Keys and buttons", "Jump")
     give_up(me)
