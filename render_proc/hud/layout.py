@@ -195,7 +195,8 @@ class Layout:
             else text.text
         )
         art = self._lettering(words, text.size, text.color, text.font, _across(text))
-        return art._replace(width=self._px(text.width)) if text.width else art
+        room = self._window[0] - 4 * self._px(MARGIN)  # with some for a panel around it
+        return art._replace(width=min(self._px(text.width), room)) if text.width else art
 
     def _caption(self, choice: Choice, text: str) -> Lettering:
         on_light = choice.value == self._focus and max(srgb(choice.color)) > 0.6

@@ -27,6 +27,13 @@ def test_widgets_keep_to_their_corner_and_scale_with_the_window(scale):
     assert found == [Rect(*(scale * length for length in rect)) for rect in wanted]
 
 
+def test_lines_break_sooner_than_their_width_in_a_window_that_is_narrower():
+    note = tc.Panel([tc.Text("A long error", width=1100)])
+    for width in 1280, 960, 720:
+        backdrop, words = Layout((width, 720), lambda art: (art.width, 30)).add([note]).pieces
+        assert backdrop.rect.left >= 0 and words.rect.width > min(1099, 0.85 * width)
+
+
 def test_a_panel_wraps_its_parts_in_a_row_or_a_column():
     icon = tc.Image("a.png", size=20)
     row = tc.Panel([icon, icon], row=True, padding=5, gap=10)

@@ -36,7 +36,9 @@ def hud(w: tc.ReadWorld, me: Runner) -> list[tc.Widget]:
     if words := headline(w, me):
         widgets.append(tc.Text(words, "center", size=72, offset=(0, -130)))
     if words := advice(w, me):
-        widgets.append(tc.Panel([tc.Text(words, size=21, keys=True)], "bottom", opacity=0.45, padding=9))
+        widgets.append(
+            tc.Panel([tc.Text(words, size=21, width=1200, keys=True)], "bottom", opacity=0.45, padding=9)
+        )
     return widgets
 
 
