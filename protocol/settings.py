@@ -31,6 +31,10 @@ class Settings(Struct, frozen=True):
     bindings: dict[str, Annotated[tuple[str, ...], Meta(max_length=16)]] = {}  # by a control's label
 
 
+class _Versioned(Struct):
+    version: int = SETTINGS_VERSION
+
+
 class FromNewerVersion(BadInput):
     pass
 
@@ -44,7 +48,7 @@ def read_settings(path: Path) -> tuple[Settings, dict[str, Any]]:
     try:
         if not isinstance(written := parsed(read_text(path, MIB)) or {}, dict):
             raise ValueError('expected settings, as in {"quality": "low"}')
-        if (version := msgspec.convert(written.get("version", SETTINGS_VERSION), int)) > SETTINGS_VERSION:
+        if (version := msgspec.convert(written, _Versioned).version) > SETTINGS_VERSION:
             raise FromNewerVersion(
                 f"{path}: is of version {version}, and this Tercet reads up to {SETTINGS_VERSION}"
             )

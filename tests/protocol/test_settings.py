@@ -24,6 +24,7 @@ def test_the_frozen_sample_opens_whole_however_an_editor_saves_it(tmp_path, enco
         ('{"size": [0, 720]}', "$.size[0]"),
         ('{"quality": "ultra"}', "$.quality"),
         ('{"bindings": {"jump": ["spce"]}}', "jump: there is no key or button called 'spce'"),
+        ('{"version": "1"}', "$.version"),
         ("[1]", "expected settings"),
     ],
 )
