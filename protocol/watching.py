@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from protocol.files import ON_READING
+from protocol.files import ON_READING, home_folder
 
 INTERVAL = 0.15  # seconds
 NOT_THE_GAMES = ".save", ".tape"
@@ -35,6 +35,7 @@ class FilesRead:
     def __init__(self) -> None:
         self._watches: dict[Path, Watch] = {}
         self._next_look = 0.0
+        self._settings = home_folder() / "settings"
 
     @staticmethod
     def begin(*paths: Path) -> "FilesRead":
@@ -47,7 +48,7 @@ class FilesRead:
     def add(self, path: Path) -> None:
         if (
             path.suffix not in NOT_THE_GAMES
-            and path.parent.parent.name != "settings"
+            and not path.is_relative_to(self._settings)
             and path not in self._watches
         ):
             self._watches[path] = Watch(path)
