@@ -34,6 +34,7 @@ class FilesRead:
 
     def __init__(self) -> None:
         self._watches: dict[Path, Watch] = {}
+        self._folders: list[Watch] = []
         self._next_look = 0.0
         self._settings = home_folder() / "settings"
 
@@ -53,8 +54,14 @@ class FilesRead:
         ):
             self._watches[path] = Watch(path)
 
+    def expect_in(self, folder: Path) -> None:
+        """Until the next change, a file that appears there or one folder down is a change too."""
+        self._folders = [Watch(each) for each in (folder, *folder.glob("[!._]*/"))]
+
     def changed(self, now: float) -> bool:
         if now < self._next_look:
             return False
         self._next_look = now + INTERVAL
-        return sum(watch.changed() for watch in self._watches.values()) > 0
+        if changed := sum(watch.changed() for watch in (*self._watches.values(), *self._folders)) > 0:
+            self._folders = []
+        return changed

@@ -92,6 +92,8 @@ class _Watched(Playing):
                 carry_over(self._run, run := Run(edition.game, self._run.recorder.header.seed, edition.level))
             self._change, self.relieved = _Change(edition, run, problem), True
         except (BadInput, GameError) as error:
+            if "ModuleNotFoundError" in str(error) or "ImportError" in str(error):  # it may yet be written
+                self._files.expect_in(self._edition.source.path.parent)
             self._tell_of(problem or str(error))
 
     def _tell_of(self, problem: str) -> None:

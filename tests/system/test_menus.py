@@ -191,3 +191,15 @@ def test_edits_take_effect_in_place_and_a_mistake_is_shown_while_the_old_code_ru
     run.process.send_signal(signal.SIGINT)
     run.ended()
     assert "edited while it ran" in start("verify", "game.py", "a.tape").ended(1).out
+
+
+@pytest.mark.unhurried
+def test_a_module_that_is_written_after_its_import_is_found(start, screen, tmp_path):
+    (game := tmp_path / "game.py").write_text(TELLING)
+    (tmp_path / "parts").mkdir()
+    run = start("play", "game.py", "--watch", *SMALL, env=screen.env)
+    run.ready("sim")
+    game.write_text(TELLING + "import parts.extra")
+    wait_for(lambda: "No module named" in run.err, "the mistake")
+    (tmp_path / "parts" / "extra.py").write_text("print('found', flush=True)")
+    wait_for(lambda: "found" in run.complaints, "the module")
