@@ -15,6 +15,8 @@ TEMPLATES = Path(__file__).with_name("template")
 
 
 def scaffold(folder: Path) -> int:
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise BadInput(f"{folder}: is not a folder, so nothing was written")
     words = "".join(char for char in re.sub(r"[-_\s]+", " ", folder.resolve().name) if char.isprintable())
     title = " ".join(word[:1].upper() + word[1:] for word in words.split())[:60] or "My Game"
     files = {
@@ -32,5 +34,6 @@ def scaffold(folder: Path) -> int:
                 scratch.write_text(
                     text.substitute(title=title, name=json.dumps(title, ensure_ascii=False)), encoding="utf-8"
                 )
-    tell(f"{title} is in {folder}; try: tercet play {shlex.quote(str(folder))} --watch")
+    typed = "./" * str(folder).startswith("-") + str(folder)
+    tell(f"{title} is in {folder}; try: tercet play {shlex.quote(typed)} --watch")
     return 0
