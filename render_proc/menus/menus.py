@@ -170,7 +170,8 @@ def _shown(level: _Level) -> list[Widget]:
         for number, item in list(enumerate(page.items))[first : first + ROWS]
     ]
     if page.grand:
-        title = Text(page.title, "left", 84, width=680, offset=(40, -24))
+        size = min(84, 420 / max(1, len(page.title)) ** 0.5)  # a long name takes no more room
+        title = Text(page.title, "left", size, width=680, offset=(40, -24))
         return [title, Panel(rows, "left", opacity=0.55, width=320, offset=(44, 0))]
     more = f"{first + 1} to {first + len(rows)} of {len(page.items)}" * (len(page.items) > ROWS)
     hints = [Text("      ".join(filter(None, (page.hint, more))), "top", 16, DIM)] * bool(page.hint or more)

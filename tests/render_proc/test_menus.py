@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -19,7 +20,9 @@ from protocol.volumes import read_volumes, volumes_file
 from render_proc import front
 from render_proc.bindings import captions
 from render_proc.hud.layout import SLIDER_FROM, SLIDER_TO, Layout
+from render_proc.hud.lettering import Letterer
 from render_proc.intents import Intents
+from render_proc.menus.menus import Item, Menus, Page
 from tests.protocol.snapshots import manifest
 
 CONTROLS = {"jump": ("space", "pad_south"), "fire": ("f", "mouse_left")}
@@ -189,6 +192,14 @@ def test_the_title_holds_the_game_back_and_continues_from_the_newest_save():
         a_save(name, when)
     me.wait(1)
     assert me.pick("Continue").commands[1:] == [Load("new"), Pause(False)]
+
+
+def test_a_long_name_leaves_the_titles_buttons_in_the_window():
+    menus, letterer = Menus(), Letterer(Path(), pytest.fail)
+    name = "The Remarkable Adventures of Captain Wombat: Deluxe Edition"
+    menus.open(lambda: Page(name, [Item("Play")] * 5, grand=True))
+    layout = Layout((1280, 720), lambda art: letterer.letter(art).shape[1::-1]).add(menus.widgets(0))
+    assert all(0 <= rect.top <= 720 - rect.height for rect, *_ in layout.pieces)
 
 
 def test_saving_takes_a_new_name_and_starting_again_asks_first():
