@@ -101,3 +101,13 @@ def test_the_door_muffles_each_side_for_the_other_and_the_cave_has_its_own_sound
         assert gained[0] > 4 and gained[2] > gained[0] + 1
     deep = Vec3(4, 1, 282)
     assert heard(deep, "sfx", "indoors").max() < -100 < -40 < heard(deep, "sfx")[0]
+
+
+def test_r_leads_back_to_the_last_flag():
+    sim = tc.Sim(gorge.game)
+    runner = sim.world.all(Runner).one()
+    start = runner.pos
+    sim.play(onward, seconds=4)
+    assert runner.pos.z > start.z + 3
+    sim.step(Pad(last_flag=True))
+    assert runner.pos.z == pytest.approx(start.z, abs=0.5)

@@ -7,4 +7,4 @@ class Pad(tc.Input):
     move: tc.Vec2 = tc.stick("wasd", "arrows", "left_stick", relative_to="camera")
     jump: tc.Button = tc.button("space", "pad_south")
     sprint: tc.Button = tc.button("shift", "pad_west")
-    back: tc.Button = tc.button("r", "pad_north")  # to the last checkpoint
+    last_flag: tc.Button = tc.button("r", "pad_north")  # to the last checkpoint

@@ -7,7 +7,7 @@ import tercet as tc
 from . import race
 from .kinds import SEAT_COLORS, SEAT_NAMES, CaveDoor, Geyser, Goal, Gondola, Hoist, Race, Raft, Runner, SunKey
 
-HELP = "{move}: run     {jump}: jump     {sprint}: sprint, which burns coins     {back}: last checkpoint"
+HELP = "{move}: run    {jump}: jump    {sprint}: sprint, costs coins    {last_flag}: last flag"
 PLACES = ("1st", "2nd", "3rd", "4th")
 HINTS: dict[type[tc.Entity], str] = {
     Raft: "Ride a raft over the lake",

@@ -46,7 +46,7 @@ def _obey(w: tc.World, runner: Runner, pad: Pad) -> None:
         w.cue(sounds.STEP, source=runner)
         if runner.sprinting:
             w.noise(runner.center, 9, source=runner)
-    if pad.back.pressed:
+    if pad.last_flag.pressed:
         w.respawn(runner)
 
 
