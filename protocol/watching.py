@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from protocol.files import ON_READING
+from protocol.files import ON_READING, home_folder
 
 INTERVAL = 0.15  # seconds
 NOT_THE_GAMES = ".save", ".tape"
@@ -34,7 +34,9 @@ class FilesRead:
 
     def __init__(self) -> None:
         self._watches: dict[Path, Watch] = {}
+        self._folders: list[Watch] = []
         self._next_look = 0.0
+        self._settings = home_folder() / "settings"
 
     @staticmethod
     def begin(*paths: Path) -> "FilesRead":
@@ -47,13 +49,19 @@ class FilesRead:
     def add(self, path: Path) -> None:
         if (
             path.suffix not in NOT_THE_GAMES
-            and path.parent.parent.name != "settings"
+            and not path.is_relative_to(self._settings)
             and path not in self._watches
         ):
             self._watches[path] = Watch(path)
+
+    def expect_in(self, folder: Path) -> None:
+        """Until the next change, a file that appears there or one folder down is a change too."""
+        self._folders = [Watch(each) for each in (folder, *folder.glob("[!._]*/"))]
 
     def changed(self, now: float) -> bool:
         if now < self._next_look:
             return False
         self._next_look = now + INTERVAL
-        return sum(watch.changed() for watch in self._watches.values()) > 0
+        if changed := sum(watch.changed() for watch in (*self._watches.values(), *self._folders)) > 0:
+            self._folders = []
+        return changed

@@ -26,6 +26,11 @@ class Row(Choice, frozen=True):
 
     detail: str | None = None
     share: float | None = None  # of a slider
+    arrows: bool = False  # around its detail
+
+
+class LeftArrow(Choice, frozen=True):
+    """The part of a row where a click steps its setting back."""
 
 
 class Rect(NamedTuple):
@@ -152,6 +157,10 @@ class Layout:
         for text, across in [(choice.text, 0.5)] if detail is None else [(choice.text, 0.0), (detail, 1.0)]:
             art = self._caption(choice, text)
             self.pieces.append(Piece(inner.fitting(self._measure(art), across), art=art))
+        if isinstance(choice, Row) and choice.arrows:
+            words = self.pieces[-1].rect
+            half = rect._replace(left=words.left - pad, width=pad + words.width // 2)
+            self.targets.append((half, LeftArrow("<", choice.value)))
         if isinstance(choice, Row) and choice.share is not None:
             track = Rect(
                 rect.left + round(rect.width * SLIDER_FROM),
@@ -186,7 +195,8 @@ class Layout:
             else text.text
         )
         art = self._lettering(words, text.size, text.color, text.font, _across(text))
-        return art._replace(width=self._px(text.width)) if text.width else art
+        room = self._window[0] - 4 * self._px(MARGIN)  # with some for a panel around it
+        return art._replace(width=min(self._px(text.width), room)) if text.width else art
 
     def _caption(self, choice: Choice, text: str) -> Lettering:
         on_light = choice.value == self._focus and max(srgb(choice.color)) > 0.6

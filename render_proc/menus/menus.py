@@ -7,8 +7,10 @@ from protocol.hud import Panel, Part, Text, Widget
 from render_proc.hud.layout import DIM, SLIDER_FROM, SLIDER_TO, Row
 
 ROWS = 10  # that are seen at once
+GRIP = 0.03  # of a row, beyond each end of a slider
 REFRESH = 0.5  # seconds, after which a page is made anew
-LISTENING_TIME = 5.0  # seconds for a key, since a pad has no button left over to cancel with
+LISTENING_TIME = 5.0  # seconds for a key, since a mouse has no button left over to cancel with
+CANCELS = "escape", "pad_start"  # bound to an action, they would no longer open the menu
 
 WAYS = {
     **dict.fromkeys(("up", "pad_up"), "up"),
@@ -93,7 +95,7 @@ class Menus:
         self._stack.clear()
 
     def listen(self, question: str, answer: Callable[[str], None]) -> None:
-        """The next key or button goes to `answer`, unless it is Escape."""
+        """The next key or button goes to `answer`, unless it cancels."""
         self._listener = question, answer, self._now + LISTENING_TIME
 
     def press(self, name: str) -> None:
@@ -102,7 +104,7 @@ class Menus:
         item = items[level.focus]
         if self._listener is not None:
             (_, answer, _), self._listener = self._listener, None
-            if name != "escape":
+            if name not in CANCELS:
                 answer(name)
         elif way in ("up", "down"):
             level.focus = (level.focus + (1 if way == "down" else -1)) % len(items)
@@ -114,19 +116,20 @@ class Menus:
             self.back()
         self._remake()
 
-    def point(self, row: int, across: float, *, pressed: bool, held: bool) -> None:
-        """The mouse is over a row, so far across it."""
+    def point(self, row: int, across: float, *, pressed: bool, dragging: bool, back: bool) -> bool:
+        """The mouse is over a row, so far across it. Return whether it holds the row's slider."""
         level = self._stack[-1]
         if self._listener is not None or row > len(level.page.items):
-            return
-        if not held or pressed:
-            level.focus = row - 1
+            return False
+        level.focus = row - 1
         item = level.page.items[level.focus]
-        if item.slide and held and (not pressed or across > SLIDER_FROM - 0.03):
+        if item.slide and (dragging or (pressed and SLIDER_FROM - GRIP < across < SLIDER_TO + GRIP)):
             item.slide(min(max((across - SLIDER_FROM) / (SLIDER_TO - SLIDER_FROM), 0.0), 1.0))
             self._remake()
-        elif pressed:
-            self.press("enter")
+            return True
+        if pressed:
+            self.press("left" if back else "enter")
+        return False
 
     def scroll(self, rows: int) -> None:
         level = self._stack[-1]
@@ -140,7 +143,7 @@ class Menus:
         if now - self._made_at > REFRESH:
             self._remake()
         if self._listener is not None:
-            waiting = Text(f"Esc cancels     {self._listener[2] - now + 0.5:.0f}", "top", 18, DIM)
+            waiting = Text(f"Esc or Start cancels     {self._listener[2] - now + 0.5:.0f}", "top", 18, DIM)
             return [Panel([Text(self._listener[0], "top", 28, width=620), waiting], opacity=0.92, padding=32)]
         return _shown(self._stack[-1]) if self._stack else []
 
@@ -156,11 +159,19 @@ def _shown(level: _Level) -> list[Widget]:
     page, first = level.page, level.first
     wide = any(item.detail is not None for item in page.items)
     rows: list[Part] = [
-        Row(item.label, number + 1, size=22 if wide else 26, detail=item.detail, share=item.share)
+        Row(
+            item.label,
+            number + 1,
+            size=22 if wide else 26,
+            detail=item.detail,
+            share=item.share,
+            arrows=bool(item.adjust and not item.slide),
+        )
         for number, item in list(enumerate(page.items))[first : first + ROWS]
     ]
     if page.grand:
-        title = Text(page.title, "left", 84, width=680, offset=(40, -24))
+        size = min(84, 420 / max(1, len(page.title)) ** 0.5)  # a long name takes no more room
+        title = Text(page.title, "left", size, width=680, offset=(40, -24))
         return [title, Panel(rows, "left", opacity=0.55, width=320, offset=(44, 0))]
     more = f"{first + 1} to {first + len(rows)} of {len(page.items)}" * (len(page.items) > ROWS)
     hints = [Text("      ".join(filter(None, (page.hint, more))), "top", 16, DIM)] * bool(page.hint or more)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -19,7 +20,9 @@ from protocol.volumes import read_volumes, volumes_file
 from render_proc import front
 from render_proc.bindings import captions
 from render_proc.hud.layout import SLIDER_FROM, SLIDER_TO, Layout
+from render_proc.hud.lettering import Letterer
 from render_proc.intents import Intents
+from render_proc.menus.menus import Item, Menus, Page
 from tests.protocol.snapshots import manifest
 
 CONTROLS = {"jump": ("space", "pad_south"), "fire": ("f", "mouse_left")}
@@ -139,6 +142,23 @@ def test_a_slider_is_dragged_and_a_click_on_its_name_leaves_it_be():
     assert read_volumes(volumes_file("Test")) == {"music": 0.5}
 
 
+@pytest.mark.parametrize("across", [0.1, 0.95, 1.5])
+def test_a_slider_stays_when_an_unsteady_click_falls_beside_its_track(across):
+    me = Someone("mouse").pause().pick("Settings", "Picture", "Camera shake")
+    me.point("Camera shake", across)
+    me.hands.press("mouse_left")
+    me.point("Camera shake", across + 0.01)
+    assert me.front.preferences.settings.shake == 1
+
+
+def test_a_click_on_a_settings_left_arrow_goes_back():
+    me = Someone("mouse").pause().pick("Settings", "Picture")
+    rect, choice = me.rows["Size"]
+    me.hands.move_pointer(rect.left + rect.width - 12 * len(choice.detail) - 8, rect.top + 5)
+    me.tap("mouse_left")
+    assert kept().size == (960, 540)
+
+
 def test_a_key_that_is_taken_is_exchanged_and_reset_undoes_it():
     me = Someone().pause().pick("Settings", "Controls", "Keys and buttons", "Jump")
     me.tap("f")
@@ -147,7 +167,9 @@ def test_a_key_that_is_taken_is_exchanged_and_reset_undoes_it():
     assert me.held_by("space") == ["jump"]
 
 
-@pytest.mark.parametrize("give_up", [lambda me: me.tap("escape"), lambda me: me.wait(6)])
+@pytest.mark.parametrize(
+    "give_up", [lambda me: me.tap("escape"), lambda me: me.tap("pad_start"), lambda me: me.wait(6)]
+)
 def test_rebinding_can_be_given_up(give_up):
     me = Someone().pause().pick("Settings", "Controls", "Keys and buttons", "Jump")
     give_up(me)
@@ -170,6 +192,14 @@ def test_the_title_holds_the_game_back_and_continues_from_the_newest_save():
         a_save(name, when)
     me.wait(1)
     assert me.pick("Continue").commands[1:] == [Load("new"), Pause(False)]
+
+
+def test_a_long_name_leaves_the_titles_buttons_in_the_window():
+    menus, letterer = Menus(), Letterer(Path(), pytest.fail)
+    name = "The Remarkable Adventures of Captain Wombat: Deluxe Edition"
+    menus.open(lambda: Page(name, [Item("Play")] * 5, grand=True))
+    layout = Layout((1280, 720), lambda art: letterer.letter(art).shape[1::-1]).add(menus.widgets(0))
+    assert all(0 <= rect.top <= 720 - rect.height for rect, *_ in layout.pieces)
 
 
 def test_saving_takes_a_new_name_and_starting_again_asks_first():

@@ -7,7 +7,7 @@ import tercet as tc
 from . import race
 from .kinds import SEAT_COLORS, SEAT_NAMES, CaveDoor, Geyser, Goal, Gondola, Hoist, Race, Raft, Runner, SunKey
 
-HELP = "{move}: run     {jump}: jump     {sprint}: sprint, which burns coins     {back}: last checkpoint"
+HELP = "{move}: run    {jump}: jump    {sprint}: sprint, costs coins    {last_flag}: last flag"
 PLACES = ("1st", "2nd", "3rd", "4th")
 HINTS: dict[type[tc.Entity], str] = {
     Raft: "Ride a raft over the lake",
@@ -36,7 +36,9 @@ def hud(w: tc.ReadWorld, me: Runner) -> list[tc.Widget]:
     if words := headline(w, me):
         widgets.append(tc.Text(words, "center", size=72, offset=(0, -130)))
     if words := advice(w, me):
-        widgets.append(tc.Panel([tc.Text(words, size=21, keys=True)], "bottom", opacity=0.45, padding=9))
+        widgets.append(
+            tc.Panel([tc.Text(words, size=21, width=1200, keys=True)], "bottom", opacity=0.45, padding=9)
+        )
     return widgets
 
 
