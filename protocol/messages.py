@@ -195,6 +195,7 @@ class Frame(Struct, frozen=True):
     sun: Sun | None = None  # these two in place of the level's
     sky: Sky | None = None
     lines: memoryview = memoryview(b"")  # float32 (n, 2, 6): each end's place and colour, for overlays
+    finished: bool = False
 
 
 class SoundCue(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from protocol.hud import Bar, Panel, Text, Widget
-from protocol.messages import Bulletin, Manifest
+from protocol.messages import Bulletin, Frame, Manifest
 from protocol.reports import Options
 from render_proc.bindings import bound, captions
 from render_proc.hands import Hands
@@ -35,6 +35,7 @@ class Front:
         self.preferences = Preferences(None, self._flags, warn)
         self._devices = SoundDevices()
         self._manifest: Manifest | None = None
+        self._pages: Pages | None = None
         self._keys: dict[bool, dict[str, str]] = {False: {}, True: {}}
 
     def load(self, manifest: Manifest, screen: tuple[int, int]) -> None:
@@ -43,13 +44,18 @@ class Front:
             self.preferences = Preferences(manifest.title, self._flags, self._warn)
         self._manifest = manifest
         settings = SettingsPages(hands.menus, self.preferences, manifest, self._devices, screen)
-        pages = Pages(hands.menus, settings, manifest, self._intents.command, hands.quit)
+        self._pages = pages = Pages(hands.menus, settings, manifest, self._intents.command, hands.quit)
         hands.pause_page = pages.pause
         self.bind()
         if first and options.by_hand and self._successor:
             hands.open(pages.pause)
         elif first and options.shows_title:
             hands.open(pages.title)
+
+    def observe(self, frame: Frame) -> None:
+        self._intents.observe(frame)
+        if self._pages is not None:
+            self._pages.finished = frame.finished
 
     def bind(self) -> None:
         if self._manifest is not None:

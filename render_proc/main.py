@@ -125,7 +125,7 @@ class _Renderer:
         shake = self._stage.add(frame)
         if self._desk:
             self._desk.rumble(2 * shake)
-        self._intents.observe(frame)
+        self._front.observe(frame)
 
     def _apply_settings(self) -> None:
         if (settings := self._front.preferences.settings) is not self._settings:

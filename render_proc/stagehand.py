@@ -16,11 +16,12 @@ from render_proc.troupe import Troupe
 
 class Stagehand:
     def __init__(self, quality: str, warn: Callable[[str], None], *, watching: bool) -> None:
-        self.problem = ""  # with an edited shader
-        self._quality, self._warn = quality, warn
+        self.problem = ""  # with an edited file
+        self._quality, self._tell = quality, warn
+        self._edited, self._known_before = False, set[str]()
         self._files = FilesRead.begin(*shaders.files()) if watching else None
         self._good_shaders = shaders.read_all()
-        self.troupe = Troupe(PRESETS[quality], warn)
+        self.troupe = Troupe(PRESETS[quality], self._warn)
         self._manifest: Manifest | None = None
         self._frame: Frame | None = None
 
@@ -50,7 +51,7 @@ class Stagehand:
     ) -> None:
         try:
             if self._files and self._files.changed(time.monotonic()):
-                self.problem = ""
+                self.problem, self._edited = "", True
                 shaders.read_all()
                 self._rebuild()
             scene = self.troupe.scene
@@ -59,12 +60,19 @@ class Stagehand:
         except gl.ShaderError as error:
             if not shaders.go_back_to(self._good_shaders):
                 raise
-            self.problem = str(error)
-            self._warn(self.problem)
+            self._warn(str(error))
             self._rebuild()
             self.draw(now, dt, look, size, over, overlays, settings)
         else:
             self._good_shaders = shaders.in_use()
+
+    def _warn(self, text: str) -> None:
+        """What an edit has brought about is shown in the window too."""
+        self._tell(text)
+        if not self._edited:
+            self._known_before.add(text)
+        elif text not in self._known_before:
+            self.problem = text
 
     @may_take_long
     def _rebuild(self) -> None:

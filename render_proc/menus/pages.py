@@ -24,10 +24,16 @@ class Pages:
         command: Callable[[Action], None],
         quit_: Callable[[], None],
     ) -> None:
+        self.finished = False  # the game
         self._menus, self._manifest, self._command = menus, manifest, command
         self._settings = Item("Settings", partial(menus.open, settings.page))
         self._load = Item("Load", partial(menus.open, self.saves))
         self._quit = Item("Leave the match" if manifest.offer.in_match else "Quit", quit_)
+
+    def _after_the_end(self) -> Page:
+        again = [Item("Play again", partial(self._do, Restart()))] * self._manifest.offer.loads
+        items = [*again, *[self._load] * bool(self._saves()), Item("Look around", self._menus.close)]
+        return Page("Finished", [*items, self._settings, self._quit], "Esc: back      Q: quit")
 
     def title(self) -> Page:
         items = [Item("Play", self._menus.close)]
@@ -36,6 +42,8 @@ class Pages:
         return Page(self._manifest.title, [*items, self._settings, self._quit], grand=True)
 
     def pause(self) -> Page:
+        if self.finished:
+            return self._after_the_end()
         offer, saves = self._manifest.offer, self._saves()
         items = [Item("Resume", self._menus.close)]
         items += [Item("Save", self._save)] * offer.saves + [self._load] * bool(saves)

@@ -31,6 +31,7 @@ class Player:
         self._hotkeys = {key: control for control, key in enumerate(hotkeys, len(layout.controls))}
         self._fresh: set[int] = set()  # controls that went down on the last tick
         self._ignored: set[int] = set()
+        self._outdated = False
 
     @property
     def present(self) -> bool:
@@ -38,13 +39,16 @@ class Player:
         return self._intent is not None
 
     def receive(self, intent: Intent) -> None:
-        if len(intent.held) != len(self.controls):  # the game was edited before this process began
+        was_outdated, self._outdated = self._outdated, len(intent.held) != len(self.controls)
+        if self._outdated:  # the game was edited, and the renderer has yet to hear of it
             intent = replace(
                 intent, held=[False] * len(self.controls), presses=[0] * len(self.controls), tilts={}
             )
         if intent.incarnation != self.commanded[0]:
             self.commanded, self._used = (intent.incarnation, 0), [0] * len(self._used)
         self._intent = intent
+        if was_outdated:
+            self.forget_presses()
         if self.paused:  # the click that resumes is not a shot
             played = slice(len(self._layout.controls))
             self._used[played] = intent.presses[played]

@@ -140,7 +140,18 @@ class Presenter:
             view.sky,
             outlines(world, self.level._baked, camera.pivot, staging.overlays),
         )
-        frame = Frame(stamp, camera, shown, hud, cues, visuals.held, commanded, staging.progress, *lit)
+        frame = Frame(
+            stamp,
+            camera,
+            shown,
+            hud,
+            cues,
+            visuals.held,
+            commanded,
+            staging.progress,
+            *lit,
+            world._store.result is not None,
+        )
         # The ears are where the camera looks, or a distant one would make the player's own sounds faint.
         listener = view.listener or Listener(camera.pivot, camera.yaw)
         return frame, self.sounds.soundscape(stamp, view.music or self.level._music, view.buses, listener)

@@ -23,7 +23,7 @@ from render_proc.hud.layout import SLIDER_FROM, SLIDER_TO, Layout
 from render_proc.hud.lettering import Letterer
 from render_proc.intents import Intents
 from render_proc.menus.menus import Item, Menus, Page
-from tests.protocol.snapshots import manifest
+from tests.protocol.snapshots import frame, manifest
 
 CONTROLS = {"jump": ("space", "pad_south"), "fire": ("f", "mouse_left")}
 ALONE = Offer(list(CONTROLS), saves=True, loads=True)
@@ -207,6 +207,13 @@ def test_saving_takes_a_new_name_and_starting_again_asks_first():
     me = Someone().pause().pick("Save").pause().pick("Load", "save-1")
     me.pause().pick("Start again", "No", "Start again", "Yes")
     assert me.commands[1::3] == [Save("save-2"), Load("save-1"), Restart()] and len(me.commands) == 9
+
+
+def test_after_the_end_the_menu_leads_with_another_go():
+    me = Someone()
+    me.front.observe(frame(finished=True))
+    assert list(me.pause().rows) == ["Play again", "Look around", "Settings", "Quit"]
+    assert Restart() in me.pick("Play again").commands
 
 
 def test_a_match_offers_no_saves():

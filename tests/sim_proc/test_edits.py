@@ -4,10 +4,13 @@ import pytest
 
 import tercet as tc
 from protocol.errors import BadInput
+from protocol.messages import Intent, LookOrder
 from sim_proc.asking import bot_inputs
 from sim_proc.game_loader import GameFile
 from sim_proc.live.edits import carry_over
+from sim_proc.live.player import Player
 from sim_proc.run import Run
+from sim_proc.step.inputs import PRESSED, Layout
 
 GAME = """
 import tercet as tc
@@ -98,3 +101,15 @@ def test_a_field_that_cannot_be_filled_is_named(edit):
         edit(
             ("Gem(tc.Entity):\n    pass", "Gem(tc.Entity):\n    worth: int"), ("(Gem), ", "(Gem, worth=1), ")
         )
+
+
+def test_presses_from_before_an_action_was_removed_are_not_made_again():
+    class Pad(tc.Input):
+        jump: tc.Button = tc.button("space")
+
+    player, order = Player(Layout(Pad), incarnation=1), LookOrder(0, 0, 0)
+    taken = []
+    for presses in [3, 1], [3], [4]:
+        player.receive(Intent(1, [False] * len(presses), presses, 0, 0, (0, 0), []))
+        taken += player.take_input(order)
+    assert taken == [0, 0, PRESSED]

@@ -184,6 +184,10 @@ def test_edits_take_effect_in_place_and_a_mistake_is_shown_while_the_old_code_ru
 
     game.write_text(WATCHED)
     until_shown("red", lambda share: share == 0)
+    (tmp_path / "flag.png").write_text("no picture")
+    until_shown("red", lambda share: share > 0.02)
+    Image.new("RGB", (4, 4), "blue").save(tmp_path / "flag.png")
+    until_shown("red", lambda share: share == 0)
     Image.new("RGB", (4, 4), "red").save(tmp_path / "flag.png")
     until_shown("red", lambda share: share > 0.02)
     paint_floor("#0000ff")
