@@ -29,11 +29,12 @@ class Chunks:
         """Nearest first by the farthest corner, so that a wide floor comes after what stands on it."""
         seen = np.flatnonzero(lens.sees(self._centers, self._halves))
         gaps = np.abs(self._centers[seen] - lens.eye) + self._halves[seen]
-        return seen[np.argsort((gaps * gaps).sum(axis=1), kind="stable")]
+        nearest_first: NDArray[np.intp] = seen[np.argsort((gaps * gaps).sum(axis=1), kind="stable")]
+        return nearest_first
 
     def draw(self, tally: Tally, chunks: NDArray[np.intp] | slice = EVERY) -> None:
         draw_ranges(self._firsts[chunks], self._counts[chunks])
-        tally.drew(self._counts[chunks].sum() // 3)
+        tally.drew(int(self._counts[chunks].sum()) // 3)
 
 
 def _halve(middles: NDArray[np.float32], triangles: NDArray[np.intp], most: int) -> list[NDArray[np.intp]]:

@@ -103,7 +103,7 @@ class _PrivatePackage:
         sys.modules[self._name] = package = ModuleType(self._name)
         package.__path__ = [str(self._folder)]
         name = self._name if path.stem == "__init__" else f"{self._name}.{path.stem.replace('.', '_')}"
-        loader = _Loader(name, str(path), self)
+        loader: Any = _Loader(name, str(path), self)  # the stubs of 3.15 want a method that it dropped
         spec = importlib.util.spec_from_file_location(name, path, loader=loader)
         assert spec is not None
         sys.modules[name] = module = importlib.util.module_from_spec(spec)

@@ -58,7 +58,7 @@ def cave(random: Random) -> Array:
 def chimes(random: Random) -> Array:
     track = 0 * clock(6)
     for at in np.arange(30) * 0.2 + random.uniform(0, 0.15, 30):
-        add(track, at, bell(random.choice((74, 81, 86, 88, 93, 98, 100)), 1.8) * random.uniform(0.4, 1))
+        add(track, at, bell(int(random.choice((74, 81, 86, 88, 93, 98, 100))), 1.8) * random.uniform(0.4, 1))
     return echoing(track, random, 2, 0.8)
 
 

@@ -65,7 +65,7 @@ def test_a_message_beyond_the_capacity_is_refused_by_name(memory):
         Writer(Channel("frame", bytes, CAPACITY), memory).write(bytes(2 << 20))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only a memfd can be sealed")
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="only a memfd can be sealed")
 def test_nobody_can_shrink_the_memory(memory):
     with pytest.raises(PermissionError):
         os.ftruncate(memory.descriptor, 0)

@@ -106,7 +106,12 @@ class Guesses:
                 return self._all_whole(items)
             case ast.UnaryOp(_, inner) | ast.Subscript(inner) | ast.Starred(inner) | ast.NamedExpr(_, inner):
                 return self.is_whole(inner)
-            case ast.ListComp(inner) | ast.SetComp(inner) | ast.GeneratorExp(inner) | ast.DictComp(_, inner):
+            case (
+                ast.ListComp(inner)
+                | ast.SetComp(inner)
+                | ast.GeneratorExp(inner)
+                | ast.DictComp(_, ast.expr() as inner)
+            ):
                 return self.is_whole(inner)
             case ast.Name() | ast.Attribute() if bindings := self._names.bindings(node):
                 added = (value for variable in self._names.variables(node) for value in self._added[variable])
@@ -163,7 +168,7 @@ class Guesses:
         match node:
             case ast.Dict(_, items) | ast.List(items) | ast.Tuple(items):
                 return any(map(self.is_set, items))
-            case ast.DictComp(_, item) | ast.ListComp(item):
+            case ast.DictComp(_, ast.expr() as item) | ast.ListComp(item):
                 return self.is_set(item)
             case ast.Call(_, [ast.Name("set"), *_]):  # a defaultdict
                 return True
