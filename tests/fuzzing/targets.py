@@ -1,0 +1,311 @@
+"""One target for each parser. Each uses what it has read as far as a game would, and returns whether it was
+accepted. It may raise BadInput, and nothing else."""
+
+import json
+import struct
+import tempfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+import tercet as tc
+from audio_proc.clips import looped, played_once
+from audio_proc.decoding import opened, read_sound
+from protocol.errors import BadInput
+from protocol.gltf.reader import read_gltf
+from protocol.join_codes import JoinCode
+from protocol.settings import read_settings, write_settings
+from protocol.volumes import read_volumes, write_volumes
+from render_proc.models.repertoire import Repertoire
+from render_proc.models.skeleton import Skeleton
+from render_proc.models.vertices import Layer
+from runtime.judging.__main__ import _Judge
+from runtime.judging.messages import Brief, Job
+from sim_proc.levels.level import read_level
+from sim_proc.levels.reading import MECHANISMS, type_of
+from sim_proc.levels.validator import problems_of
+from sim_proc.net import snapshots, wire
+from sim_proc.run import Run
+from sim_proc.saves import format as saves
+from sim_proc.saves.resuming import fitted_to
+from sim_proc.store.copies import put_back
+from sim_proc.store.images import Misfit, image_of
+from sim_proc.store.snapshot import digest
+from sim_proc.store.store import Store
+from sim_proc.tapes.records import MAGIC
+from tercet import Vec3
+from tercet.examples import yard
+from tests.fuzzing import keep, mutations, seeds
+from tests.protocol import gltf_files
+
+
+class Target(NamedTuple):
+    seeds: Callable  # () -> {name: bytes}
+    mutate: Callable  # (bytes, dice) -> bytes
+    use: Callable  # (path) -> bool
+    more: tuple[str, ...] = ()  # seeds among the test data, for campaigns alone
+
+
+def level(path):
+    if not path.with_name("square.gltf").exists():
+        gltf_files.write(path.with_name("square.gltf"), gltf_files.square())
+    loaded = read_level(path, kinds=keep.KINDS)
+    loaded._warnings()
+    (run := Run(keep.game_on(loaded), 0)).join(0)
+    problems_of(loaded, run.itinerary)
+    keep.show(run)
+    return True
+
+
+def of_level(data, dice):
+    """Fewer parts bake sooner. An entity may get a field that no seed has."""
+    whole = json.loads(data)
+    parts = {key: value for key, value in whole.items() if dice.random() < 0.3}
+    parts["entities"] = [whole["entities"][0], *dice.sample(whole["entities"][1:], 3)]
+    parts.setdefault("brushes", whole["brushes"][:1])
+    if dice.random() < 0.7:
+        return mutations.of_json(json.dumps(parts).encode(), dice)
+    kind = dice.choice((*MECHANISMS, *keep.KINDS))
+    parts["entities"].append(entity := {"type": type_of(kind), "at": [0, 0.5, -5]})
+    for name in dice.sample(sorted(kind._fields), 3):
+        number, text = dice.choice(mutations.REALS), dice.choice([*mutations.TEXTS, "\ud800", "gate"])
+        entity[name] = {"Vec3": [number] * 3, "str": text, "bool": True}.get(
+            kind._fields[name].codec.holds, number
+        )
+    return json.dumps(parts).encode()
+
+
+def model(path):
+    whole = read_gltf(path, warn=lambda _text: None)
+    with np.errstate(all="ignore"):  # as in the renderer
+        layer = Layer(skeleton := Skeleton(whole))
+        for part in whole.parts:
+            laid = layer.lay(part)
+            assert laid.indices.max() < len(laid.rows)
+        if clips := len(whole.rig.clips):
+            poses = Repertoire(skeleton).poses(np.arange(clips), np.full(clips, 0.3))
+            skeleton.texels(poses, matrices := skeleton.matrices(poses))
+            skeleton.boxes(matrices)
+    return True
+
+
+def ribbons(path):
+    loaded = tc.Ribbons.load(path, sounds={"event:>River": tc.Sound("builtin:river")})
+    loaded.update(Vec3(1, 1, 1))
+    for name in ("again.jsonl", "again.audioSFX.json"):
+        loaded.save(path.with_name(name))
+        assert len(tc.Ribbons.load(path.with_name(name))) == len(loaded)
+    keep.show(Run(keep.game_on(tc.Level(*loaded)), 0), ticks=1)
+    return True
+
+
+def sound(path):
+    decoded = read_sound(path)
+    for clip in (looped(decoded), played_once(decoded)):
+        assert 0 < clip.loop <= clip.end < clip.channels.shape[1] and np.isfinite(clip.channels).all()
+    with opened(path) as reader:  # as music is streamed
+        reader.seek(reader.loop[0] if reader.loop else 0)
+        reader.read()
+    return True
+
+
+def of_sound(data, dice):
+    """An Ogg file gets loop comments, and its pages get their checksums again."""
+    if not data.startswith(b"OggS"):
+        return mutations.of_bytes(data, dice)
+    if (at := data.find(b"\3vorbis") + 7) > 7:
+        size = int.from_bytes(data[at : at + 4], "little")  # of the vendor's name, whose room they take
+        start, end = (str(dice.choice(mutations.WHOLES + mutations.TEXTS))[:8] for _ in "se")
+        tags = f"LOOPSTART={start}".encode(), f"{dice.choice(('LOOPEND', 'LOOPLENGTH'))}={end}".encode()
+        count = int.from_bytes(data[at + 4 + size : at + 8 + size], "little")
+        added = b"".join(struct.pack("<I", len(tag)) + tag for tag in tags)
+        if (left := size - len(added)) >= 0:
+            head = struct.pack(f"<I{left}sI", left, b"", count + 2)
+            data = data[:at] + head + added + data[at + 8 + size :]
+    pages = (mutations.of_bytes(data, dice) if dice.random() < 0.6 else data).split(b"OggS")
+    return pages[0] + b"".join(_sealed_page(b"OggS" + page) for page in pages[1:])
+
+
+def _sealed_page(page):
+    """Ogg's checksum is zlib's with every bit order reversed, and no inversions."""
+    mirrored = (page[:22] + bytes(4) + page[26:]).translate(_MIRROR)
+    checksum = (zlib.crc32(mirrored, 0xFFFFFFFF) ^ 0xFFFFFFFF).to_bytes(4).translate(_MIRROR)
+    return page[:22] + checksum + page[26:]
+
+
+_MIRROR = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+
+
+def tapes():
+    return seeds.ours("tests/sim_proc/samples/*.tape") | {"keep.tape": bytes(seeds.keep_sim().tape)}
+
+
+def of_tape(data, dice):
+    return MAGIC + mutations.of_msgpack(data.removeprefix(MAGIC), dice)
+
+
+def tape(path):
+    replay = tc.Replay(_game_of(path), path)
+    replay.seek(replay.ticks + 1)
+    replay.seek(3)
+    if replay.verdict.error is not None:
+        raise replay.verdict.error
+    return replay.verdict.ok
+
+
+def _game_of(path):
+    return yard.game if "yard" in path.name else seeds.keep_game()
+
+
+def upload(path):
+    ruling = _yard_judge().rule_on(Job(b"the upload", path.read_bytes()))
+    assert ruling.traceback is None or ruling.status == "unreadable", ruling.traceback
+    msgspec.msgpack.decode(msgspec.msgpack.encode(ruling), type=type(ruling))
+    return ruling.ok
+
+
+@cache
+def _yard_judge():
+    return _Judge(Brief(game=yard.__file__, time_limit=60, memory_limit=3000, warm=False, ranks=True))
+
+
+def saved_games():
+    with tempfile.TemporaryDirectory() as folder:
+        seeds.keep_sim().save(Path(folder) / "keep.save")
+        return seeds.ours("*.save", root=Path(folder)) | seeds.ours("tests/sim_proc/samples/*.save")
+
+
+def of_save(data, dice):
+    body = mutations.of_msgpack(data[saves._HEAD.size :], dice)
+    return saves._HEAD.pack(saves.MAGIC, saves.SAVE_VERSION, len(body), xxh3_64_intdigest(body)) + body
+
+
+def save(path):
+    (sim := tc.Sim(game := _game_of(path))).load(path)
+    if game is not yard.game:  # whose own code counts on what it has spawned
+        keep.show(sim._run)
+        sim.rewind(seconds=0.03)
+    sim.save(path.with_name("again.save"))
+    return True
+
+
+def standings():
+    run = seeds.keep_sim()._run
+    standing = snapshots.Standing(21, 9, dict(run.store.seats), 0, 0, image_of(run.store))
+    return {"snapshot": wire.encode(standing)}
+
+
+def snapshot(path):
+    """The sender can work out the digest of whatever it sends."""
+    run, data = Run(seeds.keep_game(), 0), path.read_bytes()
+    with suppress(wire.Offence, Misfit):
+        standing = wire.decode(snapshots._STANDING, data)
+        with suppress(ValueError):
+            saves.check_image(standing.image, {}, run.header.words)
+            put_back(store := Store(0), fitted_to(run, standing.image))
+            data = wire.encode(msgspec.structs.replace(standing, digest=digest(store)))
+    try:
+        standing, _ = snapshots.opened(zlib.compress(data, 1), run)
+    except wire.Offence:
+        return False
+    run.jump(fitted_to(run, standing.image), run.recorder)
+    keep.show(run)
+    return True
+
+
+class _Meddling(tc.FakeNet):
+    """Spoils one packet of the last peer's, going one way."""
+
+    plan = None
+    spoilt = False
+
+    def _carry(self):
+        line = self._peers[-1]._client.call.line
+        self._meddle("up", line.outgoing)
+        super()._carry()
+        self._meddle("down", line.incoming)
+
+    def _meddle(self, way, tray):
+        if self.plan and self.plan["way"] == way and not self.spoilt:
+            packets = getattr(tray, self.plan["sort"])
+            self._seen += [each for each in packets if not any(each is old for old in self._seen)]
+            for at, packet in enumerate(packets):
+                if len(self._seen) > self.plan["skip"] and packet is self._seen[self.plan["skip"]]:
+                    packets[at] = mutations.of_msgpack(packet, Random(self.plan["dice"]))
+                    self.spoilt = True
+
+
+def packets(way):
+    """An input is a plan, since what a packet may say depends on the match so far."""
+
+    def plan(_data, dice):
+        sort, most = dice.choice((("messages", 2), ("datagrams", 4), ("datagrams", 4)))
+        return json.dumps(
+            {"way": way, "sort": sort, "skip": dice.randrange(most), "dice": dice.random()}
+        ).encode()
+
+    return Target(lambda: {"plan.json": b""}, plan, _match)
+
+
+def _match(path):
+    net = _Meddling(seeds.keep_game(), seats=1, latency=0)
+    net.plan, net._seen, peer = json.loads(path.read_bytes()), [], net.join()
+    net.play(seconds=0.35)
+    assert net.spoilt and net._agrees(net.peers[0]._client)
+    return peer.problem is None
+
+
+def settings(path):
+    write_settings(path, read_settings(path)[1])
+    return bool(read_settings(path))
+
+
+def volumes(path):
+    write_volumes(path, read := read_volumes(path))
+    assert read_volumes(path) == read
+    msgspec.msgpack.encode(read)
+    return True
+
+
+def join_code(path):
+    try:
+        code = JoinCode.parse(path.read_bytes().decode(errors="surrogateescape"))  # as arguments are
+    except BadInput:
+        return False
+    assert JoinCode.parse(str(code)) == code
+    return True
+
+
+def _samples(pattern):
+    return lambda: seeds.ours(f"tests/*/samples/{pattern}")
+
+
+_CODES = {host: f"{host}:4500/{'a2' * 12}".encode() for host in ("localhost", "[::1]", "127.0.0.1")}
+_MODELS = "models/khronos/*/glTF-Binary/*.glb", "models/khronos/*/glTF-Embedded/*.gltf"
+TARGETS = {
+    "json_level": Target(seeds.json_levels, of_level, level),
+    "map": Target(seeds.maps, mutations.of_map, level, ("maps/*.map",)),
+    "gltf_model": Target(seeds.models, mutations.of_gltf, model, _MODELS),
+    "gltf_level": Target(seeds.scenes, mutations.of_gltf, level, ("models/khronos/Box/glTF-Binary/*",)),
+    "ribbons": Target(seeds.ribbons, mutations.of_json_lines, ribbons),
+    "sound": Target(seeds.sounds, of_sound, sound, ("sounds/*",)),
+    "tape": Target(tapes, of_tape, tape),
+    "upload": Target(_samples("*.tape"), of_tape, upload),
+    "save": Target(saved_games, of_save, save),
+    "snapshot": Target(standings, mutations.of_msgpack, snapshot),
+    "to_host": packets("up"),
+    "to_client": packets("down"),
+    "settings": Target(_samples("settings-*"), mutations.of_json, settings),
+    "volumes": Target(_samples("volumes-*"), mutations.of_json, volumes),
+    "join_code": Target(
+        lambda: {f"code{n}": c for n, c in enumerate(_CODES.values())}, mutations.of_bytes, join_code
+    ),
+}
