@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.errors import BadInput
-from protocol.files import MIB, check_file, naming
+from protocol.files import MIB, as_stored, check_file, naming
 
 Samples = NDArray[np.float32]
 
@@ -56,7 +56,7 @@ class SoundReader:
 def opened(path: Path, longest: float = MAX_STREAMED_SECONDS) -> Iterator[SoundReader]:
     import soundfile  # a game of built-in sounds starts sooner without it
 
-    check_file(path, MAX_BYTES)
+    check_file(path := as_stored(path), MAX_BYTES)
     try:
         with naming(path, "read"), path.open("rb") as file, soundfile.SoundFile(file) as sound:
             reader = SoundReader(path, sound)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from unicodedata import normalize
 
 from xxhash import xxh3_64_hexdigest
 
@@ -36,20 +37,28 @@ def beside_caller(path: str | os.PathLike[str]) -> Path:
     return Path(caller or "").parent / str(path).replace("\\", "/")
 
 
+def folded(name: str) -> str:
+    """Letter case does not count on Windows or macOS, nor on macOS whether an accent is a character apart."""
+    return normalize("NFC", name).casefold()
+
+
 def spelt_anyhow(folder: Path, relative: str) -> Path | None:
-    """A file by a path that was written on Windows or macOS, where letter case does not matter."""
+    """A file by a path that was written on Windows or macOS."""
     path = folder / (relative := relative.replace("\\", "/"))
     try:
         if not path.is_file():
             path = folder
             for part in Path(relative).parts:
-                alike = (
-                    child for child in sorted(path.iterdir()) if child.name.casefold() == part.casefold()
-                )
-                path = path / part if (path / part).exists() else next(alike, path / part)
+                others = [] if (path / part).exists() else sorted(path.iterdir())
+                path = next((child for child in others if folded(child.name) == folded(part)), path / part)
         return path if path.is_file() else None
     except (OSError, ValueError):
         return None
+
+
+def as_stored(path: Path) -> Path:
+    """The path itself, unless nothing is there and a file is under another spelling."""
+    return path if os.path.lexists(path) else spelt_anyhow(Path(), str(path)) or path
 
 
 def cache_folder() -> Path:
@@ -90,7 +99,7 @@ def check_file(path: Path, limit: int) -> None:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    check_file(path, limit)
+    check_file(path := as_stored(path), limit)
     with naming(path, "read"):
         return path.read_bytes()
 
@@ -110,7 +119,7 @@ def decode_text(data: bytes) -> str:
 
 def read_text(path: Path, limit: int) -> str:
     """For a file in which nothing at all is a fair thing to say."""
-    with naming(path, "read"):
+    with naming(path := as_stored(path), "read"):
         empty = "\0" not in str(path) and path.is_file() and path.stat().st_size == 0
     return "" if empty else decode_text(read_bytes(path, limit))
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.errors import BadInput
-from protocol.files import MIB, decode_text, read_bytes
+from protocol.files import MIB, as_stored, decode_text, read_bytes
 from protocol.gltf import schema
 
 T = TypeVar("T")
@@ -106,7 +106,7 @@ class Source:
                 self.fail(place, "its data is not valid base64")
         if urlsplit(uri.partition("/")[0]).scheme or uri.startswith("//"):
             self.fail(place, f"{uri[:80]} is not a relative path, and a model may name only files beside it")
-        file = self._path.parent / unquote(uri).replace("\\", "/")
+        file = as_stored(self._path.parent / unquote(uri).replace("\\", "/"))
         homes = os.path.realpath(self._root), os.path.realpath(self._path.parent)  # its own may be a link
         if "\0" not in str(file) and not any(map(Path(os.path.realpath(file)).is_relative_to, homes)):
             self.fail(place, f"{uri[:200]} is outside {self._root}")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from protocol.files import folded
 from protocol.messages import Paint
 from sim_proc.collision.hulls import cross
 from sim_proc.levels.brushes import UNSEEN, Brushes, aligned
@@ -76,7 +77,9 @@ class BrushMaker:
             return None
         plain = stand_in(name, liquid=name.startswith(LIQUID_PREFIXES))
         # No file's name on Windows can hold a star, so tools write it in these ways.
-        spellings = (each.replace("*", star) for each in (texture, name) for star in ("*", "#", "star_", ""))
+        spellings = (
+            folded(each).replace("*", star) for each in (texture, name) for star in ("*", "#", "star_", "")
+        )
         file = next((files[spelling] for spelling in spellings if spelling in files), None)
         if file is None or plain.finish == "sky":
             self.missing += [texture] * bool(files and plain.finish != "sky")
@@ -92,8 +95,8 @@ def _texture_files(folder: Path) -> dict[str, Path]:
             for root in (child for child in sorted(parent.iterdir()) if child.name.lower() == TEXTURE_FOLDER):
                 for file in sorted(islice(root.rglob("*.*"), MAX_FILES)):
                     if file.suffix.lower() in TEXTURE_SUFFIXES:
-                        files[file.relative_to(root).with_suffix("").as_posix().lower()] = file
-                        files.setdefault(file.stem.lower(), file)
+                        files[folded(file.relative_to(root).with_suffix("").as_posix())] = file
+                        files.setdefault(folded(file.stem), file)
         if files:
             break
     return files
