@@ -24,11 +24,13 @@ def read_volumes(path: Path) -> dict[str, float]:
     try:
         if (volumes := parsed(text)) is None:
             return {}
-        if not isinstance(volumes, dict) or len(volumes) > MAX_BUSES:
+        if not isinstance(volumes, dict) or len(volumes.keys() - {"version"}) > MAX_BUSES:
             raise ValueError(f'expected up to {MAX_BUSES} volumes, as in {{"master": 0.9, "music": 0.4}}')
         if (version := volumes.pop("version", VOLUMES_VERSION)) != VOLUMES_VERSION:
             raise ValueError(f"is of version {version!r}, and this Tercet reads up to {VOLUMES_VERSION}")
-        return {bus: checks.number(volume, bus, 0, 1) for bus, volume in volumes.items()}
+        return {
+            checks.name(bus, "a bus"): checks.number(volume, bus, 0, 1) for bus, volume in volumes.items()
+        }
     except json.JSONDecodeError as error:
         raise BadInput(f"{path}: line {error.lineno}, column {error.colno}: {error.msg.lower()}") from None
     except (TypeError, ValueError) as error:

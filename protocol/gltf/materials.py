@@ -20,6 +20,7 @@ class Materials:
         """With `warn`, a picture that cannot be read gets a stand-in. Without, it is an error."""
         self._source, self._warn = source, warn
         self._images: dict[int, NDArray[np.uint8]] = {}
+        self._pixels = 0
         self._textures: dict[int, Texture | None] = {}
 
     def get(self, index: int | None) -> tuple[Material, list[int]]:
@@ -69,7 +70,8 @@ class Materials:
                     raise
                 self._warn(f"{error}; a pink chequer stands in")
                 self._images[index] = images.chequer()
-            if sum(image.size for image in self._images.values()) > 4 * MAX_PIXELS:
+            self._pixels += self._images[index].size // 4
+            if self._pixels > MAX_PIXELS:
                 self._source.fail(
                     f"images[{index}]", f"takes the model past the limit of {MAX_PIXELS:,} pixels"
                 )

@@ -12,12 +12,16 @@ from protocol.gltf.source import Source
 from protocol.models import Floats, Mesh
 
 POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)
+MAX_VERTICES = 5_000_000  # as drawn
 MAX_MORPHED = 4_000_000  # vertices times targets
 MAX_JOINT_SETS = 4
 
 
 def mesh_of(source: Source, materials: Materials, primitive: schema.Primitive, place: str) -> Mesh:
     given = primitive.attributes
+    # Before anything is unpacked: an accessor with no data costs a file nothing, however long it is.
+    if (count := source.pick(source.document.accessors, given["POSITION"], "accessors").count) > MAX_VERTICES:
+        source.fail(place, f"has {count:,} vertices; the limit is {MAX_VERTICES:,}")
     positions = source.accessor(given["POSITION"], "VEC3").astype(np.float32)
 
     def attribute(

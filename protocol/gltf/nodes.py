@@ -9,7 +9,7 @@ from protocol.gltf.source import Source
 from protocol.models import Note, Skin
 from protocol.rigs import NODE_WIDTH, ROTATION, SCALE, TRANSLATION, UNMOVED, Channel, Clip, Rig
 
-MAX_NODES = 100_000
+MAX_NODES = MAX_PARTS = 100_000
 MAX_KEYS = 50_000_000  # numbers, in all the clips
 _PATHS = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
 
@@ -36,7 +36,7 @@ class Nodes:
 
     def rig(self) -> Rig:
         document = self._source.document
-        rest, weights, matrices = [*UNMOVED], list[float](), {}
+        rest, weights, matrices, parts = [*UNMOVED], list[float](), {}, 0
         for index, number in self.numbers.items():
             node = document.nodes[index]
             rest += [*node.translation, *node.rotation, *node.scale]
@@ -44,6 +44,10 @@ class Nodes:
                 matrices[number] = np.array(node.matrix).reshape(4, 4).T
             if node.mesh is not None:
                 mesh = self._source.pick(document.meshes, node.mesh, "meshes")
+                if (parts := parts + len(mesh.primitives)) > MAX_PARTS:
+                    self._source.fail(
+                        f"nodes[{index}]", f"takes the model past the limit of {MAX_PARTS:,} parts"
+                    )
                 count = max([0, *(len(primitive.targets) for primitive in mesh.primitives)])
                 self.weights[index] = range(len(weights), len(weights) + count)
                 weights += [*(node.weights or mesh.weights), *[0.0] * count][:count]

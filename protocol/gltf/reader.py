@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from protocol.files import as_stored
 from protocol.gltf.materials import Materials
-from protocol.gltf.meshes import MAX_MORPHED, mesh_of
+from protocol.gltf.meshes import MAX_MORPHED, MAX_VERTICES, mesh_of
 from protocol.gltf.nodes import Nodes
 from protocol.gltf.source import Source
 from protocol.models import Mesh, Model, Part
 
 MODEL_SUFFIXES = (".gltf", ".glb")
-MAX_VERTICES = MAX_TRIANGLES = 5_000_000  # as drawn
-MAX_PARTS = 100_000
+MAX_TRIANGLES = 5_000_000  # as drawn
 FARTHEST = 1e9
 
 
@@ -25,13 +25,14 @@ def read_gltf(
 
     With `warn`, a texture that cannot be read is reported there and gets a stand-in.
     """
+    path = as_stored(path)
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link's own place counts, not its target's)
     in_game = game_folder is not None and whole.is_relative_to(game_folder)
     source = Source(path, game_folder if game_folder and in_game else whole.parent.parent)
     with np.errstate(all="ignore"):
         rig = (nodes := Nodes(source)).rig()
         model = Model(list(_parts(source, nodes, Materials(source, warn))), rig, nodes.notes())
-        if not (np.abs(model.bounds()) < FARTHEST).all():
+        if not all((np.abs(each) < FARTHEST).all() for each in (model.bounds(), rig.placed(rig.rest[None]))):
             source.fail("nodes", f"the model reaches beyond {FARTHEST:g} m")
     return model
 
@@ -39,7 +40,7 @@ def read_gltf(
 def _parts(source: Source, nodes: Nodes, materials: Materials) -> Iterator[Part]:
     """One primitive at a time, so that the limits stop a huge mesh early."""
     meshes: dict[str, Mesh] = {}
-    drawn, limits = np.zeros(4, int), (MAX_VERTICES, MAX_TRIANGLES, MAX_PARTS, MAX_MORPHED)
+    drawn, limits = np.zeros(3, int), (MAX_VERTICES, MAX_TRIANGLES, MAX_MORPHED)
     for index in nodes.shown:
         node = source.document.nodes[index]
         for number, primitive in enumerate(
@@ -49,11 +50,9 @@ def _parts(source: Source, nodes: Nodes, materials: Materials) -> Iterator[Part]
                 continue
             place = f"meshes[{node.mesh}].primitives[{number}]"
             mesh = meshes[place] = meshes.get(place) or mesh_of(source, materials, primitive, place)
-            drawn += len(mesh.positions), len(mesh.indices), 1, len(mesh.positions) * len(primitive.targets)
+            drawn += len(mesh.positions), len(mesh.indices), len(mesh.positions) * len(primitive.targets)
             if (drawn > limits).any():
-                most = (
-                    f"{MAX_TRIANGLES:,} triangles or vertices, {MAX_PARTS:,} parts, or {MAX_MORPHED:,} morphs"
-                )
+                most = f"{MAX_TRIANGLES:,} triangles or vertices, or {MAX_MORPHED:,} morphs"
                 source.fail(place, f"takes the model past the limit of {most}")
             skin = None if node.skin is None or mesh.joints is None else nodes.skin(node.skin)
             if (

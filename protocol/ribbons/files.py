@@ -86,6 +86,10 @@ def _ribbon(keys: Any, sounds: Mapping[str, Sound], named_as_beamng: bool) -> Ri
     for flag in fields.keys() & {"ambient", "enabled"}:
         if fields[flag] not in (True, False):
             raise ValueError(f"{form.keys[flag]}: expected true or false, got {fields[flag]!r}")
+    try:
+        msgspec.convert(keys.get(_EVENTS_KEY, {}), dict[str, tuple[str, str]])
+    except msgspec.ValidationError:
+        raise ValueError(f"{_EVENTS_KEY}: expected a sound and an event's name under each key") from None
     if not beamng and fields.keys().isdisjoint(EMITTERS):
         fields["center"] = RIVER.asset
     for emitter in EMITTERS:

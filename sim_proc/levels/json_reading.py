@@ -16,7 +16,7 @@ from protocol.files import decode_text, read_bytes
 from protocol.looks import Light, Sky, Sun
 from protocol.loose_json import parsed
 from protocol.messages import Paint
-from protocol.ribbons.files import ribbon_of
+from protocol.ribbons.files import MAX_RIBBONS, ribbon_of
 from protocol.sounds import Bank, Music, Sound
 from protocol.vectors import Vec3
 from sim_proc.levels import json_format as written
@@ -159,6 +159,8 @@ class _Reader:
                 parts.append(Route(name, stops, loop=route.loop))
         for number, ribbon in enumerate(level.ribbons):
             with reading.at(f"ribbons[{number}]"):
+                if number == MAX_RIBBONS:
+                    raise ValueError(f"there are more than {MAX_RIBBONS:,} ribbons, which is the limit")
                 parts.append(ribbon_of(ribbon))
         for name, sounds in level.banks.items():
             with reading.at(f"banks.{name[:60]}"):

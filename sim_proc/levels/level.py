@@ -9,12 +9,15 @@ from typing import Any, get_args
 
 from protocol import checks
 from protocol.errors import BadInput
-from protocol.files import beside_caller, spelt_anyhow
+from protocol.files import as_stored, beside_caller
 from protocol.long_work import begin_stage
 from protocol.sounds import Music
 from sim_proc.levels.bake import Baked, bake
-from sim_proc.levels.parts import Part, Unknown
+from sim_proc.levels.brushes import Brushes
+from sim_proc.levels.parts import Heightfield, Mesh, Part, Shaped, Unknown
 from sim_proc.levels.reading import Kinds, Reading, by_type
+from sim_proc.step.entities import Character, Mover
+from sim_proc.step.layers import CLIP_LAYER, LEVEL_LAYER, MAX_LAYERS
 from sim_proc.step.wiring import LONGEST_LEVEL_NAME
 
 LEVEL_SUFFIXES = (".json", ".map", ".glb", ".gltf")
@@ -85,7 +88,7 @@ class Level:
 def read_level(path: Path, *parts: Part, kinds: Kinds = ()) -> Level:
     """Each reader is imported when it is needed, so that a game starts sooner."""
     begin_stage(f"Reading {path.name}", 0.35)
-    reading = Reading(spelt_anyhow(Path(), str(path)) or path, by_type(kinds))
+    reading = Reading(as_stored(path), by_type(kinds))
     if (suffix := path.suffix.lower()) == ".map":
         from sim_proc.levels.quake import read_quake as read
     elif suffix == ".json":
@@ -97,6 +100,7 @@ def read_level(path: Path, *parts: Part, kinds: Kinds = ()) -> Level:
             f"{path}: not a kind of level that Tercet reads; expected one of {' '.join(LEVEL_SUFFIXES)}"
         )
     read(reading)
+    _check_layers(reading)
     level = Level(
         *reading.parts,
         *parts,
@@ -107,6 +111,17 @@ def read_level(path: Path, *parts: Part, kinds: Kinds = ()) -> Level:
     )
     level._reading, level._folder = reading, reading.path.absolute().parent
     return level
+
+
+def _check_layers(reading: Reading) -> None:
+    names = {LEVEL_LAYER, CLIP_LAYER, Mover.layer, Character.layer}
+    for form in (part.form if isinstance(part, Shaped) else part for part in reading.parts):
+        if isinstance(form, Brushes | Mesh | Heightfield):
+            names.update(form.layers if isinstance(form, Brushes) else [form.layer])
+    if len(names) > MAX_LAYERS:
+        raise BadInput(
+            f"{reading.path}: has {len(names)} layers, with the built-in four; the limit is {MAX_LAYERS}"
+        )
 
 
 def _listed(names: list[str], most: int) -> str:

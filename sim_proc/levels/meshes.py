@@ -47,7 +47,8 @@ def node_matrices(model: Model) -> Array:
 
 def _matrix(pose: list[float]) -> Array:
     x, y, z, w = pose[ROTATION]
-    s, matrix = 2 / (x * x + y * y + z * z + w * w or 1.0), np.identity(4)
+    square = x * x + y * y + z * z + w * w
+    s, matrix = 2 / (square if square > 1e-300 else 1.0), np.identity(4)  # or it would be infinite
     matrix[:3, :3] = (
         (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)),
         (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)),

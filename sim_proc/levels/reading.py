@@ -12,7 +12,7 @@ from protocol import checks
 from protocol.errors import BadInput
 from protocol.sounds import Music
 from protocol.vectors import Vec2, Vec3
-from sim_proc.levels.brushes import Brushes
+from sim_proc.levels.brushes import FARTHEST, Brushes
 from sim_proc.levels.parts import Mesh, Part, Shaped, Unknown, Zone
 from sim_proc.mechanisms.mechanism import Relay
 from sim_proc.mechanisms.sliders import Block, Door, Lift, Platform, Switch
@@ -40,6 +40,7 @@ MECHANISMS: tuple[type[Entity], ...] = (
     Trigger,
 )
 _SYNONYMS = {"color": "tint", "next": "to", "targetname": "name"}
+_SPATIAL = "pos", "size", "travel", "offset", "velocity", "wish", "nav_goal"  # the engine's own vectors
 _TRUTHS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
 
 
@@ -148,6 +149,7 @@ class Reading:
             else fields.get("pos", Vec3())
         )
         if plain(written.type) != ZONE:
+            _check_reach("pos", pos)
             return Start(pos, fields.get("yaw", 0.0))
         size = self._extent(keys["size"]) if "size" in keys else fields.get("size", Vec3(2, 2, 2))
         return Zone(keys.get("name", ""), pos, size)
@@ -171,6 +173,9 @@ class Reading:
             fields["name"] = written.keys["color"]
         self.note_typos(place, unused, (each.name for each in public.values()))
         self._trial.table(kind).add(fields)
+        for name in _SPATIAL if issubclass(kind, Sized | Character) else ("pos",):
+            if isinstance(fields.get(name), Vec3):
+                _check_reach(name, fields[name])
         placement = Placement(kind, fields)
         shaped = issubclass(kind, Mover) or (
             issubclass(kind, Sized) and isinstance(written.form, Brushes) and kind.look is None
@@ -227,6 +232,13 @@ class Reading:
 
 def numbers(value: Any) -> list[float]:
     return [float(part) for part in (value.replace(",", " ").split() if isinstance(value, str) else value)]
+
+
+def _check_reach(name: str, vector: Vec3) -> None:
+    """Or the step would fail on it, with no word of the file."""
+    most = FARTHEST if name == "pos" else 2 * FARTHEST
+    if not all(abs(part) <= most for part in vector):
+        raise ValueError(f"{name}: expected numbers within {most:,.0f} m, got {tuple(vector)}")
 
 
 def _whole(value: Any) -> int:
