@@ -5,6 +5,7 @@ version, size of the body, xxh3 of the body     little-endian, of 4, 8 and 8 byt
 body                                            a msgpack map: a `Save`
 """
 
+import io
 import struct
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +19,7 @@ from protocol.files import MIB, check_file, naming, refuse_to_clobber, replacing
 from sim_proc.store.images import Image
 from sim_proc.store.store import Words
 from sim_proc.tapes import records
+from sim_proc.tapes.reader import TapeReader
 from sim_proc.tapes.records import Bits64, Header, Seat
 
 MAGIC = b"TERCET SAVE\n"
@@ -87,6 +89,7 @@ def _check(save: Save) -> None:
     check_image(save.image, save.last_inputs, save.header.words)
     if len(save.tape) > records.MAX_BYTES or not save.tape.startswith(records.MAGIC):
         raise ValueError(f"it holds no tape, or one beyond the limit of {records.MAX_BYTES // MIB} MiB")
+    TapeReader(io.BytesIO(save.tape), "its tape")  # a rewind reads this header again
 
 
 def check_image(image: Image, last_inputs: dict[int, Words], width: int) -> None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from protocol.errors import BadInput
 from sim_proc.run import Run
 from sim_proc.saves.format import Save
+from sim_proc.saves.soundness import check_world
 from sim_proc.step.wiring import Journey
 from sim_proc.step.world import checked_result
 from sim_proc.store.copies import Copy, put_back
@@ -65,6 +66,7 @@ def fitted_to(run: Run, image: Image) -> Copy:
     except (Misfit, TypeError, ValueError) as error:
         raise Misfit(f"does not fit this version of the game: {error}") from None
     put_back(probe := Store(0), copy)
+    check_world(probe)
     if run.itinerary.level(level := probe.table(Journey).handles()[0].level) is None:
         raise Misfit(f"is in the level {level!r}, which is missing")
     return copy
