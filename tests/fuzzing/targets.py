@@ -118,20 +118,28 @@ def sound(path):
 
 
 def of_sound(data, dice):
-    """An Ogg file gets loop comments, and its pages get their checksums again."""
     if not data.startswith(b"OggS"):
         return mutations.of_bytes(data, dice)
-    if (at := data.find(b"\3vorbis") + 7) > 7:
-        size = int.from_bytes(data[at : at + 4], "little")  # of the vendor's name, whose room they take
-        start, end = (str(dice.choice(mutations.WHOLES + mutations.TEXTS))[:8] for _ in "se")
-        tags = f"LOOPSTART={start}".encode(), f"{dice.choice(('LOOPEND', 'LOOPLENGTH'))}={end}".encode()
-        count = int.from_bytes(data[at + 4 + size : at + 8 + size], "little")
-        added = b"".join(struct.pack("<I", len(tag)) + tag for tag in tags)
-        if (left := size - len(added)) >= 0:
-            head = struct.pack(f"<I{left}sI", left, b"", count + 2)
-            data = data[:at] + head + added + data[at + 8 + size :]
-    pages = (mutations.of_bytes(data, dice) if dice.random() < 0.6 else data).split(b"OggS")
-    return pages[0] + b"".join(_sealed_page(b"OggS" + page) for page in pages[1:])
+    start, end = (str(dice.choice(mutations.WHOLES + mutations.TEXTS))[:8] for _ in range(2))
+    data = with_comments(data, f"LOOPSTART={start}", f"{dice.choice(('LOOPEND', 'LOOPLENGTH'))}={end}")
+    return sealed_ogg(mutations.of_bytes(data, dice) if dice.random() < 0.6 else data)
+
+
+def with_comments(ogg, *comments):
+    """They take the room of the vendor's name, so that no page changes its size."""
+    at, added = ogg.find(b"\3vorbis") + 7, [each.encode() for each in comments]
+    size, packed = int.from_bytes(ogg[at : at + 4], "little"), b""
+    for comment in added:
+        packed += struct.pack("<I", len(comment)) + comment
+    if at < 7 or (left := size - len(packed)) < 0:
+        return ogg
+    count = int.from_bytes(ogg[at + 4 + size : at + 8 + size], "little") + len(added)
+    return ogg[:at] + struct.pack(f"<I{left}xI", left, count) + packed + ogg[at + 8 + size :]
+
+
+def sealed_ogg(data):
+    before, *pages = data.split(b"OggS")
+    return before + b"".join(_sealed_page(b"OggS" + page) for page in pages)
 
 
 def _sealed_page(page):
@@ -166,14 +174,14 @@ def _game_of(path):
 
 
 def upload(path):
-    ruling = _yard_judge().rule_on(Job(b"the upload", path.read_bytes()))
+    ruling = _judge().rule_on(Job(b"the upload", path.read_bytes()))
     assert ruling.traceback is None or ruling.status == "unreadable", ruling.traceback
     msgspec.msgpack.decode(msgspec.msgpack.encode(ruling), type=type(ruling))
     return ruling.ok
 
 
 @cache
-def _yard_judge():
+def _judge():
     return _Judge(Brief(game=yard.__file__, time_limit=60, memory_limit=3000, warm=False, ranks=True))
 
 

@@ -5,9 +5,12 @@ import warnings
 from itertools import count
 from random import Random
 
-from protocol.errors import BadInput
+from protocol.errors import BadInput, GameError
 from tests.fuzzing import seeds
 from tests.fuzzing.targets import TARGETS
+
+# No reader can foresee these: who takes a pickup, and what numbers within their limits add up to.
+TOLD_BY_THE_STEP = "a pickup gives", "is NaN or absurdly large"
 
 
 def inputs(name, folder, seed=0, *, with_test_data=False):
@@ -32,6 +35,10 @@ def accepts(name, path):
             accepted = TARGETS[name].use(path)
     except BadInput as refusal:
         assert str(path.parent) in str(refusal), f"a refusal names no file: {refusal}"
+        accepted = False
+    except GameError as refusal:
+        if not any(words in str(refusal) for words in TOLD_BY_THE_STEP):
+            raise
         accepted = False
     finally:
         sys.unraisablehook = hook
