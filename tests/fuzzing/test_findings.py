@@ -134,3 +134,18 @@ def test_an_asset_is_found_however_its_accents_are_stored(stored, written, tmp_p
     assert len(tc.Ribbons.load(file("rivière.jsonl", written))) == 1
     assert read_image(file("textures/pavé usé.png", written)).shape == (2, 3, 4)
     assert read_sound(file("écho.wav", written)).loop == (100, 500)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_each_file_that_people_edit_reads_alike_as_notepad_saves_it(encoding, tmp_path):
+    def level(path):
+        return (read := read_level(path)).name, read._baked.stage.fingerprint
+
+    files = seeds.json_levels() | seeds.maps() | seeds.scenes() | seeds.ribbons()
+    files["volumes.json"] = '{\n"forêt": 0.5\n}\n'.encode()
+    readers = dict.fromkeys(("keep-v1.json", "room.map", "scene.gltf"), level)
+    readers |= {"ribbons-v1.jsonl": lambda path: list(tc.Ribbons.load(path)), "volumes.json": read_volumes}
+    for name, read in readers.items():
+        (plain := tmp_path / name).write_bytes(files[name])
+        (saved := tmp_path / f"saved {name}").write_text(files[name].decode(), encoding, newline="\r\n")
+        assert read(saved) == read(plain)

@@ -9,8 +9,9 @@ from protocol.errors import BadInput, GameError
 from tests.fuzzing import seeds
 from tests.fuzzing.targets import TARGETS
 
-# No reader can foresee these: who takes a pickup, and what numbers within their limits add up to.
-TOLD_BY_THE_STEP = "a pickup gives", "is NaN or absurdly large"
+# No reader can foresee who takes a pickup, or what a world's numbers, each within its limit, add up to.
+TOLD_BY_THE_STEP = dict.fromkeys(("json_level", "map", "gltf_level"), "a pickup gives")
+TOLD_BY_THE_STEP |= dict.fromkeys(("save", "snapshot"), "is NaN or absurdly large")
 
 
 def inputs(name, folder, seed=0, *, with_test_data=False):
@@ -37,7 +38,7 @@ def accepts(name, path):
         assert str(path.parent) in str(refusal), f"a refusal names no file: {refusal}"
         accepted = False
     except GameError as refusal:
-        if not any(words in str(refusal) for words in TOLD_BY_THE_STEP):
+        if name not in TOLD_BY_THE_STEP or TOLD_BY_THE_STEP[name] not in str(refusal):
             raise
         accepted = False
     finally:
