@@ -105,7 +105,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode_text(data: bytes) -> str:
-    """Decode text as editors save it: any byte-order mark, UTF-8 or Latin-1, any line ending."""
+    """Decode text as editors save it: any byte-order mark, UTF-8 or Windows-1252, any line ending."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", errors="replace")
     else:
@@ -113,7 +113,7 @@ def decode_text(data: bytes) -> str:
         try:
             text = data.decode()
         except UnicodeDecodeError:
-            text = data.decode("latin-1")
+            text = data.decode("cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
 
 

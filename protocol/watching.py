@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from protocol.files import ON_READING, home_folder
+from protocol.files import ON_READING, as_stored, home_folder
 
 INTERVAL = 0.15  # seconds
 NOT_THE_GAMES = ".save", ".tape"
@@ -23,7 +23,7 @@ class Watch:
 
     def _look(self) -> tuple[int, int, int] | None:
         try:
-            status = self.path.stat()
+            status = as_stored(self.path).stat()
         except (OSError, ValueError):
             return None
         return status.st_mtime_ns, status.st_size, status.st_ino

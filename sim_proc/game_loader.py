@@ -51,7 +51,7 @@ class GameFile:
         except BadInput:
             raise
         except (Exception, SystemExit) as error:
-            if type(error).__name__ == "BdbQuit":  # `q` in the debugger
+            if _quits_the_debugger(error):
                 raise KeyboardInterrupt from None
             if report := self.report(error):
                 raise GameError(report) from None
@@ -150,3 +150,10 @@ class _Loader(SourceFileLoader):
         self._package.files.add(self.path)
         vars(module)["__builtins__"] = self._package.builtins
         super().exec_module(module)
+
+
+def _quits_the_debugger(error: BaseException) -> bool:
+    """From Python 3.14 on, `q` calls `sys.exit`."""
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+    by_exit = isinstance(error, SystemExit) and frame.f_globals.get("__name__") == "pdb"
+    return by_exit or type(error).__name__ == "BdbQuit"
