@@ -1,6 +1,7 @@
 """Finds the looks and sounds to load before they are needed. Any other is loaded when it is first used."""
 
-from typing import TypeVar
+from types import ModuleType
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -17,9 +18,21 @@ from sim_proc.step.entities import Entity
 T = TypeVar("T")
 
 
+def _own_scopes(game: Game) -> list[dict[str, Any]]:
+    """Those of its functions, and of the modules in its package that they lead to."""
+    scopes = list(game._scopes)
+    inside = f"{scopes[0].get('__package__')}."
+    for scope in scopes:  # which grows
+        for value in list(scope.values()):
+            own = type(value) is ModuleType and value.__name__.startswith(inside)
+            if own and not any(vars(value) is known for known in scopes):
+                scopes.append(vars(value))
+    return scopes
+
+
 def declared(game: Game, kind: type[T]) -> list[T]:
     """In the game's globals, or in the cues and kinds among them."""
-    values = [value for scope in game._scopes for value in list(scope.values())]
+    values = [value for scope in _own_scopes(game) for value in list(scope.values())]
     values += [value.look for value in values if isinstance(value, type) and issubclass(value, Entity)]
     # A cue plays its sounds once.
     parts = [part for value in values if isinstance(value, Cue) for part in value.parts]

@@ -5,6 +5,8 @@ import pytest
 
 import tercet as tc
 from audio_proc.blocks import RATE
+from sim_proc.game_loader import GameFile
+from sim_proc.presenting.declared import acoustics_of
 from tercet import Vec2, Vec3
 from tercet.examples import gorge
 from tercet.examples.gorge import race
@@ -70,6 +72,11 @@ def test_four_race_on_a_bad_line(seconds):
     assert net.rollbacks and net.in_sync() and not net.desyncs
     assert min(runner.pos.z for runner in net.world.all(Runner)) > 5
     assert seconds == 5 or tc.verify(gorge.game, net.tape).result["finishers"] == 4
+
+
+def test_sounds_in_a_module_of_their_own_are_loaded_at_launch():
+    for game in gorge.game, GameFile("gorge").load():
+        assert "sounds/cave.ogg" in {sound.asset for sound in acoustics_of(game, game.level).sounds}
 
 
 def heard(at, *muted, door_open=False):
