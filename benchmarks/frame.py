@@ -4,6 +4,7 @@ import os
 from contextlib import closing
 from itertools import count
 from math import degrees, sin
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -65,7 +66,9 @@ _PEER_CONSTANTS = {
 
 
 def _peer_shader(opening, *files):
-    lines = [line for name in files for line in (shaders._FOLDER / name).read_text().splitlines()]
+    lines = [
+        line for name in files for line in (Path(shaders.__file__).parent / name).read_text().splitlines()
+    ]
     constants = [f"const vec4 {name} = vec4{value};" for name, value in _PEER_CONSTANTS.items()]
     ours = [line for line in lines if not line.startswith(("#include", "layout"))]
     return "\n".join(("#version 330 core", *constants, _PEER_LIGHT, opening, *ours))
