@@ -9,6 +9,7 @@ import time
 import tracemalloc
 from math import ceil, sqrt
 from pathlib import Path
+from random import random
 
 import msgspec
 import numpy as np
@@ -67,9 +68,8 @@ def characters(count):
 
 def brushes(count):
     def work():
-        boxes = (
-            tc.Box(pos, Vec3(2, 1, 2), ramp="+x" if n % 3 else None) for n, pos in enumerate(spread(count, 3))
-        )
+        size = Vec3(2, 1 + random(), 2)  # or it would come from the cache
+        boxes = (tc.Box(pos, size, ramp="+x" if n % 3 else None) for n, pos in enumerate(spread(count, 3)))
         tc.Sim(tc.Game("Scale", level=tc.Level(*boxes, tc.place(Walker, pos=Vec3(0, 2, 0))))).play(seconds=1)
 
     return work

@@ -8,22 +8,26 @@ were never spawned, and states still at their defaults. So merely reading a kind
 and neither does a new field that nothing writes.
 """
 
+from collections.abc import Iterator
+from math import isnan
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgpack import Packer
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64
 
 from protocol.errors import GameError
-from protocol.results import Result
 from sim_proc.store.kinds import Row, State
-from sim_proc.store.store import Store, Words
+from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
 SNAPSHOT_VERSION = 1
 FEW_ROWS = 64
-_encoder = msgspec.msgpack.Encoder()
+_ZEROS = bytes(8 << 20)  # never written, so it takes no memory, and is quick to compare with
+BIN_32, LONG_BINARY = b"\xc6", 1 << 16  # msgpack's marker, for so many bytes or more
+_encode, _map_header = msgspec.msgpack.Encoder().encode, Packer().pack_map_header
 
 
 class _TableImage(msgspec.Struct, array_like=True):
@@ -33,36 +37,50 @@ class _TableImage(msgspec.Struct, array_like=True):
     columns: dict[str, memoryview]
 
 
-class _Image(msgspec.Struct, array_like=True):
-    version: int
-    tick: int
-    rng: int
-    seats: list[tuple[int, Words]]
-    result: Result | None
-    tables: list[_TableImage]
-
-
 def digest(store: Store) -> int:
-    _encoder.encode_into(_image(store), store.scratch)
-    return xxh3_64_intdigest(store.scratch)
+    bits = xxh3_64()
+    for piece in _canonical_bytes(store):
+        bits.update(piece)
+    return bits.intdigest()
 
 
-def _image(store: Store) -> _Image:
+def _canonical_bytes(store: Store) -> Iterator[bytes | memoryview]:
     tables = [image for table in store.family(Row) if (image := _table_image(table))]
-    seats = list(store.seats.items())
-    return _Image(SNAPSHOT_VERSION, store.tick, store.rng.state, seats, store.result, tables)
+    head = SNAPSHOT_VERSION, store.tick, store.rng.state, list(store.seats.items()), store.result
+    yield _opening([*head, [None] * len(tables)], len(tables))
+    for image in tables:
+        yield from _in_place(image) if image.ids.nbytes >= LONG_BINARY else (_encode(image),)
+
+
+def _in_place(image: _TableImage) -> Iterator[bytes | memoryview]:
+    """A large table, with no copy of its columns."""
+    yield _opening([image.name, image.spawned, None, None], 2)
+    yield from _binary(image.ids)
+    yield _map_header(len(image.columns))
+    for name, cells in image.columns.items():
+        yield _encode(name)
+        yield from _binary(cells)
+
+
+def _opening(value: list[Any], gaps: int) -> bytes:
+    """Up to the Nones at its end, each of which takes one byte."""
+    return _encode(value)[: -gaps or None]
+
+
+def _binary(cells: memoryview) -> tuple[bytes | memoryview, ...]:
+    return (_encode(cells),) if cells.nbytes < LONG_BINARY else (BIN_32 + cells.nbytes.to_bytes(4), cells)
 
 
 def _table_image(table: Table[Any]) -> _TableImage | None:
-    columns, names = {}, tuple(sorted(table.fields))
-    for name, column in zip(names, table.columns(names) if table.count else (), strict=False):
-        if _holds_only(column, (field := table.fields[name]).blank.tobytes()):
+    columns, (names, blanks) = {}, table.in_order
+    for name, blank, column in zip(names, blanks, table.columns(names) if table.count else (), strict=False):
+        if _holds_only(column, blank):
             continue
         # The bits of a NaN differ between processors, so no digest of one could be trusted.
-        if column.dtype == np.float64 and np.isnan(column.min()):
+        if column.dtype.kind == "f" and isnan(np.minimum.reduce(column, None)):
             row = np.argwhere(np.isnan(column))[0][0]
             raise GameError(
-                f"{field.label} is NaN in row {row} by tick {table.store.tick}; was 0 divided by 0?"
+                f"{table.name}.{name} is NaN in row {row} by tick {table.store.tick}; was 0 divided by 0?"
             )
         columns[name] = column.data
     if not columns and (table.spawned == 0 or issubclass(table.kind, State)):
@@ -74,5 +92,7 @@ def _holds_only(column: NDArray[Any], blank: bytes) -> bool:
     """By bits, since -0.0 equals 0.0."""
     if len(column) <= FEW_ROWS:
         return column.tobytes() == blank * len(column)
+    if column.nbytes <= len(_ZEROS) and _ZEROS.startswith(blank):
+        return _ZEROS.startswith(column.data)
     cells = column.tobytes() if column[:1].tobytes() == blank else None
     return cells is not None and cells.startswith(memoryview(cells)[len(blank) :])

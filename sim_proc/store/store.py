@@ -23,7 +23,6 @@ class Store:
         self.gapped: dict[Table[Any], None] = {}  # tables with despawned rows
         self.clip_names: dict[int, str] = {}  # by code; only for naming one that a model lacks
         self.arrivals: dict[int, tuple[int, float]] = {}  # only for the camera; see `Entity._arrive`
-        self.scratch = bytearray()  # for digests, which would otherwise allocate a snapshot each
         self._by_tag: dict[int, Table[Any]] = {}
         self._families: dict[type[Row], list[Table[Any]]] = {}
 
@@ -45,7 +44,8 @@ class Store:
 
     def peopled(self, kind: type[R]) -> list[Table[R]]:
         """Those of the family that have rows."""
-        return [table for table in self.family(kind) if table.count]
+        tables = self._families[kind] if kind in self._families else self.family(kind)
+        return tables and [table for table in tables if table.count]
 
     def close_gaps(self) -> None:
         """After each change, so that the tables are alike whether or not anything presents them."""

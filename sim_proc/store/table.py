@@ -46,6 +46,8 @@ class Table(Generic[R]):
         self.kind = kind
         self.name = kind.__name__
         self.fields = kind._fields
+        names = tuple(sorted(self.fields))
+        self.in_order = names, [self.fields[name].blank.tobytes() for name in names]  # with their defaults
         self.store = store
         self.tag = tag_of(self.name)
         self.spawned = 0

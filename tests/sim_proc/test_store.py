@@ -286,3 +286,12 @@ def test_a_refused_vector_leaves_the_old_one_whole(wrong):
     with pytest.raises((TypeError, ValueError), match="pos: expected a Vec3"):
         thing.pos = wrong
     assert thing.pos == (7, 8, 9)
+
+
+@pytest.mark.parametrize(
+    ("count", "wanted"), [(8191, "4ac3a9f534646add"), (8192, "b52696ec47e2cd34"), (70000, "90bc2c5c6c0dfb68")]
+)
+def test_a_large_table_has_the_digest_of_its_canonical_bytes(count, wanted):
+    sim = tc.Sim(tc.Game("Many", level=tc.Level(*[tc.place(tc.Entity, yaw=1, visible=False)] * count)))
+    sim.world.all(tc.Entity)[-1].pos = tc.Vec3(0, 0, -0.0)
+    assert sim.digest == wanted
