@@ -64,6 +64,21 @@ xlib.XCloseDisplay(display)
 """
 
 
+CRASH = "tercet: the renderer crashed with signal 11; starting another"
+
+
+def destroy_until_it_ends(run, screen):
+    """Mesa may crash if a window goes while it draws there. A new renderer then opens another."""
+    for crashes in range(3):
+        run.ready("render")
+        screen.do("search --name Arena windowclose")
+        wait_for(
+            lambda n=crashes: run.process.poll() is not None or run.complaints.count(CRASH) > n, "the end"
+        )
+        if run.process.poll() is not None:
+            return
+
+
 @pytest.mark.unhurried
 @pytest.mark.parametrize("politely", [True, False])
 def test_closing_the_window_ends_the_run(start, screen, tmp_path, politely):
@@ -73,8 +88,8 @@ def test_closing_the_window_ends_the_run(start, screen, tmp_path, politely):
     if politely:
         subprocess.run([sys.executable, "-c", ASK_TO_CLOSE, window], env=screen.env, check=True)
     else:
-        screen.do(f"windowclose {window}")
-    assert run.ended().complaints == []
+        destroy_until_it_ends(run, screen)
+    assert [line for line in run.ended().complaints if politely or line != CRASH] == []
     assert tc.verify(arena.game, tmp_path / "a.tape").ok
 
 

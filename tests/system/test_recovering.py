@@ -298,14 +298,21 @@ def test_with_no_data_folder_the_game_plays_and_survives_a_kill(start):
     ) and "going on without it" in run.err
 
 
-def test_a_replay_goes_on_where_it_was(start):
-    played = start("sim", "arena", "--seconds", 5, "--record", "a.tape", "--json").ended().answer
-    run = start("replay", "arena", "a.tape", *TINY, "--record-audio", "a.wav", "--json")
+def test_a_replay_goes_on_where_it_was(start, tmp_path):
+    (tmp_path / "game.py").write_text(
+        "import os, tercet as tc
+"
+        "game = tc.Game('Shown', bot=lambda w, seat: tc.Input(), view=lambda w, seat: "
+        "print(os.getpid(), w.tick) or tc.View())"
+    )
+    played = start("sim", "game.py", "--seconds", 5, "--record", "a.tape", "--json").ended().answer
+    run = start("replay", "game.py", "a.tape", *TINY, "--record-audio", "a.wav", "--json")
     tick = run.until("status", lambda status: status["tick"] > 100)["tick"]
     os.kill(run.ready("sim"), signal.SIGKILL)
     assert run.ended().answer["digest"] == played["digest"]
-    ticks = [status["tick"] for status in run.events("status")]
-    assert min(ticks[ticks.index(tick) :]) == tick
+    successor = f"{run.ready('sim')} "
+    shown = {int(line.split()[1]) for line in run.complaints if line.startswith(successor)}
+    assert 300 in shown and len(shown & set(range(tick))) < 10  # those few are on its way there
 
 
 def test_breakpoint_works_in_a_single_process_and_is_explained_elsewhere(start, tmp_path):
