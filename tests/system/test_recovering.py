@@ -300,8 +300,7 @@ def test_with_no_data_folder_the_game_plays_and_survives_a_kill(start):
 
 def test_a_replay_goes_on_where_it_was(start, tmp_path):
     (tmp_path / "game.py").write_text(
-        "import os, tercet as tc
-"
+        "import os, tercet as tc\n"
         "game = tc.Game('Shown', bot=lambda w, seat: tc.Input(), view=lambda w, seat: "
         "print(os.getpid(), w.tick) or tc.View())"
     )
