@@ -131,7 +131,7 @@ class Modules:
     def _module(self, name: str, start: Path) -> Path | str:
         """The path of one of the game's own, which is then parsed; or the name of any other."""
         path, found = start, not name
-        for part in name.split(".") if name and not name.startswith("tercet") else ():
+        for part in name.split(".") if name and name.partition(".")[0] != "tercet" else ():
             path /= part
             file = next(
                 (f for f in (path / "__init__.py", path.with_name(f"{part}.py")) if f.is_file()), None

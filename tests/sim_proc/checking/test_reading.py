@@ -50,3 +50,10 @@ def test_a_file_with_a_byte_order_mark_and_windows_line_ends_keeps_its_lines(tmp
     path, marked = written(tmp_path, "hash('é')  #!\nhash('x')  # tercet: allow")
     path.write_bytes(path.read_text(encoding="utf-8").replace("\n", "\r\n").encode("utf-8-sig"))
     assert [problem.line for problem in problems_in(path)] == marked
+
+
+def test_a_module_whose_name_begins_like_ours_is_read_too(tmp_path):
+    (tmp_path / "tercet_tools.py").write_text("def rule():\n    return hash('x')")
+    path, _ = written(tmp_path, "import tercet_tools --- tercet_tools.rule()")
+    found = [(Path(problem.file).name, problem.line) for problem in problems_in(path)]
+    assert found == [("tercet_tools.py", 2)]
