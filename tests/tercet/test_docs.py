@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import tercet as tc
-from runtime.cli import _ARGUMENTS
+from runtime.arguments import ARGUMENTS
 from tests.needs import ROOT
 from tests.tercet import reference
 
@@ -39,7 +39,7 @@ def test_the_manual_names_every_export_and_flag_and_no_others():
     manual = "".join(TEXTS.values())
     assert set(re.findall(r"\btc\.(\w+)", manual)) | {"Vec2", "Vec3"} == set(tc.__all__)
     flags = re.findall(r"^\| `(--[\w-]+)", TEXTS[ROOT / "docs" / "commands.md"], re.MULTILINE)
-    assert set(flags) == {name for name in _ARGUMENTS if name.startswith("--")}
+    assert set(flags) == {name for name in ARGUMENTS if name.startswith("--")}
 
 
 def test_links_lead_somewhere():

@@ -1,0 +1,155 @@
+"""The command line's arguments and flags: the help of each, and how its value is read."""
+
+import os
+import re
+from argparse import ArgumentTypeError
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from protocol.errors import BadInput
+from protocol.reports import MAX_PASSWORD, OVERLAYS, QUALITIES
+
+LARGEST_SIDE = 8192
+
+
+def _number(kind: Callable[[str], float], least: float, most: float, written: str) -> float:
+    try:
+        if least <= (number := kind(written)) <= most:
+            return number
+    except ValueError:
+        pass
+    what = "a whole number" if kind is int else "a number"
+    raise ArgumentTypeError(f"expected {what} from {least} to {most}, got {written!r}")
+
+
+def _size(written: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"(\d{1,5})[xX×](\d{1,5})", written.strip())
+    if not sides or not all(1 <= int(side) <= LARGEST_SIDE for side in sides.groups()):
+        raise ArgumentTypeError(
+            f"expected a size such as 1280x720, up to {LARGEST_SIDE} a side, got {written!r}"
+        )
+    return int(sides[1]), int(sides[2])
+
+
+def _is_utf8(written: str) -> bool:
+    return written == written.encode(errors="replace").decode()
+
+
+def _path(written: str) -> str:
+    if not written or not _is_utf8(written):
+        raise ArgumentTypeError(f"expected a file's name in UTF-8, got {written!r}")
+    return written
+
+
+def _password(written: str) -> str:
+    if len(written) > MAX_PASSWORD or not _is_utf8(written):
+        raise ArgumentTypeError(f"expected a password of up to {MAX_PASSWORD} characters in UTF-8")
+    return written
+
+
+def _name(written: str) -> str:
+    from protocol.boards import player_name
+
+    try:
+        return player_name(written)
+    except BadInput as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _url(written: str) -> str:
+    from protocol.boards import service_url
+
+    try:
+        return "" if written == "no" else service_url(written)
+    except BadInput as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def _flag(
+    text: str, metavar: str, parse: Callable[[str], object] = _path, default: object = None
+) -> dict[str, Any]:
+    return {"help": text, "metavar": metavar, "type": parse, "default": default}
+
+
+def _switch(text: str) -> dict[str, Any]:
+    return {"help": text, "action": "store_true"}
+
+
+_GAME = "a Python file, a folder, or a bundled game: gorge, yard or arena"
+# Each means the same wherever it applies.
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "game": _flag(_GAME, "GAME"),
+    "game?": {**_flag(_GAME, "GAME", default="gorge"), "nargs": "?"},
+    "file": _flag("the file", "FILE"),
+    "folder": _flag("where the files go", "DIR", Path),
+    "tapes": {**_flag("tapes, or folders of them", "TAPE", Path), "nargs": "+"},
+    "tape": _flag("the tape", "TAPE"),
+    "tape?": {**_flag("a run to follow, in place of the bot's", "TAPE"), "nargs": "?"},
+    "code": _flag("what the host printed: HOST:PORT/FINGERPRINT", "CODE", str),
+    "--load": _flag("go on from a save: a file, or the name of one of this game's", "SAVE"),
+    "--level": _flag("a level in place of the game's own", "FILE"),
+    "--seed": _flag(
+        "by default 0 for a bot, and random for a person", "N", partial(_number, int, -(2**63), 2**64 - 1)
+    ),
+    "--seconds": _flag("stop after this much game time", "S", partial(_number, float, 0, 10**9)),
+    "--bot": _switch("let the game's bot play"),
+    "--record": _flag("where the tape goes", "TAPE"),
+    "--watch": _switch("reload files as they are edited, and keep the world"),
+    "--no-title": _switch("skip the title screen"),
+    "--headless": _switch("draw off screen"),
+    "--size": _flag("of the window, in pixels", "WxH", _size),
+    "--quality": {"help": "by default low on software OpenGL, and otherwise high", "choices": QUALITIES},
+    "--overlay": {"help": "begin with this shown", "choices": OVERLAYS, "action": "append"},
+    "--shake": _flag(
+        "how much the camera shakes, where 1 is as the game means it", "N", partial(_number, float, 0, 2)
+    ),
+    "--screenshot": _flag("save the last frame", "PNG"),
+    "--record-audio": _flag("save the mix", "WAV"),
+    "--audio-device": _flag("all or a part of its name", "NAME"),
+    "--events": _flag("append JSON Lines as things happen", "FILE", Path),
+    "--patience": _flag(
+        "how long a tick may take before it counts as an endless loop; 0 for ever",
+        "S",
+        partial(_number, float, 0, 10**6),
+    ),
+    "--single-process": _switch("use threads, so that debuggers work; nothing recovers"),
+    "--bind": _flag("where to listen; by default on this machine only", "HOST:PORT", str),
+    "--seats": _flag(
+        "of a match, by default all that the game has; or of a board's runs",
+        "N",
+        partial(_number, int, 1, 16),
+    ),
+    "--wait-for": _flag("players, before the match begins", "N", partial(_number, int, 0, 16), default=1),
+    "--password": _flag(
+        "of the match; by default TERCET_PASSWORD", "WORD", _password, os.environ.get("TERCET_PASSWORD")
+    ),
+    "--play": _switch("also play, in a window"),
+    "--spectate": _switch("watch, and take no seat"),
+    "--sim-only": _switch("run no renderer and no mixer"),
+    "--jobs": _flag(
+        "processes to replay in; by default one for each core", "N", partial(_number, int, 1, 256)
+    ),
+    "--scheduler": _flag("replay on this dask.distributed cluster", "ADDRESS", str),
+    "--time-limit": _flag("for one replay", "S", partial(_number, float, 0.1, 10**6)),
+    "--memory-limit": _flag(
+        "for a process that replays", "MIB", partial(_number, int, 256, 1 << 20), default=2048
+    ),
+    "--out": _flag("where the build goes; by default in dist/", "DIR", Path),
+    "--data": _flag("where the database goes", "DIR", Path),
+    "--rate": _flag(
+        "runs a second that one client may send", "N", partial(_number, float, 0.001, 10**6), default=20
+    ),
+    "--queue": _flag("runs that may wait", "N", partial(_number, int, 1, 10**6), default=10_000),
+    "--behind-proxy": _switch("take a client's address from X-Forwarded-For"),
+    "--name": _flag(
+        "the player's, for the leaderboard; by default TERCET_NAME",
+        "NAME",
+        _name,
+        os.environ.get("TERCET_NAME"),
+    ),
+    "--submit": _flag("send a finished run to this service, or with `no` to none", "URL", _url),
+    "url": _flag("of the service", "URL", str),
+    "--json": _switch("print one JSON object a line"),
+}
