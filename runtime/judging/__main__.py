@@ -17,7 +17,7 @@ from protocol.errors import BadInput, GameError, encodable
 from protocol.worker import take_pipes
 from runtime.console import tell
 from runtime.judging.data_files import fingerprint_of, noting_opened
-from runtime.judging.messages import Brief, Copy, Job, Loaded, Ruling, receive, send
+from runtime.judging.messages import Brief, Copy, Finding, Job, Loaded, Ruling, receive, send
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import KERNELS, PATIENCE
 from sim_proc.levels.validator import levels_after
@@ -33,10 +33,9 @@ SPARE_TIME = 5.0  # seconds
 class _Judge:
     def __init__(self, brief: Brief) -> None:
         self._brief, self._source = brief, GameFile(brief.game)
+        data_files = noting_opened(self._source.path.parent) if brief.whole else nullcontext(set[Path]())
         with self._source.blamed():
-            with (
-                noting_opened(self._source.path.parent) if brief.whole else nullcontext(set[Path]()) as opened
-            ):
+            with data_files as opened:
                 self._game = game = self._source.load()
             self._level = game._read_level(brief.level)
             if (seats := brief.seats or game._board.seats) > game.seats:
@@ -76,29 +75,18 @@ class _Judge:
             return Ruling("rejected", verdict.ticks, reason=reader.objection)
         ruling = self._ruling(verdict)
         if ruling.status == "rejected" and verdict.error is not None:  # its text may name the server's files
-            return replace(
-                ruling, reason=f"the game failed on tick {verdict.ticks}: {type(verdict.error).__name__}"
-            )
+            reason = f"the game failed on tick {verdict.ticks}: {type(verdict.error).__name__}"
+            return replace(ruling, reason=reason)
         if not verdict.ok:
             return ruling
-        score = score_of(verdict, board)
-        return (
-            replace(ruling, reason=score)
-            if isinstance(score, str)
-            else replace(ruling, score=score, identity=reader.identity)
-        )
+        if isinstance(score := score_of(verdict, board), str):
+            return replace(ruling, reason=score)
+        return replace(ruling, score=score, identity=reader.identity)
 
     def _ruling(self, verdict: Verdict) -> Ruling:
         traceback = self._source.report(verdict.error) if verdict.error else None
-        unreadable = isinstance(verdict.error, BadInput)
         return Ruling(
-            "verified"
-            if verdict.ok
-            else "unreadable"
-            if unreadable
-            else "rejected"
-            if verdict.tick is None
-            else "diverged",
+            _status_of(verdict),
             ticks=verdict.ticks,
             digest=verdict.digest,
             result=verdict.result,
@@ -115,6 +103,14 @@ class _Judge:
                 found[name] = stage.fingerprint
                 names += [each for each in levels_after(stage) if each not in names and self._brief.whole]
         return xxh3_64_intdigest(repr(sorted(found.items())).encode())
+
+
+def _status_of(verdict: Verdict) -> Finding:
+    if verdict.ok:
+        return "verified"
+    if isinstance(verdict.error, BadInput):
+        return "unreadable"
+    return "rejected" if verdict.tick is None else "diverged"
 
 
 def main() -> None:

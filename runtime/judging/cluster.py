@@ -22,10 +22,10 @@ from sim_proc.tapes.records import MAX_BYTES
 CONNECTING_TIME, LOOK_AGAIN, REFUSAL_KEPT = 10.0, 2.0, 60.0  # seconds
 LEAST_CAPACITY, MOST_CAPACITY = 8, 512
 MOST_LOSSES = 3  # of one task, each of which has outlived several workers
+MOST_PANELS = 4  # on one worker
 
 _panels: dict[bytes, Panel] = {}  # on a worker, by their terms
 _panels_lock = threading.Lock()
-MOST_PANELS = 4
 
 
 def judge_here(terms: bytes, job: bytes) -> tuple[str, str, bytes]:

@@ -19,15 +19,10 @@ def noting_opened(folder: Path) -> Iterator[set[Path]]:
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if listening and event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
-            path, reads = (
-                Path(os.fsdecode(arguments[0])).absolute(),
-                not arguments[2] & (os.O_WRONLY | os.O_RDWR),
-            )
-            if (
-                reads
-                and path.is_relative_to(folder)
-                and not any(map(path.is_relative_to, (cache, Path(sys.prefix))))
-            ):
+            path = Path(os.fsdecode(arguments[0])).absolute()
+            reads = not arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            not_the_games = path.is_relative_to(cache) or path.is_relative_to(sys.prefix)
+            if reads and path.is_relative_to(folder) and not not_the_games:
                 opened.add(path)
 
     sys.addaudithook(hook)  # which cannot be taken away again

@@ -8,6 +8,8 @@ from msgspec import Struct
 from protocol.boards import Board
 from protocol.results import Result
 
+Finding = Literal["verified", "diverged", "rejected", "unreadable", "stopped"]
+
 
 class Unfit(Exception):
     """No verdict can be given just now, through no fault of the tape's."""
@@ -34,9 +36,8 @@ class Copy(Struct, frozen=True):
         }
         if self == other:
             return None
-        return next(
-            (part for field, part in parts.items() if getattr(self, field) != getattr(other, field)), "board"
-        )
+        differing = (part for field, part in parts.items() if getattr(self, field) != getattr(other, field))
+        return next(differing, "board")
 
 
 class Brief(Struct, frozen=True, kw_only=True):
@@ -57,7 +58,7 @@ class Job(Struct, frozen=True):
 
 
 class Ruling(Struct, frozen=True):
-    status: Literal["verified", "diverged", "rejected", "unreadable", "stopped"]
+    status: Finding
     ticks: int = 0
     digest: str | None = None
     result: Result | None = None

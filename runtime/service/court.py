@@ -45,10 +45,9 @@ class Court:
         return await trio.to_thread.run_sync(method, *arguments, limiter=self._store_thread)
 
     async def submit(self, client: str, tape: bytes, name: str) -> None:
+        sender = blake2s(client.encode(), key=self._salt).hexdigest()[:12]
         with trio.CancelScope(shield=True):  # or a run could be stored, and not be queued until a restart
-            if await self.ask(
-                self.store.add, tape, name, blake2s(client.encode(), key=self._salt).hexdigest()[:12]
-            ):
+            if await self.ask(self.store.add, tape, name, sender):
                 self._enqueue(client, id_of(tape))
 
     async def wait_for(self, run: str, seconds: float) -> None:
@@ -95,11 +94,8 @@ class Court:
         )
         await self.ask(self.store.settle, run, ruling)
         self.metrics.replays.observe(ruling.seconds)
-        if (
-            ruling.traceback
-            and ruling.traceback not in self._tracebacks
-            and len(self._tracebacks) < MOST_TRACEBACKS
-        ):
-            self._tracebacks.add(ruling.traceback)
-            tell(f"the game failed on the run {run}:\n{ruling.traceback}")
+        traceback, told = ruling.traceback, self._tracebacks
+        if traceback and traceback not in told and len(told) < MOST_TRACEBACKS:
+            told.add(traceback)
+            tell(f"the game failed on the run {run}:\n{traceback}")
         return ruling.seconds

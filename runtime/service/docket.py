@@ -22,9 +22,8 @@ class Docket:
 
     def add(self, client: str, run: str) -> None:
         if client not in self._accounts:  # it starts level, or newcomers would starve those who have waited
-            self._accounts[client] = _Account(
-                min((each.seconds for each in self._accounts.values()), default=0.0)
-            )
+            least = min((each.seconds for each in self._accounts.values()), default=0.0)
+            self._accounts[client] = _Account(least)
         self._accounts[client].waiting.append(run)
         self.size += 1
 
@@ -32,9 +31,8 @@ class Docket:
         """A client, and its oldest run. Say `done` or `put_back` afterwards."""
         accounts = self._accounts
         waiting = (client for client, account in accounts.items() if account.waiting)
-        if (
-            client := min(waiting, key=lambda c: (accounts[c].seconds, accounts[c].under_way), default=None)
-        ) is None:
+        client = min(waiting, key=lambda c: (accounts[c].seconds, accounts[c].under_way), default=None)
+        if client is None:
             return None
         accounts[client].under_way += 1
         return client, accounts[client].waiting.popleft()

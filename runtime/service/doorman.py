@@ -41,12 +41,13 @@ class Doorman:
         self._rate, self._queue, self._token, self._folder = rate, queue, token, folder
         self._runs = Allowances(Allowance(rate, max(1, BURST * rate)))
         self._bytes = Allowances(Allowance(rate * UNIT, max(MAX_UPLOAD, BURST * rate * UNIT)))
-        self._reads = Allowances(Allowance(max(10, READS * rate), BURST * max(10, READS * rate)))
+        self._read_rate = max(10, READS * rate)
+        self._reads = Allowances(Allowance(self._read_rate, BURST * self._read_rate))
         self._uploads = Counter[str]()
 
     def let_read(self, request: Request) -> None:
         if not self._reads.grants(client_of(request), time.monotonic()):
-            raise _later(429, f"one client may make {max(10, READS * self._rate):g} requests a second")
+            raise _later(429, f"one client may make {self._read_rate:g} requests a second")
 
     def require_token(self, request: Request) -> None:
         given = request.headers.get("Authorization", "")
@@ -60,9 +61,8 @@ class Doorman:
             raise _later(429, f"one client may send {self._rate:g} runs a second", 1 / self._rate)
         if docket.size + self._uploads.total() >= self._queue:
             raise _later(503, f"the queue is full, with {self._queue:,} runs", 5)
-        if docket.size_for(client) + self._uploads[client] >= (
-            share := max(MOST_UPLOADS_EACH, self._queue // SHARE)
-        ):
+        share = max(MOST_UPLOADS_EACH, self._queue // SHARE)
+        if docket.size_for(client) + self._uploads[client] >= share:
             raise _later(429, f"one client may have {share:,} runs waiting", 5)
         if self._uploads[client] >= MOST_UPLOADS_EACH:
             raise _later(429, f"one client may have {MOST_UPLOADS_EACH} uploads under way")

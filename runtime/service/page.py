@@ -19,9 +19,10 @@ def page_of(board: Leaderboard, limit: int) -> str:
     by_time = board.by is None
     order = ("fastest" if board.best == "lowest" else "longest") if by_time else f"{board.best} {board.by}"
     terms = [f"{board.total:,} verified run{'s' * (board.total != 1)}", f"{order} first"]
-    terms += [f"{board.seats} players"] * (board.seats > 1) + [f"seed {board.seed}"] * (
-        board.seed is not None
-    )
+    if board.seats > 1:
+        terms.append(f"{board.seats} players")
+    if board.seed is not None:
+        terms.append(f"seed {board.seed}")
     empty = "No runs yet. Be the first." if not board.total else "There are no runs this far down."
     links = []
     if board.offset:

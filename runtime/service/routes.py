@@ -57,9 +57,8 @@ class _Handlers:
             if 401 in operation.problems:
                 self._doorman.require_token(request)
             try:
-                return await handler(
-                    request, msgspec.convert(dict(request.query_params), operation.query, strict=False)
-                )
+                query = msgspec.convert(dict(request.query_params), operation.query, strict=False)
+                return await handler(request, query)
             except msgspec.ValidationError as error:
                 cause, _, parameter = str(error).lower().replace("`", "").partition(" - at $.")
                 raise HTTPException(400, f"{parameter}: {cause}"[:300]) from None
@@ -116,13 +115,11 @@ class _Handlers:
 
     async def health(self, _request: Request, _query: api.Nothing) -> Response:
         """The details name files and workers, so they go only to the service's own output."""
-        reason = (
-            "the disk is nearly full"
-            if self._doorman.disk_is_full()
-            else None
-            if self._court.in_session
-            else "no run can be judged"
-        )
+        reason = None
+        if self._doorman.disk_is_full():
+            reason = "the disk is nearly full"
+        elif not self._court.in_session:
+            reason = "no run can be judged"
         return _json(api.Health(not reason, self._court.docket.size, reason), 503 if reason else 200)
 
     async def metrics(self, _request: Request, _query: api.Nothing) -> Response:

@@ -55,9 +55,8 @@ def serve(brief: Brief, asked: Serving, events: Path | None) -> int:
         folder = asked.data or game_folder("boards", copy.game)
         _claim(folder, owned)
         court = Court(owned.enter_context(closing(Store(folder / "board.sqlite", copy))), judges)
-        app: Any = Manners(
-            application(court, Doorman(asked.rate, asked.queue, _token(folder), folder), copy), court.metrics
-        )
+        doorman = Doorman(asked.rate, asked.queue, _token(folder), folder)
+        app: Any = Manners(application(court, doorman, copy), court.metrics)
         url = f"http://{Address(*listener.getsockname()[:2])}"
         config = Config()
         config.bind, config.backlog = [f"fd://{listener.detach()}"], BACKLOG

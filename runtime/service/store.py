@@ -79,9 +79,9 @@ class Store:
             self._ranks = Ranks(self._db, self.counts["ranked"])
         except (sqlite3.Error, ValueError) as error:
             self._db.close()
-            raise (
-                error if isinstance(error, BadInput) else BadInput(f"{path}: cannot be opened: {error}")
-            ) from None
+            if isinstance(error, BadInput):
+                raise
+            raise BadInput(f"{path}: cannot be opened: {error}") from None
 
     def close(self) -> None:
         self._db.close()
@@ -124,11 +124,8 @@ class Store:
         status: Status = ruling.status if ruling.status != "verified" else "unranked"
         identity = place = None
         if first := self._db.execute("SELECT id FROM runs WHERE identity = ?", (ruling.identity,)).fetchone():
-            status, verdict["same_as"], verdict["reason"] = (
-                "duplicate",
-                first[0],
-                "this run was submitted before",
-            )
+            status = "duplicate"
+            verdict |= {"same_as": first[0], "reason": "this run was submitted before"}
         elif ruling.score is not None:
             status, identity = "ranked", ruling.identity
             place = 2.0**63 if self._sign * ruling.score == 1 << 63 else self._sign * ruling.score
