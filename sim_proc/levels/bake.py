@@ -87,10 +87,8 @@ def value_of(placement: Placement, field: str) -> Any:
 
 
 def _sheets(forms: list[tuple[Any, int]], layers: Layers, folder: Path) -> Iterator[Sheet]:
-    nodes_of, count = (
-        cache(lambda name: triangles_by_node(model_at(asset_near(folder, name) or folder / name))),
-        0,
-    )
+    nodes_of = cache(lambda name: triangles_by_node(model_at(asset_near(folder, name) or folder / name)))
+    count = 0
     for form, shape in forms:
         if isinstance(form, Heightfield):
             sheet = Sheet(tiled(form._points()), GROUND_DEPTH, layers.bit(form.layer), shape)
@@ -129,9 +127,8 @@ def _stage(
         if isinstance(part, Zone):
             zones.setdefault(part.name, []).append(part._bounds())
         elif isinstance(part, Shaped):
-            placements.append(
-                Placement(part.placement.kind, {**part.placement.fields, "_shape": (shape := shape + 1)})
-            )
+            shape += 1
+            placements.append(Placement(part.placement.kind, {**part.placement.fields, "_shape": shape}))
         elif isinstance(part, Placement):
             placements.append(part)
     starts = tuple(p for p in parts if isinstance(p, Start)) or (Start(((low + high) / 2).replace(y=high.y)),)

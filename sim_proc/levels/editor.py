@@ -18,6 +18,7 @@ _TYPES = {
     "removes": "target_destination",
     "route": "target_destination",
 }
+_NUMBER_TYPES = {"int": "integer", "Flag": "integer", "float": "float"}
 _OWN = """\
 @SolidClass = worldspawn : "The level" [
     message(string) : "Its name"
@@ -74,11 +75,8 @@ def _definition(name: str, kind: type[Entity]) -> str:
     else:
         half, low, high = 8, -8, 8
         if issubclass(kind, Character):
-            half, low, high = (
-                round(kind.body.width * UNITS_PER_METRE / 2),
-                -24,
-                round(kind.body.height * UNITS_PER_METRE) - 24,
-            )
+            half, low = round(kind.body.width * UNITS_PER_METRE / 2), -24
+            high = low + round(kind.body.height * UNITS_PER_METRE)
         head = f"@PointClass size({-half} {-half} {low}, {half} {half} {high})"
         lines.append('angle(float) : "Yaw in degrees"')
     about = _quoted((kind.__doc__ or kind.__name__).strip().split("\n")[0])
@@ -106,12 +104,9 @@ def _property(field: Field) -> Iterator[str]:
         if isinstance(default, list | tuple)
         else str(getattr(default, "value", default))
     )
-    type_ = {"int": "integer", "Flag": "integer", "float": "float", "str": _TYPES.get(name, "string")}.get(
-        holds, "string"
-    )
-    yield f"{name}({type_}) : {_quoted(about)}" + (
-        "" if default in (None, "") else f" : {shown if type_ == 'integer' else _quoted(shown)}"
-    )
+    type_ = _TYPES.get(name, "string") if holds == "str" else _NUMBER_TYPES.get(holds, "string")
+    usual = "" if default in (None, "") else f" : {shown if type_ == 'integer' else _quoted(shown)}"
+    yield f"{name}({type_}) : {_quoted(about)}{usual}"
 
 
 def _quoted(text: str) -> str:

@@ -41,9 +41,8 @@ def read_scene(reading: Reading) -> None:
             written = _entity(note, matrices[node], Mesh(file, _nodes=tuple(owned[node])), points)
             if note.properties.keys() <= set(_MESH_KEYS) or not reading.add(written, place):
                 solid = note.properties.get("solid", True) not in (False, "0", "false")
-                scenery.setdefault((solid, str(note.properties.get("layer", LEVEL_LAYER))), []).extend(
-                    owned[node]
-                )
+                layer = str(note.properties.get("layer", LEVEL_LAYER))
+                scenery.setdefault((solid, layer), []).extend(owned[node])
     with reading.at("nodes"):
         reading.parts += [
             Mesh(file, solid=solid, layer=layer, _nodes=tuple(nodes))

@@ -22,7 +22,7 @@ from protocol.vectors import Vec3
 from sim_proc.levels import json_format as written
 from sim_proc.levels.brushes import UNSEEN, Brushes, aligned, bounds_of, joined
 from sim_proc.levels.meshes import asset_near, model_at, triangles_by_node, triangles_of
-from sim_proc.levels.parts import Box, Heightfield, Material, Mesh
+from sim_proc.levels.parts import THINNEST, Box, Heightfield, Material, Mesh
 from sim_proc.levels.reading import Reading, Written
 from sim_proc.maths.functions import length
 from sim_proc.step.layers import LEVEL_LAYER
@@ -121,10 +121,8 @@ class _Reader:
     def read(self) -> None:
         reading, level, parts = self._reading, self._level, self._reading.parts
         with reading.at("the level"):
-            reading.name, reading.next = (
-                checks.text(level.name or "", "name", 256),
-                checks.text(level.next or "", "next", LONGEST_LEVEL_NAME),
-            )
+            reading.name = checks.text(level.name or "", "name", 256)
+            reading.next = checks.text(level.next or "", "next", LONGEST_LEVEL_NAME)
             reading.step_height = checks.number(level.step_height, "stepHeight", 0, 100)
             if music := level.music:
                 keys: dict[str, Any] = {"asset": music} if isinstance(music, str) else asdict(music)
@@ -215,7 +213,7 @@ class _Reader:
         if faces is None:
             if brush.at is None or brush.size is None:
                 raise ValueError('expected "at" and "size", or else "faces"')
-            flat = min(brush.size) < 0.001  # it is skipped with a warning, as a flat brush in a map is
+            flat = min(brush.size) < THINNEST  # it is skipped with a warning, as a flat brush in a map is
             planes = (
                 []
                 if flat
@@ -281,9 +279,8 @@ class _Reader:
             n: self._brushes(e.brushes, f"entities[{n}].brushes") for n, e in enumerate(entities) if e.brushes
         }
         extents = dict(zip(sets, bounds_of(list(sets.values())), strict=True))
-        for number, (entity, raw) in enumerate(
-            zip(entities, _tidied(reading.document).get("entities", []), strict=True)
-        ):
+        raws = _tidied(reading.document).get("entities", [])
+        for number, (entity, raw) in enumerate(zip(entities, raws, strict=True)):
             with reading.at(place := f"entities[{number}]"):
                 form: Brushes | Mesh | None = sets.get(number)
                 bounds = extents.get(number)

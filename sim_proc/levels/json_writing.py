@@ -50,12 +50,9 @@ def write_level(level: Level, path: Path) -> None:
     for part in parts:
         writer.add(part)
     _move_assets(writer.document, level._folder, path.absolute().parent)
+    text = _laid_out({"version": written.LEVEL_VERSION, **writer.document}) + "\n"
     with replacing(path) as scratch:
-        scratch.write_bytes(
-            (_laid_out({"version": written.LEVEL_VERSION, **writer.document}) + "\n").encode(
-                errors="backslashreplace"
-            )
-        )
+        scratch.write_bytes(text.encode(errors="backslashreplace"))
 
 
 class _Writer:
@@ -87,28 +84,8 @@ class _Writer:
                 self._add_ground(part)
             case Mesh():
                 self._list("meshes", _mesh(part))
-            case Sun():
-                self._list(
-                    "lights",
-                    written.Light(
-                        "directional",
-                        direction=part.direction,
-                        color=str(part.color),
-                        intensity=part.intensity,
-                    ),
-                )
-            case Light():
-                cone: dict[str, Any] = (
-                    {"type": "spot", "direction": part.direction, "half_angle": part.half_angle}
-                    if part.direction
-                    else {}
-                )
-                self._list(
-                    "lights",
-                    written.Light(
-                        at=part.at, color=str(part.color), intensity=part.intensity, range=part.range, **cone
-                    ),
-                )
+            case Sun() | Light():
+                self._list("lights", _light(part))
             case Sky():
                 sky = written.Sky(str(part.zenith), str(part.ground), part.ambient, part.exposure)
                 self.document |= {"fogColor": part.horizon, "fogDensity": part.fog, "sky": _plain(sky)}
@@ -165,10 +142,8 @@ class _Writer:
         heights, material = np.asarray(part.heights, "<f4"), _material(part)
         looks = self._named(material._paint(), material.texels_per_metre), part.layer
         cells = heights.shape[1], len(heights), base64.b64encode(heights.tobytes()).decode()
-        ground, others = (
-            _plain(written.Heightfield(*cells, part.cell_size, part.origin, *looks)),
-            self.document.get("heightfield"),
-        )
+        ground = _plain(written.Heightfield(*cells, part.cell_size, part.origin, *looks))
+        others = self.document.get("heightfield")
         self.document["heightfield"] = (
             [*(others if isinstance(others, list) else [others]), ground] if others else ground
         )
@@ -197,6 +172,15 @@ class _Writer:
 def _hex(linear: tuple[float, float, float]) -> str:
     steps = colors.decoded((np.arange(255) + 0.5) / 255)
     return "#" + bytes(np.searchsorted(steps, linear).tolist()).hex()
+
+
+def _light(light: Sun | Light) -> written.Light:
+    shine: dict[str, Any] = {"color": str(light.color), "intensity": light.intensity}
+    if isinstance(light, Sun):
+        return written.Light("directional", direction=light.direction, **shine)
+    if light.direction:
+        shine |= {"type": "spot", "direction": light.direction, "half_angle": light.half_angle}
+    return written.Light(at=light.at, range=light.range, **shine)
 
 
 def _mesh(mesh: Mesh) -> written.Mesh:
@@ -235,10 +219,8 @@ def _laid_out(value: Any, depth: int = 0) -> str:
     """One line for each brush, entity or material, which reads well and merges well."""
     pad = "  " * (depth + 1)
     if depth < 2 and value and isinstance(value, dict):
-        lines, ends = (
-            [f"{pad}{_laid_out(key, 2)}: {_laid_out(item, depth + 1)}" for key, item in value.items()],
-            "{}",
-        )
+        lines = [f"{pad}{_laid_out(key, 2)}: {_laid_out(item, depth + 1)}" for key, item in value.items()]
+        ends = "{}"
     elif depth < 2 and value and isinstance(value, list) and isinstance(value[0], dict):
         lines, ends = [pad + _laid_out(item, 2) for item in value], "[]"
     else:

@@ -75,9 +75,8 @@ class Level:
         if (reading := self._reading) is None:
             return []
         said = reading.typos[:MOST_LISTED]
-        if places := sorted(
-            [*reading.skipped, *self._baked.degenerate], key=lambda place: (len(place), place)
-        ):
+        places = sorted([*reading.skipped, *self._baked.degenerate], key=lambda place: (len(place), place))
+        if places:
             listed = _listed(places, MOST_LISTED).replace(", line", ",")
             said.append(f"{listed}: skipped {len(places)} that are patches, or open or flat brushes")
         if types := sorted({keys["type"][:60] for keys in self.unknown}):

@@ -37,9 +37,8 @@ def node_matrices(model: Model) -> Array:
     """Each node's place in the model: (nodes, 4, 4)."""
     rig = model.rig
     matrices = np.empty((len(rig.parents), 4, 4))
-    for node, (parent, pose) in enumerate(
-        zip(rig.parents, rig.nodes_of(rig.rest[None])[0].tolist(), strict=True)
-    ):
+    poses = rig.nodes_of(rig.rest[None])[0].tolist()
+    for node, (parent, pose) in enumerate(zip(rig.parents, poses, strict=True)):
         own = np.asarray(rig.matrices[node], np.float64) if node in rig.matrices else _matrix(pose)
         matrices[node] = own if parent < 0 else dot(matrices[parent][:, None], own.T[None])
     return matrices

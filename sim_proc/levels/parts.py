@@ -60,10 +60,8 @@ def _material(part: "Box | Heightfield") -> Material:
 
 
 def _bounds(center: Vec3, size: Vec3, owner: str) -> Bounds:
-    middle, half = (
-        checks.vector(center, f"{owner}.center"),
-        checks.vector(size, f"{owner}.size", THINNEST) / 2,
-    )
+    middle = checks.vector(center, f"{owner}.center")
+    half = checks.vector(size, f"{owner}.size", THINNEST) / 2
     if max(map(abs, (*(middle - half), *(middle + half)))) > FARTHEST:
         raise ValueError(f"{owner}: a level must lie within {FARTHEST:,.0f} m of the origin")
     return middle - half, middle + half

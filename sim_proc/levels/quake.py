@@ -24,14 +24,8 @@ USUAL_LIGHT = 300  # a light's brightness is also how many units it reaches
 NOT_ON_NORMAL_SKILL = 512  # a flag
 START_CLASSES = ("info_player_start", "info_player_deathmatch", "info_player_coop")
 CORNER = "path_corner"
-_BUILDING = (
-    "worldspawn",
-    "func_group",
-    "func_detail",
-    "func_wall",
-    "func_illusionary",
-    "_",
-)  # how they begin
+# How the classnames of what is only building begin.
+_BUILDING = ("worldspawn", "func_group", "func_detail", "func_wall", "func_illusionary", "_")
 _NOTES = ("info_null", "info_notnull", "info_intermission", CORNER, *START_CLASSES)
 _PLACING = ("classname", "origin", "angle", "angles", "spawnflags")
 _RELAYS = ("trigger_relay", "trigger_counter")
@@ -43,10 +37,8 @@ def read_quake(reading: Reading) -> None:
     reading.vector, reading.step_height = keys.in_metres, STEP_HEIGHT
     reading.name = source.entities[0].keys.get("message", "")[:256]
     reading.skipped += [f"line {line}" for line in source.outline.patch_lines]
-    entities, maker = (
-        list(_exported(reading, source.entities)),
-        BrushMaker(source, reading.path.absolute().parent),
-    )
+    entities = list(_exported(reading, source.entities))
+    maker = BrushMaker(source, reading.path.absolute().parent)
     kinds = {id(entity): kind for entity in entities if (kind := _kind(reading, entity))}
     still = [e for e in entities if id(e) not in kinds and not e.classname.startswith(("trigger_", ZONE))]
     reading.parts.append(maker.of(still))
@@ -91,10 +83,8 @@ def _cut_dead_wires(entities: list[MapEntity], kinds: dict[int, type[Entity]]) -
     for entity in entities:
         if entity.classname in _RELAYS:
             relays.setdefault(entity.keys.get("targetname", ""), []).append(entity)
-    senders, dead = (
-        Counter(entity.keys.get("target") for entity in entities),
-        [e for e in entities if id(e) not in kinds],
-    )
+    senders = Counter(entity.keys.get("target") for entity in entities)
+    dead = [entity for entity in entities if id(entity) not in kinds]
     for entity in dead:
         senders[target := entity.keys.get("target", "")] -= 1
         for relay in relays.get(target, [])[: 100 * bool(target)]:
@@ -116,36 +106,22 @@ def _add_entities(
     )
     link_doors([(e, bounds) for e in shaped if e.classname == "func_door" and (bounds := forms[id(e)][1])])
     for entity in entities:
-        kind, place, (form, bounds) = (
-            kinds.get(id(entity)),
-            f"line {entity.line}",
-            forms.get(id(entity), (None, None)),
-        )
-        with reading.at(place):
+        kind, classname = kinds.get(id(entity)), entity.classname
+        form, bounds = forms.get(id(entity), (None, None))
+        with reading.at(place := f"line {entity.line}"):
             if form is not None and bounds is None:
                 reading.skipped += form.places
-            elif kind and entity.classname in CLASSES and issubclass(kind, CLASSES[entity.classname][0]):
-                added = {
-                    k: v
-                    for k, v in entity.keys.items()
-                    if k in kind._fields.keys() - CLASSES[entity.classname][0]._fields
-                }
-                reading.add(
-                    Written(entity.classname, added, fields_of(entity, bounds), form, bounds), place, kind
-                )
-            elif kind or not (
-                entity.classname.startswith(_BUILDING) or _is_light(entity) or entity.classname in _NOTES
-            ):
-                standing = (
-                    issubclass(kind, Character) if kind else entity.classname.startswith((SPAWN, "monster_"))
-                )
+            elif kind and classname in CLASSES and issubclass(kind, ours := CLASSES[classname][0]):
+                games_own = kind._fields.keys() - ours._fields
+                added = {key: value for key, value in entity.keys.items() if key in games_own}
+                reading.add(Written(classname, added, fields_of(entity, bounds), form, bounds), place, kind)
+            elif kind or not (classname.startswith(_BUILDING) or _is_light(entity) or classname in _NOTES):
+                stands = issubclass(kind, Character) if kind else classname.startswith((SPAWN, "monster_"))
                 settled = (
-                    {}
-                    if bounds
-                    else {"pos": keys.origin(entity) + FEET * bool(standing), "yaw": keys.yaw(entity)}
+                    {} if bounds else {"pos": keys.origin(entity) + FEET * stands, "yaw": keys.yaw(entity)}
                 )
                 own = {key: value for key, value in entity.keys.items() if key not in _PLACING}
-                reading.add(Written(entity.classname, own, settled, form, bounds), place, kind)
+                reading.add(Written(classname, own, settled, form, bounds), place, kind)
             else:
                 reading.other_names.add(entity.keys.get("targetname", ""))
 

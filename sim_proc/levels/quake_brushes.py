@@ -107,12 +107,8 @@ def _mappings(source: MapFile, normals: Array) -> Array:
     valve, (turns, across, down) = written[:, 0] > 0, written[:, 9:].T
     given, mappings = written[:, 1:9].reshape(-1, 2, 4), aligned(normals)
     # The Standard form turns its axes in the face's nearest plane.
-    u, v, c, s = (
-        mappings[:, 0].copy(),
-        mappings[:, 1].copy(),
-        cos(turns * DEGREE)[:, None],
-        sin(turns * DEGREE)[:, None],
-    )
+    u, v = mappings[:, 0].copy(), mappings[:, 1].copy()
+    c, s = cos(turns * DEGREE)[:, None], sin(turns * DEGREE)[:, None]
     mappings[:, 0], mappings[:, 1] = u * c - v * s, u * s + v * c
     mappings[valve, :, :3] = y_up(given[valve, :, :3])
     scales = np.column_stack((across, down))

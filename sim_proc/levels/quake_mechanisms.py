@@ -50,9 +50,9 @@ def _secret_door(entity: MapEntity, pos: Vec3, size: Vec3) -> Fields:
         if flagged(entity, DOWN_FIRST)
         else Vec3(-ahead.z, 0, ahead.x) * (-1 if flagged(entity, LEFT_FIRST) else 1)
     )
-    travel = back * (metres(entity, "t_width") or _across(back, size)) + ahead * (
-        metres(entity, "t_length") or _across(ahead, size)
-    )
+    width = metres(entity, "t_width") or _across(back, size)
+    length = metres(entity, "t_length") or _across(ahead, size)
+    travel = back * width + ahead * length
     wait = -1.0 if flagged(entity, OPENS_ONCE) else number(entity, "wait", 5)
     return {"travel": travel, "speed": abs(metres(entity, "speed", 50)), "wait": wait}
 

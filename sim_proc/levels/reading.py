@@ -163,9 +163,8 @@ class Reading:
             fields["pos"] -= Vec3(0.0, size.y / 2, 0.0)
         unused = []
         for key, value in written.keys.items():
-            if (
-                each := public.get(plain(key)) or public.get(_SYNONYMS.get(plain(key), ""))
-            ) is None or each.codec.holds == "entity":
+            each = public.get(plain(key)) or public.get(_SYNONYMS.get(plain(key), ""))
+            if each is None or each.codec.holds == "entity":
                 unused += [key] * (each is None and not key.startswith("_"))
             elif value is not None and (value != "" or each.codec.holds == "str"):
                 fields[each.name] = self._converted(each, key, value)
@@ -209,22 +208,15 @@ class Reading:
                 return _whole(value) if holds == "int" else checks.number(float(value), key)
             return str(value) if isinstance(value, int | float) else value
         except (TypeError, ValueError, KeyError, OverflowError):
-            expected = (
-                f"one of {', '.join(members)}"
-                if members
-                else "three numbers"
-                if holds == "Vec3"
-                else to.codec.expected
-            )
+            expected = "three numbers" if holds == "Vec3" else to.codec.expected
+            if members:
+                expected = f"one of {', '.join(members)}"
             raise ValueError(f"{key}: expected {expected}, got {value!r}") from None
 
     def _member(self, to: Field, value: Any) -> Any:
         cells = {plain(name): cell for name, cell in to.codec.members.items()}
-        return to.codec.read(
-            [int(value) if to.codec.holds == "Flag" and str(value).isdigit() else cells[plain(str(value))]],
-            0,
-            self._trial,
-        )
+        as_number = to.codec.holds == "Flag" and str(value).isdigit()
+        return to.codec.read([int(value) if as_number else cells[plain(str(value))]], 0, self._trial)
 
     def _extent(self, value: Any) -> Vec3:
         return Vec3(*map(abs, self.vector(checks.vector(numbers(value), "size"))))

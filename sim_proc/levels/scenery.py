@@ -27,10 +27,8 @@ def scenery_of(
     texels = dot(corners[:, :, None], mappings[:, None, :, :3]) + mappings[:, None, :, 3]
     casters = np.where(np.array(brushes.casting, bool)[owners], owners, -1)
     normals = brushes.faces[faces, None, :3].repeat(3, axis=1)
-    groups, paints = (
-        [(corners, normals, texels, brushes.face_paints[faces], casters, shapes[owners])],
-        list(brushes.paints),
-    )
+    groups = [(corners, normals, texels, brushes.face_paints[faces], casters, shapes[owners])]
+    paints = list(brushes.paints)
     first_caster = len(shapes)
     for part in parts:
         if isinstance(part, Heightfield):

@@ -41,22 +41,15 @@ def _bake(brushes: Brushes, brush_layers: Indices, brush_shapes: Indices, sheets
         for first in range(0, len(sheet.triangles), TRIANGLES_AT_ONCE):
             some = sheet.triangles[first : first + TRIANGLES_AT_ONCE]
             some = some[normals_of(some).any(axis=1)]
-            found.append(
-                (
-                    *triangle_solids(some, sheet.depth),
-                    np.full(len(some), sheet.layer),
-                    np.full(len(some), sheet.shape),
-                )
-            )
+            labels = np.full(len(some), sheet.layer), np.full(len(some), sheet.shape)
+            found.append((*triangle_solids(some, sheet.depth), *labels))
     boxes, planes, counts, layers, shapes = map(np.concatenate, zip(*found, strict=True))
     links = np.zeros((len(boxes), 4), np.int64)
     links[:, END_PLANE], links[:, LAYERS] = np.cumsum(counts), layers
     links[:, FIRST_PLANE] = links[:, END_PLANE] - counts
 
-    still, pieces = (
-        np.flatnonzero((layers != 0) & (shapes == 0)),
-        np.flatnonzero((layers != 0) & (shapes != 0)),
-    )
+    still = np.flatnonzero((layers != 0) & (shapes == 0))
+    pieces = np.flatnonzero((layers != 0) & (shapes != 0))
     pieces = pieces[np.argsort(shapes[pieces], kind="stable")]
     nodes, skips, leaves = build_tree(boxes[still])
     tree = links[still[leaves]] * (leaves >= 0)[:, None]
