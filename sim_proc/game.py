@@ -106,16 +106,12 @@ class Game:
 
     def _types(self) -> dict[str, type[Entity]]:
         """Its own kinds of entity, by what level files call them."""
-        own = [
-            k
-            for k in self._kinds().values()
-            if issubclass(k, Entity) and not k.__module__.startswith("sim_proc.")
-        ]
+        entities = (kind for kind in self._kinds().values() if issubclass(kind, Entity))
+        own = {type_of(kind): kind for kind in entities if not kind.__module__.startswith("sim_proc.")}
         readings = (level._reading for level in (self.level, *self._levels.values()) if level._reading)
         chosen = {name: kind for reading in readings for name, kind in reading.types.items()}
-        return {
-            type_of(kind): kind for kind in own if plain(type_of(kind)) not in map(plain, chosen)
-        } | chosen
+        taken = set(map(plain, chosen))
+        return {name: kind for name, kind in own.items() if plain(name) not in taken} | chosen
 
     @cached_property
     def _fingerprint(self) -> int:

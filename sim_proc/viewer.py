@@ -44,14 +44,11 @@ def viewer(path: Path) -> Game:
 def _model_viewer(path: Path) -> Game:
     model = read_gltf(path, warn=lambda _text: None)  # the renderer tells of a broken texture
     poses = (model.rig.sampled(clip, np.linspace(0, clip.seconds, 9)) for clip in model.rig.clips[:1])
-    corners = np.concatenate([model.bounds(pose) for pose in (model.rig.rest, *chain(*poses))]).clip(
-        -1e9, 1e9
-    )
+    bounds = [model.bounds(pose) for pose in (model.rig.rest, *chain(*poses))]
+    corners = np.concatenate(bounds).clip(-1e9, 1e9)
     low, high = Vec3(*corners.min(axis=0).tolist()), Vec3(*corners.max(axis=0).tolist())
-    fit, names = (
-        min(SHOWN_SIZE / ((high - low).length or 1.0), 1e6),
-        [clip.name[:256] for clip in model.rig.clips],
-    )
+    fit = min(SHOWN_SIZE / ((high - low).length or 1.0), 1e6)
+    names = [clip.name[:256] for clip in model.rig.clips]
 
     class Shown(Entity):
         look = Look(path.name, scale=fit)

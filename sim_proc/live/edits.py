@@ -44,9 +44,8 @@ def _pruned(image: Image, kinds: Mapping[str, type[Row]]) -> Image:
     for name, table in image.tables.items():
         if name in kinds:
             holds = {key: field.codec.holds for key, field in kinds[name]._fields.items()}
-            tables[name] = replace(
-                table, columns={k: c for k, c in table.columns.items() if holds.get(k) == c.holds}
-            )
+            kept = {key: column for key, column in table.columns.items() if holds.get(key) == column.holds}
+            tables[name] = replace(table, columns=kept)
     return replace(image, tables=tables)
 
 

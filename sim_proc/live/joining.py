@@ -165,9 +165,8 @@ class Joining:
     def _note(self) -> str:
         client, report = self._client, self._client.call.report
         if not client.active:
-            return "The match is over" * (
-                client.finished and not self._run.over and self._options.seconds is None
-            )
+            ended_by_host = client.finished and not self._run.over and self._options.seconds is None
+            return "The match is over" if ended_by_host else ""
         if not client.joined:
             return "Connecting…"
         if time.monotonic() - client.heard_at > TROUBLE_AFTER:

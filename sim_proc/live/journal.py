@@ -56,9 +56,7 @@ class Journal:
         run.recorder.flush()
         self._number, self._tick, self._cuts = self._number + 1, run.store.tick, run.cuts
         self._offset = len(run.recorder.written)
-        keyframe = Keyframe(
-            (self._worker.incarnation, self._number), run.recorder.header.seed, steps, run.floor
-        )
+        keyframe = Keyframe(self._key, run.recorder.header.seed, steps, run.floor)
         try:
             save = save_of(run)
             self._keyframes.write(
@@ -70,6 +68,8 @@ class Journal:
     def write_tail(self, run: Run) -> None:
         """Not in the middle of a rewind: the tail that led to it will lead to it again."""
         if not self.is_outdated(run):
-            self._tails.write(
-                Tail((self._worker.incarnation, self._number), run.recorder.since(self._offset))
-            )
+            self._tails.write(Tail(self._key, run.recorder.since(self._offset)))
+
+    @property
+    def _key(self) -> tuple[int, int]:
+        return self._worker.incarnation, self._number

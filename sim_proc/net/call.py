@@ -69,9 +69,8 @@ class Call:
         """The newest inputs that the server is not known to have. They are by turn, with no gaps."""
         end, heard = max(inputs, default=-1) + 1, self.report.heard if self.report else 0
         fresh = end > self._sent_until.get(self._serial, 0)
-        if self.welcome is None or now - self._sent_at < (
-            SEND_INTERVAL if fresh else limits.BLOCK_TIME * 0.9
-        ):
+        interval = SEND_INTERVAL if fresh else limits.BLOCK_TIME * 0.9
+        if self.welcome is None or now - self._sent_at < interval:
             return
         first = min(end, max(end - self._repeats, min(inputs, default=0), self._sent_until.get(heard, 0)))
         while len(changes := self._packed(inputs, first, end)) > limits.MAX_DATAGRAM - HEADER_BYTES:

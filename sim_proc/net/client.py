@@ -90,6 +90,7 @@ class Client:
         call.listen(now)
         if call.welcome is not None:
             self.heard_at = call.heard_at
+        redial_after = limits.REDIAL_AFTER if call.welcome or call.line.closed else DIALLING_TIME
         if call.refusal is not None:
             self.failure = call.refusal
         elif self.joined and now - self.heard_at > limits.SEAT_KEPT:
@@ -98,9 +99,7 @@ class Client:
             )
         elif not self.joined and now - self.heard_at > limits.HELLO_TIME:
             self.failure = UNANSWERED
-        elif now - call.heard_at > (
-            limits.REDIAL_AFTER if call.welcome or call.line.closed else DIALLING_TIME
-        ):
+        elif now - call.heard_at > redial_after:
             call.line.closed, self.call = True, Call(self._hello, now)
         if self.failure is not None:
             call.line.closed = True
@@ -166,9 +165,8 @@ class Client:
                 self._turns += turns
             prediction.confirm(self._turns.popleft())
             if prediction.rewound:
-                alone = (
-                    bool(self._turns) or self._claim is None
-                )  # the host ends a block at a rewind, with a digest
+                # The host ends a block at a rewind, with a digest.
+                alone = bool(self._turns) or self._claim is None
                 self._differed_on = prediction.confirmed.tick if alone else None
                 call.ask_for_snapshot(prediction.turn, differs=alone)
             elif not self._turns and self._claim is not None:

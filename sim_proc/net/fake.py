@@ -1,7 +1,6 @@
 """A whole match in one process, on a made-up clock and a network that is as bad as a test likes."""
 
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 
 from protocol import checks
@@ -14,14 +13,14 @@ from sim_proc.game import Game
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level
 from sim_proc.maths.rng import Rng, mix
-from sim_proc.net.client import Client, Desync
+from sim_proc.net.client import Client, Desync, Hands
 from sim_proc.net.limits import SEAT_KEPT, WAKE_TIME
 from sim_proc.net.line import Line
 from sim_proc.net.server import Server, Terms
 from sim_proc.net.weather import FakeLink, Weather
 from sim_proc.net.wire import PROTOCOL_VERSION, Hello
 from sim_proc.run import Run
-from sim_proc.step.world import ReadWorld, Signal, World
+from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.snapshot import digest
 from sim_proc.tapes.tape import Tape
 
@@ -187,10 +186,8 @@ class FakeNet:
         return all(self._agrees(peer._client) for peer in self._peers if not peer._left)
 
     def _agrees(self, client: Client) -> bool:
-        prediction = client.prediction
-        if client.failure is not None or (
-            self._server.ending and prediction.turn != self._server.ending.turn
-        ):
+        prediction, ending = client.prediction, self._server.ending
+        if client.failure is not None or (ending and prediction.turn != ending.turn):
             return False
         between_worlds = not client.joined or prediction.rewound
         return between_worlds or digest(prediction.confirmed._store) == self._digests[prediction.turn]
@@ -209,13 +206,11 @@ class FakeNet:
                 peer._outage -= elapsed
             self._carry()
 
-    def _advance(self, peer: Peer, hands: Callable[[ReadWorld, int], tuple[int, ...]]) -> None:
+    def _advance(self, peer: Peer, hands: Hands) -> None:
         client = peer._client
         peer._pacer.retime(self._dt / client.call.clock.speed)
         client.advance(self._now, peer._pacer.take_due(self._now), hands)
-        self._present(peer, client.prediction.take_output()[0])
-
-    def _present(self, peer: Peer, cues: list[Signal]) -> None:
+        cues, _ = client.prediction.take_output()
         peer._presented.update(signal.what for signal in cues)
 
     def _carry(self) -> None:

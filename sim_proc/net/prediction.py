@@ -73,11 +73,8 @@ class Prediction:
         self._ledger.doubt(wrong_from, head)
         before = self.smoother.note(world._store) if self.smoother else None
         put_back(world._store, copy_of(self.confirmed._store))
-        world._held[:], world._leaving_for, world._rewind_to = (
-            self.confirmed._held,
-            None,
-            self.confirmed._rewind_to,
-        )
+        world._held[:] = self.confirmed._held
+        world._leaving_for, world._rewind_to = None, self.confirmed._rewind_to
         while self.head < head:
             self.predict()
         if wrong_from < head:

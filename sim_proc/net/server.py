@@ -113,7 +113,7 @@ class Server:
         try:
             refusal = self._admit(line)
         except Offence as offence:
-            refusal = Refused(f"the host hung up, since this client {offence}")
+            refusal = _hung_up(offence)
         if refusal is not None:
             _turn_away(line, refusal)
             self.news.append(News("refused", None, refusal.text))
@@ -148,12 +148,9 @@ class Server:
         if self.ending is not None:
             return Refused("the match is over")
         if hello.spectates:
-            full = taken.count(None) >= limits.MAX_SPECTATORS
-            return (
-                Refused(f"the match has {limits.MAX_SPECTATORS} spectators, which is the limit")
-                if full
-                else None
-            )
+            if taken.count(None) < limits.MAX_SPECTATORS:
+                return None
+            return Refused(f"the match has {limits.MAX_SPECTATORS} spectators, which is the limit")
         full_house = Refused(f"the match is full, with {seats} of {seats} seats taken; --spectate watches it")
         return next((seat for seat in range(seats) if seat not in taken), full_house)
 
@@ -162,7 +159,7 @@ class Server:
         try:
             guest.listen(self._now, member.queue)
         except Offence as offence:
-            _turn_away(guest.line, Refused(f"the host hung up, since this client {offence}"))
+            _turn_away(guest.line, _hung_up(offence))
             self._remove(ticket, f"it {offence}")
             return
         if guest.differs:
@@ -186,6 +183,10 @@ class Server:
             self._vacated.add(member.seat)
         if why or self.ending is None:
             self.news.append(News("left", member.seat, why))
+
+
+def _hung_up(offence: Offence) -> Refused:
+    return Refused(f"the host hung up, since this client {offence}")
 
 
 def _turn_away(line: Line, refusal: Refused) -> None:

@@ -237,12 +237,9 @@ class Guesses:
         return False
 
     def _returns_whole(self, function: Function) -> bool:
-        hint = getattr(function, "returns", None)
-        return (
-            _says_whole(hint)
-            if hint
-            else bool(values := self._returned(function)) and self._all_whole(values)
-        )
+        if hint := getattr(function, "returns", None):
+            return _says_whole(hint)
+        return bool(values := self._returned(function)) and self._all_whole(values)
 
     def _returned(self, function: Function) -> list[ast.expr]:
         if isinstance(function, ast.Lambda):

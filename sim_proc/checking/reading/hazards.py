@@ -75,10 +75,8 @@ class Hazards:
                 if isinstance(operator, ast.Pow | ast.MatMult):
                     whole = self._guesses.is_whole
                     if not whole(left) or not whole(right) or isinstance(right, ast.UnaryOp):
-                        yield (
-                            node,
-                            f"** {advice.POWER}" if isinstance(operator, ast.Pow) else f"@ {advice.DOT}",
-                        )
+                        text = f"** {advice.POWER}" if isinstance(operator, ast.Pow) else f"@ {advice.DOT}"
+                        yield node, text
 
     def _taken_in_order(self, node: ast.AST) -> list[ast.expr]:
         match node:
@@ -109,9 +107,8 @@ def _called(node: ast.AST) -> str:
 
 def _may_tie(key: ast.expr) -> bool:
     """Items with equal keys keep the set's order. An id, or the item itself, settles every tie."""
-    if isinstance(key, ast.Lambda) and any(
-        isinstance(part, ast.Name) for part in getattr(key.body, "elts", ())
-    ):
+    parts = getattr(key.body, "elts", ()) if isinstance(key, ast.Lambda) else ()
+    if any(isinstance(part, ast.Name) for part in parts):
         return False
     return not re.search(r"\bid\b", ast.unparse(key))
 

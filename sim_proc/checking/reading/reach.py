@@ -30,6 +30,7 @@ _SHOWN = (
 _SHOWN_ARGUMENTS = {"tercet.Game": ("view", "bot", "audio"), "tercet.Box": ("color",)}
 _MAKING = ("__init__", "__new__", "__post_init__", "__init_subclass__")
 _HINTS = ("annotation", "returns")
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 class When(Enum):
@@ -137,9 +138,7 @@ class Reach:
             self._release(statement)
 
     def _visit(self, node: ast.AST, when: When) -> None:
-        if node in self.nodes[when] or isinstance(
-            node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-        ):
+        if node in self.nodes[when] or isinstance(node, _Definition):
             return
         self.nodes[when][node] = None
         if isinstance(node, ast.Name | ast.Attribute | ast.Lambda):
@@ -180,9 +179,8 @@ class Reach:
         if isinstance(parent, ast.keyword):
             return parent.arg == "key"
         if isinstance(parent, ast.Call):
-            return parent.func is node or bool(
-                self._names.dotted(parent.func) & {"builtins.map", "builtins.filter"}
-            )
+            applies = self._names.dotted(parent.func) & {"builtins.map", "builtins.filter"}
+            return parent.func is node or bool(applies)
         return isinstance(parent, ast.FunctionDef | ast.ClassDef | ast.Attribute)
 
     def _use_class(self, scope: Scope, when: When) -> None:

@@ -26,10 +26,8 @@ def review(game: Game, modules: Modules) -> list[Problem]:
     rules, names = game._rules, Names(modules)
     brains = [kind.think for kind in game._kinds().values() if issubclass(kind, Actor)]
     stepping = _scopes_of([*brains, *rules.systems, rules.on_join, rules.on_leave], modules)
-    reach, guesses = (
-        Reach(names, stepping, _scopes_of([game.view, game.bot, game._audio.occlusion], modules)),
-        Guesses(names),
-    )
+    showing = _scopes_of([game.view, game.bot, game._audio.occlusion], modules)
+    reach, guesses = Reach(names, stepping, showing), Guesses(names)
     hazards, findings = Hazards(names, guesses), list(HiddenState(names, guesses, reach).find())
     for when in (When.STEPPING, When.LOADING):
         findings += [

@@ -13,19 +13,8 @@ from sim_proc.checking.reading.scopes import Binding, Function, Scope
 ADVICE = "which saves, replays and rollback do not restore; keep it in a field of a tc.State or an entity"
 _CHANGING_METHODS = {
     *("append", "extend", "insert", "pop", "remove", "clear", "sort", "reverse", "add", "discard", "update"),
-    *(
-        "setdefault",
-        "popitem",
-        "appendleft",
-        "popleft",
-        "rotate",
-        "subtract",
-        "fill",
-        "put",
-        "send",
-        "__next__",
-    ),
-    *("difference_update", "intersection_update"),
+    *("setdefault", "popitem", "appendleft", "popleft", "rotate", "subtract", "fill", "put", "send"),
+    *("__next__", "difference_update", "intersection_update"),
 }
 _CHANGING_FUNCTIONS = {
     *("builtins.next", "builtins.setattr", "builtins.delattr", "numpy.copyto", "numpy.put", "numpy.add.at"),
@@ -58,9 +47,9 @@ class HiddenState:
 
     def _changed_by(self, node: ast.AST) -> list[ast.expr]:
         match node:
-            case ast.Attribute(owner, ctx=ast.Store() | ast.Del()) | ast.Subscript(
-                owner, ctx=ast.Store() | ast.Del()
-            ):
+            case ast.Attribute(owner, _, ast.Store() | ast.Del()):
+                return [owner]
+            case ast.Subscript(owner, _, ast.Store() | ast.Del()):
                 return [owner]
             case ast.Name(name, ast.Store() | ast.Del()):
                 in_place = isinstance(self._modules.parent_of[node], ast.AugAssign) and self._is_mutable(node)
@@ -92,10 +81,9 @@ class HiddenState:
                 return "a global"
             case ast.Attribute(owner, name):
                 return self._home(owner, when) or self._shared_by_class(name)
-            case ast.Subscript(owner, index) if self._guesses.is_array(owner) or not isinstance(
-                index, ast.Slice
-            ):
-                return self._home(owner, when)
+            case ast.Subscript(owner, index):
+                copies = isinstance(index, ast.Slice) and not self._guesses.is_array(owner)
+                return None if copies else self._home(owner, when)
             case ast.Call(ast.Attribute(owner, name)) if name in _SHARING_METHODS:
                 return self._home(owner, when)
             case ast.Name() if variables := self._names.variables(node):
@@ -146,9 +134,8 @@ class HiddenState:
             return
         for decorator in function.decorator_list:
             named = self._names.dotted(decorator.func if isinstance(decorator, ast.Call) else decorator)
-            if named & {"functools.cache", "functools.lru_cache"} and re.search(
-                r"World|\bw\.", ast.unparse(function)
-            ):
+            caches = named & {"functools.cache", "functools.lru_cache"}
+            if caches and re.search(r"World|\bw\.", ast.unparse(function)):
                 yield decorator, f"this cache keeps what the world once held, {ADVICE}"
 
 

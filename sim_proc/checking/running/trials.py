@@ -190,7 +190,10 @@ class _Run:
 
     def _keep(self, tick: int, move: Move, marks: list[int]) -> None:
         world = self.rehearsal.world
-        self._recorder.add_tick(move) if isinstance(move, dict) else self._recorder.add(move)
+        if isinstance(move, dict):
+            self._recorder.add_tick(move)
+        else:
+            self._recorder.add(move)
         self._moves.append((tick, move))
         self._marks.append(marks)
         if tick % VIEW_EVERY == 0 or world._store.result is not None:
