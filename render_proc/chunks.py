@@ -42,6 +42,5 @@ def _halve(middles: NDArray[np.float32], triangles: NDArray[np.intp], most: int)
         return [np.sort(triangles)]
     points = middles[triangles]
     ordered = triangles[np.argsort(points[:, np.ptp(points, axis=0).argmax()], kind="stable")]
-    return _halve(middles, ordered[: len(ordered) // 2], most) + _halve(
-        middles, ordered[len(ordered) // 2 :], most
-    )
+    half = len(ordered) // 2
+    return _halve(middles, ordered[:half], most) + _halve(middles, ordered[half:], most)

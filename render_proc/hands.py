@@ -155,9 +155,8 @@ class Hands:
         if self._choice in values and way == "use":
             self._intents.command(Choose(self._choice))
         elif self._choice in values:
-            self._choice = values[
-                (values.index(self._choice) + (1 if way in ("down", "right") else -1)) % len(values)
-            ]
+            step = 1 if way in ("down", "right") else -1
+            self._choice = values[(values.index(self._choice) + step) % len(values)]
 
     def _follow_menus(self) -> None:
         if self._paused != self.menus.is_open:

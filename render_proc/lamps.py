@@ -62,11 +62,8 @@ class Lamps(Contributor):
         table = np.zeros((3, MOST, 4), np.float32)
         places, colors, cones = table[:, : len(lamps)]
         places[:, :3], places[:, 3] = lamps[:, PLACE], lamps[:, RANGE] ** -2
-        colors[:, :3], colors[:, 3], cones[:, :3] = (
-            lamps[:, COLOR],
-            lamps[:, CONE.start],
-            lamps[:, CONE][:, 1:],
-        )
+        colors[:, :3] = lamps[:, COLOR]
+        colors[:, 3], cones[:, :3] = lamps[:, CONE.start], lamps[:, CONE][:, 1:]
         scale = SLICES / log2(FARTHEST / NEAREST)
         slicing = SLICES / shot.size[0], SLICES / shot.size[1], scale, -log2(NEAREST) * scale
         self._block.fill_block("Lamps", _reaching(lamps, shot.lens), table, np.array(slicing, np.float32))
@@ -91,7 +88,6 @@ def _reaching(lamps: Rows, lens: Lens) -> NDArray[np.uint8]:
         slopes = _EDGES[:, None] * lens.spread[axis]
         beyond = (offsets @ way - slopes * depths) / np.hypot(1, slopes)  # each plane between two slices
         touched[axis, :, : len(lamps)] = (beyond[:-1] > -ranges) & (beyond[1:] < ranges)
-    touched[2, :, : len(lamps)] = (depths + ranges > _DEPTHS[:-1, None]) & (
-        depths - ranges < _DEPTHS[1:, None]
-    )
+    nearest, farthest = depths - ranges, depths + ranges
+    touched[2, :, : len(lamps)] = (farthest > _DEPTHS[:-1, None]) & (nearest < _DEPTHS[1:, None])
     return np.packbits(touched, axis=2, bitorder="little")

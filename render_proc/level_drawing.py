@@ -66,9 +66,8 @@ class LevelDrawing(Contributor):
         by_key, order, first = np.argsort(keys, kind="stable"), [keys[:0]], 0
         for triangles in np.split(by_key, np.flatnonzero(np.diff(keys[by_key])) + 1) if len(keys) else ():
             shape, coat = divmod(int(keys[triangles[0]]), len(coats))
-            self._layers.setdefault(shape, []).append(
-                (coats[coat], chunks := Chunks(corners, triangles, first))
-            )
+            chunks = Chunks(corners, triangles, first)
+            self._layers.setdefault(shape, []).append((coats[coat], chunks))
             order.append(chunks.order)
             first += len(triangles)
         self._buffer.fill(_vertices(scenery, corners)[np.concatenate(order)], gl.GL_STATIC_DRAW)
@@ -103,9 +102,8 @@ class LevelDrawing(Contributor):
             self._warn(f"{error}; a pink chequer stands in")
             pixels = images.chequer()
         filters = models.TRILINEAR, gl.GL_NEAREST if max(pixels.shape) <= PIXEL_ART else models.LINEAR
-        return Texture.of_surface(models.Texture(pixels, filters=filters), srgb=True), bool(
-            pixels[..., 3].min() < 128
-        )
+        has_holes = bool(pixels[..., 3].min() < 128)
+        return Texture.of_surface(models.Texture(pixels, filters=filters), srgb=True), has_holes
 
     def _draw_solids(self, shot: Shot, tally: Tally) -> None:
         self._draw(shot, tally, liquids=False)
@@ -164,10 +162,8 @@ def _vertices(scenery: Scenery, corners: NDArray[np.float32]) -> NDArray[np.floa
     rows = np.zeros((len(corners), 3, 12), np.float32)
     if len(rows):
         paints = np.array([(*paint.color, paint.finish == "glowing") for paint in scenery.paints], np.float32)
-        rows[..., :3], rows[..., 3:6] = (
-            corners,
-            np.frombuffer(scenery.normals, np.float32).reshape(len(rows), -1, 3),
-        )
+        rows[..., :3] = corners
+        rows[..., 3:6] = np.frombuffer(scenery.normals, np.float32).reshape(len(rows), -1, 3)
         rows[..., 6:10] = paints[np.frombuffer(scenery.painted, np.int32), None]
     if scenery.texels.nbytes:
         rows[..., 10:] = np.frombuffer(scenery.texels, np.float32).reshape(-1, 3, 2)

@@ -62,10 +62,8 @@ class LevelShadows:
         self, numbers: NDArray[np.intp], cascade: int, tally: Tally, moved: Sequence[float] = (0, 0, 0)
     ) -> None:
         breaks = np.diff(numbers) > 1  # neighbours in the buffer are drawn as one range
-        firsts, ends = (
-            self._starts[numbers[np.append(True, breaks)]],
-            self._starts[numbers[np.append(breaks, True)] + 1],
-        )
+        firsts = self._starts[numbers[np.append(True, breaks)]]
+        ends = self._starts[numbers[np.append(breaks, True)] + 1]
         switch(gl.GL_CULL_FACE, False)  # a map leaves out the faces that nobody sees, and the sun may
         self._program.use(cascade=cascade, moved=moved)
         self._vertices.bind()

@@ -70,10 +70,8 @@ class Scene:
     ) -> dict[Pass, Tally]:
         """`dt` is the time since the last picture."""
         moment = self._timeline.at(now)
-        frame, stepped = (
-            moment.frame,
-            0.0 if self._seconds is None else max(0.0, moment.seconds - self._seconds),
-        )
+        frame = moment.frame
+        stepped = 0.0 if self._seconds is None else max(0.0, moment.seconds - self._seconds)
         dt, self._seconds = stepped if frame.stamp.paused else dt * frame.stamp.speed, moment.seconds
         camera = replace(moment.camera, fov=min(moment.camera.fov * self.field_of_view, WIDEST))
         lens = Lens.aimed(camera, look, self._shaker.advance(dt, self.shake), aspect=size[0] / size[1])

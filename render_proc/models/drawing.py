@@ -145,9 +145,8 @@ def _instances(posed: Posed, bounds: NDArray[np.float32], seconds: float) -> Ins
         rows[:, PLACE] -= _turned((low + high) / 2 * rows[:, SCALE], rows[:, YAW])
     rows[:, TINT] = linear(look.color)
     if (tints := columns.tints).any():
-        rows[tints > 0, TINT] = decoded(
-            (tints[tints > 0, None] >> np.array([16, 8, 0], np.uint32) & 255) / 255
-        )
+        channels = tints[tints > 0, None] >> np.array([16, 8, 0], np.uint32) & 255
+        rows[tints > 0, TINT] = decoded(channels / 255)
     return rows
 
 
@@ -158,11 +157,8 @@ def _turned(vectors: NDArray[np.floating], yaws: NDArray[np.floating]) -> NDArra
 
 def _boxes(rows: Instances, boxes: NDArray[np.floating]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """The middles and half sizes in the world of boxes in the model."""
-    middles, (x, y, z) = (
-        boxes.mean(axis=1) * rows[:, SCALE],
-        ((boxes[:, 1] - boxes[:, 0]) / 2 * rows[:, SCALE]).T,
-    )
+    middles = boxes.mean(axis=1) * rows[:, SCALE]
+    x, y, z = ((boxes[:, 1] - boxes[:, 0]) / 2 * rows[:, SCALE]).T
     cos, sin = np.abs(np.cos(rows[:, YAW])), np.abs(np.sin(rows[:, YAW]))
-    return rows[:, PLACE] + _turned(middles, rows[:, YAW]), np.column_stack(
-        (x * cos + z * sin, y, z * cos + x * sin)
-    )
+    halves = np.column_stack((x * cos + z * sin, y, z * cos + x * sin))
+    return rows[:, PLACE] + _turned(middles, rows[:, YAW]), halves

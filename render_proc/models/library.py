@@ -127,9 +127,8 @@ class ModelLibrary:
         groups: dict[tuple[Material, int, bool], list[Laid]] = {}
         for part in model.parts:
             mesh = part.mesh
-            groups.setdefault((mesh.material, mesh.indices.shape[1], not mesh.normals.any()), []).append(
-                layer.lay(part)
-            )
+            corners, flat = mesh.indices.shape[1], not mesh.normals.any()
+            groups.setdefault((mesh.material, corners, flat), []).append(layer.lay(part))
         textures: dict[tuple[models.Texture, bool], Texture] = {}
         rigged = bool(model.rig.clips)
         surfaces = [

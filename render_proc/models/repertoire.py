@@ -21,9 +21,9 @@ class Repertoire:
         self.seconds = np.array([*(clip.seconds for clip in self._rig.clips), 0.0])
         self._numbers = {code_of(name): number for number, name in reversed(list(enumerate(self.names)))}
         for gait in GAITS:  # such as "Walking_A" or "Armature|Walk"
-            likely = [name for name in self.names if gait in name.casefold()] or [
-                n for n in self.names if gait == "walk" and "run" in n.casefold()
-            ]
+            likely = [name for name in self.names if gait in name.casefold()]
+            if not likely and gait == "walk":
+                likely = [name for name in self.names if "run" in name.casefold()]
             if likely:
                 self._numbers.setdefault(code_of(gait), self.names.index(min(likely, key=len)))
         self._table = cache(self._sampled)
@@ -38,9 +38,8 @@ class Repertoire:
             table, chosen = self._table(clip), clips == clip
             at = np.minimum(times[chosen] / max(self.seconds[clip], 1e-9), 1) * (len(table) - 1)
             rows = np.minimum(at.astype(np.intp), len(table) - 2)
-            poses[chosen] = table[rows] + (table[rows + 1] - table[rows]) * (at - rows)[:, None].astype(
-                np.float32
-            )
+            shares = (at - rows)[:, None].astype(np.float32)
+            poses[chosen] = table[rows] + (table[rows + 1] - table[rows]) * shares
         return poses
 
     def blended(self, old: Array, new: Array, shares: Array) -> Array:
@@ -55,7 +54,6 @@ class Repertoire:
         count = max(2, min(round(seconds * SAMPLES_A_SECOND) + 1, MAX_SAMPLED // len(rig.rest)))
         table = rig.sampled(rig.clips[clip], np.linspace(0, seconds, count)).astype(np.float32)
         turns = rig.nodes_of(table)[..., ROTATION]
-        turns[1:] *= np.cumprod(
-            np.where((turns[1:] * turns[:-1]).sum(axis=2, keepdims=True) < 0, -1, 1), axis=0
-        )
+        flips = np.where((turns[1:] * turns[:-1]).sum(axis=2, keepdims=True) < 0, -1, 1)
+        turns[1:] *= np.cumprod(flips, axis=0)  # so that neighbours blend the short way round
         return table

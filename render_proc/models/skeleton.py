@@ -49,10 +49,8 @@ class Skeleton:
         return np.stack(((centers - halves).min(axis=1), (centers + halves).max(axis=1)), axis=1)
 
     def _reaches(self, model: Model) -> tuple[NDArray[np.intp], Floats, Floats]:
-        lows, highs = (
-            np.full((len(self._nodes), 3), np.inf, np.float32),
-            np.full((len(self._nodes), 3), -np.inf, np.float32),
-        )
+        lows = np.full((len(self._nodes), 3), np.inf, np.float32)
+        highs = -lows
         for part in model.parts if self.rig.clips else ():
             (joints, weights), mesh = self.joints_of(part), part.mesh
             rows, places = np.nonzero(weights)

@@ -37,9 +37,8 @@ class Layer:
         )
         linear, shape = skin[..., :3], np.stack((mesh.positions, mesh.normals), axis=1)
         if mesh.morphs is not None:
-            shape = shape + np.einsum(
-                "vtpa,t->vpa", mesh.morphs, self._weights[part.first_weight :][: mesh.morphs.shape[1]]
-            )
+            shares = self._weights[part.first_weight :][: mesh.morphs.shape[1]]
+            shape = shape + np.einsum("vtpa,t->vpa", mesh.morphs, shares)
         at_rest = (_applied(linear, shape[:, 0]) + skin[..., 3]).astype(np.float32)
         cofactors = np.cross(np.roll(linear, -1, axis=1), np.roll(linear, -2, axis=1))  # these carry normals
         handedness = -1 if linear[0, 0] @ cofactors[0, 0] < 0 else 1
