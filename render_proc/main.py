@@ -63,7 +63,7 @@ class _Renderer:
     def run(self) -> None:
         worker = self._worker
         pacer = Pacer(1 / self._rate(), time.monotonic())
-        while not (worker.stopping or self._front.hands.quitting):
+        while not worker.stopping:
             time.sleep(pacer.wait(time.monotonic()))
             pacer.take_due(now := time.monotonic())
             worker.progress(now, frames=self._drawn)
@@ -75,6 +75,10 @@ class _Renderer:
                 )
             else:
                 self._window.dispatch_events()
+            if self._drawn:  # the first intent starts the game's clock, so it waits for the first picture
+                self._outbox.write(self._intents.intent())
+            if self._front.hands.quitting:  # the window may be gone, and drawing there crashes Mesa
+                break
             if self._manifest is None:
                 bulletin = self._bulletins.latest or STARTING
                 self._show_loading(bulletin.doing, SCENERY_FROM * bulletin.share)
@@ -85,8 +89,6 @@ class _Renderer:
 
     def _play_frame(self, now: float, dt: float) -> None:
         self._apply_settings()
-        if self._drawn:  # the first intent starts the game's clock, so it waits for the first picture
-            self._outbox.write(self._intents.intent())
         self._draw(now, dt)
         self._show()
         self._drawn, self._drawn_at = self._drawn + 1, now

@@ -20,7 +20,7 @@ from sim_proc.net.server import Server, Terms
 from sim_proc.net.weather import FakeLink, Weather
 from sim_proc.net.wire import PROTOCOL_VERSION, Hello
 from sim_proc.run import Run
-from sim_proc.step.world import ReadWorld, World
+from sim_proc.step.world import ReadWorld, Signal, World
 from sim_proc.store.snapshot import digest
 from sim_proc.tapes.tape import Tape
 
@@ -211,6 +211,9 @@ class FakeNet:
         peer._pacer.retime(self._dt / client.call.clock.speed)
         client.advance(self._now, peer._pacer.take_due(self._now), hands)
         cues, _ = client.prediction.take_output()
+        self._present(peer, cues)
+
+    def _present(self, peer: Peer, cues: list[Signal]) -> None:
         peer._presented.update(signal.what for signal in cues)
 
     def _carry(self) -> None:

@@ -64,16 +64,12 @@ xlib.XCloseDisplay(display)
 """
 
 
-CRASH = "tercet: the renderer crashed with signal 11; starting another"
-
-
 def destroy_until_it_ends(run, screen):
-    """Mesa may crash if a window goes while it draws there. A new renderer then opens another."""
-    for crashes in range(3):
-        run.ready("render")
+    """Mesa may crash or hang if a window goes in the middle of a frame. A new renderer then opens another."""
+    for tries in range(1, 4):
         screen.do("search --name Arena windowclose")
         wait_for(
-            lambda n=crashes: run.process.poll() is not None or run.complaints.count(CRASH) > n, "the end"
+            lambda n=tries: run.process.poll() is not None or len(run.events("ready")) > 2 + n, "the end"
         )
         if run.process.poll() is not None:
             return
@@ -83,13 +79,14 @@ def destroy_until_it_ends(run, screen):
 @pytest.mark.parametrize("politely", [True, False])
 def test_closing_the_window_ends_the_run(start, screen, tmp_path, politely):
     run = start(*ENDLESS, env=screen.env)
-    run.ready("sim")
-    window = screen.do("search --name Arena").split()[0]
+    for role in "sim", "render", "audio":
+        run.ready(role)
     if politely:
+        window = screen.do("search --name Arena").split()[0]
         subprocess.run([sys.executable, "-c", ASK_TO_CLOSE, window], env=screen.env, check=True)
     else:
         destroy_until_it_ends(run, screen)
-    assert [line for line in run.ended().complaints if politely or line != CRASH] == []
+    assert [line for line in run.ended().complaints if politely or "starting another" not in line] == []
     assert tc.verify(arena.game, tmp_path / "a.tape").ok
 
 

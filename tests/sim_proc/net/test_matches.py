@@ -65,6 +65,7 @@ def test_a_stormy_match_ends_on_one_digest_and_repeats_no_cue(seed):
     if game is scrum.game:
         for peer in net.peers:
             assert set(Counter(map(event_of, peer.heard)).values()) <= {1}
+        assert sum(signal.what == BELL for signal in steady.heard) == steady.presented(BELL)
         assert steady.presented(BELL) >= net.world.state(Tally).rung - 2 >= 12
 
 
