@@ -38,7 +38,9 @@ def test_plain_compiled_and_across_the_switch(mode):
     assert first_departures({name: runs.digests(name, path, mode) for name in runs.RUNS}) == {}
 
 
-@pytest.mark.parametrize("switch", SWITCHES)
+@pytest.mark.parametrize(  # another processor means compiling every kernel again
+    "switch", [pytest.param(name, marks=[pytest.mark.long] * name.startswith("NUMBA")) for name in SWITCHES]
+)
 def test_under_each_switch(switch, compiled):
     answer = elsewhere([sys.executable], "compiled", **{switch: SWITCHES[switch]})
     assert first_departures(answer["digests"]) == {}

@@ -51,7 +51,9 @@ def crowd(name, steps=None):
     return tc.Sim(tc.Game("Crowd", level=level, on_join=join, systems=[stir]), seed=1)
 
 
-@pytest.mark.parametrize("name", ["e1m1", "e0m1", "lqdm2"])
+@pytest.mark.parametrize(
+    "name", ["lqdm2", *(pytest.param(n, marks=pytest.mark.long) for n in ("e1m1", "e0m1"))]
+)
 def test_in_a_million_steps_nobody_ends_in_a_solid_or_passes_through_one(name, compiled):
     starts, ends = [], []
     sim, solids = crowd(name, starts), loaded(name)[1]

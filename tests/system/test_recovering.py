@@ -86,6 +86,7 @@ def keep_killing(run, role, until):
         time.sleep(0.02)
 
 
+@pytest.mark.long
 def test_ticks_go_on_while_the_others_keep_failing_until_the_renderer_is_given_up(start, tmp_path):
     run = start(*ENDLESS, "--patience", 4)
     run.ready("sim")
