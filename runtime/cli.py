@@ -4,7 +4,7 @@ import atexit
 import gc
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,6 +15,11 @@ from runtime.arguments import ARGUMENTS
 from runtime.console import fill_closed_streams, tell
 
 INTERRUPTED = 130
+# Those of a built program, and whether each takes its game.
+BUILT_COMMANDS = {
+    **dict.fromkeys(("play", "sim", "host", "join", "verify", "replay"), True),
+    **dict.fromkeys(("doctor", "submit"), False),
+}
 
 
 def _options(given: Namespace, **settled: Any) -> Options:
@@ -178,26 +183,31 @@ class _Parser(ArgumentParser):
         raise BadInput(f"{message}; see `{self.prog} --help`")
 
 
-def parser() -> ArgumentParser:
+def parser(built: str | None = None) -> ArgumentParser:
+    """`built` names a program that holds one game. It has fewer commands, and fills in GAME itself."""
+    about = "Alone, it plays." if built else "Plays, simulates and verifies games."
     # No abbreviations: a later flag would change what one means.
-    root = _Parser(prog="tercet", description="Plays, simulates and verifies games.", allow_abbrev=False)
+    root = _Parser(prog=built or "tercet", description=about, allow_abbrev=False)
     commands = root.add_subparsers(metavar="COMMAND", required=True)
     for run, names in _COMMANDS.items():
+        if built and run.__name__ not in BUILT_COMMANDS:
+            continue
         command = commands.add_parser(
             run.__name__, help=run.__doc__, description=run.__doc__, allow_abbrev=False
         )
         command.set_defaults(run=run)
         for name in names.split():
-            command.add_argument(name.rstrip("?"), **ARGUMENTS[name])
+            hidden = {"help": SUPPRESS} if built and name in ("game", "game?") else {}
+            command.add_argument(name.rstrip("?"), **ARGUMENTS[name] | hidden)
     return root
 
 
-def main() -> NoReturn:
+def main(built: str | None = None) -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     fill_closed_streams()
     atexit.register(gc.freeze)  # or Python spends half a second on collecting numba before it exits
     try:
-        given = parser().parse_args(sys.argv[1:] or ["--help"])
+        given = parser(built).parse_args(sys.argv[1:] or ["--help"])
         sys.exit(given.run(given))
     except (BadInput, GameError) as error:
         tell(str(error))

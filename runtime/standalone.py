@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 GAME_FOLDER, MAIN_FILE = "game", "main-file.txt"
-_WITH_GAME, _WITHOUT = ("play", "sim", "host", "join", "verify", "replay"), ("doctor", "submit")
 
 
 def main() -> None:
@@ -17,8 +16,9 @@ def main() -> None:
         return
     from runtime import cli
 
-    inside = Path(__file__).parents[1]
-    game = inside / GAME_FOLDER / (inside / MAIN_FILE).read_text(encoding="utf-8")
-    command = arguments.pop(0) if arguments[:1] and arguments[0] in _WITH_GAME + _WITHOUT else "play"
-    sys.argv = [program, command, *[os.fspath(game)] * (command in _WITH_GAME), *arguments]
-    cli.main()
+    if arguments not in (["-h"], ["--help"]):
+        inside = Path(__file__).parents[1]
+        game = inside / GAME_FOLDER / (inside / MAIN_FILE).read_text(encoding="utf-8")
+        command = arguments.pop(0) if arguments[:1] and arguments[0] in cli.BUILT_COMMANDS else "play"
+        sys.argv = [program, command, *[os.fspath(game)] * cli.BUILT_COMMANDS[command], *arguments]
+    cli.main(built=Path(program).name)

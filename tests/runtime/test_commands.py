@@ -1,9 +1,11 @@
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tercet as tc
+from runtime import cli
 from tercet.examples import yard
 from tests import needs
 from tests.sim_proc.net.relay import udp_socket
@@ -96,6 +98,7 @@ def test_bad_input_gets_one_line_and_exit_code_2(tercet, arguments, content, mes
 
 CRASHING = """\
 import tercet as tc
+from runtime import cli
 
 def fall(w):
     print("chatter")
@@ -152,6 +155,7 @@ def test_an_edit_to_an_imported_module_is_named_as_the_likely_cause(tercet):
 
 SAVING = """
 import tercet as tc
+from runtime import cli
 game = tc.Game("My Game!", systems=[lambda w: (w.rng.random(), w.tick == 44 and w.save("level-2"))])
 """
 
@@ -218,3 +222,13 @@ def test_a_port_that_is_taken_is_named(tercet):
         2,
         f"tercet: --bind {address}: cannot listen there: address already in use\n",
     )
+
+
+def test_a_built_program_offers_only_its_own_commands_under_its_own_name(capsys):
+    built = cli.parser(built="island")
+    assert built.parse_args(["join", "inside/game.py", "CODE"]).game == "inside/game.py"
+    assert set(re.findall(r"^    (\w+)", built.format_help(), re.MULTILINE)) == set(cli.BUILT_COMMANDS)
+    with pytest.raises(SystemExit):
+        built.parse_args(["join", "--help"])
+    said = capsys.readouterr().out
+    assert said.startswith("usage: island join") and "CODE" in said and "GAME" not in said

@@ -113,6 +113,11 @@ def test_the_tutorial_is_followed_with_only_the_wheel(tmp_path, screen, last):
                 reader.folder / "dist/island/island", "play", *options, PATH="/nowhere"
             ).ended()
             assert played.answer["result"] and played.answer["digest"] in said
+            assert (
+                reader.start(reader.folder / "dist/island/island", "--help")
+                .ended()
+                .out.startswith("usage: island")
+            )
         else:
             options = "--bot", "--headless", *SMALL, "--seconds", 0.5, "--json"
             played = reader.start("tercet", "play", *options).ended()
