@@ -197,7 +197,7 @@ def parser(built: str | None = None) -> ArgumentParser:
         )
         command.set_defaults(run=run)
         for name in names.split():
-            hidden = {"help": SUPPRESS} if built and name in ("game", "game?") else {}
+            hidden: dict[str, Any] = {"help": SUPPRESS} if built and name in ("game", "game?") else {}
             command.add_argument(name.rstrip("?"), **ARGUMENTS[name] | hidden)
     return root
 
