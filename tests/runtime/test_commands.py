@@ -98,7 +98,6 @@ def test_bad_input_gets_one_line_and_exit_code_2(tercet, arguments, content, mes
 
 CRASHING = """\
 import tercet as tc
-from runtime import cli
 
 def fall(w):
     print("chatter")
@@ -155,7 +154,6 @@ def test_an_edit_to_an_imported_module_is_named_as_the_likely_cause(tercet):
 
 SAVING = """
 import tercet as tc
-from runtime import cli
 game = tc.Game("My Game!", systems=[lambda w: (w.rng.random(), w.tick == 44 and w.save("level-2"))])
 """
 
