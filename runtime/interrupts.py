@@ -1,4 +1,4 @@
-"""Signals and a watchdog for a command that runs a game in its own main thread."""
+"""Signals and a watchdog for a command whose main thread cannot stop just anywhere."""
 
 import signal
 import threading
@@ -13,6 +13,24 @@ from protocol.system import STOP_SIGNALS
 
 ROUND = 0.25  # seconds. Time counts only as it is watched, so a machine's sleep counts for nothing.
 HURRIED = 1.0  # seconds that a tick may take once the signal has come twice
+
+
+@contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """The first signal to stop is only put in the list. The second does not wait."""
+    received: list[int] = []
+
+    def note(number: int, _frame: object) -> None:
+        if received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    usual = {number: signal.signal(number, note) for number in STOP_SIGNALS}
+    try:
+        yield received
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 class Interrupts:

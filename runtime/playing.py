@@ -15,6 +15,7 @@ from protocol.system import has_display, import_gently
 from runtime.console import answering, tell
 from runtime.crew import Crew
 from runtime.events import Events
+from runtime.interrupts import deferred_signals
 from runtime.ledger import Ending, Ledger
 from runtime.log import Log
 
@@ -103,12 +104,13 @@ def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -
 
             run_together(crew, roles)
         else:
-            for role in roles:
-                crew.start(role)
-            import_gently("runtime.supervisor")  # the workers start up while trio is imported
-            from runtime.supervisor import supervise
+            with deferred_signals() as early_signals:
+                for role in roles:
+                    crew.start(role)
+                import_gently("runtime.supervisor")  # the workers start up while trio is imported
+                from runtime.supervisor import supervise
 
-            supervise(crew)
+                supervise(crew, early_signals)
         _tidy_up(crew, name)
     return ledger.ending
 

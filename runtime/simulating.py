@@ -1,13 +1,12 @@
 """`tercet sim`: the simulation alone, in this process."""
 
 import os
-import signal
 from pathlib import Path
 
 from protocol.reports import Options
-from protocol.system import STOP_SIGNALS
 from runtime.console import answering, tell
 from runtime.events import Events
+from runtime.interrupts import deferred_signals
 from sim_proc.asking import bot_inputs
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
@@ -41,13 +40,13 @@ def simulate(options: Options, events: Path | None, as_json: bool) -> int:
 def _play(run: Run, options: Options, log: Events) -> None:
     for text in run.level._warnings():
         tell(text)
-    saves, interrupted = SaveFolder(run.game.name, by_bot=True), _defer_signals()
+    saves = SaveFolder(run.game.name, by_bot=True)
     if options.load is not None:
         path = saves.find(options.load)
         if warning := resume(run, read_save(path), path):
             tell(warning)
     recording = Recording(run, options.record, tell)
-    with recording, saves:
+    with deferred_signals() as interrupted, recording, saves:
         run.take(0)
         log.emit("ready", process="sim", pid=os.getpid())
         for _ in range(run.ticks_in(LONGEST_UNASKED if options.seconds is None else options.seconds)):
@@ -60,17 +59,3 @@ def _play(run: Run, options: Options, log: Events) -> None:
         tell(problem)
     if options.seconds is None and not (run.over or interrupted):
         tell(f"the game had not ended after {LONGEST_UNASKED:g} s of game time; --seconds sets another limit")
-
-
-def _defer_signals() -> list[int]:
-    """The first signal ends the run between two ticks, with a whole tape. The second does not wait."""
-    received: list[int] = []
-
-    def note(number: int, _frame: object) -> None:
-        if received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    for number in STOP_SIGNALS:
-        signal.signal(number, note)
-    return received

@@ -17,8 +17,9 @@ MOST_LAST_TRIES = 3
 _NAMES = {"sim": "the simulation", "render": "the renderer", "audio": "the mixer"}
 
 
-def supervise(crew: Crew) -> None:
-    trio.run(_Supervisor(crew).run)
+def supervise(crew: Crew, early_signals: list[int]) -> None:
+    """`early_signals` gathers those that come before the supervisor listens."""
+    trio.run(_Supervisor(crew).run, early_signals)
 
 
 class _Supervisor:
@@ -33,8 +34,10 @@ class _Supervisor:
             for role in crew.children
         }
 
-    async def run(self) -> None:
+    async def run(self, early_signals: list[int]) -> None:
         with trio.open_signal_receiver(*STOP_SIGNALS) as signals:
+            if early_signals:
+                self._over.set()
             async with trio.open_nursery() as chores:
                 chores.start_soon(self._end_on, signals)
                 chores.start_soon(self._emit_status)
@@ -51,7 +54,9 @@ class _Supervisor:
             fault = await watch.until_exit()
             if (fault := self._survivable(watch, fault)) is None:
                 break
-            if not stopping.is_set():
+            if self._over.is_set():  # Ctrl-C also kills a worker that has not yet left our group
+                await stopping.wait()
+            else:
                 if (delay := self._delay_after(watch, fault)) is None:
                     break
                 with trio.move_on_after(delay):

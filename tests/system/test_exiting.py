@@ -33,12 +33,16 @@ def test_a_signal_to_the_group_ends_everything_and_keeps_the_tape(start, tmp_pat
     assert tc.verify(arena.game, tmp_path / "a.tape").ok
 
 
-def test_ctrl_c_during_start_up_is_quiet(start):
-    run = start(*ENDLESS, "--headless")
+@pytest.mark.parametrize("inherited", [signal.SIG_DFL, signal.SIG_IGN])  # as a script's `&` leaves it
+def test_ctrl_c_during_start_up_is_quiet(start, inherited):
+    usual = signal.signal(signal.SIGINT, inherited)
+    try:
+        run = start(*ENDLESS, "--headless")
+    finally:
+        signal.signal(signal.SIGINT, usual)
     run.until("started")
     os.killpg(run.process.pid, signal.SIGINT)
-    assert run.process.wait(60) in (0, 130)
-    assert run.ended(run.process.returncode).complaints == []
+    assert run.ended().complaints == []
 
 
 def test_frozen_workers_do_not_outlive_the_game(start):
