@@ -91,6 +91,7 @@ def test_a_card_whose_close_never_returns_does_not_hold_up_the_exit(start, card,
 
 
 @pytest.mark.unhurried
+@pytest.mark.long
 def test_a_drag_of_five_seconds_in_a_match_stops_neither_ticks_sound_nor_network(
     start, screen, card, tmp_path
 ):

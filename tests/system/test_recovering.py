@@ -58,6 +58,7 @@ def test_a_run_in_chaos_ends_as_an_undisturbed_one_and_leaves_nothing(start, pul
     assert [line for line in run.complaints if not line.endswith("; starting another")] == []
 
 
+@pytest.mark.long
 def test_a_simulation_that_is_killed_again_and_again_stops_on_the_same_tick(start):
     run = start(*ENDLESS, "--seconds", 4)
     for number in (signal.SIGKILL, signal.SIGTERM):
@@ -238,6 +239,7 @@ def test_a_worker_that_spins_hangs_or_raises_is_replaced(start, tmp_path, role, 
 
 
 @pytest.mark.unhurried
+@pytest.mark.long
 def test_a_long_load_a_drag_and_a_sleep_are_no_faults(start, screen, tmp_path):
     drag = (
         "from pyglet.window import Window as W; usual = W.dispatch_events; "
@@ -258,6 +260,7 @@ def test_a_long_load_a_drag_and_a_sleep_are_no_faults(start, screen, tmp_path):
     assert len(run.ended().events("started")) == 3 and (tmp_path / "done").exists()
 
 
+@pytest.mark.long
 def test_a_worker_in_a_debugger_is_left_alone(start, tmp_path):
     slow_typist = "types.SimpleNamespace(readline=lambda: time.sleep(6) or 'c')"
     debugger = f"import pdb, sys, types; pdb.Pdb(stdin={slow_typist}, stdout=sys.stdout).set_trace()"
@@ -348,6 +351,7 @@ def test_the_doctor_finds_what_works_and_what_does_not(start, pulse):
     assert "has only OpenGL 2.1" in ill and not Path("/proc/none").exists()
 
 
+@pytest.mark.long
 def test_slow_ticks_are_no_loop_and_ctrl_c_waits_for_one(start, tmp_path):
     start(*game_that(tmp_path, "time.sleep(0.8)", tick="w.tick"), "--patience", 3, "--seconds", 0.1).ended()
     run = start(*game_that(tmp_path, "print('slow', flush=True), time.sleep(3)"), "--patience", 0)
@@ -356,6 +360,7 @@ def test_slow_ticks_are_no_loop_and_ctrl_c_waits_for_one(start, tmp_path):
     assert "41 ticks" in run.ended().out
 
 
+@pytest.mark.long
 def test_a_loop_is_reported_after_a_kill_and_in_a_seek(start, tmp_path, home):
     run = start(
         *game_that(tmp_path, "while True: print(end='.', flush=True), time.sleep(1)"), "--patience", 3
@@ -368,6 +373,7 @@ def test_a_loop_is_reported_after_a_kill_and_in_a_seek(start, tmp_path, home):
     assert "endless loop" in start("replay", "game.py", "b.tape", *TINY, "--patience", 2).ended(1).err
 
 
+@pytest.mark.long
 def test_pdb_among_several_processes_is_refused_once_and_a_games_children_die_with_it(start, tmp_path):
     run = start(*game_that(tmp_path, "import pdb; pdb.set_trace(); w.rng.random()")).ended(2)
     assert "only with --single-process" in run.err and starts(run, "sim") == 1
