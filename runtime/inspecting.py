@@ -16,6 +16,7 @@ from runtime.console import answering, tell
 from sim_proc.levels.gltf import type_in
 from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level, read_level
+from sim_proc.levels.options import LevelDefaults
 from sim_proc.levels.reading import SPAWN, plain, type_of
 from sim_proc.levels.validator import problems_of
 from sim_proc.saves import format as saves
@@ -66,7 +67,7 @@ def _level(path: Path) -> Facts:
 def _problems(level: Level) -> list[str]:
     return [
         f"{place}: {text}".removeprefix(": ")
-        for place, text in problems_of(level, Itinerary(level, {}, tuple))
+        for place, text in problems_of(level, Itinerary(level, {}, tuple, LevelDefaults()))
     ]
 
 

@@ -17,12 +17,13 @@ from sim_proc.levels.reading import plain, type_of
 from sim_proc.presenting.audio import Audio
 from sim_proc.presenting.views import View
 from sim_proc.roster import kinds_reached
+from sim_proc.rule_versions import RULE_VERSIONS, RULES_VERSION
 from sim_proc.step.advance import Rules, SeatHandler, System
 from sim_proc.step.entities import Entity
 from sim_proc.step.inputs import Input, Layout
 from sim_proc.step.stage import Placement
 from sim_proc.step.wiring import LONGEST_LEVEL_NAME
-from sim_proc.step.world import ReadWorld
+from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.kinds import Row, State
 from sim_proc.tapes.records import MAX_BLOCK_TICKS, MAX_SEATS, MAX_TICK_RATE
 
@@ -79,16 +80,22 @@ class Game:
         self._digest_every = checks.whole(digest_every, "Game: digest_every", 1, MAX_BLOCK_TICKS)
         tick_rate = checks.whole(tick_rate, "Game: tick_rate", 1, MAX_TICK_RATE)
         self._rules = Rules(Layout(input), systems, on_join, on_leave, tick_rate, carried)
-        self._last_itinerary: Itinerary | None = None
+        self._last_itineraries: dict[int, tuple[Level, Itinerary]] = {}  # by version of the rules
         # The globals of the module that made the game, and of those that hold its functions.
         scopes = [sys._getframe(1).f_globals, *(getattr(f, "__globals__", {}) for f in functions)]
         self._scopes = list({id(scope): scope for scope in scopes}.values())
 
-    def _itinerary(self, first: Level | None) -> Itinerary:
+    def _begin(self, first: Level | None, seed: int, version: int = RULES_VERSION) -> World:
+        """Make a new world, under one version of the engine's rules."""
+        return self._rules.begin(self._itinerary(first, version), RULE_VERSIONS[version].body, seed)
+
+    def _itinerary(self, first: Level | None, version: int = RULES_VERSION) -> Itinerary:
         """The last one is kept, so that many tapes of one game read each level once."""
-        if self._last_itinerary is None or self._last_itinerary.level("") is not (first or self.level):
-            self._last_itinerary = Itinerary(first or self.level, self._levels, self._types)
-        return self._last_itinerary
+        first = first or self.level
+        if version not in self._last_itineraries or self._last_itineraries[version][0] is not first:
+            itinerary = Itinerary(first, self._levels, self._types, RULE_VERSIONS[version].levels)
+            self._last_itineraries[version] = first, itinerary
+        return self._last_itineraries[version][1]
 
     def _seed(self, options: Options) -> int:
         return options.seed if options.seed_given or self._board.seed is None else self._board.seed

@@ -8,10 +8,11 @@ from protocol.results import Result
 from sim_proc.game import Game
 from sim_proc.keyframes import Keyframe, Keyframes
 from sim_proc.levels.level import Level
+from sim_proc.rule_versions import RULE_VERSIONS, unknown_rules
 from sim_proc.store.copies import put_back
 from sim_proc.store.snapshot import digest
 from sim_proc.tapes.reader import Event, TapeReader, Tick
-from sim_proc.tapes.records import RULES_VERSION, Checkpoint, End, Join, Leave, NewLevel, Unverifiable
+from sim_proc.tapes.records import Checkpoint, End, Join, Leave, NewLevel, Unverifiable
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +45,10 @@ class Playback:
     ) -> None:
         self._game, self._rules, self._level = game, game._rules, level_for(game, reader, level)
         self._reader, self._header = reader, reader.header
-        self.world = self._rules.begin(game._itinerary(level), self._header.seed)
-        self._other_level = self._header.level_fingerprint != self._level._baked.stage.fingerprint
+        if self._header.rules not in RULE_VERSIONS:
+            raise BadInput(f"{reader.name}: {unknown_rules(self._header.rules)}")
+        self.world = game._begin(level, self._header.seed, self._header.rules)
+        self._other_level = self._header.level_fingerprint != self.world._stage.fingerprint
         self._store = self.world._store
         self.keyframes = Keyframes(self._store, reader.place) if seekable else None
         self.verdict: Verdict | None = None
@@ -149,7 +152,6 @@ class Playback:
             f"the game {header.game!r}": header.game != self._game.name,
             "other game code": header.game_fingerprint != self._game._fingerprint,
             "another level": self._other_level,
-            f"version {header.rules} of the engine's rules": header.rules != RULES_VERSION,
         }
         causes = " and ".join(cause for cause, differs in suspects.items() if differs)
         return f"; the likely cause is that it was recorded with {causes}" if causes else ""

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from protocol.errors import GameError
 from protocol.reports import Outcome
 from sim_proc.game import Game
 from sim_proc.keyframes import DENSE, SPARSE, Keyframes
 from sim_proc.levels.level import Level
 from sim_proc.maths.rng import MASK
+from sim_proc.rule_versions import RULES_VERSION
 from sim_proc.step.world import World
 from sim_proc.store.copies import Copy, put_back
 from sim_proc.store.snapshot import digest
@@ -17,7 +20,6 @@ from sim_proc.tapes.reader import Place, Tick
 from sim_proc.tapes.recorder import Recorder
 from sim_proc.tapes.records import (
     MAX_TICKS,
-    RULES_VERSION,
     Checkpoint,
     End,
     Header,
@@ -32,20 +34,22 @@ T = TypeVar("T")
 
 
 class Run:
-    def __init__(self, game: Game, seed: int, level: Level | None = None) -> None:
-        """`level` takes the place of the game's own."""
+    def __init__(
+        self, game: Game, seed: int, level: Level | None = None, version: int = RULES_VERSION
+    ) -> None:
+        """`level` takes the place of the game's own. `version` is that of the engine's rules."""
         self.game = game
         self.rules = game._rules
         self.level = level or game.level
-        self.itinerary = game._itinerary(level)
-        self.world = self.rules.begin(self.itinerary, seed)
+        self.itinerary = game._itinerary(level, version)
+        self.world = game._begin(level, seed, version)
         self.store = self.world._store
         self.header = Header(
-            rules=RULES_VERSION,
+            rules=version,
             game=game.name,
             game_fingerprint=game._fingerprint,
             level=None if self.level is game.level else _name(self.level),
-            level_fingerprint=self.level._baked.stage.fingerprint,
+            level_fingerprint=self.world._stage.fingerprint,
             seed=seed & MASK,
             tick_rate=self.rules.tick_rate,
             words=len(self.rules.layout.neutral),
@@ -62,6 +66,12 @@ class Run:
     @property
     def over(self) -> bool:
         return self.store.result is not None or self.store.tick >= MAX_TICKS
+
+    def header_under(self, version: int) -> Header:
+        """Return the header that this run would have under another version of the engine's rules."""
+        stage = self.game._itinerary(self.level, version).stage("")
+        assert stage is not None
+        return replace(self.header, rules=version, level_fingerprint=stage.fingerprint)
 
     def ticks_in(self, seconds: float) -> int:
         return round(min(seconds * self.rules.tick_rate, MAX_TICKS))
@@ -116,6 +126,7 @@ class Run:
 
     def jump(self, copy: Copy, recorder: Recorder) -> None:
         """Become another run, which cannot be rewound beyond this point."""
+        self._select_rules(recorder.header.rules)
         self.recorder = recorder
         self._put_back(copy)
         self.world._saves.clear()
@@ -138,6 +149,12 @@ class Run:
         except GameError:
             ending = []
         return Tape(self.recorder.ending_with(*ending))
+
+    def _select_rules(self, version: int) -> None:
+        if version != self.header.rules:
+            fresh = Run(self.game, self.header.seed, self.level, version)
+            self.itinerary, self.header, self._start = fresh.itinerary, fresh.header, fresh._start
+            self.world._take_rules_of(fresh.world)
 
     def _step(self, inputs: Mapping[int, Words]) -> None:
         self.recorder.add_tick(inputs)

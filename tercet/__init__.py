@@ -44,7 +44,8 @@ from sim_proc.presenting.views import FirstPerson, Follow, Orbit, View
 from sim_proc.replay import Replay
 from sim_proc.sim import Sim, diff
 from sim_proc.step.actors import Actor, Senses
-from sim_proc.step.entities import Body, Character, Entity, Mover
+from sim_proc.step.body import Body
+from sim_proc.step.entities import Character, Entity, Mover
 from sim_proc.step.inputs import Aim, Button, Input, aim, button, choice, stick
 from sim_proc.step.queries import Hit
 from sim_proc.step.routes import Route, Stop

@@ -22,7 +22,7 @@ from sim_proc.game_loader import GameFile
 from sim_proc.kernels import KERNELS, PATIENCE
 from sim_proc.levels.validator import levels_after
 from sim_proc.playback import Verdict
-from sim_proc.tapes.records import RULES_VERSION
+from sim_proc.rule_versions import RULES_VERSION
 from sim_proc.tapes.tape import Tape
 from sim_proc.verifier import replayed, verify
 from sim_proc.vetting import VettedReader, score_of

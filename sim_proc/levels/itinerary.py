@@ -7,6 +7,7 @@ from pathlib import Path, PureWindowsPath
 from protocol.files import spelt_anyhow
 from protocol.long_work import may_take_long
 from sim_proc.levels.level import LEVEL_SUFFIXES, Level, read_level
+from sim_proc.levels.options import LevelDefaults
 from sim_proc.levels.reading import Kinds
 from sim_proc.step.stage import Stage
 
@@ -14,7 +15,10 @@ KEPT = 4  # levels that were read from files
 
 
 class Itinerary:
-    def __init__(self, first: Level, named: Mapping[str, Level], kinds: Callable[[], Kinds]) -> None:
+    def __init__(
+        self, first: Level, named: Mapping[str, Level], kinds: Callable[[], Kinds], defaults: LevelDefaults
+    ) -> None:
+        self._defaults = defaults
         self._first, self._named, self._kinds = first, named, kinds
         self._read = lru_cache(maxsize=KEPT)(self._from_file)
 

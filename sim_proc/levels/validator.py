@@ -12,8 +12,10 @@ from sim_proc.levels.parts import Box, Heightfield, Part, Shaped
 from sim_proc.mechanisms.mechanism import Mechanism, landing
 from sim_proc.mechanisms.sliders import Door, Platform
 from sim_proc.mechanisms.triggers import Checkpoint, Exit, Key, Teleport
+from sim_proc.rule_versions import RULE_VERSIONS, RULES_VERSION
 from sim_proc.step.advance import furnish
-from sim_proc.step.entities import Body, Character
+from sim_proc.step.body import Body
+from sim_proc.step.entities import Character
 from sim_proc.step.inputs import Input, Layout
 from sim_proc.step.routes import Route
 from sim_proc.step.stage import Placement, Stage, Start
@@ -45,7 +47,10 @@ class _Review:
         self._keys = {value_of(p, "name") for p in placed if issubclass(p.kind, Key)}
         self._locks = {value_of(p, "key") for p in placed if issubclass(p.kind, Door)} - {""}
         self._destinations = {value_of(p, "target") for p in placed if issubclass(p.kind, Teleport)} - {""}
-        self._world = World(Store(0), Itinerary(level, {}, tuple), Layout(Input))
+        defaults = RULE_VERSIONS[RULES_VERSION]
+        self._world = World(
+            Store(0), Itinerary(level, {}, tuple, defaults.levels), Layout(Input), defaults.body
+        )
         furnish(self._world)
 
     def of(self, part: Part) -> Iterator[str]:

@@ -19,7 +19,7 @@ from sim_proc.store.store import Store, Words
 class Prediction:
     def __init__(self, run: Run) -> None:
         self.confirmed = run.world
-        self.world = run.rules.begin(run.itinerary, 0)  # the one that is shown
+        self.world = run.game._begin(run.level, 0, run.header.rules)  # the one that is shown
         self.world._store.arrivals = self.confirmed._store.arrivals
         self.turn = self.head = 0  # the next of each
         self.last_turn: Turn = {}  # that was confirmed

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from protocol.errors import BadInput
+from sim_proc.rule_versions import RULE_VERSIONS, unknown_rules
 from sim_proc.run import Run
 from sim_proc.saves.format import Save
 from sim_proc.saves.soundness import check_world
@@ -27,7 +28,11 @@ def save_of(run: Run, look: tuple[float, float] | None = None) -> Save:
 
 def resume(run: Run, save: Save, path: Path) -> str | None:
     """Return a warning, if there is one. A save that is refused leaves the run as it was."""
-    ours, theirs = run.header, replace(save.header, seed=run.header.seed)
+    if save.header.rules not in RULE_VERSIONS:
+        raise BadInput(f"{path}: {unknown_rules(save.header.rules)}")
+    ours, theirs = run.header_under(save.header.rules), replace(save.header, seed=run.header.seed)
+    if problem := _elsewhere(ours, theirs):
+        raise BadInput(f"{path}: {problem}")
     copy = _state(run, save, path)
     put_back(probe := Store(0), copy)
     if digest(probe) == save.digest and (ours.words, ours.tick_rate) == (theirs.words, theirs.tick_rate):
@@ -44,8 +49,6 @@ def resume(run: Run, save: Save, path: Path) -> str | None:
 
 
 def _state(run: Run, save: Save, path: Path) -> Copy:
-    if problem := _elsewhere(run.header, save.header):
-        raise BadInput(f"{path}: {problem}")
     try:
         copy = fitted_to(run, save.image)
     except Misfit as error:

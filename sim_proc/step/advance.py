@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 from protocol.errors import GameError
 from sim_proc.mechanisms.running import begin_mechanisms, run_mechanisms
 from sim_proc.step.actors import Actor, think
+from sim_proc.step.body import BodyDefaults
 from sim_proc.step.entities import Character, Entity, Sized
 from sim_proc.step.inputs import Layout
 from sim_proc.step.stage import Itinerary
@@ -31,8 +32,9 @@ class Rules:
     tick_rate: int
     carry: tuple[type[Row], ...] | None  # to the next level; by default players and states
 
-    def begin(self, itinerary: Itinerary, seed: int) -> World:
-        furnish(world := World(Store(seed, self.tick_rate), itinerary, self.layout))
+    def begin(self, itinerary: Itinerary, defaults: BodyDefaults, seed: int) -> World:
+        world = World(Store(seed, self.tick_rate), itinerary, self.layout, defaults)
+        furnish(world)
         _bake_floors(world)
         return world
 

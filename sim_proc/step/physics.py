@@ -24,6 +24,7 @@ from sim_proc.navigation.steering import (
     find_headings,
     steer,
 )
+from sim_proc.step.body import BodyDefaults
 from sim_proc.step.entities import Character, Mover
 from sim_proc.step.layers import CLIP_LAYER
 from sim_proc.step.roll import Roll, refuse
@@ -64,7 +65,8 @@ _SPEED = _TRAVELLING.index("nav_speed")
 class Physics:
     """Nothing that it keeps changes a result."""
 
-    def __init__(self, store: Store, stage: Stage) -> None:
+    def __init__(self, store: Store, stage: Stage, defaults: BodyDefaults) -> None:
+        self._defaults = defaults
         self.stage, self.roll = stage, Roll(store, stage)
         self.navigators: dict[Build, Navigator] = {}
         self._store = store
@@ -128,7 +130,7 @@ class Physics:
 
     def scenery(self) -> int:
         """The layers that hide things: those of neither characters nor unseen walls."""
-        return self.mask(None) & ~self.mask(table.kind.layer for table in self._store.family(Character))
+        return self.mask(None) & ~self.mask(table.kind.layer for table in self._store.peopled(Character))
 
     def cast(self, origins: Array, directions: Array, reach: float, layers: int, half: Vec3 = ZERO) -> Hits:
         """The bodies that are hit are rows of the roll."""

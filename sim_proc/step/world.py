@@ -18,6 +18,7 @@ from sim_proc.collision.bodies import find_near
 from sim_proc.maths.functions import Array, length
 from sim_proc.maths.rng import Rng
 from sim_proc.step.actors import Actor
+from sim_proc.step.body import BodyDefaults
 from sim_proc.step.entities import Character, Entity, Sized
 from sim_proc.step.inputs import Input, Layout
 from sim_proc.step.physics import Physics
@@ -56,6 +57,7 @@ class ReadWorld(Queries):
 
     __slots__ = (
         "_cues",
+        "_defaults",
         "_events",
         "_held",
         "_here",
@@ -71,7 +73,8 @@ class ReadWorld(Queries):
         "dt",
     )
 
-    def __init__(self, store: Store, itinerary: Itinerary, layout: Layout) -> None:
+    def __init__(self, store: Store, itinerary: Itinerary, layout: Layout, defaults: BodyDefaults) -> None:
+        self._defaults = defaults
         self.dt = 1 / store.tick_rate
         self._store = store
         self._itinerary = itinerary
@@ -95,7 +98,7 @@ class ReadWorld(Queries):
         if self._here is None or self._here[0] != self._journey.code:
             stage = self._itinerary.stage(self._journey.level)
             assert stage is not None
-            self._here = self._journey.code, Physics(self._store, stage)
+            self._here = self._journey.code, Physics(self._store, stage, self._defaults)
         return self._here[1]
 
     @property
@@ -188,6 +191,9 @@ class ReadWorld(Queries):
             touching = [((low <= top) & (high >= bottom)).all(axis=1) for bottom, top in spaces]
             found += table.handles(np.flatnonzero(np.any(touching, axis=0)))
         return found
+
+    def _take_rules_of(self, other: "ReadWorld") -> None:
+        self._itinerary, self._defaults, self._here = other._itinerary, other._defaults, None
 
     def _forget_output(self) -> None:
         self._cues.clear()

@@ -18,7 +18,6 @@ from protocol.results import Result
 
 MAGIC = b"TERCET TAPE\n"
 TAPE_VERSION = 1
-RULES_VERSION = 1  # rises when the engine would step the same inputs differently
 
 MAX_BYTES = 256 * MIB
 MAX_RECORD_BYTES = 8 * MIB
@@ -33,7 +32,7 @@ Seat = Annotated[int, Meta(ge=0, lt=MAX_SEATS)]
 
 
 class Header(Struct, frozen=True):
-    rules: int
+    rules: int  # the version of the engine's rules
     game: Name
     game_fingerprint: Bits64
     level: Name | None  # a file's name, or None for the game's own level

@@ -14,6 +14,7 @@ import numpy as np
 import tercet as tc
 from sim_proc.kernels import KERNELS
 from sim_proc.levels.quake_syntax import read_map
+from sim_proc.run import Run
 from tercet import Vec3
 from tercet.examples import yard
 
@@ -132,7 +133,15 @@ RUNS = {
 }
 
 
-def digests(name, path, mode):
+def sim_under(version, game, seed=0):
+    """A Sim under one version of the engine's rules. Only an old tape or save selects one for a user."""
+    sim = tc.Sim(game, seed=seed)
+    sim._run = Run(game, seed, version=version)
+    sim.join(0)
+    return sim
+
+
+def digests(name, path, mode, version=1):
     make, ticks = RUNS[name]
     if mode != "plain":
         KERNELS.load_now()
@@ -140,7 +149,7 @@ def digests(name, path, mode):
     available, KERNELS.available = KERNELS.available, False  # so that nothing switches unasked
     try:
         KERNELS.switch_to_plain()
-        sim, seen = tc.Sim(make(path), seed=7), []
+        sim, seen = sim_under(version, make(path), seed=7), []
         while sim.result is None and len(seen) < ticks:
             if len(seen) == {"compiled": 0, "switching": SWITCH_AT}.get(mode):
                 KERNELS.available = True

@@ -51,7 +51,6 @@ def test_a_tape_survives_a_file_and_a_faithful_copy(win, tmp_path):
 
 
 def test_the_frozen_sample_of_version_1_still_verifies():
-    """Only a corrected fault, with a new RULES_VERSION, may change this."""
     assert tc.verify(yard_v1.game, SAMPLE) == tc.Verdict(True, 378, "3061e0bc96bdf572", {"ticks": 377})
 
 
@@ -88,7 +87,7 @@ def test_a_seat_that_the_game_does_not_have_is_rejected(win):
 
 
 def test_a_fingerprint_alone_rejects_nothing_but_explains_a_divergence(win):
-    assert tc.verify(yard.game, forged(win.tape, game_fingerprint=1, level_fingerprint=2, rules=9)).ok
+    assert tc.verify(yard.game, forged(win.tape, game_fingerprint=1, level_fingerprint=2)).ok
     verdict = tc.verify(yard.game, forged(win.tape, game_fingerprint=1, seed=8))
     assert verdict.tick == 30 and verdict.reason.endswith("recorded with other game code")
     assert "the game 'Yard'" in tc.verify(arena.game, win.tape).reason

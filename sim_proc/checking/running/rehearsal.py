@@ -43,7 +43,7 @@ class Rehearsal:
         self.source = GameFile(subject.game)
         self.game = game = self.source.load()
         self.level = game._read_level(subject.level) or game.level
-        self.world = game._rules.begin(game._itinerary(self.level), seed)
+        self.world = game._begin(self.level, seed)
         self.store = self.world._store
         self._rules = replace(game._rules, systems=[partial(self._stage, s) for s in game._rules.systems])
         self._seen: list[Sighting] = []
