@@ -2,7 +2,7 @@
 
 import re
 from math import inf, isfinite
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, Never, TypeVar, get_args
 
 import numpy as np
 
@@ -70,12 +70,10 @@ class ReadWorld(Queries):
         "_saves",
         "_states",
         "_store",
-        "dt",
     )
 
     def __init__(self, store: Store, itinerary: Itinerary, layout: Layout, defaults: BodyDefaults) -> None:
         self._defaults = defaults
-        self.dt = 1 / store.tick_rate
         self._store = store
         self._itinerary = itinerary
         self._layout = layout
@@ -119,6 +117,24 @@ class ReadWorld(Queries):
     def tick(self) -> int:
         """How many ticks are done; 0 during the first."""
         return self._store.tick
+
+    @property
+    def dt(self) -> float:
+        """The length of a tick, in seconds."""
+        return 1 / self._store.tick_rate
+
+    @dt.setter
+    def dt(self, _seconds: Never) -> None:
+        raise AttributeError(
+            "w.dt cannot be assigned: every tick has the same length. "
+            "For slow motion, keep a factor in a tc.State and multiply w.dt by it"
+        )
+
+    @property
+    def result(self) -> Result | None:
+        """What `finish` was given, or None while the game goes on."""
+        result = self._store.result
+        return None if result is None else dict(result)
 
     @property
     def seats(self) -> tuple[int, ...]:
