@@ -1,14 +1,14 @@
 """Checks the values that a game declares, on the line that declares them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from numbers import Integral, Real
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
-from msgspec import Struct
+from msgspec import Struct, StructMeta
 from msgspec.structs import force_setattr
 
-from protocol.vectors import Vec3
+from protocol.vectors import Vec3, advice_for_vec3
 
 Span = float | tuple[float, float]  # one value, or a range to draw from
 
@@ -17,8 +17,36 @@ _NUMBERS = float, int, Real  # the last alone would do, slowly
 already_checked = ContextVar("already_checked", default=False)  # while a channel's message is decoded
 
 
-class Value(Struct, frozen=True):
+class _ValueType(StructMeta):
+    """Names the class, and what it does take, when a value is given an argument that it does not have."""
+
+    if not TYPE_CHECKING:
+
+        def __call__(cls, *arguments, **keywords):
+            try:
+                return super().__call__(*arguments, **keywords)
+            except TypeError as error:
+                if error.__traceback__.tb_next is not None:  # a check refused it, and has said why
+                    raise
+                raise TypeError(_wrong_arguments(cls, keywords, str(error))) from None
+
+
+def _wrong_arguments(kind: Any, keywords: Iterable[str], complaint: str) -> str:
+    from difflib import get_close_matches
+
+    known = kind.__struct_fields__
+    for name in keywords:
+        if name not in known:
+            close = [f"did you mean {each}?" for each in get_close_matches(name, known, 1)]
+            advice = kind._advice.get(name) or next(iter(close), f"it takes {', '.join(known)}")
+            return f"{kind.__name__} has no argument {name!r}; {advice}"
+    return f"{kind.__name__}: {complaint[:1].lower()}{complaint[1:]}; it takes {', '.join(known)}"
+
+
+class Value(Struct, frozen=True, metaclass=_ValueType):
     """A declared value. Checking also converts, so a numpy scalar or a list can cross a channel."""
+
+    _advice: ClassVar[dict[str, str]] = {}  # for arguments that people expect, and that it does not have
 
     def _check(self, field: str, check: Callable[..., object], *limits: Any) -> Self:
         value = getattr(self, field)
@@ -49,7 +77,7 @@ def vector(value: Any, what: str, low: float = -LARGEST) -> Vec3:
     try:
         x, y, z = value
     except (TypeError, ValueError):
-        raise TypeError(f"{what}: expected a Vec3, got {value!r}") from None
+        raise TypeError(f"{what}: expected a Vec3, got {value!r}{advice_for_vec3(value)}") from None
     usual = type(value) is Vec3 and type(x) is type(y) is type(z) is float
     if usual and low <= x <= LARGEST and low <= y <= LARGEST and low <= z <= LARGEST:
         return cast(Vec3, value)
@@ -88,6 +116,14 @@ def name(value: Any, what: str) -> str:
 def names(value: Any, what: str) -> tuple[str, ...]:
     """One name, or several."""
     return tuple(name(each, what) for each in ([value] if isinstance(value, str) else value))
+
+
+def several(value: Any, what: str) -> tuple[Any, ...]:
+    """Return the items of a list, or say that one thing was given in place of a list."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        shown = getattr(value, "__name__", repr(value))
+        raise TypeError(f"{what}: expected a list; for just one, write [{shown}]")
+    return tuple(value)
 
 
 def flag(value: Any, _what: str) -> bool:

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from protocol.checks import number
+from protocol.leniency import LENIENT
 
 Color = str | tuple[float, float, float]
 
@@ -34,9 +35,22 @@ def color(value: Any, what: str) -> str:
     """Return the colour as "#rrggbb"."""
     if isinstance(value, tuple | list) and len(value) == 3:
         return "#" + "".join(f"{round(255 * number(part, what, 0, 1)):02x}" for part in value)
-    if isinstance(value, str) and (code := _look_up(value.lower())):
-        return code
-    raise ValueError(f'{what}: expected a colour such as "gold", "#ffc62e" or (1, 0.8, 0.2), got {value!r}')
+    if isinstance(value, str) and (code := _look_up(value.lower())) and (_is_opaque(code) or LENIENT.get()):
+        return code[:7]
+    examples = '"gold", "#ffc62e" or (1, 0.8, 0.2)'
+    raise ValueError(f"{what}: expected a colour such as {examples}, got {value!r}{advice_for(value)}")
+
+
+def advice_for(value: Any) -> str:
+    """Return what follows the refusal of a colour, if it is one that is partly transparent."""
+    code = _look_up(value.lower()) if isinstance(value, str) else None
+    if code and not _is_opaque(code):
+        return f'; a colour cannot be transparent, so write "{code[:7]}"'
+    return ""
+
+
+def _is_opaque(code: str) -> bool:
+    return code[7:] in ("", "ff")
 
 
 @lru_cache(maxsize=1024)
@@ -48,7 +62,7 @@ def _look_up(name: str) -> str | None:
     from PIL import ImageColor  # slow to import, and most games never get here
 
     try:
-        return "#{:02x}{:02x}{:02x}".format(*ImageColor.getrgb(name))
+        return "#" + "".join(f"{part:02x}" for part in ImageColor.getrgb(name))
     except ValueError:
         return None
 

@@ -1,5 +1,7 @@
 """What a game declares about how things appear."""
 
+from typing import ClassVar
+
 from protocol import checks
 from protocol.assets import BUILTIN_MODELS, asset
 from protocol.checks import Value
@@ -16,6 +18,10 @@ class Look(Value, frozen=True):
     spin: float = 0.0
     clip: str | None = None  # played unless an entity is told otherwise
     shadow: bool = True  # whether it casts one
+    _advice: ClassVar[dict[str, str]] = {
+        "texture": "a model's textures come from its glTF file, and a level's from tc.Material(albedo=...)",
+        "position": "give `pos` to w.spawn or tc.place",
+    }
 
     def __post_init__(self) -> None:
         self._check("model", asset, BUILTIN_MODELS)._check("color", color)

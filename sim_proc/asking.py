@@ -6,6 +6,7 @@ from typing import TypeVar, TypeVarTuple
 from protocol.errors import GameError, MistakeAt
 from sim_proc.step.inputs import Input
 from sim_proc.step.world import ReadWorld
+from sim_proc.store.registry import runs_game_code
 from sim_proc.store.store import Words
 
 Bot = Callable[[ReadWorld, int], Input]
@@ -13,6 +14,7 @@ T = TypeVar("T")
 Rest = TypeVarTuple("Rest")
 
 
+@runs_game_code
 def ask(function: Callable[[ReadWorld, *Rest], T], world: ReadWorld, *arguments: *Rest) -> T:
     store = world._store
     before, store.read_only = store.read_only, True

@@ -1,22 +1,24 @@
 """A game: its input, level and rules, and how it is seen."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from protocol import checks
 from protocol.boards import Board
 from protocol.reports import Options
 from sim_proc.asking import Bot
 from sim_proc.fingerprint import fingerprint
+from sim_proc.game_kinds import GameKinds, Kinds
 from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level, read_level
 from sim_proc.levels.parts import Shaped
 from sim_proc.levels.reading import plain, type_of
 from sim_proc.presenting.audio import Audio
 from sim_proc.presenting.views import View
-from sim_proc.roster import kinds_reached
 from sim_proc.rule_versions import RULE_VERSIONS, RULES_VERSION
 from sim_proc.step.advance import Rules, SeatHandler, System
 from sim_proc.step.entities import Entity
@@ -24,8 +26,12 @@ from sim_proc.step.inputs import Input, Layout
 from sim_proc.step.stage import Placement
 from sim_proc.step.wiring import LONGEST_LEVEL_NAME
 from sim_proc.step.world import ReadWorld, World
-from sim_proc.store.kinds import Row, State
+from sim_proc.store.defaults import CodeDefaults
+from sim_proc.store.kinds import State
+from sim_proc.store.registry import site_of_caller
 from sim_proc.tapes.records import MAX_BLOCK_TICKS, MAX_SEATS, MAX_TICK_RATE
+
+_STARTERS = "run", "play", "start", "main", "mainloop"  # what other engines call to start a game
 
 
 class Game:
@@ -50,7 +56,7 @@ class Game:
         rewind: bool = True,
         board: Board | None = None,
     ) -> None:
-        systems = tuple(systems)
+        systems = checks.several(systems, "Game: systems")
         of_a_seat = {"on_join": on_join, "on_leave": on_leave, "view": view, "bot": bot}
         functions = [checks.callback(system, "Game: a system", "w") for system in systems]
         functions += [
@@ -62,9 +68,9 @@ class Game:
         self.level: Level = Level() if level is None else checks.instance(level, "Game: level", Level)
         self._levels = {
             checks.text(key, "Game: levels", LONGEST_LEVEL_NAME): checks.instance(each, "Game: levels", Level)
-            for key, each in (levels or {}).items()
+            for key, each in checks.instance(levels or {}, "Game: levels", Mapping).items()
         }
-        carried = None if carry is None else tuple(carry)
+        carried = None if carry is None else checks.several(carry, "Game: carry")
         for kind in carried or ():
             if not (isinstance(kind, type) and issubclass(kind, Entity | State)):
                 raise TypeError(f"Game: carry: expected kinds of entity or state, got {kind!r}")
@@ -84,10 +90,22 @@ class Game:
         # The globals of the module that made the game, and of those that hold its functions.
         scopes = [sys._getframe(1).f_globals, *(getattr(f, "__globals__", {}) for f in functions)]
         self._scopes = list({id(scope): scope for scope in scopes}.values())
+        self._registered = GameKinds(site_of_caller(), self._scopes)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            advice = "; save the game in a file, and run `tercet play FILE`" if name in _STARTERS else ""
+            raise AttributeError(f"a Game has no attribute {name!r}{advice}", name=name, obj=self)
 
     def _begin(self, first: Level | None, seed: int, version: int = RULES_VERSION) -> World:
         """Make a new world, under one version of the engine's rules."""
-        return self._rules.begin(self._itinerary(first, version), RULE_VERSIONS[version].body, seed)
+        code = (
+            CodeDefaults()
+            if version > 1
+            else CodeDefaults(refuses_late_kinds=False, checks_columns=False, lenient_values=True)
+        )
+        return self._rules.begin(self._itinerary(first, version), RULE_VERSIONS[version].body, code, seed)
 
     def _itinerary(self, first: Level | None, version: int = RULES_VERSION) -> Itinerary:
         """The last one is kept, so that many tapes of one game read each level once."""
@@ -103,13 +121,14 @@ class Game:
     def _read_level(self, path: str | Path | None) -> Level | None:
         return read_level(Path(path), kinds=self._types()) if path else None
 
-    def _kinds(self, *levels: Level) -> dict[str, type[Row]]:
-        """By name."""
+    def _kinds(self, *levels: Level) -> Kinds:
+        """Return its kinds and the engine's, by name."""
         parts = (part for level in (self.level, *self._levels.values(), *levels) for part in level._parts)
         placed = (part.placement if isinstance(part, Shaped) else part for part in parts)
-        return kinds_reached(
-            self._scopes, self._functions, [p.kind for p in placed if isinstance(p, Placement)]
-        )
+        given: list[object] = [*{each.kind for each in placed if isinstance(each, Placement)}]
+        given += self._rules.carry or ()
+        given += [value for function in self._functions for value in _captured(function)]
+        return self._registered.own(given)
 
     def _types(self) -> dict[str, type[Entity]]:
         """Its own kinds of entity, by what level files call them."""
@@ -123,3 +142,16 @@ class Game:
     @cached_property
     def _fingerprint(self) -> int:
         return fingerprint(Path(scope["__file__"]) for scope in self._scopes if scope.get("__file__"))
+
+
+def checked_game(game: object, call: str) -> Game:
+    if not isinstance(game, Game):
+        raise TypeError(f"{call}: expected a tc.Game, got {game!r}; import it, as in `from game import game`")
+    return game
+
+
+def _captured(function: object) -> Iterator[object]:
+    """Yield what a function holds in its closure."""
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # a cell may be empty
+            yield cell.cell_contents

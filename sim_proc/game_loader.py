@@ -21,6 +21,7 @@ from typing import Any
 from protocol.errors import BadInput, GameError
 from protocol.files import MIB, ON_READING, read_bytes
 from sim_proc.game import Game
+from sim_proc.store.registry import PRIVATE_PACKAGE
 
 BUNDLED_FOLDER = Path(__file__).parent.parent / "tercet" / "examples"
 MAX_SOURCE_BYTES = 16 * MIB
@@ -94,7 +95,7 @@ def _find(name: str) -> Path:
 class _PrivatePackage:
     def __init__(self, folder: Path) -> None:
         self.files: set[str] = set()
-        self._name = f"_tercet_game_{next(_package_numbers)}"
+        self._name = f"{PRIVATE_PACKAGE}{next(_package_numbers)}"
         self._folder = folder
         self.builtins = {**vars(builtins), "__import__": self._import}
 

@@ -1,6 +1,7 @@
 """Copies of a run's past, within a bound on memory: dense near the present, and sparse far from it."""
 
 from bisect import bisect_right
+from copy import copy
 from typing import NamedTuple
 
 from sim_proc.store.copies import Copy, copy_of
@@ -10,6 +11,11 @@ from sim_proc.tapes.reader import Place
 DENSE, SPARSE = 60, 600  # ticks between two, at least
 MOST, FEWEST = 128, 4
 BUDGET = 64 << 20  # bytes
+
+
+def is_keyframe_tick(tick: int, digest_every: int) -> bool:
+    """A keyframe ends a block of the tape, as a checkpoint does. It waits for one, unless they are rare."""
+    return digest_every > DENSE or tick % digest_every == 0
 
 
 class Keyframe(NamedTuple):
@@ -23,6 +29,12 @@ class Keyframes:
     def __init__(self, store: Store, place: Place) -> None:
         self._frames = [Keyframe(copy_of(store), place)]
         self._ticks = [store.tick]
+
+    def fork(self) -> "Keyframes":
+        """Return an independent list of the same keyframes, which never change."""
+        twin = copy(self)
+        twin._frames, twin._ticks = list(self._frames), list(self._ticks)
+        return twin
 
     def begin_with(self, frame: Keyframe) -> None:
         self._frames.insert(0, frame)

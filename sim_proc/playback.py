@@ -122,6 +122,8 @@ class Playback:
             self._rules.leave(self.world, event.seat)
         else:
             self._next = event
+            if self.keyframes and self.keyframes.wanted(self._store.tick):
+                self.keyframes.add(self._store, self._reader.place_before_tick)
         return None
 
     def _compare(self, claim: Checkpoint | End) -> Verdict | None:
@@ -130,8 +132,6 @@ class Playback:
             return self._diverged(f"the tape's digest is {claim.digest:016x}, the replay's {ours:016x}")
         self._agreed = store.tick
         if isinstance(claim, Checkpoint):
-            if self.keyframes and self.keyframes.wanted(store.tick):
-                self.keyframes.add(store, self._reader.place)
             return None
         if claim.result != store.result:
             return self._rejected(f"it claims the result {claim.result}, and the replay gives {store.result}")

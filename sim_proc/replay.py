@@ -2,7 +2,7 @@
 
 from protocol import checks
 from protocol.errors import BadInput
-from sim_proc.game import Game
+from sim_proc.game import Game, checked_game
 from sim_proc.kernels import PATIENCE
 from sim_proc.keyframes import Keyframes
 from sim_proc.levels.level import Level
@@ -19,7 +19,7 @@ class Replay:
         reader = reader_of(tape if isinstance(tape, Tape) else Tape.load(tape))
         self._ticks = reader.count_ticks()
         self._verdict: Verdict | None = None
-        self._playback = Playback(checks.instance(game, "Replay", Game), reader, level, seekable=True)
+        self._playback = Playback(checked_game(game, "Replay"), reader, level, seekable=True)
         self._notice_end()
 
     @property

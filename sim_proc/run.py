@@ -1,6 +1,7 @@
 """One run of a game, recorded as it goes. Every driver that makes a tape steps one of these."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -8,12 +9,12 @@ from msgspec.structs import replace
 from protocol.errors import GameError
 from protocol.reports import Outcome
 from sim_proc.game import Game
-from sim_proc.keyframes import DENSE, SPARSE, Keyframes
+from sim_proc.keyframes import DENSE, SPARSE, Keyframes, is_keyframe_tick
 from sim_proc.levels.level import Level
 from sim_proc.maths.rng import MASK
 from sim_proc.rule_versions import RULES_VERSION
 from sim_proc.step.world import World
-from sim_proc.store.copies import Copy, put_back
+from sim_proc.store.copies import Copy, copy_of, put_back
 from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Words
 from sim_proc.tapes.reader import Place, Tick
@@ -139,6 +140,13 @@ class Run:
             self._keyframes.begin_with(self._start)
             self.floor = floor
 
+    def fork(self) -> "Run":
+        """Return an independent run with this one's state and tape."""
+        twin = Run(self.game, self.recorder.header.seed, self.level, self.header.rules)
+        twin.jump(copy_of(self.store), deepcopy(self.recorder))
+        twin._keyframes, twin.floor, twin._failed = self._keyframes.fork(), self.floor, self._failed
+        return twin
+
     def outcome(self) -> Outcome:
         return Outcome(self.store.tick, f"{digest(self.store):016x}", self.store.result)
 
@@ -161,10 +169,13 @@ class Run:
         self._change(self.rules.step, inputs)
         if self.world.level_tick == 0:
             self.recorder.add(NewLevel(self.world.level, self.world._stage.fingerprint))
-        if self.store.tick % self.game._digest_every == 0:
+        tick, digest_every = self.store.tick, self.game._digest_every
+        if tick % digest_every == 0:
             self._change(lambda _world, _: self.recorder.add(Checkpoint(digest(self.store))), None)
-            if self._keyframes.wanted(self.store.tick, DENSE if self.expects_rewinds else SPARSE):
-                self._keyframes.add(self.store, self._place())
+        spacing = DENSE if self.expects_rewinds else SPARSE
+        if is_keyframe_tick(tick, digest_every) and self._keyframes.wanted(tick, spacing):
+            self.recorder.flush()
+            self._keyframes.add(self.store, self._place())
 
     def _change(self, change: Callable[[World, T], None], argument: T) -> None:
         if self.before_change is not None:

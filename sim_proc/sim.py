@@ -1,12 +1,14 @@
 """The simulation alone, as fast as it goes: for tests, tools and `tercet sim`."""
 
+from copy import copy
 from os import PathLike
 from pathlib import Path
+from typing import Self
 
 from protocol import checks
 from protocol.results import Result
 from sim_proc.asking import Bot, bot_inputs
-from sim_proc.game import Game
+from sim_proc.game import Game, checked_game
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level
 from sim_proc.run import Run
@@ -23,10 +25,16 @@ class Sim:
     """A run with seat 0 taken. It needs no window, device or other process."""
 
     def __init__(self, game: Game, *, seed: int | None = None, level: Level | None = None) -> None:
-        checks.instance(game, "Sim", Game)
+        checked_game(game, "Sim")
         seed = game._board.seed or 0 if seed is None else seed
         self._run = Run(game, checks.whole(seed, "Sim: seed", -(1 << 63), (1 << 64) - 1), level)
         self._run.join(0)
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        """Return a run of the same game that stands where this one does, and is independent from here on."""
+        twin = copy(self)
+        twin._run = self._run.fork()
+        return twin
 
     @property
     def world(self) -> World:
@@ -36,7 +44,7 @@ class Sim:
     @property
     def result(self) -> Result | None:
         """What `w.finish` was given, or None while the game goes on."""
-        return self._run.store.result
+        return self.world.result
 
     @property
     def digest(self) -> str:

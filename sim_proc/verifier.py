@@ -1,7 +1,7 @@
 """Replays a tape from tick 0 through our own copy of the game, and trusts nothing else."""
 
 from protocol.errors import BadInput
-from sim_proc.game import Game
+from sim_proc.game import Game, checked_game
 from sim_proc.kernels import KERNELS, PATIENCE
 from sim_proc.levels.level import Level
 from sim_proc.playback import Playback, Verdict
@@ -11,6 +11,7 @@ from sim_proc.tapes.tape import TapeSource, streamed
 
 def verify(game: Game, tape: TapeSource, *, level: Level | None = None) -> Verdict:
     """Give `level` for a run that was not played on the game's own. A bad tape is a verdict, not an error."""
+    checked_game(game, "verify")
     try:
         with streamed(tape) as reader:
             return replayed(game, reader, level)

@@ -13,6 +13,7 @@ from protocol import channels
 from protocol.errors import GameError
 from protocol.messages import Keyframe, Tail
 from protocol.worker import Worker
+from sim_proc.keyframes import is_keyframe_tick
 from sim_proc.run import Run
 from sim_proc.saves.format import Save
 from sim_proc.saves.resuming import resume, save_of
@@ -45,9 +46,8 @@ class Journal:
         run.follow(Tape(found.tape + tail), len(found.tape), save.last_inputs, step)
 
     def is_due(self, run: Run) -> bool:
-        """By choice it falls on a checkpoint, where the tape ends a block anyway."""
         tick = run.store.tick
-        return tick - self._tick >= run.rules.tick_rate and tick % run.game._digest_every == 0
+        return tick - self._tick >= run.rules.tick_rate and is_keyframe_tick(tick, run.game._digest_every)
 
     def is_outdated(self, run: Run) -> bool:
         return run.cuts != self._cuts

@@ -31,10 +31,22 @@ def _fraction(bits: int) -> float:
 
 
 class Rng:
-    __slots__ = ("state",)
+    __slots__ = ("_state",)
 
     def __init__(self, state: int) -> None:
-        self.state = state & MASK
+        self._state = state & MASK
+
+    @property
+    def state(self) -> int:
+        """All that it remembers. Any whole number may be assigned, and its low 64 bits are kept."""
+        return self._state
+
+    @state.setter
+    def state(self, state: int) -> None:
+        try:
+            self._state = index(state) & MASK
+        except TypeError:
+            raise TypeError(f"rng.state: expected a whole number, got {state!r}") from None
 
     def random(self) -> float:
         """In [0, 1)."""
@@ -68,6 +80,6 @@ class Rng:
         return order
 
     def _bits(self) -> int:
-        bits = mix(self.state)
-        self.state = (self.state + GOLDEN_STEP) & MASK
+        bits = mix(self._state)
+        self._state = (self._state + GOLDEN_STEP) & MASK
         return bits

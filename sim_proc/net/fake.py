@@ -9,7 +9,7 @@ from protocol.pacer import Pacer
 from protocol.results import Result
 from protocol.sounds import Sound
 from sim_proc.asking import Bot, bot_input
-from sim_proc.game import Game
+from sim_proc.game import Game, checked_game
 from sim_proc.kernels import PATIENCE
 from sim_proc.levels.level import Level
 from sim_proc.maths.rng import Rng, mix
@@ -102,7 +102,7 @@ class FakeNet:
         seed: int = 0,
         level: Level | None = None,
     ) -> None:
-        self._game, self._level = checks.instance(game, "FakeNet", Game), level
+        self._game, self._level = checked_game(game, "FakeNet"), level
         seats = game.seats if seats is None else checks.whole(seats, "FakeNet: seats", 0, game.seats)
         seed = checks.whole(seed, "FakeNet: seed", -(1 << 63), (1 << 64) - 1)
         weather = Weather(
@@ -138,7 +138,7 @@ class FakeNet:
 
     @property
     def result(self) -> Result | None:
-        return self._run.store.result
+        return self.world.result
 
     @property
     def digest(self) -> str:

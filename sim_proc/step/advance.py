@@ -1,13 +1,15 @@
 """The only ways in which a world changes: it begins, seats come and go, and a tick passes."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVarTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from protocol.errors import GameError
+from protocol.leniency import leniently
 from sim_proc.mechanisms.running import begin_mechanisms, run_mechanisms
 from sim_proc.step.actors import Actor, think
 from sim_proc.step.body import BodyDefaults
@@ -16,9 +18,13 @@ from sim_proc.step.inputs import Layout
 from sim_proc.step.stage import Itinerary
 from sim_proc.step.wiring import Journey
 from sim_proc.step.world import World
+from sim_proc.store.copies import copy_of, put_back
+from sim_proc.store.defaults import CodeDefaults
 from sim_proc.store.kinds import Row, State
+from sim_proc.store.registry import runs_game_code
 from sim_proc.store.store import Store, Words
 
+Arguments = TypeVarTuple("Arguments")
 System = Callable[[World], None]
 SeatHandler = Callable[[World, int], None]
 
@@ -32,15 +38,16 @@ class Rules:
     tick_rate: int
     carry: tuple[type[Row], ...] | None  # to the next level; by default players and states
 
-    def begin(self, itinerary: Itinerary, defaults: BodyDefaults, seed: int) -> World:
-        world = World(Store(seed, self.tick_rate), itinerary, self.layout, defaults)
+    def begin(self, itinerary: Itinerary, body: BodyDefaults, code: CodeDefaults, seed: int) -> World:
+        world = World(Store(seed, self.tick_rate, code), itinerary, self.layout, body)
         furnish(world)
         _bake_floors(world)
         return world
 
     def join(self, world: World, seat: int) -> None:
         world._store.seats = dict(sorted({**world._store.seats, seat: self.layout.neutral}.items()))
-        if not (world._journey.vacated >> seat & 1 and _has_player(world, seat)):
+        was_left = world._journey.vacated >> seat & 1
+        if not (was_left and _has_player(world, seat, self.on_join)):
             _run(self.on_join, world, seat)
 
     def leave(self, world: World, seat: int) -> None:
@@ -59,15 +66,18 @@ class Rules:
         world._events.clear()
         world._rewind_to = world._leaving_for = None
         run_mechanisms(world)
-        think(world)
-        for system in self.systems:
-            system(world)
+        _run_game_code(store, self._run_systems, world)
         world._events.clear()
         store.close_gaps()
         world._physics.move_characters()
         store.tick += 1
         if may_leave and world._leaving_for is not None and store.result is None and world._rewind_to is None:
             self._change_level(world, world._leaving_for)
+
+    def _run_systems(self, world: World) -> None:
+        think(world)
+        for system in self.systems:
+            system(world)
 
     def _change_level(self, world: World, name: str) -> None:
         store, journey = world._store, world._journey
@@ -105,9 +115,46 @@ def furnish(world: World, players: Mapping[tuple[type, int], Character] = {}) ->
     begin_mechanisms(world)
 
 
-def _has_player(world: World, seat: int) -> bool:
-    tables = (table for table in world._store.peopled(Entity) if "seat" in table.fields)
-    return any(seat in table.peek("seat") for table in tables)
+def _has_player(world: World, seat: int, on_join: SeatHandler | None) -> bool:
+    """Return whether the last holder of a seat has left a player behind, and not only a bullet or the like.
+
+    In a game that has characters with a `seat`, those are its players. In any other, the players are
+    of the kinds that `on_join` gives a seat, which a trial call of it shows.
+    """
+    seated = [table for table in world._store.family(Entity) if "seat" in table.fields]
+    left_behind = {table.kind for table in seated if seat in table.peek("seat")}
+    if any(issubclass(table.kind, Character) for table in seated):
+        return any(issubclass(kind, Character) for kind in left_behind)
+    if len(left_behind) in (0, len(seated)):
+        return bool(left_behind)
+    players = _kinds_seated_by(on_join, world, seat)
+    return not players or not players.isdisjoint(left_behind)
+
+
+def _kinds_seated_by(on_join: SeatHandler | None, world: World, seat: int) -> set[type[Entity]]:
+    """Call `on_join`, note the kinds with a `seat` that it spawns, and undo the call."""
+    store = world._store
+    before, cues, held, saves = copy_of(store), list(world._cues), list(world._held), dict(world._saves)
+    spawned = {table: table.spawned for table in store.family(Entity)}
+    with suppress(Exception):  # it may count on there being no player yet
+        _run(on_join, world, seat)
+    grown = (table for table in store.family(Entity) if table.spawned > spawned.get(table, 0))
+    kinds = {table.kind for table in grown if "seat" in table.fields}
+    put_back(store, before)
+    world._cues, world._held, world._saves = cues, held, saves
+    return kinds
+
+
+@runs_game_code
+def _run_game_code(store: Store, function: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
+    store.stale.clear()
+    if store.defaults is not None and store.defaults.lenient_values:
+        with leniently():
+            function(*arguments)
+    else:
+        function(*arguments)
+    if store.stale or store.unchecked:
+        store.check_columns()
 
 
 def _bake_floors(world: World) -> None:
@@ -121,7 +168,7 @@ def _run(handler: SeatHandler | None, world: World, seat: int) -> None:
     world._rewind_to = world._leaving_for = None
     if handler:
         spawned = {table: table.spawned for table in world._store.family(Entity)}
-        handler(world, seat)
+        _run_game_code(world._store, handler, world, seat)
         for table in world._store.peopled(Entity):
             new = min(table.spawned - spawned.get(table, 0), table.count)
             for entity in table.handles(np.arange(table.count - new, table.count)):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from protocol import checks, clips
 from protocol.colors import Color
 from protocol.looks import Look
-from protocol.vectors import ZERO, Vec3
+from protocol.vectors import ZERO, Vec3, advice_for_vec3
 from sim_proc.step.body import Body
 from sim_proc.store.codecs import TintCodec
 from sim_proc.store.kinds import Spawned
@@ -154,7 +154,11 @@ class Character(Entity):
 
     def walk(self, velocity: Vec3) -> None:
         """Speed up towards this velocity along the ground, for this tick."""
-        self.wish = velocity
+        try:
+            self.wish = velocity
+        except (TypeError, ValueError) as error:
+            advice = advice_for_vec3(velocity)
+            raise type(error)(f"walk: expected a Vec3 of numbers, got {velocity!r}{advice}") from None
 
     def jump(self) -> None:
         """Jump now, or on landing if that comes within the body's `jump_buffer`."""
@@ -166,7 +170,13 @@ class Character(Entity):
 
     def navigate(self, goal: Vec3, speed: float) -> bool:
         """Find the way there, until it arrives or the speed is set to 0. Return whether it is there."""
-        self.nav_goal, self.nav_speed = goal, speed
+        try:
+            self.nav_goal, self.nav_speed = goal, speed
+        except (TypeError, ValueError) as error:
+            advice = "; for an entity, give its `.pos`" if isinstance(goal, Entity) else advice_for_vec3(goal)
+            raise type(error)(
+                f"navigate: expected a Vec3 and a speed, got {goal!r:.80} and {speed!r}{advice}"
+            ) from None
         (x, y, z), (to_x, to_y, to_z) = self.pos, goal
         x, z = to_x - x, to_z - z
         return x * x + z * z < ARRIVED * ARRIVED and abs(to_y - y) < self.body.height

@@ -24,3 +24,10 @@ class Layers:
         for name in names:
             bits |= self.bit(name)
         return bits
+
+    def known_mask(self, names: Iterable[str]) -> int:
+        """As `mask`, but a new name gets no bit, so that no query brings the limit nearer."""
+        bits = 0
+        for name in names:
+            bits |= self._bits.get(name, 0)
+        return bits

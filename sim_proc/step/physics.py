@@ -130,7 +130,7 @@ class Physics:
 
     def scenery(self) -> int:
         """The layers that hide things: those of neither characters nor unseen walls."""
-        return self.mask(None) & ~self.mask(table.kind.layer for table in self._store.peopled(Character))
+        return self.mask(None) & ~self.mask(table.kind.layer for table in self._store.family(Character))
 
     def cast(self, origins: Array, directions: Array, reach: float, layers: int, half: Vec3 = ZERO) -> Hits:
         """The bodies that are hit are rows of the roll."""

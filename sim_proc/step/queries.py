@@ -113,16 +113,28 @@ class Queries:
         return self._physics.navigator(kind)
 
     def _mask(self, layers: Layers) -> int:
-        return self._physics.mask(None if layers is None else checks.names(layers, "layers"))
+        if layers is None:
+            return self._physics.mask(None)
+        bits = self._physics.stage.layers  # every layer that has a solid must have its bit first
+        bits.mask(table.kind.layer for table in self._store.family(Mover))
+        bits.mask(table.kind.layer for table in self._store.family(Character))
+        return bits.known_mask(checks.names(layers, "layers"))
 
     def _cast(
         self, call: str, origin: Vec3, half: Vec3, direction: Vec3, reach: float, layers: Layers
     ) -> Hit | None:
-        start, way = (
+        start, direction = (
             checks.vector(origin, f"{call}: origin"),
-            checks.direction(direction, f"{call}: direction"),
+            checks.vector(direction, f"{call}: direction"),
         )
         reach, physics = checks.number(reach, f"{call}: reach", 0), self._physics
+        if (size := direction.length) == 0:
+            if reach == 0:
+                return None
+            raise ValueError(
+                f"{call}: direction: cannot be zero, unless the reach is 0 too; ask `if direction:` first"
+            )
+        way = direction / size
         hits = physics.cast(start.array[None], way.array[None], reach, self._mask(layers), half)
         if (distance := float(hits.distances[0])) == inf:
             return None
@@ -135,6 +147,10 @@ class Queries:
         self, call: str, origins: ArrayLike, half: Vec3, directions: ArrayLike, reach: float, layers: Layers
     ) -> Array:
         (starts, ways), reach = _rows(call, origins, directions), checks.number(reach, f"{call}: reach", 0)
+        if reach == 0 and not (aimed := length(ways) != 0).all():
+            distances = np.full(len(ways), inf)
+            distances[aimed] = self._casts(call, starts[aimed], half, ways[aimed], reach, layers)
+            return distances
         return self._physics.cast(starts, ways, reach, self._mask(layers), half).distances
 
 

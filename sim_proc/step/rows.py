@@ -57,30 +57,37 @@ class Rows(Sequence[E]):
     def column(self, field: object) -> NDArray[Any]:
         """A field of every row, to read or change in place, until the kind next spawns or despawns."""
         table = self._only_table()
-        if not isinstance(field, Field) or field.name not in table.fields:
-            given = field.label if isinstance(field, Field) else repr(field)
-            raise TypeError(f"column: expected a field such as {table.name}.pos, got {given}")
-        if not self._store.read_only:
+        if table is None:
+            table = self._store.table(self._kind_with(field))
+        if isinstance(field, Field) and field.name in table.fields:
             return table.lend(field.name)
-        column = table.column(field.name)
-        column.flags.writeable = False
-        return column
+        given = field.label if isinstance(field, Field) else repr(field)
+        raise TypeError(f"column: expected a field such as {table.name}.pos, got {given}")
 
     def where(self, mask: NDArray[np.bool_]) -> list[E]:
         """The entities whose row in a mask, made from columns, is true."""
         table = self._only_table()
-        if np.shape(mask) != (len(table),):
-            raise ValueError(f"where: expected a flag for each of {len(table)} rows, got {np.shape(mask)}")
-        return table.handles(np.flatnonzero(mask))
+        if np.shape(mask) != (rows := 0 if table is None else len(table),):
+            raise ValueError(f"where: expected a flag for each of {rows} rows, got {np.shape(mask)}")
+        return [] if table is None else table.handles(np.flatnonzero(mask))
+
+    def _kind_with(self, field: object) -> type[Any]:
+        """Choose the table that gives an empty column. A subclass's field would work if it had rows."""
+        if isinstance(field, Field) and issubclass(field.kind, self._kind):
+            return field.kind
+        return self._kind
 
     def _handles(self) -> Sequence[E]:
         if len(tables := self._store.family(self._kind)) == 1:
             return tables[0].everyone()
         return [entity for table in tables if table.count for entity in table.everyone()]
 
-    def _only_table(self) -> Table[E]:
+    def _only_table(self) -> Table[E] | None:
+        """Return the table that has the rows, or None if there are none."""
         tables = self._store.family(self._kind)
-        if len(tables) > 1 and len(tables := [table for table in tables if len(table)]) > 1:
+        if len(tables) != 1 or not tables[0].count:
+            tables = self._store.peopled(self._kind)
+        if len(tables) > 1:
             names = " and ".join(table.name for table in tables)
             raise TypeError(f"{names} are separate tables; ask for the columns of each")
-        return tables[0] if tables else self._store.table(self._kind)
+        return tables[0] if tables else None

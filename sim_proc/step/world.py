@@ -36,6 +36,7 @@ P = TypeVar("P", bound=Input)
 
 MAX_RESULT_KEYS = 64
 MAX_SAVES_AT_ONCE = 16
+MOST_PER_SECOND, FASTEST_RATE = 1e6, 16.0  # of what is held
 SAVE_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
 DEVICE_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # on Windows
 
@@ -210,9 +211,11 @@ class ReadWorld(Queries):
 
     def _take_rules_of(self, other: "ReadWorld") -> None:
         self._itinerary, self._defaults, self._here = other._itinerary, other._defaults, None
+        self._store.defaults = other._store.defaults
 
     def _forget_output(self) -> None:
         self._cues.clear()
+        self._events.clear()
         self._held.clear()
         self._notes.clear()
         self._rewind_to = None
@@ -267,10 +270,12 @@ class World(ReadWorld):
         )
         if isinstance(what, Effect):
             count = what.count if per_second is None else per_second
-            signal = Signal(*signal[:4], checks.number(count, "hold: per_second", 0, 1e6))
+            signal = signal._replace(per_second=_clamped(count, "hold: per_second", 0, MOST_PER_SECOND))
         elif (gain, rate) != (1, 1):
-            gain = checks.number(gain, "hold: gain", 0, LOUDEST_GAIN)
-            signal = signal._replace(gain=gain, rate=checks.number(rate, "hold: rate", 1 / 16, 16))
+            gain = _clamped(gain, "hold: gain", 0, LOUDEST_GAIN)
+            signal = signal._replace(
+                gain=gain, rate=_clamped(rate, "hold: rate", 1 / FASTEST_RATE, FASTEST_RATE)
+            )
         self._held.append(signal)
 
     def events(self, what: Happening, kind: type[E]) -> list[Event[E]]:
@@ -329,7 +334,8 @@ class World(ReadWorld):
     def go_to(self, level: str) -> None:
         """Change to another level, once this tick is done."""
         self._writable("go_to")
-        if self._itinerary.stage(checks.text(level, "go_to", LONGEST_LEVEL_NAME)) is None:
+        level = checks.text(level, "go_to", LONGEST_LEVEL_NAME)
+        if self._itinerary.stage(level) is None:
             raise GameError(
                 f"w.go_to: {level!r} is neither among the game's `levels`, nor a file beside its first"
             )
@@ -372,8 +378,13 @@ class World(ReadWorld):
         if at is None and source is not None:
             at = source.center
         place = None if at is None else checks.vector(at, f"{call}: at")
-        way = UP if direction is UP else checks.direction(direction, f"{call}: direction")
-        return Signal(what, 0 if source is None else source.id, place, way)
+        way = UP if direction is UP else checks.vector(direction, f"{call}: direction").normalized()
+        return Signal(what, 0 if source is None else source.id, place, way if way.length else UP)
+
+
+def _clamped(value: float, what: str, low: float, high: float) -> float:
+    """A number that is only presented is worked out from the game's state, and must not end the run."""
+    return min(max(checks.number(value, what, -inf, inf), low), high)
 
 
 def _subclass(kind: type[R], base: type) -> type[R]:
@@ -398,12 +409,14 @@ def checked_result(given: dict[str, Any]) -> Result:
         raise ValueError(f"finish: a result has at most {MAX_RESULT_KEYS} values")
     result: Result = {}
     for key, value in given.items():
-        result[key] = value = value.item() if isinstance(value, np.generic) else value
-        what = f"finish: {checks.text(key, 'finish', 256)}"
+        key = checks.text(key, "finish", 256)
+        value = value.item() if isinstance(value, np.generic) else value
+        what = f"finish: {key}"
         if type(value) is str:
-            checks.text(value, what, 1024)
+            value = checks.text(value, what, 1024)
         elif type(value) is int:
             checks.whole(value, what, -(1 << 63), (1 << 63) - 1)
         elif not (value is None or type(value) is bool or (type(value) is float and isfinite(value))):
             raise TypeError(f"{what}: expected a finite number, a string, a bool or None, got {value!r}")
+        result[key] = value
     return result

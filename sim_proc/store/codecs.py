@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from itertools import islice
 from operator import index
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol import checks, colors
-from protocol.vectors import Vec2, Vec3
+from protocol.vectors import Vec2, Vec3, advice_for_vec3
 
 if TYPE_CHECKING:
     from sim_proc.store.store import Store
@@ -39,6 +40,7 @@ class Codec:
     holds: str  # the type's name in a save
     dtype: str
     shape: tuple[int, ...] = ()
+    has_gaps = False  # whether its cells can hold numbers that stand for no value
 
     @property
     def members(self) -> Members:
@@ -50,9 +52,17 @@ class Codec:
     def write(self, cells: Cells, row: int, value: Any) -> None:
         raise NotImplementedError
 
+    def advice_for(self, value: Any) -> str:
+        """Return what follows the refusal of a value, if there is more to say."""
+        return ""
+
     def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
         """Take up a saved column. A ValueError says what is wrong with a value."""
         return stored
+
+    def problem_in(self, column: Stored) -> str | None:
+        """Say what is wrong, if a cell that the game wrote through a column stands for no value."""
+        return None
 
 
 class IntCodec(Codec):
@@ -60,6 +70,9 @@ class IntCodec(Codec):
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         cells[row] = value
+
+    def advice_for(self, value: Any) -> str:
+        return "; declare the field as a float, or use `round`" if isinstance(value, float) else ""
 
 
 class FloatCodec(Codec):
@@ -112,11 +125,14 @@ class Vec3Codec(Codec):
         else:
             raise ValueError
 
+    def advice_for(self, value: Any) -> str:
+        return advice_for_vec3(value)
+
 
 class EnumCodec(Codec):
     """Holds a member's place in its class."""
 
-    holds, dtype = "Enum", "int64"
+    holds, dtype, has_gaps = "Enum", "int64", True
 
     def __init__(self, kind: type[Enum]) -> None:
         self.expected = f"a {kind.__name__}"
@@ -140,6 +156,16 @@ class EnumCodec(Codec):
         renumbered = [self._renumbered(cell, members) for cell in cells.tolist()]
         return np.array(renumbered, np.int64)[places].reshape(stored.shape)
 
+    def problem_in(self, column: Stored) -> str | None:
+        for cell in np.unique(column).tolist():
+            if not self._is_member(cell):
+                known = ", ".join(f"{number} for {name}" for name, number in islice(self.members.items(), 8))
+                return f"holds {cell}, which is no {self._kind.__name__}; write {known}"
+        return None
+
+    def _is_member(self, cell: int) -> bool:
+        return 0 <= cell < len(self._members)
+
     def _renumbered(self, cell: int, before: Members) -> int:
         names, now = [name for name, old in before.items() if old == cell], self.members
         if not (kept := [now[name] for name in names if name in now]):
@@ -152,13 +178,21 @@ class NumberedEnumCodec(EnumCodec):
 
     @property
     def members(self) -> Members:
-        return {name: member.value for name, member in self._kind.__members__.items()}
+        values = {name: member.value for name, member in self._kind.__members__.items()}
+        return {name: value for name, value in values.items() if -(1 << 63) <= value < 1 << 63}
 
     def read(self, cells: Cells, row: int, store: "Store") -> Enum:
         return self._kind(cells[row])
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         cells[row] = self._kind(value).value
+
+    def _is_member(self, cell: int) -> bool:
+        try:
+            self._kind(cell)
+        except ValueError:
+            return False
+        return True
 
 
 class FlagCodec(NumberedEnumCodec):
@@ -216,6 +250,8 @@ class ReferenceCodec(Codec):
 class TupleCodec(Codec):
     """Holds the length, then the items, then zeros."""
 
+    has_gaps = True
+
     def __init__(self, item: type[int] | type[float], longest: int) -> None:
         self.expected = f"at most {longest} {'numbers' if item is float else 'whole numbers'}"
         self.holds = f"tuple[{item.__name__}, ...]"
@@ -224,7 +260,9 @@ class TupleCodec(Codec):
 
     def read(self, cells: Cells, row: int, store: "Store") -> Any:
         start = row * self.shape[0]
-        return tuple(cells[start + 1 : start + 1 + int(cells[start])])
+        if not -1 < (length := cells[start]) < self.shape[0]:  # or it would read into other rows
+            raise ValueError(f"a row {self._bad_length(length)}")
+        return tuple(cells[start + 1 : start + 1 + int(length)])
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         items = [item + 0.0 if self.dtype == "float64" else index(item) for item in value]
@@ -241,6 +279,14 @@ class TupleCodec(Codec):
         if lengths.max() >= width:
             raise ValueError(f"has {lengths.max():.0f}")
         return np.pad(stored[:, :width], ((0, 0), (0, max(0, width - stored.shape[1]))))
+
+    def problem_in(self, column: Stored) -> str | None:
+        lengths = column[:, 0]
+        wrong = lengths[(lengths < 0) | (lengths >= self.shape[0]) | (lengths != np.floor(lengths))]
+        return self._bad_length(wrong[0].item()) if len(wrong) else None
+
+    def _bad_length(self, length: float) -> str:
+        return f"has the length {length}; the first cell of a row is its length, and the items are `[:, 1:]`"
 
 
 class TextCodec(TupleCodec):
@@ -261,6 +307,11 @@ class TextCodec(TupleCodec):
             raise ValueError("is not text")
         return super().adopt(stored, members, kind_of)
 
+    def problem_in(self, column: Stored) -> str | None:
+        if column[:, 1:].min() < 0 or column[:, 1:].max() > sys.maxunicode:
+            return "holds a number that is no character; assign a string to each row's field"
+        return super().problem_in(column)
+
 
 class TintCodec(Codec):
     """Holds 0xFFRRGGBB, or 0 for None."""
@@ -272,3 +323,6 @@ class TintCodec(Codec):
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         cells[row] = 0 if value is None else int("ff" + colors.color(value, "tint")[1:], 16)
+
+    def advice_for(self, value: Any) -> str:
+        return colors.advice_for(value)

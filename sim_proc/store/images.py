@@ -13,7 +13,7 @@ from sim_proc.store.kinds import REQUIRED, Field, Row, State
 from sim_proc.store.store import Store, Words
 from sim_proc.store.table import MAX_ROWS, SERIAL_BITS, Contents, Table, tag_of
 
-Name = Annotated[str, Meta(max_length=1024)]
+Name = Annotated[str, Meta(max_length=65_536)]
 
 
 class Misfit(Exception):
@@ -58,19 +58,25 @@ def _bytes(array: NDArray[Any]) -> memoryview:
     return memoryview(array.tobytes())
 
 
-def fitted(image: Image, kinds: Mapping[str, type[Row]]) -> Copy:
-    """Fit an image to today's kinds, trusting nothing in it. A field that it lacks gets its default."""
+def fitted(image: Image, kinds: Mapping[str, type[Row]], *, check_cells: bool = False) -> Copy:
+    """Fit an image to today's kinds. A field that it lacks gets its default.
+
+    A column whose type has not changed is taken bit for bit, since a game can write any number to it.
+    With `check_cells`, each of its cells must stand for a value, as those of any other column must.
+    """
     by_tag = {tag_of(name): kinds[name] for name in image.tables if name in kinds}
     tables = {}
     for name, table in image.tables.items():
         if name in kinds:
-            tables[kinds[name]] = _fitted_table(table, kinds[name], by_tag)
+            tables[kinds[name]] = _fitted_table(table, kinds[name], by_tag, check_cells)
         elif len(table.ids):
-            raise Misfit(f"{name}: the game has no kind of this name, or defines it only once it runs")
+            raise Misfit(f"{name}: the game has no kind of this name")
     return Copy(image.tick, image.rng, dict(sorted(image.seats.items())), image.result, tables)
 
 
-def _fitted_table(table: TableImage, kind: type[Row], by_tag: Mapping[int, type[Row]]) -> Contents:
+def _fitted_table(
+    table: TableImage, kind: type[Row], by_tag: Mapping[int, type[Row]], check_cells: bool
+) -> Contents:
     ids = _ids(table, kind)
     for name in table.columns:
         if len(ids) and name not in kind._fields:
@@ -78,7 +84,7 @@ def _fitted_table(table: TableImage, kind: type[Row], by_tag: Mapping[int, type[
     columns = []
     for name, field in kind._fields.items():
         if len(ids) and name in table.columns:
-            columns.append(_fitted_column(table.columns[name], field, len(ids), by_tag))
+            columns.append(_fitted_column(table.columns[name], field, len(ids), by_tag, check_cells))
         elif len(ids) and field.default is REQUIRED:
             raise Misfit(f"{field.label}: this field is new, and has no default")
         else:
@@ -97,7 +103,9 @@ def _ids(table: TableImage, kind: type[Row]) -> NDArray[np.int64]:
     return ids
 
 
-def _fitted_column(column: ColumnImage, field: Field, rows: int, by_tag: Mapping[int, type[Row]]) -> Any:
+def _fitted_column(
+    column: ColumnImage, field: Field, rows: int, by_tag: Mapping[int, type[Row]], check_cells: bool
+) -> Any:
     codec = field.codec
     if column.holds != codec.holds:
         raise Misfit(f"{field.label}: was of type {column.holds}, and is now of type {codec.holds}")
@@ -105,7 +113,8 @@ def _fitted_column(column: ColumnImage, field: Field, rows: int, by_tag: Mapping
         raise Misfit(f"{field.label}: does not have one value for each of {rows} rows")
     try:
         cells = np.frombuffer(column.cells, codec.dtype).copy().reshape(rows, column.width)
-        cells = codec.adopt(cells, column.members, lambda id_: by_tag.get(id_ >> SERIAL_BITS))
+        if check_cells or (column.width, column.members) != (field.blank.size, codec.members):
+            cells = codec.adopt(cells, column.members, lambda id_: by_tag.get(id_ >> SERIAL_BITS))
         if cells.shape[1] != field.blank.size or (cells != cells).any():
             raise ValueError("is impossible")
     except ValueError as error:

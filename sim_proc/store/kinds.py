@@ -5,7 +5,7 @@ import sys
 import types
 import typing
 from enum import Enum, Flag
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from protocol.vectors import Vec2, Vec3
 from sim_proc.store import codecs
 from sim_proc.store.accessors import getter, setter
+from sim_proc.store.advice import Constant, Misnomers
 from sim_proc.store.codecs import Cells, Codec, MaxLength
+from sim_proc.store.registry import SITES, site_of_caller
 
 if TYPE_CHECKING:
     from sim_proc.store.table import Table
@@ -23,6 +25,7 @@ K = TypeVar("K", bound=type)
 BUILT_IN = "tc."
 REQUIRED: Any = object()
 READ_ONLY = "`view` and `bot` cannot change the world; do it in a system"
+_DECLARE_FIELDS = "declare each field with a type and a default, as in `hp: int = 3`"
 _SIMPLE_CODECS: dict[Any, Codec] = {
     int: codecs.IntCodec(),
     float: codecs.FloatCodec(),
@@ -35,8 +38,9 @@ _SIMPLE_CODECS: dict[Any, Codec] = {
 class Field(property):
     """On an instance, one cell of a column. On the class, as in `Coin.pos`, the column's name."""
 
-    def __init__(self, kind_name: str, name: str, index: int, codec: Codec, default: Any) -> None:
-        self.label = f"{kind_name}.{name}"
+    def __init__(self, kind: type, name: str, index: int, codec: Codec, default: Any) -> None:
+        self.kind = kind
+        self.label = f"{kind.__name__}.{name}"
         self.name = name
         self.index = index
         self.codec = codec
@@ -61,19 +65,15 @@ class Field(property):
             self.codec.write(cells, row, value)
         except (TypeError, ValueError, OverflowError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"{self.label}: expected {self.codec.expected}, got {value!r}") from None
+            advice = self.codec.advice_for(value)
+            raise kind(f"{self.label}: expected {self.codec.expected}, got {value!r}{advice}") from None
 
 
 class Kind(type):
     _fields: dict[str, Field]
 
     def __new__(mcs, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> "Kind":
-        for base in bases:
-            if base.__dictoffset__:
-                raise TypeError(
-                    f"{name}: its base {base.__name__} would keep state outside the world; "
-                    "derive it from tc.Entity, or give it `__slots__ = ()` if it has only methods"
-                )
+        _refuse_state_outside_the_world(name, bases, body)
         # With no __dict__ to fall into, a write to a misspelt field raises, and costs other writes nothing.
         kind = super().__new__(mcs, name, bases, {"__slots__": (), **body})
         schema = {
@@ -100,15 +100,41 @@ class Kind(type):
             elif any(hasattr(base, field_name) for base in bases):
                 raise TypeError(f"{name}.{field_name}: a base class uses this name; choose another")
             schema[field_name] = codec, body.get(field_name, default)
-        kind._fields = {key: Field(name, key, at, *schema[key]) for at, key in enumerate(schema)}
+        kind._fields = {key: Field(kind, key, at, *schema[key]) for at, key in enumerate(schema)}
         for key, field in kind._fields.items():
             type.__setattr__(kind, key, field)
+        for key, value in body.items():
+            if key not in kind._fields and Constant.suits(key, value):
+                type.__setattr__(kind, key, Constant(key, value))
+        SITES[typing.cast("type[Row]", kind)] = site_of_caller()
         return kind
+
+    def mro(cls) -> list[type]:
+        ancestors = [each for each in super().mro() if each not in (Misnomers, object)]
+        return [*ancestors, Misnomers, object]
 
     def __setattr__(cls, name: str, value: Any) -> None:
         if isinstance(getattr(cls, name, None), Field):
             raise AttributeError(f"{cls.__name__}.{name}: is a column; set it on a row, not on the class")
         super().__setattr__(name, value)
+
+
+def _refuse_state_outside_the_world(name: str, bases: tuple[type, ...], body: dict[str, Any]) -> None:
+    for base in bases:
+        if base.__dictoffset__:
+            raise TypeError(
+                f"{name}: its base {base.__name__} would keep state outside the world; "
+                "derive it from tc.Entity, or give it `__slots__ = ()` if it has only methods"
+            )
+    if bases and body.get("__slots__"):
+        raise TypeError(f"{name}.__slots__ would keep state outside the world; {_DECLARE_FIELDS}")
+    bodies = [body, *(vars(base) for base in bases if not isinstance(base, Kind) and base is not object)]
+    for method in ("__init__", "__new__", "__post_init__") if bases else ():
+        if any(method in each for each in bodies):
+            raise TypeError(
+                f"{name}.{method} would never be called; {_DECLARE_FIELDS}, "
+                f"and give other values to `w.spawn({name}, hp=5)` or `tc.place`"
+            )
 
 
 class Row(metaclass=Kind):
@@ -127,6 +153,16 @@ class Row(metaclass=Kind):
         )
         raise TypeError(f"{name} lives in a world: use {call}")
 
+    def __copy__(self) -> Self:
+        """Return the handle itself. A second one would not follow its row when other rows go."""
+        return self
+
+    def __deepcopy__(self, _memo: object) -> NoReturn:
+        raise TypeError(
+            f"a {type(self).__name__} lives in a world, and cannot be copied out of it; "
+            "keep the values of its fields, or spawn another with them"
+        )
+
     def __repr__(self) -> str:
         if self._row < 0:
             return f"<despawned {type(self).__name__}>"
@@ -137,6 +173,10 @@ class Row(metaclass=Kind):
 
 class Spawned(Row):
     """A row that has an id, and so can be referred to."""
+
+    def __hash__(self) -> int:
+        """By id, so that the order of a set of entities does not depend on where their handles lie."""
+        return self._id
 
     @property
     def id(self) -> int:

@@ -5,14 +5,18 @@ from typing import Any
 from protocol.errors import GameError
 from protocol.results import Result
 from sim_proc.maths.rng import Rng
+from sim_proc.store.defaults import CodeDefaults
 from sim_proc.store.kinds import Row
+from sim_proc.store.loans import StaleColumn
+from sim_proc.store.registry import SITES
 from sim_proc.store.table import SERIAL_BITS, R, Table
 
 Words = tuple[int, ...]  # one seat's input for one tick
 
 
 class Store:
-    def __init__(self, seed: int, tick_rate: int = 60) -> None:
+    def __init__(self, seed: int, tick_rate: int = 60, defaults: CodeDefaults | None = None) -> None:
+        self.defaults = defaults  # None for a store that no game's code runs on
         self.tick_rate = tick_rate
         self.tick = 0
         self.rng = Rng(seed)
@@ -21,6 +25,8 @@ class Store:
         self.tables: dict[type[Row], Table[Any]] = {}
         self.read_only = False
         self.gapped: dict[Table[Any], None] = {}  # tables with despawned rows
+        self.stale: list[StaleColumn] = []  # since the last `check_columns`
+        self.unchecked: dict[tuple[Table[Any], str], None] = {}  # columns that were lent since then
         self.clip_names: dict[int, str] = {}  # by code; only for naming one that a model lacks
         self.arrivals: dict[int, tuple[int, float]] = {}  # only for the camera; see `Entity._arrive`
         self._by_tag: dict[int, Table[Any]] = {}
@@ -28,19 +34,22 @@ class Store:
 
     def table(self, kind: type[R]) -> Table[R]:
         if kind not in self.tables:
-            table = Table(kind, self)
-            if (rival := self._by_tag.get(table.tag)) is not None:
-                raise GameError(f"the kinds {rival.name} and {table.name} cannot be told apart; rename one")
-            self.tables[kind] = self._by_tag[table.tag] = table
-            self._families.clear()
+            self._add_table(kind)
         return self.tables[kind]
 
     def family(self, kind: type[R]) -> list[Table[R]]:
-        """The tables of a kind and its subclasses, by name, so that the order of first use never matters."""
+        """Return the tables of a kind and its subclasses that have ever had a row in this run, by name.
+
+        So neither the order of first use matters, nor a table that a query or an undone spawn has left.
+        """
         if kind not in self._families:
-            members = (table for table in self.tables.values() if issubclass(table.kind, kind))
+            used = (table for table in self.tables.values() if table.spawned)
+            members = (table for table in used if issubclass(table.kind, kind))
             self._families[kind] = sorted(members, key=lambda table: table.name)
         return self._families[kind]
+
+    def forget_families(self) -> None:
+        self._families.clear()
 
     def peopled(self, kind: type[R]) -> list[Table[R]]:
         """Those of the family that have rows."""
@@ -52,7 +61,37 @@ class Store:
         while self.gapped:
             self.gapped.popitem()[0].close_gaps()
 
+    def check_columns(self) -> None:
+        """Refuse what the game has done with its columns since the last call, if it cannot stand."""
+        stale, lent = self.stale, self.unchecked
+        self.stale, self.unchecked = [], {}
+        for column in stale:
+            if column.was_written:
+                raise GameError(
+                    f"{column.label}: a part of this column was written after its kind spawned or despawned, "
+                    f"so the write is lost; ask for `.column({column.label})` again after those"
+                )
+        if self.defaults is not None and self.defaults.checks_columns:
+            for table, name in lent:
+                field = table.fields[name]
+                if table.count and (problem := field.codec.problem_in(table.peek(name))):
+                    raise GameError(f"{field.label}: its column {problem}")
+
     def find(self, id_: int) -> Any:
         """The entity with this id, or None."""
         table = self._by_tag.get(id_ >> SERIAL_BITS)
         return None if table is None else table.find(id_)
+
+    def _add_table(self, kind: type[Row]) -> None:
+        if SITES[kind].late and self.defaults is not None and self.defaults.refuses_late_kinds:
+            raise GameError(
+                f"{kind.__name__} was defined while the game ran, so no save that holds one could be loaded; "
+                "define it, or import its module, at the top of a file"
+            )
+        table = Table(kind, self)
+        if (rival := self._by_tag.get(table.tag)) is not None:
+            if rival.spawned:
+                raise GameError(f"the kinds {rival.name} and {table.name} cannot be told apart; rename one")
+            del self.tables[rival.kind]
+        self.tables[kind] = self._by_tag[table.tag] = table
+        self.forget_families()

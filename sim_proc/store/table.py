@@ -7,6 +7,7 @@ a column is next asked for, and at the end of the tick.
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from inspect import getattr_static
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
@@ -15,8 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from sim_proc.store.advice import Constant, advice_on
 from sim_proc.store.codecs import Cells
 from sim_proc.store.kinds import REQUIRED, Row, State
+from sim_proc.store.loans import isolated, recall
 
 if TYPE_CHECKING:
     from sim_proc.store.store import Store
@@ -73,6 +76,8 @@ class Table(Generic[R]):
         check_names(self.kind, values, self._required)
         if len(self) >= MAX_ROWS:
             raise OverflowError(f"{self.name}: a world holds at most {MAX_ROWS:,} of one kind")
+        if self._lent:
+            self._recall_loans()
         if self._used == len(self._ids):
             self._reserve(2 * self._used)
         row = self._used
@@ -85,6 +90,8 @@ class Table(Generic[R]):
             raise
         self._resize(row + 1)
         self.spawned += 1
+        if self.spawned == 1:
+            self.store.forget_families()
         self._ids[row] = self.tag << SERIAL_BITS | self.spawned
         return self._handle(self._id_cells[row], row)
 
@@ -101,9 +108,13 @@ class Table(Generic[R]):
         return self._arrays[name][: self._used]
 
     def lend(self, name: str) -> NDArray[Any]:
-        """A column for the game. Once rows come or go it is read-only, since a write might then be lost."""
+        """Return a column for the game. It is good until rows come or go; see `loans.py`."""
+        if self.store.read_only:
+            return isolated(self.column(name), writable=False)
         if self._gaps or name not in self._lent:
-            self._lent[name] = self.column(name)
+            self._lent[name] = isolated(self.column(name), writable=True)
+        if self.fields[name].codec.has_gaps:
+            self.store.unchecked[self, name] = None
         return self._lent[name]
 
     def columns(self, names: tuple[str, ...]) -> list[NDArray[Any]]:
@@ -179,6 +190,10 @@ class Table(Generic[R]):
     def load(self, contents: Contents) -> None:
         """Replace all rows. A handle follows its entity, and goes stale if that is not among them."""
         ids, count = contents.ids, len(contents.ids)
+        if self._lent:
+            self._recall_loans()
+        if bool(contents.spawned) != bool(self.spawned):
+            self.store.forget_families()
         if self._handles and (self._gaps or ids.tobytes() != self._ids[: self._used].tobytes()):
             self._move_handles(ids.data)
         if count > len(self._ids):
@@ -223,8 +238,14 @@ class Table(Generic[R]):
         self._used, self.count = used, used - len(self._gaps)
         self._everyone = None
         self._views.clear()
-        while self._lent:
-            self._lent.popitem()[1].flags.writeable = False
+
+    def _recall_loans(self) -> None:
+        """Call before any row comes, goes or moves."""
+        for name, stale in recall(self._lent, lambda name: self.fields[name].label):
+            self._arrays[name] = array = self._arrays[name].copy()
+            self._cells[self.fields[name].index] = array.reshape(-1).data
+            self._views.clear()
+            self.store.stale.append(stale)
 
     def _reserve(self, capacity: int) -> None:
         self._views.clear()
@@ -243,6 +264,8 @@ class Table(Generic[R]):
     def close_gaps(self) -> None:
         if not self._gaps:
             return
+        if self._lent:
+            self._recall_loans()
         gaps, self._gaps = sorted(self._gaps), []
         left = self._used - len(gaps)
         for array in (self._ids, *self._arrays.values()):
@@ -271,6 +294,10 @@ def check_names(kind: type[Row], values: Mapping[str, Any], required: list[str])
     for name in values:
         if name not in kind._fields:
             hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, kind._fields, 1))
+            if "pos" in kind._fields and (advice := advice_on(name)):
+                hint = f"; {advice}"
+            elif isinstance(getattr_static(kind, name, None), Constant):
+                hint = "; it is a constant of the kind, until it is declared with a type"
             raise TypeError(f"{kind.__name__} has no field {name!r}{hint}")
     for name in required:
         if name not in values:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 import msgpack
@@ -38,6 +39,7 @@ class Place(NamedTuple):
     ticks: int
     seats: tuple[int, ...]
     last_inputs: Tick
+    skipped: int = 0  # ticks of the next block that are done already; only a reader can go on from there
 
 
 class TapeReader:
@@ -62,8 +64,15 @@ class TapeReader:
         """Good before `events`, and after any event but a tick."""
         return Place(self._offset(), self.ticks, self._seats, self._last_inputs)
 
+    @property
+    def place_before_tick(self) -> Place:
+        """Return the place from which the tick that was just yielded would be yielded again."""
+        skipped = self.ticks - 1 - self._block_began
+        return Place(self._record_start, self._block_began, self._seats, self._last_inputs, skipped)
+
     def go_to(self, place: Place) -> None:
-        self._start, self.ticks, self._seats, self._last_inputs = place
+        self._start, self.ticks, self._seats, self._last_inputs, self._skipped = place
+        self._block_began = self.ticks
         self._record_start = self._stream.seek(place.offset)
         self._values = msgpack.Unpacker(self._stream, **_LIMITS)
 
@@ -104,7 +113,9 @@ class TapeReader:
             rows = unpack(start, block.ticks, block.changes)
         except ValueError as error:
             self._fail(str(error))
-        for row in rows:
+        self._block_began, skipped, self._skipped = self.ticks, self._skipped, 0
+        self.ticks += skipped
+        for row in islice(rows, skipped, None):
             self.ticks += 1
             yield (tick := {seat: row[at * width : (at + 1) * width] for at, seat in enumerate(seats)})
         self._last_inputs = self._last_inputs | tick

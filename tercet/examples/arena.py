@@ -66,7 +66,8 @@ class Drone(Fighter):
         if (prey.pos - self.pos).length < 1.4 and w.tick >= self.ready_on:
             self.ready_on = w.tick + 3 * RELOAD
             wound(w, prey, DAMAGE / 2)
-        if goal := prey.pos if w.sees(self, prey) else self.heard(within=0.5):
+        goal = prey.pos if w.sees(self, prey) else self.heard(within=0.5)
+        if goal is not None:
             self.navigate(goal, speed=4)
 
 

@@ -218,7 +218,7 @@ def snapshot(path):
         standing = wire.decode(snapshots._STANDING, data)
         with suppress(ValueError):
             saves.check_image(standing.image, {}, run.header.words)
-            put_back(store := Store(0), fitted_to(run, standing.image))
+            put_back(store := Store(0), fitted_to(run, standing.image, check_cells=True))
             data = wire.encode(msgspec.structs.replace(standing, digest=digest(store)))
     try:
         standing, _ = snapshots.opened(zlib.compress(data, 1), run)

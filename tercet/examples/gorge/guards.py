@@ -33,8 +33,8 @@ class Guard(tc.Actor):
         self.animate(None)
         beat = (self.post + self.far) / 2
         seen = (each.pos for each in w.near(Runner, beat, LEASH) if w.sees(self, each))
-        prey = next(seen, None) or self.heard(within=0.5)
-        if prey and (prey - beat).length <= LEASH:
+        prey = next(seen, self.heard(within=0.5))
+        if prey is not None and (prey - beat).length <= LEASH:
             if not self.charging:
                 w.cue(sounds.ALARM, source=self)
             self.charging, self.tint = True, "#ff8a70"

@@ -45,7 +45,7 @@ def a_server():
         ({"password": ""}, "the match needs a password; give --password"),
         ({"password": "sesame", "game": "Chess"}, "the password is wrong"),
         ({"game": "Chess"}, "the host plays 'Scrum', and your game is 'Chess'"),
-        ({"rules": 9}, "the host has version 1 of the engine's rules, and you version 9"),
+        ({"rules": 9}, "the host has version 2 of the engine's rules, and you version 9"),
         ({"game_fingerprint": 1}, "the host has another version of 'Scrum'"),
         ({"tick_rate": 30}, "the host has another version of 'Scrum'"),
         ({"level_fingerprint": 1}, "the host has another version of the level"),

@@ -1,0 +1,10 @@
+"""The options of a version of the engine's rules that concern what a game's code may do."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CodeDefaults:
+    refuses_late_kinds: bool = True  # a kind that is defined while the game runs is an error
+    checks_columns: bool = True  # a cell that no enum, string or tuple can be read from is an error
+    lenient_values: bool = False  # see `protocol.leniency`
