@@ -13,4 +13,6 @@ BUILTIN_SOUNDS = tuple(
 
 def asset(value: Any, what: str, builtins: tuple[str, ...]) -> str:
     name = text(value.__fspath__() if hasattr(value, "__fspath__") else value, what, 4096)
+    if name.startswith(BUILTIN) and not builtins:
+        raise ValueError(f"{what}: expected the name of a file, since none is built in; got {name!r}")
     return one_of(name, what, builtins) if name.startswith(BUILTIN) else name.replace("\\", "/")

@@ -1,0 +1,315 @@
+"""Writes a random game from a seed, as source files that a person can read and play.
+
+Every game keeps the rules of determinism, and raises no error that it does not catch.
+"""
+
+import random
+import shutil
+import textwrap
+from pathlib import Path
+
+from tests.needs import ROOT
+from tests.random_games import snippets
+
+MESH = ROOT / "tercet" / "examples" / "gorge" / "models" / "deck.glb"
+# Each kind that is spawned, with its base. A game has no rows of some, or only in ticks that it undoes.
+BASES = {
+    "Hero": "tc.Character",
+    "Golem": "tc.Character",
+    "Guard": "tc.Actor",
+    "Crate": "tc.Mover",
+    "Mote": "tc.Entity",
+    "Shot": "tc.Entity",
+    "Rocket": "Shot",
+}
+FIXED_FIELDS = {
+    "Hero": ["seat: int = 0", "coins: int = 0"],
+    "Mote": ["perks: Perk = Perk.FAST", "trail: Annotated[tuple[float, ...], tc.MaxLength(2)] = (1.0, 2.0)"],
+    "Shot": ["seat: int = 1"],
+    "Rocket": ["fuel: float = 9.0"],
+}
+WALKERS = "Hero", "Golem", "Guard"
+LEAVES = [name for name in BASES if name not in BASES.values()]
+
+KINDS_OPENING = """\
+import enum
+from types import SimpleNamespace
+from typing import Annotated
+
+import tercet as tc
+from tercet import Vec2, Vec3
+
+Mood = enum.Enum("Mood", "CALM ANGRY")
+Rank = enum.IntEnum("Rank", {"LOW": -4, "HIGH": 9})
+Perk = enum.IntFlag("Perk", "FAST TALL")
+
+
+class Tally(tc.State):
+    checksum: int = 0
+
+
+class Extra(tc.State):
+    count: int = 0
+"""
+
+GAME_OPENING = '''\
+import math
+import zlib
+
+import numpy as np
+import tercet as tc
+from kinds import K
+from tercet import Vec2, Vec3
+
+DING, HUM = tc.Cue(tc.Sound("builtin:coin"), tc.Effect()), tc.Sound("builtin:grind", loop=True)
+HAPPENINGS = "enter", "stay", "leave", "fired", "taken", "locked", "arrive", "depart"
+
+
+class Pad(tc.Input):
+    move: Vec2 = tc.stick("wasd")
+    look: tc.Aim = tc.aim()
+    fire: tc.Button = tc.button("space")
+    rare: tc.Button = tc.button("r")
+    pick: int = tc.choice()
+
+
+def note(w, value):
+    """Fold a value into the state, so that the digest shows it."""
+    tally, value = w.state(K.Tally), value.tolist() if isinstance(value, np.ndarray) else value
+    tally.checksum = zlib.crc32(ascii(value).encode(), tally.checksum)
+
+
+def attempt(action):
+    try:
+        return action()
+    except (AttributeError, TypeError):
+        return "refused"
+
+
+def pick(w, kind):
+    return [w.rng.choice(w.all(kind))] if w.all(kind) else []
+
+
+def spawn(w, kind, **fields):
+    if len(w.all(kind)) < (150 if kind is K.Mote else 6):
+        w.spawn(kind, **fields)
+
+
+@tc.kernel
+def first_few(start: int, stop: int, step: int) -> int:
+    count = 0
+    for _ in range(start, stop, step):
+        count += 1
+        if count == 3:
+            break
+    return count
+
+
+@tc.kernel
+def spread(pos, salt):
+    total = 0.0
+    for i in range(len(pos)):
+        salt = salt * 6364136223846793005 + i
+        total += tc.sin(pos[i, 0]) * tc.noise(salt) + salt // -7 % 5
+    return total
+
+
+def steer(w):
+    for hero in w.all(K.Hero):
+        pad = w.input(Pad, hero.seat)
+        hero.walk(pad.move.xz * 9)
+        if pad.fire.pressed:
+            hero.jump()
+'''
+
+FIXED_PARTS = [
+    "tc.Box(Vec3(0, -0.5, 0), Vec3(16, 1, 16))",
+    "tc.Zone('middle', Vec3(0, 1, 0), Vec3(6, 4, 6))",
+    "tc.Route('round', [tc.Stop('near', Vec3(0, 0, 2)), tc.Stop('far', Vec3(3, 0.5, 2), wait=0.1)])",
+]
+
+
+class Dice:
+    """Fills the names in a snippet's braces. Each public method gives the source of one value."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.fields = {name: self.random.sample(snippets.FIELDS, 3) for name in BASES}
+        self._kept = {}
+
+    def fill(self, snippet):
+        self._kept = {}
+        return snippet.format_map(self)
+
+    def fill_some(self, options, least, most):
+        return [self.fill(each) for each in self.random.choices(options, k=self.random.randint(least, most))]
+
+    def __getitem__(self, name):
+        if not name.endswith("_1"):
+            return getattr(self, name)()
+        if name not in self._kept:
+            self._kept[name] = getattr(self, name.removesuffix("_1"))()
+        return self._kept[name]
+
+    def leaf(self):
+        return f"K.{self.random.choice(LEAVES)}"
+
+    def walker(self):
+        return f"K.{self.random.choice(WALKERS)}"
+
+    def kind(self):
+        return self.random.choice(
+            [self.leaf(), self.leaf(), "K.Shot", "tc.Character", "tc.Mover", "tc.Entity"]
+        )
+
+    def field(self):
+        return f"{self['leaf_1'].removeprefix('K.').lower()}_{self.random.randrange(3)}"
+
+    def value(self):
+        _, _, values = self.fields[self["leaf_1"].removeprefix("K.")][int(self["field_1"][-1])]
+        return self.random.choice(values).format_map(self)
+
+    def size(self):
+        return round(self.random.uniform(0.2, 4), 2)
+
+    def count(self):
+        return self.random.choice([2, 3, 7, 40])
+
+    def extreme(self):
+        return self.random.choice(["math.inf", "-math.inf", "1e300", "5e-324"])
+
+    def ground(self):
+        return f"Vec3({self._across()}, 0, {self._across()})"
+
+    def place(self):
+        return f"Vec3({self._across()}, {self.random.uniform(0, 2):.2f}, {self._across()})"
+
+    def box(self):
+        return f"Vec3({self.size()}, {self.size()}, {self.size()})"
+
+    def direction(self):
+        rise, ahead = self.random.uniform(-2, 1), self.size() * self.random.choice([-1, 1])
+        return f"Vec3({self._across()}, {rise:.2f}, {ahead}).normalized()"
+
+    def layer(self):
+        return repr(self.random.choice(["level", "movers", "characters", "glass", "clip"]))
+
+    def layers(self):
+        return self.random.choice(["None", self.layer(), f"[{self.layer()}, {self.layer()}]"])
+
+    def wire(self):
+        return repr(self.random.choice("abc"))
+
+    def key(self):
+        return repr(self.random.choice(["", "iron"]))
+
+    def _across(self):
+        return self.random.choice(
+            [0, round(self.random.uniform(-2, 2), 2), round(self.random.uniform(-7, 7), 2)]
+        )
+
+
+def write_game(seed, folder):
+    """Write the game of this seed into a folder, and return the path of its main file."""
+    dice, folder = Dice(seed), Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(MESH, folder)
+    (folder / "kinds.py").write_text(_kinds(dice), encoding="utf-8")
+    (folder / "game.py").write_text(_game(dice, seed), encoding="utf-8")
+    return folder / "game.py"
+
+
+def _kinds(dice):
+    """The game gets these through a namespace, so that its own file names none of them."""
+    classes = []
+    for name, base in BASES.items():
+        lines = list(FIXED_FIELDS.get(name, []))
+        for number, (annotation, default, _) in enumerate(dice.fields[name]):
+            lines.append(f"{name.lower()}_{number}: {annotation} = {default}")
+        if name in WALKERS:
+            lines.append(f"body = tc.Body({', '.join(dice.random.sample(snippets.BODY_OPTIONS, 3))})")
+        if name in ("Golem", "Crate"):
+            lines.append(f"layer = {dice.random.choice([dice.layer(), repr('movers')])}")
+        if name == "Guard":
+            lines.append(
+                f"senses = tc.Senses(sight={dice.size() * 9:g}, half_angle=3, hearing={dice.size()})"
+            )
+            lines.append("def think(self, w):\n    K.think(self, w)")
+        classes.append(_block(f"class {name}({base}):", lines))
+    names = ", ".join(f"{name}={name}" for name in (*BASES, "Tally", "Extra", "Mood", "Rank", "Perk"))
+    return "\n\n".join([KINDS_OPENING, *classes, f"K = SimpleNamespace({names})\n"])
+
+
+def _game(dice, seed):
+    chance = dice.random.random
+    queries = snippets.QUERIES + (snippets.KERNEL_QUERIES * 3 if chance() < 0.2 else [])
+    reads = [f"note(w, {query})" for query in queries]
+    statements = reads + snippets.CHANGES * 2 + snippets.SYSTEM_CHANGES
+    systems = {f"system_{n}": _conditional(dice, statements, 5, 9) for n in range(dice.random.randint(1, 3))}
+    # The ticks that are undone must leave a trace, if anything can.
+    systems["rarely"] = [
+        _block(f"if {snippets.CONDITIONS[-1]}:", dice.fill_some(snippets.CHANGES[:3], 2, 4)),
+        *dice.fill_some(reads, 2, 4),
+    ]
+    thoughts = [
+        "if (goal := self.heard()) is not None:\n    self.navigate(goal, 4)",
+        *dice.fill_some(reads, 0, 1),
+    ]
+    functions = {
+        **{f"{name}(w)": lines for name, lines in systems.items()},
+        "think(self, w)": thoughts,
+        "on_join(w, seat)": [
+            dice.fill("w.spawn(K.Hero, seat=seat, pos={ground})"),
+            *dice.fill_some(snippets.CHANGES, 0, 2),
+        ],
+        "on_leave(w, seat)": [
+            "for hero in w.all(K.Hero):\n    if hero.seat == seat:\n        w.despawn(hero)"
+        ],
+        "view(w, seat)": [*dice.fill_some(queries, 3, 6), "return tc.View()"],
+        "bot(w, seat)": [*dice.fill_some(queries, 1, 3), _BOT_ANSWER],
+    }
+    arguments = [
+        f"'Random {seed}'",
+        "input=Pad",
+        f"level={_level(dice)}",
+        f"levels={{'second': {_level(dice)}}}",
+        f"carry={dice.random.choice(['None', '[K.Tally, K.Mote, K.Guard, K.Crate]'])}",
+        "seats=3",
+        "on_join=on_join",
+        f"on_leave={dice.random.choice(['None', 'on_leave'])}",
+        f"systems=[steer, {', '.join(systems)}]",
+        "view=view",
+        "bot=bot",
+        f"tick_rate={dice.random.choice([20, 30, 60, 60, 144])}",
+        f"digest_every={dice.random.choice([1, 7, 30, 600])}",
+    ]
+    definitions = [_block(f"def {head}:", lines) for head, lines in functions.items()]
+    ending = _block("K.think = think\ngame = tc.Game(", [f"{each}," for each in arguments]) + ")\n"
+    return "\n\n".join([GAME_OPENING, *definitions, ending])
+
+
+_BOT_ANSWER = """\
+now = w.tick // 5
+return Pad(
+    move=Vec2(tc.noise(now, seat) - 0.5, tc.noise(now, seat, 1) - 0.5) * 3,
+    fire=tc.Button(held=tc.noise(now, seat, 2) < 0.3),
+    rare=tc.Button(held=tc.noise(now, seat, 3) < 0.02),
+)"""
+
+
+def _conditional(dice, statements, least, most):
+    return [
+        _block(f"if {dice.fill(dice.random.choice(snippets.CONDITIONS))}:", [statement])
+        for statement in dice.fill_some(statements, least, most)
+    ]
+
+
+def _level(dice):
+    parts = [*FIXED_PARTS, *dice.fill_some(snippets.PARTS, 5, 12)]
+    parts += [dice.fill(part) for part in snippets.PARTS if "K.Guard" in part or "K.Crate" in part]
+    return _block("tc.Level(", [f"{part}," for part in parts]) + ")"
+
+
+def _block(head, lines):
+    body = "\n".join(line.rstrip("\n") for line in lines)
+    return f"{head}\n{textwrap.indent(body, '    ')}\n"

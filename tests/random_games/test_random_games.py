@@ -1,0 +1,67 @@
+"""Random games agree with themselves however they are run, and the generator reaches the whole step."""
+
+import dataclasses
+import inspect
+import re
+
+import pytest
+
+import tercet as tc
+from sim_proc.maths.rng import Rng
+from sim_proc.store.store import Store
+from sim_proc.store.table import Table
+from tests.random_games import generator, snippets
+from tests.random_games.trials import try_games
+
+pytestmark = pytest.mark.usefixtures("compiled")
+BATCH = 25
+
+
+@pytest.mark.parametrize("first", [0, 3])
+def test_a_few_games_agree(first, tmp_path):
+    assert try_games(range(first, first + 3), tmp_path) == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("first", range(0, 500, BATCH))
+def test_five_hundred_games_agree(first, tmp_path):
+    assert try_games(range(first, first + BATCH), tmp_path) == []
+
+
+def count_unused_tables(monkeypatch):
+    def family(store, kind):
+        return sorted((t for t in store.tables.values() if issubclass(t.kind, kind)), key=lambda t: t.name)
+
+    monkeypatch.setattr(Store, "family", family)
+    monkeypatch.setattr(Store, "peopled", lambda store, kind: [t for t in family(store, kind) if t.count])
+
+
+def leave_kept_columns_in_place(monkeypatch):
+    monkeypatch.setattr(Table, "_recall_loans", lambda table: table._lent.clear())
+
+
+def let_dt_be_assigned(monkeypatch):
+    assigned = {}
+    read = property(lambda w: assigned.get(w, 1 / w._store.tick_rate), assigned.__setitem__)
+    monkeypatch.setattr(tc.ReadWorld, "dt", read)
+
+
+@pytest.mark.parametrize(
+    ("plant", "seed"), [(count_unused_tables, 0), (leave_kept_columns_in_place, 0), (let_dt_be_assigned, 0)]
+)
+def test_a_planted_fault_is_found(plant, seed, monkeypatch, tmp_path):
+    plant(monkeypatch)
+    (failure,) = try_games([seed], tmp_path)
+    assert "rewound: the tick and digest are" in failure
+
+
+def test_the_snippets_use_all_that_a_step_can_call():
+    source = inspect.getsource(snippets) + inspect.getsource(generator)
+    words = set(re.findall(r"\w+", source))
+    owners = tc.World, tc.Rows, tc.Actor, tc.Mover, tc.Door, Rng
+    members = {name for owner in owners for name in dir(owner) if not name.startswith("_")}
+    fields = {name for owner in owners for name in getattr(owner, "_fields", ())}
+    kinds = {name for name in tc.__all__ if isinstance(getattr(tc, name), type(tc.Entity))}
+    options = {field.name for each in (tc.Body, tc.Senses) for field in dataclasses.fields(each)}
+    settings = set(tc.Door._settings)
+    assert (members - fields - settings - {"index"} | kinds | options) - words == set()
