@@ -1,6 +1,5 @@
-"""Opens sound files, and finds their loop points."""
+"""Opens sound files, and decodes them to one or two channels."""
 
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from audio_proc.downmix import stereo_matrix
+from audio_proc.metadata import channel_mask, loop_points, usable_loop
 from protocol.errors import BadInput
 from protocol.files import MIB, as_stored, check_file, naming
 
@@ -22,6 +23,10 @@ LOWEST_RATE, HIGHEST_RATE = 1000, 768_000
 MAX_SAMPLES = 150_000_000  # over all channels
 LOUDEST = 4.0  # a float file can hold anything
 CHUNK = 1 << 16  # frames
+# The most samples of one channel that each of these can span.
+MP3_FRAME = 1152
+MP3_RESERVOIR = 257 * 576  # a frame's data may begin 255 bytes back, and a frame may hold only one of those
+VORBIS_PAGE = 255 * 4096
 SOUND_SUFFIXES = (".wav", ".ogg", ".oga", ".opus", ".flac", ".mp3", ".aiff", ".aif")
 
 
@@ -33,32 +38,56 @@ class Decoded:
 
 
 class SoundReader:
+    """Decodes an open file. It gives the same samples whatever the size of the reads, and after any seek."""
+
     def __init__(self, path: Path, file: Any) -> None:
         self._file = file
+        self._begun = False
         self.rate, self.channels = int(file.samplerate), int(file.channels)
-        # By the header. An MP3's is an estimate, and the library says "unknown" with a huge number.
-        self.stated_frames = int(file.frames) if file.frames < 1 << 62 else 0
-        most = self.stated_frames or MAX_STREAMED_SECONDS * self.rate
-        start, end = _sampler_loop(path) or _tagged_loop(path, most) or (0, 0)
-        self.loop = (start, min(end, most)) if 0 <= start < min(end, most) else None
+        self.stated_frames: int = file.known_frames  # 0 if the file does not say
+        self.estimated_frames: int = file.estimated_frames
+        self.loop = loop_points(path, self.stated_frames or MAX_STREAMED_SECONDS * self.rate)
+        self._downmix: Samples | None = None
+        if self.channels > 2:
+            self._downmix = stereo_matrix(self.channels, ogg=file.format == "OGG", mask=channel_mask(path))
 
     def read(self, frames: int = CHUNK) -> Samples:
-        """Fewer at the end. Formats disagree on the order of more than two channels, so those become one."""
+        """Return the next frames in mono or stereo, and fewer of them at the end of the file."""
+        self._begun |= frames > 0
         samples: Samples = self._file.read(frames, dtype="float32", always_2d=True)
         np.clip(np.nan_to_num(samples, copy=False), -LOUDEST, LOUDEST, out=samples)
-        return samples.mean(axis=1, keepdims=True) if self.channels > 2 else samples
+        if self._downmix is not None:
+            samples = np.einsum("fc,cs->fs", samples, self._downmix)  # `@` would wake the BLAS's threads
+        return samples
 
     def seek(self, frame: int) -> None:
-        self._file.seek(frame)
+        if frame == 0 and not self._begun:  # some formats cannot seek at all, and still play once
+            return
+        # libsndfile loses its place in a Vorbis file when it skips a short way ahead after a read.
+        self._file.seek(0)
+        self._begun = True
+        landing = self._safe_landing(frame)
+        if landing:
+            self._file.seek(landing)
+        for at in range(landing, frame, CHUNK):
+            self._file.read(min(CHUNK, frame - at), dtype="float32")
+
+    def _safe_landing(self, frame: int) -> int:
+        """Return the latest frame to jump to from which decoding on to `frame` gives the right samples."""
+        if self._file.subtype.startswith("MPEG"):
+            return max(0, frame - MP3_RESERVOIR)
+        if self._file.subtype == "VORBIS":  # libsndfile misplaces a jump into the last page
+            return max(0, min(frame, self.stated_frames - VORBIS_PAGE))
+        return frame
 
 
 @contextmanager
 def opened(path: Path, longest: float = MAX_STREAMED_SECONDS) -> Iterator[SoundReader]:
-    import soundfile  # a game of built-in sounds starts sooner without it
+    from audio_proc import sndfile  # a game of built-in sounds starts sooner without it
 
     check_file(path := as_stored(path), MAX_BYTES)
     try:
-        with naming(path, "read"), path.open("rb") as file, soundfile.SoundFile(file) as sound:
+        with naming(path, "read"), sndfile.opened(path) as sound:
             reader = SoundReader(path, sound)
             if not LOWEST_RATE <= reader.rate <= HIGHEST_RATE:
                 raise BadInput(
@@ -67,7 +96,7 @@ def opened(path: Path, longest: float = MAX_STREAMED_SECONDS) -> Iterator[SoundR
             if (seconds := reader.stated_frames / reader.rate) > longest:
                 raise BadInput(f"{path}: lasts {seconds:.0f} s; the limit is {longest:.0f} s")
             yield reader
-    except soundfile.LibsndfileError as error:
+    except sndfile.LibsndfileError as error:
         raise BadInput(f"{path}: cannot be decoded as a sound: {error.error_string.rstrip('.')}") from None
 
 
@@ -76,15 +105,15 @@ def read_sound(path: Path) -> Decoded:
         samples = np.concatenate(
             list(_chunks(path, reader, min(MAX_SECONDS * reader.rate, MAX_SAMPLES // 2)))
         )
-    start, end = reader.loop or (0, 0)
-    end = min(end, len(samples))
-    return Decoded(samples, reader.rate, (start, end) if start < end else None)
+    return Decoded(samples, reader.rate, usable_loop(reader.loop, len(samples)))
 
 
 def survey(path: Path) -> tuple[SoundReader, int]:
     """Decode all of it without keeping any. Return its facts, and how many frames it has."""
     with opened(path) as reader:
         frames = sum(map(len, _chunks(path, reader, MAX_STREAMED_SECONDS * reader.rate)))
+    if abs(reader.estimated_frames - frames) < MP3_FRAME:
+        frames = max(frames, reader.estimated_frames)  # the length that other programs show for such an MP3
     return reader, max(frames, reader.stated_frames)
 
 
@@ -96,33 +125,3 @@ def _chunks(path: Path, reader: SoundReader, most: int) -> Iterator[Samples]:
         yield chunk
     if not total:
         raise BadInput(f"{path}: holds no samples")
-
-
-def _sampler_loop(path: Path) -> tuple[int, int] | None:
-    """The first loop of a WAV file's `smpl` chunk."""
-    with path.open("rb") as file:
-        if file.read(12)[::8] != b"RW":
-            return None
-        for _ in range(1000):
-            if len(header := file.read(8)) < 8:
-                break
-            name, size = struct.unpack("<4sI", header)
-            if name == b"smpl" and size >= 60 and len(chunk := file.read(60)) == 60:
-                loops, start, last = struct.unpack("<28xI12xII8x", chunk)
-                return (start, last + 1) if loops else None
-            file.seek(size + size % 2, 1)
-    return None
-
-
-def _tagged_loop(path: Path, frames: int) -> tuple[int, int] | None:
-    """From the LOOPSTART comment, with LOOPLENGTH or LOOPEND."""
-    from tinytag import TinyTag, TinyTagException
-
-    try:
-        tags = {name: values[0] for name, values in TinyTag.get(path, duration=False).other.items()}
-        start = int(tags["loopstart"])
-        return start, start + int(tags["looplength"]) if "looplength" in tags else int(
-            tags.get("loopend", frames)
-        )
-    except (TinyTagException, KeyError, ValueError):
-        return None

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from itertools import repeat
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +15,7 @@ from audio_proc import builtin_sounds
 from audio_proc.blocks import BLOCK, RATE
 from audio_proc.clips import EDGE, mended
 from audio_proc.decoding import Decoded, Samples, opened
+from audio_proc.metadata import usable_loop
 from audio_proc.voices import RAMP
 from protocol.errors import BadInput
 from protocol.sounds import Music
@@ -92,23 +94,49 @@ def _close_all() -> None:
 
 
 def _chunks(reader: Source, at: int, loops: bool) -> Iterator[Samples]:
+    """Yield the music from frame `at` on. The end of each pass is bent to meet the next, if it does not."""
+    tail = reader.read(0)  # held back until it is known what follows
+    for chunk, follows_seam in _passes(reader, at, loops):
+        joined = np.concatenate((mended(tail, chunk) if follows_seam else tail, chunk))
+        yield joined[: -2 * EDGE]
+        tail = joined[-2 * EDGE :]
+    yield tail
+
+
+def _passes(reader: Source, at: int, loops: bool) -> Iterator[tuple[Samples, bool]]:
+    """Yield each chunk of each pass through the file or its loop, and whether that chunk begins a repeat."""
     start, end = (reader.loop if loops else None) or (0, reader.stated_frames or 1 << 62)
     if at >= end and not loops:
         return
-    if at := at if at < end else start + (at - start) % (end - start):
-        reader.seek(at)
-    tail, looping = reader.read(0), False  # the tail is held back, in case it must be bent to meet the start
-    while True:
-        chunk = reader.read(min(CHUNK, end - at))
+    if at >= end:
+        at = start + (at - start) % (end - start)
+    for chunk in _between(reader, at, end):
         at += len(chunk)
-        joined = np.concatenate((mended(tail, chunk) if looping else tail, chunk))
-        yield joined[: -2 * EDGE]
-        tail, looping = joined[-2 * EDGE :], at == end or not len(chunk)
-        if looping and (not loops or at <= start):
-            yield tail
+        yield chunk, False
+    if not loops or not at:
+        return
+    start, end = usable_loop((start, end), at) or (0, at)  # the file may be shorter than it says
+    if end - start <= CHUNK:  # seeking for each pass of so short a loop might not keep up with the mix
+        for cycle in _between(reader, start, end):
+            cycles = np.tile(mended(cycle, cycle), (CHUNK // len(cycle), 1))
+            yield cycles, True
+            yield from repeat((cycles, False))
+        return
+    while True:
+        chunks = _between(reader, start, end)
+        if (first := next(chunks, None)) is None:
             return
-        if looping:
-            reader.seek(at := start)
+        yield first, True
+        for chunk in chunks:
+            yield chunk, False
+
+
+def _between(reader: Source, start: int, end: int) -> Iterator[Samples]:
+    """Yield those frames in chunks, or as many of them as the file has."""
+    reader.seek(start)
+    while len(chunk := reader.read(min(CHUNK, end - start))):
+        start += len(chunk)
+        yield chunk
 
 
 def _resampled(chunks: Iterator[Samples], rate: int) -> Iterator[Samples]:

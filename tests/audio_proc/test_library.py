@@ -25,6 +25,8 @@ def test_every_real_sound_plays_at_its_own_pitch():
     """It is compared with the file laid on the mixer's clock. A pitch that is 0.05% off fails that."""
     for path in sorted(needs.data("sounds").iterdir()):
         samples, rate = soundfile.read(path, always_2d=True)
+        if samples.shape[1] == 6:
+            samples = samples * (1, 1, 2 * MIDDLE, 0, MIDDLE, MIDDLE)  # the sum of the two sides
         seconds = min(len(samples) / rate, 3)
         ears = Ears(sounds=[sound := tc.Sound(str(path), gain=0.5)])
         heard = ears.hear(seconds, once(sound))[LOOK_AHEAD:].sum(axis=1)[: int(seconds * RATE) - 999]
