@@ -62,7 +62,7 @@ class _Loop:
                 if output.backend != backend:
                     worker.report(Backend(backend := output.backend))
                 while self._begun and output.news:
-                    worker.notice(output.news.pop(0))
+                    worker.report(output.news.pop(0))
                 self._watch(now)
                 self._record()
                 worker.progress(now, underruns=output.underruns)

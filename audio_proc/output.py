@@ -6,7 +6,9 @@ from typing import Literal
 
 from audio_proc.blocks import BLOCK_TIME
 from audio_proc.device import Device, Render
+from protocol.errors import encodable
 from protocol.pacer import Pacer
+from protocol.reports import Outage
 
 # All in seconds.
 LONGEST_GAP = 0.5  # between two requests; a frozen device says nothing else about itself
@@ -20,7 +22,7 @@ class Output:
         self, render: Render, wanted: str, now: float, open_: Callable[[str], Device] = Device
     ) -> None:
         """With a `wanted` name, the default device stands in while that one is away."""
-        self.news: list[str] = []  # for the player
+        self.news: list[Outage] = []  # for the player
         self._render, self._wanted, self._open = render, wanted, open_
         self._clock = Pacer(BLOCK_TIME, now, max_catch_up=round(3 * LONGEST_GAP / BLOCK_TIME))
         self._playing: Device | None = None
@@ -69,7 +71,7 @@ class Output:
         elif trying.blocks >= PROVEN:
             self._trying = None
             self._hand_over(trying)
-            self._told -= {"", trying.name}
+            self._tell_of_return(trying.name)
 
     def _try(self, name: str, now: float) -> None:
         self._trying, self._tried_at = self._open(name), now
@@ -103,4 +105,17 @@ class Output:
         """Once, until that device has played."""
         if about not in self._told:
             self._told.add(about)
-            self.news.append(text)
+            self.news.append(Outage(_subject(about), encodable(text)))
+
+    def _tell_of_return(self, name: str) -> None:
+        """Report that a device plays, even if this mixer told of no loss: one before it may have."""
+        self._told -= {"", name}
+        device = f"the device {name!r}" if name else "the default device"
+        self.news.append(Outage(_subject(""), f"the sound is back, on {device}", over=True))
+        if name:
+            self.news.append(Outage(_subject(name), f"the sound device {name!r} is in use", over=True))
+
+
+def _subject(device: str) -> str:
+    """Name an outage of that device, or with no name, of all sound."""
+    return f"sound device {device!r}" if device else "sound"

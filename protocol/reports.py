@@ -112,6 +112,17 @@ class Notice(Struct, frozen=True, tag=True):
     text: str
 
 
+class Outage(Struct, frozen=True, tag=True):
+    """One line for the player, which says that something has stopped working, or with `over` that it works.
+
+    The player is told when that changes, whichever worker reports it and however often.
+    """
+
+    subject: str
+    text: str
+    over: bool = False
+
+
 class Failure(Struct, frozen=True, tag=True):
     text: str
     exit_code: int
@@ -124,4 +135,4 @@ class Outcome(Struct, frozen=True, tag=True):
     match: dict[str, int | None] = {}  # a client's seat and counts
 
 
-Report = Ready | Progress | Whereabouts | Backend | Seated | Notice | Failure | Outcome
+Report = Ready | Progress | Whereabouts | Backend | Seated | Notice | Outage | Failure | Outcome

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from protocol.reports import Backend, Failure, Notice, Outcome, Progress, Ready, Report, Role, Seated
+from protocol.reports import Backend, Failure, Notice, Outage, Outcome, Progress, Ready, Report, Role, Seated
 from runtime.console import tell
 from runtime.events import Events
 from runtime.log import Log
@@ -26,6 +26,7 @@ class Ledger:
         self._counts = {"tick": 0, "frames": 0, "underruns": 0}
         self._earlier = dict(self._counts)  # of workers that are gone
         self._told: set[str] = set()
+        self._outages: set[str] = set()  # the subjects of those that were told and are not over
 
     def close(self) -> None:
         self.log.close()
@@ -70,5 +71,15 @@ class Ledger:
                 self.event("seated", seat=seat)
             case Notice(text):
                 self.say_once(text, role)  # a successor would say it all again
+            case Outage():
+                self._note_outage(role, report)
             case Outcome():
                 self.ending.outcome = report
+
+    def _note_outage(self, role: Role, outage: Outage) -> None:
+        if outage.over and outage.subject in self._outages:
+            self._outages.remove(outage.subject)
+            self.say(outage.text, role)
+        elif not outage.over and outage.subject not in self._outages:
+            self._outages.add(outage.subject)
+            self.say(outage.text, role)

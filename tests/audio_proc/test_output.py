@@ -4,6 +4,9 @@ import pytest
 
 from audio_proc.blocks import BLOCK_TIME
 from audio_proc.output import Output
+from runtime.events import Events
+from runtime.ledger import Ledger
+from runtime.log import Log
 
 
 class Card:
@@ -44,6 +47,10 @@ class Room:
         assert sum(not card.closed for card in self.cards) <= 2
         return self.heard[0][0] if self.heard else None
 
+    @property
+    def losses(self):
+        return [outage.text for outage in self.output.news if not outage.over]
+
     def _render(self):
         self.mixed += 1
 
@@ -54,7 +61,7 @@ class Room:
 
 def test_a_device_that_is_absent_appears_freezes_thaws_goes_and_returns():
     room = Room()
-    assert room.wait(3) is None and len(room.output.news) == 1
+    assert room.wait(3) is None and len(room.losses) == 1
     room.plugged.add("")
     assert room.wait(1) == "" and room.output.backend == "device"
     room.frozen = True
@@ -64,17 +71,59 @@ def test_a_device_that_is_absent_appears_freezes_thaws_goes_and_returns():
     room.plugged.clear()
     assert room.wait(60) is None
     room.plugged.add("")
-    assert room.wait(2.5) == "" and ["was lost" in line for line in room.output.news] == [False, True, True]
+    assert room.wait(2.5) == "" and ["was lost" in line for line in room.losses] == [False, True, True]
     assert len(room.cards) < 75
 
 
 def test_the_default_stands_in_for_a_named_device_while_that_is_away():
     room = Room(wanted="usb")
     room.plugged.add("")
-    assert room.wait(3) == "" and ["'usb'" in line for line in room.output.news] == [True]
+    assert room.wait(3) == "" and ["'usb'" in line for line in room.losses] == [True]
     room.plugged.add("usb")
     assert room.wait(1) == "usb"
     opened = len(room.cards)
     assert room.wait(5) == "usb" and len(room.cards) == opened
     room.plugged.remove("usb")
     assert room.wait(1) == ""
+
+
+def told(capsys, *rooms):
+    """Return what the player reads when the mixers of these rooms follow one another in a run."""
+    ledger = Ledger(Events(None), Log("run"))
+    for room in rooms:
+        for outage in room.output.news:
+            ledger.note("audio", 1, outage)
+    ledger.close()
+    return [line.removeprefix("tercet: ") for line in capsys.readouterr().err.splitlines()]
+
+
+def test_every_loss_of_the_device_is_followed_by_word_of_its_return(capsys):
+    room = Room()
+    for plugged in {""}, set(), {""}, set(), {""}:
+        room.plugged = plugged
+        room.wait(3)
+    assert told(capsys, room) == 2 * [
+        "no sound: the device was lost; the game plays on in silence",
+        "the sound is back, on the default device",
+    ]
+
+
+def test_a_new_mixer_tells_of_the_return_and_does_not_repeat_the_loss(capsys):
+    first, second, third = Room(), Room(), Room()
+    third.plugged.add("")
+    for room in first, second, third:
+        room.wait(3)
+    loss, recovery = told(capsys, first, second, third)
+    assert loss.startswith("no sound") and recovery.startswith("the sound is back")
+
+
+def test_the_return_of_a_named_device_is_told_after_the_default_stood_in(capsys):
+    room = Room(wanted="usb")
+    for plugged in {"", "usb"}, {""}, {"", "usb"}:
+        room.plugged = plugged
+        room.wait(3)
+    assert told(capsys, room)[1:] == [
+        "the sound device 'usb': unplugged; using the default meanwhile",
+        "the sound is back, on the default device",
+        "the sound device 'usb' is in use",
+    ]

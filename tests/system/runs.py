@@ -51,7 +51,8 @@ class Command:
 
     @property
     def complaints(self):
-        return [line for line in self.err.splitlines() if not line.startswith("tercet: no sound")]
+        about_sound = "tercet: no sound", "tercet: the sound is back"
+        return [line for line in self.err.splitlines() if not line.startswith(about_sound)]
 
     @property
     def out(self):

@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from protocol.volumes import volumes_file
+from runtime.log import logs
 from tests.audio_proc.ears import LOUD, level
 from tests.system.runs import wait_for
 
@@ -76,6 +77,9 @@ def test_a_server_that_comes_late_dies_and_freezes_costs_no_volume_no_place_and_
     played = run.ended().answer
     assert np.ptp(np.reshape(offsets, (3, 2)), axis=0).max() < 1  # each gap was longer than that
     assert run.complaints == []
+    told = ["is back" in line for line in run.err.splitlines()]
+    assert told[:6] == [False, True] * 3 and "the device was lost" in run.err.splitlines()[2]
+    assert logs()[-1].read_text().count("the sound is back") == sum(told)
     alone = start("sim", "game.py", "--seconds", played["ticks"] / 60, "--json").ended().answer
     assert alone["digest"] == played["digest"]
 
@@ -92,7 +96,7 @@ def test_a_device_is_chosen_by_name_and_taken_up_when_it_appears(start, pulse):
     until_heard(run, pulse, sink="other")
     wait_for(lambda: not pulse.heard()[-RATE // 10 :].any(), "the default to fall silent")
     run.process.send_signal(signal.SIGINT)
-    assert len(run.ended().complaints) == 1
+    assert run.ended().complaints[1:] == ["tercet: the sound device 'HEADphones' is in use"]
 
 
 STREET = """
