@@ -1,25 +1,37 @@
 """Turns a text into pixels, with a dark outline so that it reads on any background."""
 
-from collections.abc import Callable, Iterator
+import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from io import BytesIO
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import uharfbuzz as hb
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ImageFont
 
 from protocol.colors import srgb
 from protocol.errors import BadInput
 from protocol.files import MIB, read_bytes
+from render_proc.hud.fonts import Font, FontStack, faces_in
+from render_proc.hud.rasterizing import Raster
+from render_proc.hud.shaping import Cluster, Line, clusters_of, shaped
+from render_proc.hud.wrapping import wrapped
 
 SYSTEM_FONTS = "DejaVuSans-Bold.ttf", "Arial Bold.ttf", "segoeuib.ttf"  # with more scripts than Pillow's
 LARGEST_SIDE, LARGEST_FILE = 4096, 64 * MIB
 MOST_FONTS = 64
-OUTLINE = (14, 18, 26, 220)
+MOST_NAMED = 8  # missing characters in one warning
+MOST_WARNINGS = 20  # of missing characters
 
-Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
+# A control character or half of a surrogate pair is drawn as a space.
+BLANKED = dict.fromkeys((*range(0x20), *range(0x7F, 0xA0), *range(0xD800, 0xE000)), " ")
+# These are the default ignorables that HarfBuzz would draw: the Hangul fillers and the shorthand controls.
+DROPPED = dict.fromkeys((0x115F, 0x1160, 0x3164, 0xFFA0, *range(0x1BCA0, 0x1BCA4)), "")
+REPLACEMENTS = BLANKED | DROPPED
 
 
 class Lettering(NamedTuple):
@@ -31,73 +43,110 @@ class Lettering(NamedTuple):
     width: int | None = None
 
 
-def read_font(path: Path, size: int = 16) -> Font:
+def read_font(path: Path) -> Font:
+    """Read a game's font, or raise `BadInput` if it is none."""
+    data = read_bytes(path, LARGEST_FILE)
     try:
-        return ImageFont.truetype(BytesIO(read_bytes(path, LARGEST_FILE)), size)
+        ImageFont.truetype(BytesIO(data))  # FreeType says what is wrong, where HarfBuzz would draw nothing
     except OSError as error:
         raise BadInput(f"{path}: is not a TrueType or OpenType font ({error})") from None
+    face = hb.Face(data)
+    if not face.glyph_count:
+        raise BadInput(f"{path}: is not a TrueType or OpenType font; convert it to a .ttf or .otf file")
+    return Font(face)
 
 
 class Letterer:
+    """Letters texts in the fonts of one game's folder, and warns once of what it cannot draw."""
+
     def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
         self._folder, self._warn = folder, warn
-        self._fonts: dict[tuple[str | None, int], Font] = {}
+        self._stacks: dict[str | None, FontStack] = {}
         self._broken: set[str] = set()
+        self._missing: set[str] = set()  # the characters that were warned of
+        self._warnings = 0
 
     def letter(self, lettering: Lettering) -> NDArray[np.uint8]:
         """RGBA, as high as its lines whichever letters they hold, so that a changing number stands still."""
+        if lettering.font in self._broken:
+            lettering = lettering._replace(font=None)
         try:
-            return _lettered(lettering, self._font(lettering.font, lettering.size))
-        except (BadInput, OSError) as error:  # FreeType finds a damaged glyph only when it draws it
+            return self._lettered(lettering)
+        except BadInput as error:
             if lettering.font is None:
                 raise
             self._broken.add(lettering.font)
-            cause = error if isinstance(error, BadInput) else f"{self._folder / lettering.font}: {error}"
-            self._warn(f"{cause}; the usual font stands in")
-            return self.letter(lettering._replace(font=None))
+            self._warn(f"{error}; the usual font stands in")
+            return self.letter(lettering)
 
-    def _font(self, name: str | None, size: int) -> Font:
-        name = None if name in self._broken else name
-        if (name, size) not in self._fonts:
-            if len(self._fonts) == MOST_FONTS:
-                del self._fonts[next(iter(self._fonts))]
-            self._fonts[name, size] = read_font(self._folder / name, size) if name else _usual_font(size)
-        return self._fonts[name, size]
+    def _lettered(self, lettering: Lettering) -> NDArray[np.uint8]:
+        fonts = self._stack(lettering.font)
+        texts = lettering.text.expandtabs(4).splitlines() or [""]
+        paragraphs = lines = [clusters_of(text.translate(REPLACEMENTS), fonts) for text in texts]
+        if lettering.width is not None:
+            ems = lettering.width / lettering.size
+            lines = [line for paragraph in paragraphs for line in wrapped(paragraph, fonts, ems)]
+        raster = _drawn([shaped(line) for line in lines], lettering, fonts.first)
+        if lettering.font and fonts.first in raster.damaged:
+            raise BadInput(f"{self._folder / lettering.font}: a glyph is damaged, or has no outline")
+        self._warn_of_missing([cluster for paragraph in paragraphs for cluster in paragraph])
+        dark = max(srgb(lettering.color)) < 0.3  # an outline would only blot it
+        return raster.pixels(outline=0 if dark else _margin(lettering.size))
+
+    def _stack(self, name: str | None) -> FontStack:
+        if name not in self._stacks:
+            fonts = [read_font(self._folder / name), self._stack(None).first] if name else [_usual_font()]
+            if len(self._stacks) >= MOST_FONTS:
+                del self._stacks[next(iter(self._stacks))]
+            self._stacks[name] = FontStack(fonts)
+        return self._stacks[name]
+
+    def _warn_of_missing(self, clusters: list[Cluster]) -> None:
+        missing = dict.fromkeys(character for cluster in clusters for character in cluster.missing)
+        new = [character for character in missing if character not in self._missing]
+        if not new or self._warnings == MOST_WARNINGS:
+            return
+        self._missing.update(new)
+        self._warnings += 1
+        names = ", ".join(map(_named, new[:MOST_NAMED]))
+        if len(new) > MOST_NAMED:
+            names += f" and {len(new) - MOST_NAMED} more"
+        advice = "put a font that has them in the game's folder, and name it with font="
+        if self._warnings == MOST_WARNINGS:
+            advice += " (further ones are not reported)"
+        self._warn(
+            f"these characters are drawn as boxes, since no installed font has them: {names}; {advice}"
+        )
 
 
-def _usual_font(size: int) -> Font:
+def _named(character: str) -> str:
+    words = f"U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip()
+    return f"{character} ({words})" if character.isprintable() else words
+
+
+def _usual_font() -> Font:
     for name in SYSTEM_FONTS:
         with suppress(OSError):
-            return ImageFont.truetype(name, size)
-    return ImageFont.load_default(size)
+            for face in faces_in(Path(str(ImageFont.truetype(name).path))):
+                return Font(face)
+    built_in = ImageFont.load_default(16)
+    assert isinstance(built_in, ImageFont.FreeTypeFont)
+    return Font(hb.Face(built_in.font_bytes))
 
 
-def _lettered(lettering: Lettering, font: Font) -> NDArray[np.uint8]:
-    dark = max(srgb(lettering.color)) < 0.3  # an outline would only blot it
-    size, line_height = lettering.size, round(lettering.size * 1.25)
-    margin = max(1, round(size / 14))
-    if isinstance(font, ImageFont.FreeTypeFont) and lettering.font:
-        line_height = max(line_height, sum(font.getmetrics()))
-    lines = [
-        "".join(c if c.isprintable() else " " for c in line)
-        for line in lettering.text.expandtabs(4).splitlines()
-    ]
-    lines = [part for line in lines for part in _broken(line, font, lettering.width)] or [""]
-    widths = [font.getlength(line) for line in lines]
-    whole = round(max(widths)) + 2 * margin + 2, line_height * len(lines) + 2 * margin
-    image = Image.new("RGBA", (min(whole[0], LARGEST_SIDE), min(whole[1], LARGEST_SIDE)), (*OUTLINE[:3], 0))
-    pen = ImageDraw.Draw(image)
-    for row, (line, width) in enumerate(zip(lines, widths, strict=True)):
-        corner = margin + round((max(widths) - width) * lettering.across), margin + row * line_height
-        pen.text(corner, line, lettering.color, font, stroke_width=0 if dark else margin, stroke_fill=OUTLINE)
-    return np.asarray(image)
+def _margin(size: int) -> int:
+    return max(1, round(size / 14))
 
 
-def _broken(line: str, font: Font, width: int | None) -> Iterator[str]:
-    """At spaces, or else between any two letters."""
-    while width is not None and font.getlength(line) > width and len(line) > 1:
-        fits = next(n for n in range(1, len(line)) if font.getlength(line[: n + 1]) > width)
-        end = space if (space := line.rfind(" ", 0, fits + 1)) > 0 else fits
-        yield line[:end]
-        line = line[end:].lstrip(" ")
-    yield line
+def _drawn(lines: list[Line], lettering: Lettering, font: Font) -> Raster:
+    size, margin = lettering.size, _margin(lettering.size)
+    ascent, line_height = ceil(font.ascent * size), round(size * 1.25)
+    if lettering.font:
+        line_height = max(line_height, ascent + ceil(font.descent * size))
+    widest = max(0.0, *(line.width for line in lines))
+    width, height = round(widest * size) + 2 * margin + 2, line_height * len(lines) + 2 * margin
+    raster = Raster(min(width, LARGEST_SIDE), min(height, LARGEST_SIDE), size, lettering.color)
+    for row, line in enumerate(lines):
+        left = margin + round((widest - line.width) * size * lettering.across)
+        raster.add(line.glyphs, left, margin + row * line_height + ascent)
+    return raster
