@@ -26,6 +26,7 @@ class Raster:
         self._width, self._height, self._size, self._color = width, height, size, color
         self._outlines = hb.RasterDraw()
         self._colored: Image.Image | None = None  # the glyphs that have colours of their own
+        self._pictures: dict[tuple[Font, int], Image.Image | None] = {}  # of each such glyph
 
     def add(self, glyphs: Iterable[Glyph], left: int, baseline: int) -> None:
         reach = REACH * self._size
@@ -48,7 +49,9 @@ class Raster:
         image = Image.new("RGBA", (self._width, self._height), (*OUTLINE[:3], 0))
         pen = ImageDraw.Draw(image)
         if outline:
-            ink = letters if self._colored is None else np.maximum(letters, self._colored.getchannel("A"))
+            ink = letters
+            if self._colored is not None:
+                ink = np.maximum(letters, np.asarray(self._colored.getchannel("A")))
             firm = (
                 np.minimum(ink, 127) * 2
             )  # or a stem that is thinner than a pixel would get a faint outline
@@ -66,8 +69,10 @@ class Raster:
         tall = -tall
         if not (0 < wide <= REACH * self._size and 0 < tall <= REACH * self._size):
             return False
-        picture = _bitmap(font, number, wide, tall) or self._painted(font, number, left, top, wide, tall)
-        if picture is None:
+        if (font, number) not in self._pictures:
+            bitmap = _bitmap(font, number, wide, tall)
+            self._pictures[font, number] = bitmap or self._painted(font, number, left, top, wide, tall)
+        if (picture := self._pictures[font, number]) is None:
             return False
         if self._colored is None:
             self._colored = Image.new("RGBA", (self._width, self._height))

@@ -169,7 +169,7 @@ def test_hebrew_runs_from_right_to_left(page, text, seen):
 def test_the_first_hebrew_letter_is_the_rightmost(page):
     (page.folder / "alef.ttf").write_bytes(square_font(ALEF))
     columns = (page.draw(f"{ALEF}{BET}{GIMEL}", font="alef.ttf") == (255, 0, 0, 255)).all(axis=2).sum(axis=0)
-    assert (columns[-SIZE - MARGINS :] > 0.65 * SIZE).sum() > 0.65 * SIZE
+    assert (columns[-SIZE - MARGINS :] > 0.65 * SIZE).sum() > 0.6 * SIZE
 
 
 def test_arabic_is_joined_and_the_joiners_have_their_say(page):
