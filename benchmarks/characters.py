@@ -1,48 +1,61 @@
-"""The whole step for 100 characters who walk, turn, jump and block each other on a real map."""
+"""The whole step for 100 characters who walk, turn and jump on a real map, beside Panda3D's Bullet."""
 
+import time
+
+import numpy as np
 from panda3d import bullet
 from panda3d.core import LVector3, NodePath
 
 from benchmarks import e1m1
 from benchmarks.bullet_worlds import bullet_worlds, z_up
-from benchmarks.measuring import Measure, timed
-from benchmarks.walkers import HEADINGS, JUMPS, LEG, LEGS, against_the_fastest, ours, settled
+from benchmarks.measuring import Measure
+from benchmarks.walkers import BODY, HEIGHT, LEG, MIDDLE, RADIUS, against_the_fastest
 from sim_proc.kernels import KERNELS
 
 
-def theirs(world, shape, feet):
-    nodes, legs = [], iter(range(LEGS))
-    for x, y, z in feet.tolist():
-        nodes.append(node := bullet.BulletCharacterControllerNode(shape, 0.5625, "walker"))
-        node.gravity, node.max_slope = 24, 60
-        node.set_jump_speed(8)
-        NodePath(node).set_pos(z_up(x, y + 0.95, z))
-        world.attach(node)
+class BulletCrowd:
+    """Bullet's kinematic characters. One call steps them all, and only that call is timed."""
 
-    def walk_a_leg():
-        leg = next(legs)
-        for node, heading, jumps in zip(nodes, HEADINGS[leg].tolist(), JUMPS[leg], strict=True):
+    def __init__(self, world, shape, feet):
+        self._world, self._nodes = world, []
+        for x, y, z in feet.tolist():
+            node = bullet.BulletCharacterControllerNode(shape, e1m1.STEP_HEIGHT, "walker")
+            node.gravity, node.max_slope = BODY.gravity, BODY.max_slope  # it takes radians, as we do
+            node.set_jump_speed(BODY.jump_speed)
+            NodePath(node).set_pos(z_up(x, y + MIDDLE, z))
+            world.attach(node)
+            self._nodes.append(node)
+
+    def feet(self):
+        middles = [NodePath(node).get_pos() for node in self._nodes]
+        return np.array([(x, z - MIDDLE, -y) for x, y, z in middles])
+
+    def walk(self, headings, jumps):
+        for node, heading, jump in zip(self._nodes, headings.tolist(), jumps, strict=True):
             node.set_linear_movement(LVector3(z_up(*heading)), False)
-            if jumps:
+            if jump:
                 node.do_jump()
+        start = time.perf_counter()
         for _ in range(LEG):
-            world.do_physics(1 / 60, 0)
+            self._world.do_physics(1 / 60, 0)
+        return time.perf_counter() - start
 
-    return walk_a_leg
+
+def crowds(solids, feet):
+    shapes = {
+        "boxes": bullet.BulletBoxShape(LVector3(RADIUS, RADIUS, HEIGHT / 2)),
+        "capsules": bullet.BulletCapsuleShape(RADIUS, HEIGHT - 2 * RADIUS, bullet.Z_up),
+    }
+    return {
+        f"{name} on {ground}": BulletCrowd(world, shape, feet)
+        for name, shape in shapes.items()
+        for ground, world in bullet_worlds(solids).items()
+    }
 
 
 def run():
     KERNELS.load_now()
-    level = e1m1.level()
-    feet = settled(level)
-
-    sim, peers = ours(level, feet), {}
-    for name, shape in {
-        "boxes": bullet.BulletBoxShape(LVector3(0.35, 0.35, 0.9)),
-        "capsules": bullet.BulletCapsuleShape(0.35, 1.1, bullet.Z_up),
-    }.items():
-        for ground, world in bullet_worlds(level).items():
-            peers[f"{name} on {ground}"] = timed(theirs(world, shape, feet))
-    our_time, peer_time, setup = against_the_fastest(sim, peers)
-    note = f"Ours includes input, tape and digests. Bullet's fastest of four set-ups: {setup}."
-    yield Measure("characters", "µs a tick", our_time, peer_time, "Panda3D's Bullet", 20, note)
+    ours, peer, outcome = against_the_fastest(e1m1.level(), crowds, blocking=False)
+    note = "Ours is the whole step, with steering, tape and digests, and Bullet's is its step alone."
+    note += f" Its characters pass through each other, so ours do too. {outcome}"
+    yield Measure("characters", "µs a tick", ours, peer, "Panda3D's Bullet", 20, note)

@@ -7,10 +7,13 @@ from benchmarks.measuring import data_file
 from sim_proc.collision.hulls import build_hulls
 from sim_proc.levels.quake_syntax import read_map
 
+STEP_HEIGHT = 0.5625
+REACH, SOLID = 100.0, ("level", "clip")  # a ray's length in metres, and the layers that stop it
+
 
 def level():
     """Its still brushes alone."""
-    return tc.Level(tc.Level.load(data_file("maps/e1m1.map"))._parts[0], step_height=0.5625)
+    return tc.Level(tc.Level.load(data_file("maps/e1m1.map"))._parts[0], step_height=STEP_HEIGHT)
 
 
 def spots(count):
@@ -40,3 +43,10 @@ def rays(count):
     """Their origins and directions."""
     directions = np.random.default_rng(1).normal(size=(count, 3))
     return spots(count) + np.array([0.01, 0.5, 0.01]), directions / tc.length(directions)[:, None]
+
+
+def share_of_same_hits(ours, theirs):
+    """Return the share of rays whose distances agree within 5 cm, and fail unless nearly all do."""
+    share = np.mean(np.abs(np.minimum(ours, REACH) - theirs) < 0.05)
+    assert share > 0.97, f"only {share:.1%} of the distances agree, so the two do not do the same work"
+    return share

@@ -1,6 +1,6 @@
 """Moving 10,000 entities by their velocities."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import esper
 import numpy as np
@@ -49,12 +49,23 @@ def run():
     sim = tc.Sim(tc.Game("Motes", level=level, systems=[drift]))
     theirs = [esper.create_entity(Position(0, 0, 0), Velocity(*velocity)) for velocity in velocities]
     esper.add_processor(Drift())
+    places, speeds = np.zeros((COUNT, 3)), np.array(velocities)
 
     def process():
         for _ in range(TICKS):
             esper.process(1 / 60)
 
-    ours, peer = race(timed(lambda: sim.play(seconds=TICKS / 60)), timed(process), rounds=30)
-    assert sim.world.all(Mote)[-1].pos.x == esper.component_for_entity(theirs[-1], Position).x
-    note = "Ours is the whole step, with input, tape and digests. Both end at the same positions."
-    yield Measure("entities", "µs a tick", ours / TICKS * 1e6, peer / TICKS * 1e6, "esper", 30, note)
+    def add_arrays():
+        for _ in range(TICKS):
+            np.add(places, speeds * (1 / 60), out=places)
+
+    times = race(timed(lambda: sim.play(seconds=TICKS / 60)), timed(process), timed(add_arrays), rounds=30)
+    ends = [astuple(esper.component_for_entity(entity, Position)) for entity in theirs]
+    assert np.array_equal(sim.world.all(Mote).column(Mote.pos), ends) and np.array_equal(places, ends)
+    ours, peer, bare = (seconds / TICKS * 1e6 for seconds in times)
+    note = (
+        "Ours is the whole step, on columns. esper has no columns, and loops in Python; see also `handles`."
+    )
+    yield Measure("entities", "µs a tick", ours, peer, "esper", 30, note)
+    note = "Both work on columns. Ours is the whole step, with input, tape and digests."
+    yield Measure("entities_numpy", "µs a tick", ours, bare, "bare numpy arrays", None, note)

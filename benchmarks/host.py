@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.match import SEATS, bot_turns
 from benchmarks.measuring import Measure
+from benchmarks.processes import processor_seconds
 from protocol.join_codes import JoinCode
 from protocol.pacer import Pacer
 from sim_proc.net.call import Call
@@ -48,11 +49,6 @@ class ThinClient:
         self.dialler.flush(call.line, time.monotonic())
 
 
-def processor_seconds(pid):
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def run():
     length = WARM_UP + SECONDS + 1
     turns, marks = bot_turns(length * RATE), []
@@ -80,7 +76,8 @@ def run():
         assert client.blocks >= length * RATE // 2 - 1
     (began, used_before, before), (ended, used, after) = marks
     seconds = ended - began
-    yield Measure("host", "of a core", (used - used_before) / seconds, 0.5, "the budget", 1, "Tape included.")
+    note = "All of its processes, tape included."
+    yield Measure("host", "of a core", (used - used_before) / seconds, 0.5, "the budget", 1, note)
     for way, (name, budget) in enumerate((("host_down", 12), ("host_up", 6))):
         most = max(late[way] - early[way] for early, late in zip(before, after, strict=True)) / seconds / 1000
         yield Measure(name, "kB/s", most, budget, "the budget", 1, "UDP payload, for the busiest client.")

@@ -4,24 +4,25 @@ import json
 import os
 import subprocess
 import sys
+from math import degrees
 from pathlib import Path
 
 import numpy as np
 
 import tercet as tc
 from benchmarks import e1m1, walkers
-from benchmarks.measuring import Measure, race, timed
+from benchmarks.e1m1 import REACH, SOLID
+from benchmarks.measuring import Measure, race, seconds_for_calls, timed
 from sim_proc.kernels import KERNELS
 
-RAYS, REACH, SOLID = 20_000, 100.0, ("level", "clip")
+RAYS = 20_000
 DT, ORIGIN, UPRIGHT = 1 / 60, (0, 0, 0), (0, 0, 0, 1)
 
 
-def worlds(level):
+def worlds(solids):
     """Both ways that it offers for static geometry."""
     import culverin
 
-    solids = e1m1.solids(level)
     meshed, hulled = (culverin.PhysicsWorld({"gravity": (0, -24, 0), "num_threads": 1}) for _ in range(2))
     vertices, indices = np.unique(
         np.concatenate(solids).reshape(-1, 3).astype("f4"), axis=0, return_inverse=True
@@ -37,42 +38,51 @@ def worlds(level):
     return {"a triangle mesh": meshed, "convex hulls": hulled}
 
 
-def walking(world, feet):
-    crowd = [world.create_character((x, y + 0.95, z), 1.8, 0.35, 0.5625, 60) for x, y, z in feet.tolist()]
-    legs, rises = iter(range(walkers.LEGS)), [0.0] * len(crowd)
+class JoltCrowd:
+    """Jolt's virtual characters. Only the native part of their moves is timed."""
 
-    def walk_a_leg():
-        leg = next(legs)
-        orders = list(zip(range(len(crowd)), crowd, walkers.HEADINGS[leg].tolist(), strict=True))
-        jumps = set(np.flatnonzero(walkers.JUMPS[leg]).tolist())
+    def __init__(self, world, feet):
+        shape = walkers.HEIGHT, walkers.RADIUS, e1m1.STEP_HEIGHT, degrees(walkers.BODY.max_slope)
+        self._world = world
+        self._characters = [
+            world.create_character((x, y + walkers.MIDDLE, z), *shape) for x, y, z in feet.tolist()
+        ]
+        self._rises = np.zeros(len(feet))
+
+    def feet(self):
+        return np.array([one.get_position() for one in self._characters]) - (0, walkers.MIDDLE, 0)
+
+    def walk(self, headings, jumps):
+        """culverin has no batch for characters, so the cost of as many trivial calls is subtracted."""
+        from culverin import Character
+
+        seconds, velocities = 0.0, headings.copy()
+        steps = [DT] * len(headings)
+        take_offs = np.where(jumps, walkers.BODY.jump_speed, 0.0)
         for _ in range(walkers.LEG):
-            for number, one, (x, _, z) in orders:
-                grounded = one.is_grounded() and rises[number] <= 0
-                rises[number] = rise = (8.0 * (number in jumps) if grounded else rises[number]) - 24 * DT
-                one.move((x, rise, z), DT)
-            jumps = ()
+            grounded = np.array([one.is_grounded() for one in self._characters]) & (self._rises <= 0)
+            self._rises = np.where(grounded, take_offs, self._rises) - walkers.BODY.gravity * DT
+            velocities[:, 1], take_offs = self._rises, 0.0
+            orders = list(map(tuple, velocities.tolist()))
+            seconds += seconds_for_calls(Character.move, self._characters, orders, steps)
+            seconds -= seconds_for_calls(Character.get_linear_velocity, self._characters)
+        return seconds
 
-    return walk_a_leg, crowd, world
+
+def crowds(solids, feet):
+    return {f"capsules on {ground}": JoltCrowd(world, feet) for ground, world in worlds(solids).items()}
 
 
 def characters(level):
-    feet = walkers.settled(level)
-    sim, peers = (
-        walkers.ours(level, feet),
-        {name: walking(world, feet) for name, world in worlds(level).items()},
-    )
-    ours, peer, setup = walkers.against_the_fastest(
-        sim, {name: timed(each[0]) for name, each in peers.items()}
-    )
-    ends = np.array([one.get_position() for one in peers[setup][1]])
-    assert np.median(tc.length(ends - feet)) > 2 and np.mean(ends[:, 1] > sim.world.bounds[0].y) > 0.9
-    note = f"Ours includes input, tape and digests. Jolt has capsules on {setup}, moved by a Python loop."
+    ours, peer, outcome = walkers.against_the_fastest(level, crowds, blocking=True)
+    note = f"Ours is the whole step, with boxes. Jolt's is its moves alone, less the Python calls. {outcome}"
     return Measure("characters_jolt", "µs a tick", ours, peer, "Jolt", 3, note)
 
 
 def rays(level):
     w, (origins, directions) = tc.Sim(tc.Game("Rays", level=level)).world, e1m1.rays(RAYS)
-    given, peers = (origins.astype("f4").tobytes(), directions.astype("f4").tobytes(), REACH), worlds(level)
+    given = origins.astype("f4").tobytes(), directions.astype("f4").tobytes(), REACH
+    peers = worlds(e1m1.solids(level))
     ours, *times = race(
         timed(lambda: w.rays(origins, directions, REACH, layers=SOLID)),
         *(timed(lambda world=world: world.raycast_batch(*given)) for world in peers.values()),
@@ -81,13 +91,9 @@ def rays(level):
     peer, setup = min(zip(times, peers, strict=True))
     hits = np.frombuffer(peers[setup].raycast_batch(*given), [("body", "u8"), ("share", "f4"), ("", "V36")])
     theirs = np.where(hits["body"] != 0, hits["share"], 1) * REACH
-    agreeing = np.mean(
-        np.abs(np.minimum(w.rays(origins, directions, REACH, layers=SOLID), REACH) - theirs) < 0.05
-    )
-    assert agreeing > 0.9, f"only {agreeing:.1%} of the distances agree, so the two do not do the same work"
-    note = (
-        f"One call each. Jolt is on {setup}, in float32. {agreeing:.1%} of the distances agree within 5 cm."
-    )
+    agreeing = e1m1.share_of_same_hits(w.rays(origins, directions, REACH, layers=SOLID), theirs)
+    note = f"One call each. Jolt is on {setup}, takes float32, and also returns points and normals."
+    note += f" {agreeing:.1%} of the distances agree within 5 cm."
     return Measure("rays_jolt", "µs a ray", ours / RAYS * 1e6, peer / RAYS * 1e6, "Jolt", 1, note)
 
 

@@ -3,6 +3,7 @@
 import os
 import statistics
 import time
+from collections import deque
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -18,7 +19,10 @@ def begin(seconds=28):
 
 @dataclass(frozen=True)
 class Measure:
-    """`ours` and `peer` are costs, so a ratio above 1 means that we are ahead."""
+    """One figure of ours, beside the peer's. Both are costs, so a ratio above 1 means that we are ahead.
+
+    The note states every difference that remains between the work of the two sides.
+    """
 
     name: str
     unit: str
@@ -44,9 +48,8 @@ class Measure:
             else f" (target {self.target:g}: {'met' if self.ratio >= self.target else 'MISSED'})"
         )
         figures = f"{self.ours:.4g} against {self.peer:.4g} {self.unit} for {self.peer_name}"
-        return f"{self.name}: {figures}; ratio {self.ratio:.3g}{verdict}" + f"\n    {self.note}" * bool(
-            self.note
-        )
+        line = f"{self.name}: {figures}; ratio {self.ratio:.3g}{verdict}"
+        return f"{line}\n    {self.note}" if self.note else line
 
 
 def timed(work):
@@ -58,6 +61,13 @@ def timed(work):
         return time.perf_counter() - start
 
     return contender
+
+
+def seconds_for_calls(function, *columns):
+    """Call a function on each row of the columns, from a loop in C, and return the seconds that it took."""
+    start = time.perf_counter()
+    deque(map(function, *columns), maxlen=0)
+    return time.perf_counter() - start
 
 
 def race(*contenders, rounds):

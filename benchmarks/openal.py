@@ -7,26 +7,34 @@ import tempfile
 from ctypes import byref, c_char_p, c_float, c_int, c_uint, c_void_p
 from pathlib import Path
 
+import numba
 import numpy as np
 
 from audio_proc.blocks import BLOCK, RATE
 
 # From al.h, alc.h, alext.h and efx.h.
 FREQUENCY, MONO_SOURCES, CHANNELS, STEREO, TYPE, FLOAT = 0x1007, 0x1010, 0x1990, 0x1501, 0x1991, 0x1406
-PITCH, POSITION, LOOPING, BUFFER, GAIN, STATE, PLAYING = (
-    0x1003,
-    0x1004,
-    0x1007,
-    0x1009,
-    0x100A,
-    0x1010,
-    0x1012,
-)
+PITCH, POSITION, LOOPING, BUFFER, GAIN = 0x1003, 0x1004, 0x1007, 0x1009, 0x100A
 MONO_FLOAT32, RESAMPLERS, SOURCE_RESAMPLER, RESAMPLER_NAME, VERSION = 0x10010, 0x1210, 0x1212, 0x1213, 0xB002
 FILTER_TYPE, LOWPASS, LOWPASS_GAIN_HF, DIRECT_FILTER = 0x8001, 1, 2, 0x20005
 
 
+def _compiled_steering(al):
+    set_vector, set_number = al.alSource3f, al.alSourcef
+    set_vector.restype = set_number.restype = None
+
+    @numba.njit
+    def steer_all(sources, places, rates):
+        for row, source in enumerate(sources):
+            set_vector(source, POSITION, places[row, 0], places[row, 1], places[row, 2])
+            set_number(source, PITCH, rates[row])
+
+    return steer_all
+
+
 class Loopback:
+    """Looping voices of one sound, each with a cubic resampler and a low-pass filter."""
+
     def __init__(self, samples, voices, gain):
         if (name := ctypes.util.find_library("openal")) is None:
             raise FileNotFoundError("OpenAL Soft is missing; on Debian, install libopenal1")
@@ -65,10 +73,19 @@ class Loopback:
             }.items():
                 al.alSourcei(source, key, value)
             al.alSourcef(source, GAIN, gain)
+        self._source_names, self._steer_all = np.array(self._sources), _compiled_steering(al)
         al.alSourcePlayv(voices, self._sources)
         assert al.alGetError() == 0
 
+    def steer_natively(self, places, rates):
+        """Make the calls of `steer` from a compiled loop, as a game in C would. Give it float32 arrays."""
+        al = self._al
+        al.alDeferUpdatesSOFT()
+        self._steer_all(self._source_names, places, rates)
+        al.alProcessUpdatesSOFT()
+
     def steer(self, places, rates):
+        """Set each voice's place and pitch, with Python calls. Give it lists."""
         al = self._al
         al.alDeferUpdatesSOFT()
         for source, place, rate in zip(self._sources, places, rates, strict=True):
@@ -85,10 +102,3 @@ class Loopback:
         self._al.alcMakeContextCurrent(None)
         self._al.alcDestroyContext(self._context)
         self._al.alcCloseDevice(self._device)
-
-    def playing(self):
-        def state(source):
-            self._al.alGetSourcei(source, STATE, byref(value := c_int()))
-            return value.value
-
-        return sum(state(source) == PLAYING for source in self._sources)

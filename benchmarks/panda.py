@@ -4,6 +4,8 @@ import multiprocessing
 import time
 from contextlib import contextmanager
 
+import numpy as np
+
 
 def show_base(size):
     from direct.showbase.ShowBase import ShowBase
@@ -27,31 +29,45 @@ def show_base(size):
     return ShowBase()
 
 
-def cpu_timed(work):
-    """A contender that returns the processor time of all its threads, the rasteriser's included."""
+def z_up(x, y, z):
+    """Return one of our places in Panda3D's axes."""
+    return x, -z, y
 
-    def contender():
-        start = time.process_time()
-        work()
-        return time.process_time() - start
 
-    return contender
+def screenshot(base):
+    """Wait for the rasteriser, and return what it drew as RGB, with the top row first."""
+    texture = base.win.getScreenshot()
+    shape = texture.getYSize(), texture.getXSize(), texture.getNumComponents()
+    return np.frombuffer(texture.getRamImage(), np.uint8).reshape(shape)[::-1, :, 2::-1].copy()
+
+
+def cpu_seconds(work, *arguments):
+    """Return the processor time that all threads spend on a call, the rasteriser's included."""
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
 
 
 def _serve(pipe, make):
-    contender = cpu_timed(make())
-    while pipe.recv():
-        pipe.send(contender())
+    peer = make()
+    while True:
+        method, arguments = pipe.recv()
+        pipe.send(getattr(peer, method)(*arguments))
 
 
 @contextmanager
 def elsewhere(make):
-    """`make` sets the peer up, and returns its work."""
+    """Call `make` in another process, and yield a function that calls a method of its result by name."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     (process := context.Process(target=_serve, args=(theirs, make), daemon=True)).start()
     theirs.close()
+
+    def call(method, *arguments):
+        ours.send((method, arguments))
+        return ours.recv()
+
     try:
-        yield lambda: ours.send(True) or ours.recv()
+        yield call
     finally:
         process.kill()

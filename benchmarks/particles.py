@@ -1,75 +1,106 @@
-"""Updating 100,000 particles with gravity, and colour and size over their life."""
+"""Updating and drawing 100,000 particles with gravity, and colour and size over their life."""
 
 from contextlib import closing
-
-import numpy as np
+from functools import partial
 
 import tercet as tc
+from benchmarks.fountain import (
+    COLORS,
+    COUNT,
+    DT,
+    EYE,
+    GRAVITY,
+    LAST_WIDTH,
+    LIFETIME,
+    SETTLING,
+    SIZE,
+    SPEEDS,
+    WIDTH,
+)
 from benchmarks.measuring import Measure, race
-from benchmarks.panda import cpu_timed, elsewhere, show_base
+from benchmarks.panda import cpu_seconds, elsewhere
+from benchmarks.panda_fountain import PandaFountain
+from benchmarks.pictures import share_of_same_pixels
 from protocol.messages import Burst, HeldEffect
 from render_proc.context import open_window
-from tests.protocol.snapshots import frame, stamp
+from tests.protocol.snapshots import camera, frame, stamp
 from tests.render_proc.studio import Studio
 
-COUNT, LIFETIME, UPDATES, DT = 100_000, 2.0, 30, 1 / 60
-SETTLING = round(LIFETIME / DT) + 5  # updates, after which as many die as are born
+FRAMES, UPDATES = 4, 30  # in a round
+PEER = "Panda3D's ParticleEffect"
+BLACK_SKY = tc.Sky(zenith="#000000", horizon="#000000", ground="#000000", fog=0)
+EFFECT = tc.Effect(
+    emitter=tc.SphereEmitter(speed=SPEEDS),
+    lifetime=LIFETIME,
+    size=WIDTH,
+    affectors=[
+        tc.Gravity(GRAVITY),
+        tc.ColorGradient(COLORS),
+        tc.SizeCurve([1, LAST_WIDTH / WIDTH]),
+        tc.Fade(fall=1),
+    ],
+)
 
 
-def panda():
-    base = show_base((64, 64))
-    from direct.particles.ForceGroup import ForceGroup
-    from direct.particles.ParticleEffect import ParticleEffect
-    from direct.particles.Particles import Particles
-    from panda3d import core, physics
+class OurFountain:
+    """A fountain in which as many particles die as are born."""
 
-    base.enableParticles()
-    effect, particles = ParticleEffect(), Particles("fountain", COUNT + 2000)
-    particles.setFactory("PointParticleFactory"), particles.setEmitter("SphereSurfaceEmitter")
-    particles.setRenderer("SpriteParticleRenderer")  # the only one that has both colour and size over life
-    particles.setBirthRate(DT), particles.setLitterSize(round(COUNT / LIFETIME * DT))
-    particles.factory.setLifespanBase(LIFETIME)
-    renderer = particles.renderer
-    (texture := core.Texture()).setup2dTexture(1, 1, core.Texture.T_unsigned_byte, core.Texture.F_rgba)
-    renderer.setTexture(texture), renderer.setXScaleFlag(True), renderer.setYScaleFlag(True)
-    renderer.setFinalXScale(0.1), renderer.setFinalYScale(0.1)
-    renderer.getColorInterpolationManager().addLinear(0, 1, (1, 0.8, 0, 1), (1, 0, 0, 0), True)
-    (gravity := ForceGroup("gravity")).addForce(physics.LinearVectorForce(0, 0, -9.8))
-    effect.addParticles(particles), effect.addForceGroup(gravity), effect.start(base.render, base.render)
+    def __init__(self):
+        self.studio = Studio(SIZE).build(BLACK_SKY, tc.Sun(intensity=0))
+        held = HeldEffect(1, Burst(EFFECT, tc.Vec3(), tc.Vec3(0, 1, 0), seed=1), COUNT / LIFETIME)
+        self._frame = frame(stamp(), view=camera(EYE), held=[held])
+        # An update alone needs what the renderer hands to the particles in a frame.
+        self._particles, shots = self.studio.troupe.particles, []
+        self._particles.prepare = shots.append
+        self.studio.draw(self._frame, dt=DT)
+        del self._particles.prepare
+        (self._shot,) = shots
+        self.update(SETTLING)
+        assert abs(self._particles.pool.live - COUNT) < 2000, self._particles.pool.live
 
-    def work(updates=UPDATES):
-        for _ in range(updates):
-            base.particleMgr.doParticles(DT)
-            base.physicsMgr.doPhysics(DT)
+    def update(self, count):
+        for _ in range(count):
+            self._particles.prepare(self._shot)
 
-    work(SETTLING)
-    assert abs(particles.getLivingParticles() - COUNT) < 2000, particles.getLivingParticles()
-    work.keep = effect
-    return work
+    def draw(self, count):
+        from render_proc.canvas import read_pixels
+
+        for _ in range(count):
+            self.studio.draw(self._frame, dt=DT)
+            read_pixels(*SIZE)  # which waits for the rasteriser
+
+
+def drawn(fountain):
+    with elsewhere(partial(PandaFountain, plain=False)) as peer:
+        ours, theirs = race(
+            partial(cpu_seconds, fountain.draw, FRAMES), partial(peer, "seconds_to_draw", FRAMES), rounds=5
+        )
+        pictures = fountain.studio.picture(), peer("picture")
+    # Neither side sorts so many, and where they crowd, the colour depends on which are drawn last.
+    agreeing = share_of_same_pixels("particles", *pictures, least=0.7, square=20)
+    note = "Processor time to update and draw them, the rasteriser's included."
+    note += (
+        f" Ours are quads before a sky, and Panda3D's are points. {agreeing:.0%} of the fountain looks alike."
+    )
+    return Measure("particles", "ms a frame", ours / FRAMES * 1e3, theirs / FRAMES * 1e3, PEER, 10, note)
+
+
+def updated(fountain):
+    with elsewhere(partial(PandaFountain, plain=True)) as peer:
+        ours, theirs = race(
+            partial(cpu_seconds, fountain.update, UPDATES),
+            partial(peer, "seconds_to_update", UPDATES),
+            rounds=7,
+        )
+    note = (
+        "Births, deaths, motion and filling the vertex data. Neither side draws, or changes colour or size."
+    )
+    times = ours / UPDATES * 1e3, theirs / UPDATES * 1e3
+    return Measure("particles_update", "ms an update", *times, PEER, 10, note)
 
 
 def run():
-    with closing(open_window((64, 64), headless=True)):
-        yield from _measures()
-
-
-def _measures():
-    studio, shots = Studio((64, 64)), []
-    over_life = [tc.Gravity(), tc.ColorGradient(["gold", "red"]), tc.SizeCurve([1, 0.1])]
-    burst = Burst(tc.Effect(lifetime=LIFETIME, affectors=over_life), tc.Vec3(), tc.Vec3(0, 1, 0), seed=1)
-    drawing = studio.troupe.particles
-    prepare, drawing.prepare = drawing.prepare, shots.append
-    studio.draw(frame(stamp(), held=[HeldEffect(1, burst, COUNT / LIFETIME)]), dt=DT)
-
-    def work(updates=UPDATES):
-        for _ in range(updates):
-            prepare(shots[0])
-
-    work(SETTLING)
-    assert np.isclose(drawing.pool.live, COUNT, atol=2000)
-    with elsewhere(panda) as peer:
-        ours, theirs = (seconds / UPDATES * 1e3 for seconds in race(cpu_timed(work), peer, rounds=9))
-    note = (
-        "Births, deaths, motion and filling the vertex data. Our colour and size are looked up in the shader."
-    )
-    yield Measure("particles", "ms an update", ours, theirs, "Panda3D's ParticleEffect", 10, note)
+    with closing(open_window(SIZE, headless=True)):
+        fountain = OurFountain()
+        yield drawn(fountain)
+        yield updated(fountain)

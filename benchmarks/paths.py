@@ -40,4 +40,5 @@ def run():
         solved += len(problems)
     ours, theirs, name = min(times, key=lambda each: each[1] / each[0])
     note = f"On {name}, the least favourable of three grids. All {solved:,} paths have their optimal length."
+    note += " Ours relies on there being only four costs; SciPy's takes any, and also returns distances."
     yield Measure("paths", "ms a field", ours * 1e3, theirs * 1e3, "SciPy's Dijkstra", 1.5, note)

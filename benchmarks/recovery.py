@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measuring import Measure
+from benchmarks.processes import family
 from benchmarks.startup import virtual_screen
 from protocol.files import cache_folder
 from tests.system.pulse import Pulse
@@ -56,9 +57,15 @@ def until_ready(game, role):
     return time.perf_counter() - began
 
 
-def until_heard(game, pulse):
+def speaker_of(game):
+    """Return the pid of the mixer's child, which holds the device."""
+    children = family(game.ready("audio"))[1:]
+    return next(child.pid for child in children if "audio_proc.speaker" in child.cmdline())
+
+
+def until_heard(pulse, find_victim):
     time.sleep(REST)
-    pid, begun = game.ready("audio"), len(pulse.heard())
+    pid, begun = find_victim(), len(pulse.heard())
     os.kill(pid, signal.SIGKILL)
 
     def end_of_gap():
@@ -82,7 +89,16 @@ def tick_rate_while_down(game):
 def run():
     with arena_at_play() as (game, pulse):
         trials = {
-            "sound": (2, lambda: until_heard(game, pulse), "Until the server plays it."),
+            "sound": (
+                2,
+                lambda: until_heard(pulse, lambda: game.ready("audio")),
+                "Until the server plays it.",
+            ),
+            "speaker": (
+                2,
+                lambda: until_heard(pulse, lambda: speaker_of(game)),
+                "The same, for the mixer's child.",
+            ),
             "picture": (2, lambda: until_ready(game, "render"), "Until the first frame, at 1280x720."),
             "tick": (3, lambda: until_ready(game, "sim"), "Until the next tick."),
         }

@@ -5,11 +5,12 @@ from contextlib import closing
 
 import tercet as tc
 from benchmarks.measuring import Measure, data_file, race
+from benchmarks.pictures import share_of_same_pixels
 from render_proc.context import open_window
 from tercet.examples import arena
 from tests.render_proc.studio import Studio
 
-SIZE, FRAMES = (32, 18), 60  # the picture does not matter here
+SIZE, FRAMES = (32, 18), 60  # the picture is not timed
 
 
 class Companion(tc.Entity):
@@ -23,7 +24,8 @@ def accompany(w):
     companion.pos = w.all(arena.Player)[0].pos + tc.Vec3(1, 0, 1)
 
 
-def walker(level, *, cached):
+def walker(level, pictures, *, cached):
+    """Return a contender, which leaves its last picture in `pictures[cached]`."""
     from pyglet import gl
 
     studio, spent = Studio(SIZE), []
@@ -48,6 +50,7 @@ def walker(level, *, cached):
         spent.clear()
         for _ in range(FRAMES):
             next(film)
+        pictures[cached] = studio.picture()
         return sum(spent) / FRAMES * 1e3
 
     return walk
@@ -60,6 +63,10 @@ def run():
 
 def _measures():
     level = tc.Level.load(data_file("maps/e1m1.map"))
-    ours, uncached = race(walker(level, cached=True), walker(level, cached=False), rounds=7)
+    pictures = {}
+    ours, uncached = race(
+        walker(level, pictures, cached=True), walker(level, pictures, cached=False), rounds=7
+    )
+    share_of_same_pixels("shadows", pictures[True], pictures[False], least=0.99)
     note = "Planning and drawing, at the low preset, with a robot beside the walker."
     yield Measure("shadows", "ms a frame", ours, uncached, "the same pass uncached", 3, note)

@@ -10,10 +10,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.measuring import Measure, race
-from sim_proc.kernels import KERNELS
+from benchmarks.processes import PeakMemory
+from protocol.files import cache_folder
+from tests.system.pulse import Pulse
 
 TERCET = Path(sys.executable).with_name("tercet")
 MEMORY_BUDGET = 600  # MB
+DEADLINE = 120  # seconds
+FILL_CACHE = """
+import audio_proc.mixer, sim_proc.kernels
+audio_proc.mixer.KERNELS.load_now()
+sim_proc.kernels.KERNELS.load_now()
+"""
 BARE_WINDOW = """
 import pyglet
 pyglet.options.shadow_window = pyglet.options.debug_gl = False
@@ -41,6 +49,17 @@ def virtual_screen():
         yield {**os.environ, "DISPLAY": f":{server.stdout.readline().strip()}"}
 
 
+@contextmanager
+def sound_server():
+    """Yield the environment of a private PulseAudio, so that the mixer's child opens a device."""
+    with tempfile.TemporaryDirectory(prefix="pulse") as folder:
+        pulse = Pulse(folder)
+        try:
+            yield pulse.start().env | {"TERCET_CACHE": str(cache_folder())}
+        finally:
+            pulse.kill()
+
+
 def bare_window(environment):
     start = time.perf_counter()
     with running(sys.executable, "-c", BARE_WINDOW, env=environment, stdout=subprocess.PIPE) as process:
@@ -48,23 +67,27 @@ def bare_window(environment):
         return time.perf_counter() - start
 
 
+def is_playing(events_file):
+    events = [json.loads(line) for line in events_file.read_text().split("\n")[:-1]]
+    ready = {event["process"] for event in events if event["event"] == "ready"}
+    return len(ready) == 3 and any(event.get("backend") == "device" for event in events)
+
+
 @contextmanager
 def playable_yard(environment, *, cold=False):
-    """Yield the seconds until a frame is drawn, a tick is run and a block is mixed, and all the pids."""
+    """Yield the seconds until a frame is drawn, a tick is run and the device plays, and the command's pid."""
     with tempfile.TemporaryDirectory() as home:
-        events, ready = Path(home, "events"), []
+        events = Path(home, "events")
         events.touch()
         environment = {**environment, "TERCET_HOME": home, **({"TERCET_CACHE": home} if cold else {})}
         start, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with running(
             TERCET, "play", "yard", "--no-title", "--events", events, env=environment, **quiet
         ) as process:
-            while len(ready) < 3:
-                assert process.poll() is None, "yard did not start"
+            while not is_playing(events):
+                assert process.poll() is None and time.perf_counter() < start + DEADLINE, "yard did not start"
                 time.sleep(0.005)
-                lines = events.read_text().split("\n")[:-1]
-                ready = [event["pid"] for event in map(json.loads, lines) if event["event"] == "ready"]
-            yield time.perf_counter() - start, [process.pid, *ready]
+            yield time.perf_counter() - start, process.pid
 
 
 def launch(environment, *, cold):
@@ -72,40 +95,122 @@ def launch(environment, *, cold):
         return seconds
 
 
-def megabytes(pid):
-    rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
-    return int(rollup.split("\nPss:")[1].split()[0]) * 1024 / 1e6
+def has_kernels(process):
+    try:
+        return "llvmlite" in Path(f"/proc/{process.pid}/maps").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
 
 
 def peak_memory(environment):
-    with playable_yard(environment) as (_, pids):
-        peak, loaded_since = 0.0, None
+    """Watch the game until both the simulation and the mixer have had their compiled kernels for a while."""
+    with playable_yard(environment) as (_, pid):
+        peak, loaded_since, deadline = PeakMemory(pid), None, time.monotonic() + DEADLINE
         while loaded_since is None or time.monotonic() - loaded_since < 2.5:
+            assert time.monotonic() < deadline, "the simulation and the mixer did not both load their kernels"
             time.sleep(0.2)
-            peak = max(peak, sum(map(megabytes, pids)))
-            if loaded_since is None and any(
-                "llvmlite" in Path(f"/proc/{pid}/maps").read_text() for pid in pids
-            ):
+            processes = peak.sample()
+            if loaded_since is None and sum(map(has_kernels, processes)) >= 2:
+                loaded_since = time.monotonic()
+        return peak
+
+
+def running(*command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def virtual_screen():
+    command = "Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp", "-noreset"
+    with running(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        yield {**os.environ, "DISPLAY": f":{server.stdout.readline().strip()}"}
+
+
+@contextmanager
+def sound_server():
+    """Yield the environment of a private PulseAudio, so that the mixer's child opens a device."""
+    with tempfile.TemporaryDirectory(prefix="pulse") as folder:
+        pulse = Pulse(folder)
+        try:
+            yield pulse.start().env | {"TERCET_CACHE": str(cache_folder())}
+        finally:
+            pulse.kill()
+
+
+def bare_window(environment):
+    start = time.perf_counter()
+    with running(sys.executable, "-c", BARE_WINDOW, env=environment, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"drawn\n"
+        return time.perf_counter() - start
+
+
+def is_playing(events_file):
+    events = [json.loads(line) for line in events_file.read_text().split("\n")[:-1]]
+    ready = {event["process"] for event in events if event["event"] == "ready"}
+    return len(ready) == 3 and any(event.get("backend") == "device" for event in events)
+
+
+@contextmanager
+def playable_yard(environment, *, cold=False):
+    """Yield the seconds until a frame is drawn, a tick is run and the device plays, and the command's pid."""
+    with tempfile.TemporaryDirectory() as home:
+        events = Path(home, "events")
+        events.touch()
+        environment = {**environment, "TERCET_HOME": home, **({"TERCET_CACHE": home} if cold else {})}
+        start, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with running(
+            TERCET, "play", "yard", "--no-title", "--events", events, env=environment, **quiet
+        ) as process:
+            while not is_playing(events):
+                assert process.poll() is None and time.perf_counter() < start + DEADLINE, "yard did not start"
+                time.sleep(0.005)
+            yield time.perf_counter() - start, process.pid
+
+
+def launch(environment, *, cold):
+    with playable_yard(environment, cold=cold) as (seconds, _):
+        return seconds
+
+
+def has_kernels(process):
+    return "llvmlite" in Path(f"/proc/{process.pid}/maps").read_text()
+
+
+def peak_memory(environment):
+    """Return the most MB that the game's processes held at once, and how many processes there were.
+
+    It watches until both the simulation and the mixer have had their compiled kernels for a while.
+    """
+    with playable_yard(environment) as (_, pid):
+        peak, loaded_since, deadline = (0.0, 0), None, time.monotonic() + 120
+        while loaded_since is None or time.monotonic() - loaded_since < 2.5:
+            assert time.monotonic() < deadline, "the simulation and the mixer did not both load their kernels"
+            time.sleep(0.2)
+            processes = family(pid)
+            peak = max(peak, (megabytes(processes), len(processes)))
+            if loaded_since is None and sum(map(has_kernels, processes)) >= 2:
                 loaded_since = time.monotonic()
         return peak
 
 
 def run():
-    # In another process, since sharing numba's pages with this one would flatter the game's memory.
-    if not KERNELS.cached:
-        subprocess.run(
-            [sys.executable, "-c", "from sim_proc.kernels import KERNELS; KERNELS.load_now()"], check=True
-        )
-    with virtual_screen() as screen:
+    subprocess.run([sys.executable, "-c", FILL_CACHE], check=True)
+    with virtual_screen() as screen, sound_server() as sound:
+        desktop = screen | sound
         warm, cold, bare = race(
-            lambda: launch(screen, cold=False),
-            lambda: launch(screen, cold=True),
-            lambda: bare_window(screen),
+            lambda: launch(desktop, cold=False),
+            lambda: launch(desktop, cold=True),
+            lambda: bare_window(desktop),
             rounds=5,
         )
-        yield Measure("startup", "s", warm, bare, "a bare pyglet window", 0.25)
-        yield Measure(
-            "startup_cold", "s", cold, bare, "a bare pyglet window", 0.25, "With an empty kernel cache."
-        )
-        note = "The peak PSS of all four processes, with the compiled kernels loaded."
-        yield Measure("startup_memory", "MB", peak_memory(screen), MEMORY_BUDGET, "the budget", 1, note)
+        note = "Ours loads a game, and starts its sound. The window only clears itself."
+        yield Measure("startup", "s", warm, bare, "a bare pyglet window", 0.25, note)
+        note = "The same, with an empty kernel cache."
+        yield Measure("startup_cold", "s", cold, bare, "a bare pyglet window", 0.25, note)
+        peak = peak_memory(desktop)
+        note = f"The peak of all {peak.count} processes together, with cached kernels and a sound server."
+        yield Measure("startup_memory", "MB", peak.megabytes, MEMORY_BUDGET, "the budget", 1, note)
