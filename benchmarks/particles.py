@@ -77,7 +77,7 @@ def drawn(fountain):
         )
         pictures = fountain.studio.picture(), peer("picture")
     # Neither side sorts so many, and where they crowd, the colour depends on which are drawn last.
-    agreeing = share_of_same_pixels("particles", *pictures, least=0.7, square=20)
+    agreeing = share_of_same_pixels("particles", *pictures, least=0.85, square=20)
     note = "Processor time to update and draw them, the rasteriser's included."
     note += (
         f" Ours are quads before a sky, and Panda3D's are points. {agreeing:.0%} of the fountain looks alike."

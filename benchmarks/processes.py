@@ -43,7 +43,7 @@ def megabytes(processes):
     """
     private, files = 0, defaultdict(list)
     for process in processes:
-        with suppress(FileNotFoundError, ProcessLookupError):  # it may end meanwhile
+        with suppress(FileNotFoundError, PermissionError, ProcessLookupError):  # it may end meanwhile
             status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
             private += sum(int(line.split()[1]) * 1024 for line in status if line.startswith("RssAnon:"))
             for file, pages in _resident_file_pages(process.pid):

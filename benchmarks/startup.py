@@ -16,7 +16,7 @@ from tests.system.pulse import Pulse
 
 TERCET = Path(sys.executable).with_name("tercet")
 MEMORY_BUDGET = 600  # MB
-DEADLINE = 120  # seconds
+DEADLINE, SETTLING = 120, 3  # seconds
 FILL_CACHE = """
 import audio_proc.mixer, sim_proc.kernels
 audio_proc.mixer.KERNELS.load_now()
@@ -103,97 +103,16 @@ def has_kernels(process):
 
 
 def peak_memory(environment):
-    """Watch the game until both the simulation and the mixer have had their compiled kernels for a while."""
+    """Watch the game until its simulation and mixer have their kernels, and it has stopped growing."""
     with playable_yard(environment) as (_, pid):
-        peak, loaded_since, deadline = PeakMemory(pid), None, time.monotonic() + DEADLINE
-        while loaded_since is None or time.monotonic() - loaded_since < 2.5:
-            assert time.monotonic() < deadline, "the simulation and the mixer did not both load their kernels"
+        peak, settled_at = PeakMemory(pid), 0.0
+        began = unsettled = time.monotonic()
+        while time.monotonic() - unsettled < SETTLING:
+            assert time.monotonic() - began < DEADLINE, "the kernels did not load, or the memory kept growing"
             time.sleep(0.2)
-            processes = peak.sample()
-            if loaded_since is None and sum(map(has_kernels, processes)) >= 2:
-                loaded_since = time.monotonic()
-        return peak
-
-
-def running(*command, **options):
-    with subprocess.Popen(command, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-@contextmanager
-def virtual_screen():
-    command = "Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp", "-noreset"
-    with running(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        yield {**os.environ, "DISPLAY": f":{server.stdout.readline().strip()}"}
-
-
-@contextmanager
-def sound_server():
-    """Yield the environment of a private PulseAudio, so that the mixer's child opens a device."""
-    with tempfile.TemporaryDirectory(prefix="pulse") as folder:
-        pulse = Pulse(folder)
-        try:
-            yield pulse.start().env | {"TERCET_CACHE": str(cache_folder())}
-        finally:
-            pulse.kill()
-
-
-def bare_window(environment):
-    start = time.perf_counter()
-    with running(sys.executable, "-c", BARE_WINDOW, env=environment, stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"drawn\n"
-        return time.perf_counter() - start
-
-
-def is_playing(events_file):
-    events = [json.loads(line) for line in events_file.read_text().split("\n")[:-1]]
-    ready = {event["process"] for event in events if event["event"] == "ready"}
-    return len(ready) == 3 and any(event.get("backend") == "device" for event in events)
-
-
-@contextmanager
-def playable_yard(environment, *, cold=False):
-    """Yield the seconds until a frame is drawn, a tick is run and the device plays, and the command's pid."""
-    with tempfile.TemporaryDirectory() as home:
-        events = Path(home, "events")
-        events.touch()
-        environment = {**environment, "TERCET_HOME": home, **({"TERCET_CACHE": home} if cold else {})}
-        start, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with running(
-            TERCET, "play", "yard", "--no-title", "--events", events, env=environment, **quiet
-        ) as process:
-            while not is_playing(events):
-                assert process.poll() is None and time.perf_counter() < start + DEADLINE, "yard did not start"
-                time.sleep(0.005)
-            yield time.perf_counter() - start, process.pid
-
-
-def launch(environment, *, cold):
-    with playable_yard(environment, cold=cold) as (seconds, _):
-        return seconds
-
-
-def has_kernels(process):
-    return "llvmlite" in Path(f"/proc/{process.pid}/maps").read_text()
-
-
-def peak_memory(environment):
-    """Return the most MB that the game's processes held at once, and how many processes there were.
-
-    It watches until both the simulation and the mixer have had their compiled kernels for a while.
-    """
-    with playable_yard(environment) as (_, pid):
-        peak, loaded_since, deadline = (0.0, 0), None, time.monotonic() + 120
-        while loaded_since is None or time.monotonic() - loaded_since < 2.5:
-            assert time.monotonic() < deadline, "the simulation and the mixer did not both load their kernels"
-            time.sleep(0.2)
-            processes = family(pid)
-            peak = max(peak, (megabytes(processes), len(processes)))
-            if loaded_since is None and sum(map(has_kernels, processes)) >= 2:
-                loaded_since = time.monotonic()
+            loaded = sum(map(has_kernels, peak.sample())) >= 2
+            if not loaded or peak.megabytes > settled_at + 2:
+                unsettled, settled_at = time.monotonic(), peak.megabytes
         return peak
 
 
