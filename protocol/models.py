@@ -10,6 +10,7 @@ from protocol.rigs import Array, Rig
 
 Floats = NDArray[np.float32]
 REPEAT, LINEAR, TRILINEAR = 10497, 9729, 9987  # glTF uses OpenGL's numbers
+MAX_VERTICES = MAX_TRIANGLES = 5_000_000  # in a model, as it is drawn
 Slot = Literal["base", "metal", "normal", "occlusion", "emissive"]
 
 
@@ -41,6 +42,8 @@ class Material:
     cutoff: float = 0.5
     double_sided: bool = False
     unlit: bool = False
+    # The colour of its reflections, in place of `metallic`. The "metal" map then has that and the glossiness.
+    specular: tuple[float, float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,28 @@ class Part:
     skin: Skin | None = None
     first_weight: int = 0  # of its morph targets, among the rig's
 
+    def points(self, nodes: Array, weights: Array) -> Array:
+        """Return where each vertex is drawn, given the matrices of the rig's nodes and its morph weights.
+
+        A skinned part follows its joints, and not its own node. The result rounds alike on every machine.
+        """
+        mesh = self.mesh
+        points: Array = mesh.positions
+        if mesh.morphs is not None:
+            shares = weights[self.first_weight :][: mesh.morphs.shape[1]]
+            for target in np.flatnonzero(shares):
+                points = points + mesh.morphs[:, target, 0].astype(np.float64) * shares[target]
+        if self.skin is None or mesh.joints is None or mesh.weights is None:
+            return transformed(points, nodes[self.node])
+        joints, binds = nodes[self.skin.joints], self.skin.inverse_binds
+        matrices = np.zeros((len(joints), 3, 4))
+        for n in range(4):
+            matrices += joints[:, :3, n, None] * binds[:, None, n]
+        blended = np.zeros(points.shape)
+        for n in range(4):
+            blended += transformed(points, matrices[mesh.joints[:, n]]) * mesh.weights[:, n, None]
+        return blended
+
 
 class Note(NamedTuple):
     """What a level makes use of in a node."""
@@ -87,17 +112,31 @@ class Model:
     parts: list[Part]
     rig: Rig = field(default_factory=Rig.still)
     notes: dict[int, Note] = field(default_factory=dict)  # by node
+    warnings: tuple[str, ...] = ()  # of what its file holds and it leaves out
 
     @property
     def triangles(self) -> int:
         return sum(part.mesh.indices.size // 3 for part in self.parts if part.mesh.indices.shape[1] == 3)
 
     def bounds(self, pose: Array | None = None) -> NDArray[np.float64]:
-        """The low corner and the high one, with each mesh at its node and no skin or morph applied."""
-        nodes = self.rig.placed((self.rig.rest if pose is None else pose)[None])[0]
-        places = [p.mesh.positions @ nodes[p.node, :3, :3].T + nodes[p.node, :3, 3] for p in self.parts]
+        """Return the low corner and the high one of the model as it is drawn, by default at rest."""
+        pose = self.rig.rest if pose is None else pose
+        nodes, weights = self.rig.placed(pose[None])[0], self.rig.weights_of(pose)
+        places = [part.points(nodes, weights) for part in self.parts]
         points = np.concatenate(places or [np.zeros((1, 3))])
         return np.stack((points.min(axis=0), points.max(axis=0)))
+
+
+def transformed(points: Array, matrices: Array) -> Array:
+    """Move points by matrices of three or four rows, which numpy broadcasts against them.
+
+    The sums are in float64 and in a fixed order, which a matrix product does not promise.
+    """
+    moved: Array = np.multiply(points[..., 0, None], matrices[..., :3, 0], dtype=np.float64)
+    for axis in (1, 2):
+        moved += np.multiply(points[..., axis, None], matrices[..., :3, axis], dtype=np.float64)
+    moved += matrices[..., :3, 3]
+    return moved
 
 
 def unit_rows(vectors: NDArray[np.floating]) -> Floats:

@@ -65,6 +65,10 @@ class Rig:
         """A view of them as (poses, nodes, 10)."""
         return poses[:, : len(self.parents) * NODE_WIDTH].reshape(len(poses), -1, NODE_WIDTH)
 
+    def weights_of(self, pose: Array) -> Array:
+        """Return the morph weights of one pose."""
+        return pose[len(self.parents) * NODE_WIDTH :]
+
     def sampled(self, clip: Clip, times: Array) -> Array:
         poses = np.tile(self.rest, (len(times), 1))
         for channel in clip.channels:
@@ -97,6 +101,25 @@ class Rig:
             depths.append(0 if parent < 0 else depths[parent] + 1)
             generations.setdefault(depths[-1], []).append(node)
         return [(nodes, [self.parents[n] for n in nodes]) for depth, nodes in generations.items() if depth]
+
+
+def matrices_of(nodes: Array) -> Array:
+    """Turn rows of a translation, a rotation and a scale into matrices: (rows, 4, 4).
+
+    Unlike `Rig.placed`, it rounds alike on every machine, so a level may collide with the result.
+    """
+    x, y, z, w = nodes[:, ROTATION].T
+    square = x * x + y * y + z * z + w * w
+    s = 2 / np.where(square > 1e-300, square, 1.0)  # or it would be infinite
+    rotations = (
+        (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)),
+        (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)),
+        (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)),
+    )
+    matrices = np.tile(np.identity(4), (len(nodes), 1, 1))
+    matrices[:, :3, :3] = np.array(rotations).transpose(2, 0, 1) * nodes[:, None, SCALE]
+    matrices[:, :3, 3] = nodes[:, TRANSLATION]
+    return matrices
 
 
 def _slerp(a: Array, b: Array, t: Array) -> Array:

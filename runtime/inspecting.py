@@ -48,7 +48,7 @@ def inspect(path: Path, as_json: bool) -> int:
 
 def _level(path: Path) -> Facts:
     level = read_level(path)
-    for warning in level._warnings():
+    for warning in (*level._warnings(), *level._model_warnings()):
         tell(warning)
     reading, baked = level._reading, level._baked
     return {
@@ -85,7 +85,9 @@ def _json(path: Path) -> Facts:
 
 def _model(path: Path) -> Facts:
     model = read_gltf(path)
-    bounds, names = model.bounds().round(4).tolist(), [clip.name for clip in model.rig.clips]
+    for warning in model.warnings:
+        tell(warning)
+    bounds, names = (model.bounds().round(4) + 0.0).tolist(), [clip.name for clip in model.rig.clips]
     facts: Facts = {
         "kind": "model",
         "triangles": model.triangles,

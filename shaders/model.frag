@@ -1,11 +1,12 @@
 // glTF's metallic-roughness model: Lambert, and GGX with Smith's and Schlick's terms.
+// With SPECULAR, the material gives the colour of its reflections, and `metal_map` has that and the glossiness.
 #include "ambient.glsl"
 #include "display.glsl"
 #include "lamps.glsl"
 #include "maps.glsl"
 #include "sunlit.glsl"
 
-uniform vec3 emissive;
+uniform vec3 emissive, specular;
 uniform float metallic, roughness;
 MAP(metal_map, metal_u, metal_v, metal_rest)
 MAP(normal_map, normal_u, normal_v, normal_rest)
@@ -59,7 +60,7 @@ vec3 bumped(vec3 normal, float side) {
 
 vec3 shaded(vec3 albedo, float depth) {
     float side = gl_FrontFacing ? 1.0 : -1.0, metal = metallic, rough = roughness, open = 1.0;
-    vec3 to_eye = normalize(eye.xyz - place), glow = emissive;
+    vec3 to_eye = normalize(eye.xyz - place), glow = emissive, mirror = specular;
 #ifdef FLAT
     vec3 outward = normalize(cross(dFdx(place), dFdy(place)));
 #else
@@ -71,8 +72,19 @@ vec3 shaded(vec3 albedo, float depth) {
 #endif
 #ifdef METAL_MAP
     vec4 factors = texture(metal_map, COORDINATES(metal_u, metal_v, metal_rest));
+#ifdef SPECULAR
+    mirror *= factors.rgb;
+    rough = 1.0 - (1.0 - rough) * factors.a;
+#else
     metal *= factors.b;
     rough *= factors.g;
+#endif
+#endif
+#ifdef SPECULAR
+    vec3 diffuse = albedo * (1.0 - max(mirror.r, max(mirror.g, mirror.b)));
+#else
+    vec3 diffuse = albedo * (1.0 - metal);
+    mirror = mix(vec3(0.04), albedo, metal);
 #endif
 #ifdef OCCLUSION_MAP
     open = mix(1.0, texture(occlusion_map, COORDINATES(occlusion_u, occlusion_v, occlusion_rest)).r, occlusion_rest.z);
@@ -80,7 +92,7 @@ vec3 shaded(vec3 albedo, float depth) {
 #ifdef EMISSIVE_MAP
     glow *= texture(emissive_map, COORDINATES(emissive_u, emissive_v, emissive_rest)).rgb;
 #endif
-    Surface surface = Surface(normal, to_eye, albedo * (1.0 - metal), mix(vec3(0.04), albedo, metal), max(rough, 0.08));
+    Surface surface = Surface(normal, to_eye, diffuse, mirror, max(rough, 0.08));
     vec3 light = (surface.diffuse * ambient(normal) + mirrored_sky(surface)) * open + glow;
     light += reflected(surface, to_sun.xyz) * sunlight.rgb * sunlit(under_sun(place), lean_of(outward));
 #ifdef LAMPS

@@ -29,6 +29,17 @@ class Materials:
             return Material(metallic=0.0, roughness=0.8), []  # the specification's own is a dull metal
         written = self._source.pick(self._source.document.materials, index, "materials")
         surface, extensions = written.pbr_metallic_roughness, written.extensions
+        specular = None
+        if glossy := extensions.glossy:  # the file's metallic-roughness is then only for readers that lack it
+            red, green, blue = map(_share, glossy.specular_factor)
+            specular = red, green, blue
+            surface = schema.MetallicRoughness(
+                base_color_factor=glossy.diffuse_factor,
+                base_color_texture=glossy.diffuse_texture,
+                metallic_factor=0.0,
+                roughness_factor=1 - glossy.glossiness_factor,
+                metallic_roughness_texture=glossy.specular_glossiness_texture,
+            )
         uses: dict[Slot, schema.TextureUse | None] = {"base": surface.base_color_texture}
         if extensions.unlit is None:
             uses |= {"metal": surface.metallic_roughness_texture, "normal": written.normal_texture}
@@ -40,13 +51,14 @@ class Materials:
         material = Material(
             color=surface.base_color_factor,
             emissive=(red, green, blue),
-            metallic=min(max(surface.metallic_factor, 0), 1),
-            roughness=min(max(surface.roughness_factor, 0), 1),
+            metallic=_share(surface.metallic_factor),
+            roughness=_share(surface.roughness_factor),
             maps=tuple(_map(slot, use, texture, sets) for slot, use, texture in maps if texture),
             alpha=written.alpha_mode,
             cutoff=written.alpha_cutoff,
             double_sided=written.double_sided,
             unlit=extensions.unlit is not None,
+            specular=specular,
         )
         return material, sets
 
@@ -91,6 +103,10 @@ class Materials:
             return images.decoded(bytes(data))
         except ValueError as error:
             source.fail(place, str(error))
+
+
+def _share(factor: float) -> float:
+    return min(max(factor, 0.0), 1.0)
 
 
 def _set_of(use: schema.TextureUse) -> int:

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.gltf import schema
+from protocol.gltf.draco import DracoMesh
 from protocol.gltf.materials import Materials
 from protocol.gltf.source import Source
-from protocol.models import Floats, Mesh
+from protocol.models import MAX_VERTICES, Floats, Mesh
 
 POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)
-MAX_VERTICES = 5_000_000  # as drawn
 MAX_MORPHED = 4_000_000  # vertices times targets
 MAX_JOINT_SETS = 4
 
@@ -22,14 +22,21 @@ def mesh_of(source: Source, materials: Materials, primitive: schema.Primitive, p
     # Before anything is unpacked: an accessor with no data costs a file nothing, however long it is.
     if (count := source.pick(source.document.accessors, given["POSITION"], "accessors").count) > MAX_VERTICES:
         source.fail(place, f"has {count:,} vertices; the limit is {MAX_VERTICES:,}")
-    positions = source.accessor(given["POSITION"], "VEC3").astype(np.float32)
+    draco = _decompressed(source, primitive, place)
+
+    def rows_of(name: str, among: dict[str, int], *types: str) -> NDArray[Any]:
+        if draco and among is given and name in draco.ids:  # morph targets are never compressed
+            return draco.attribute(name, among[name], *types)
+        return source.accessor(among[name], *types)
+
+    positions = rows_of("POSITION", given, "VEC3").astype(np.float32)
 
     def attribute(
         name: str, default: tuple[float, ...], *types: str, among: dict[str, int] = given
     ) -> Floats:
         rows = np.tile(np.array(default, np.float32), (len(positions), 1))
         if name in among:
-            values = source.accessor(among[name], *types)
+            values = rows_of(name, among, *types)
             if len(values) != len(positions):
                 source.fail(place, f"{name} has {len(values)} elements, and POSITION {len(positions)}")
             rows[:, : values.shape[1]] = values
@@ -59,8 +66,24 @@ def mesh_of(source: Source, materials: Materials, primitive: schema.Primitive, p
             for t in primitive.targets
         ]
         more["morphs"] = np.array(moves).transpose(2, 0, 1, 3)
-    indices = _indices(source, primitive, len(positions), place)
+    if draco and primitive.mode >= TRIANGLES:
+        indices = draco.triangles
+        if (indices >= len(positions)).any():
+            source.fail(place, f"its Draco stream uses a vertex beyond the {len(positions)} of POSITION")
+    else:
+        indices = _indices(source, primitive, len(positions), place)
     return Mesh(positions, attribute("NORMAL", (0, 0, 0), "VEC3"), indices, material, **more)
+
+
+def _decompressed(source: Source, primitive: schema.Primitive, place: str) -> DracoMesh | None:
+    """Return None if it is not compressed, or if the file also holds it uncompressed, which is more exact."""
+    extension = primitive.extensions.draco
+    if extension is None or schema.DRACO in source.skipped:
+        return None
+    positions = source.document.accessors[primitive.attributes["POSITION"]]
+    if positions.buffer_view is not None and schema.DRACO not in source.document.extensions_required:
+        return None
+    return DracoMesh(source, extension, place)
 
 
 def _strongest(joints: Floats, weights: Floats) -> tuple[NDArray[np.intp], Floats]:
@@ -68,7 +91,8 @@ def _strongest(joints: Floats, weights: Floats) -> tuple[NDArray[np.intp], Float
     order = np.argsort(-weights, axis=1, kind="stable")[:, :4]
     joints, weights = (np.take_along_axis(each, order, axis=1) for each in (joints, np.maximum(weights, 0)))
     weights[:, 0] += weights[:, 0] == 0
-    return (joints * (weights > 0)).astype(np.intp), weights / weights.sum(axis=1, keepdims=True)
+    totals = weights[:, 0] + weights[:, 1] + weights[:, 2] + weights[:, 3]  # in an order that never varies
+    return (joints * (weights > 0)).astype(np.intp), weights / totals[:, None]
 
 
 def _indices(source: Source, primitive: schema.Primitive, vertices: int, place: str) -> NDArray[np.uint32]:

@@ -10,6 +10,7 @@ Triple = tuple[float, float, float]
 Quad = tuple[float, float, float, float]
 ComponentType = Literal[5120, 5121, 5122, 5123, 5125, 5126]
 Wrap = Literal[33071, 33648, 10497]
+DRACO, INSTANCING = "KHR_draco_mesh_compression", "EXT_mesh_gpu_instancing"
 
 
 class _Object(Struct, rename="camel"):
@@ -116,7 +117,16 @@ class EmissiveStrength(_Object):
     emissive_strength: float = 1.0
 
 
+class SpecularGlossiness(_Object):
+    diffuse_factor: Quad = (1.0, 1.0, 1.0, 1.0)
+    diffuse_texture: TextureUse | None = None
+    specular_factor: Triple = (1.0, 1.0, 1.0)
+    glossiness_factor: float = 1.0
+    specular_glossiness_texture: TextureUse | None = None
+
+
 class MaterialExtensions(Struct):
+    glossy: SpecularGlossiness | None = field(default=None, name="KHR_materials_pbrSpecularGlossiness")
     unlit: dict[str, object] | None = field(default=None, name="KHR_materials_unlit")
     emissive: EmissiveStrength = field(
         default_factory=EmissiveStrength, name="KHR_materials_emissive_strength"
@@ -135,12 +145,22 @@ class Material(_Object):
     extensions: MaterialExtensions = field(default_factory=MaterialExtensions)
 
 
+class Draco(_Object):
+    buffer_view: Index
+    attributes: dict[str, Index]
+
+
+class PrimitiveExtensions(Struct):
+    draco: Draco | None = field(default=None, name=DRACO)
+
+
 class Primitive(_Object):
     attributes: dict[str, Index]
     indices: Index | None = None
     material: Index | None = None
     mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
     targets: Annotated[list[dict[str, Index]], Meta(max_length=256)] = field(default_factory=list)
+    extensions: PrimitiveExtensions = field(default_factory=PrimitiveExtensions)
 
 
 class Mesh(_Object):
@@ -169,6 +189,14 @@ class _Lighting(Struct):
     lamps: _Lamps = field(default_factory=_Lamps, name="KHR_lights_punctual")
 
 
+class Instancing(_Object):
+    attributes: dict[str, Index] = field(default_factory=dict)
+
+
+class NodeExtensions(_Lighting):
+    instancing: Instancing = field(default_factory=Instancing, name=INSTANCING)
+
+
 class Node(_Object):
     children: list[Index] = field(default_factory=list)
     mesh: Index | None = None
@@ -180,7 +208,7 @@ class Node(_Object):
     scale: Triple = (1.0, 1.0, 1.0)
     name: str = ""
     extras: Any = None
-    extensions: _Lighting = field(default_factory=_Lighting)
+    extensions: NodeExtensions = field(default_factory=NodeExtensions)
 
 
 class Scene(_Object):
@@ -216,6 +244,7 @@ class Animation(_Object):
 
 class Document(_Object):
     asset: Asset
+    extensions_used: list[str] | None = None
     extensions_required: list[str] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
     buffer_views: list[BufferView] = field(default_factory=list)

@@ -3,7 +3,7 @@
 import base64
 import os
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -26,21 +26,25 @@ EXTENSIONS = (
     "KHR_mesh_quantization",
     "KHR_texture_transform",
     "KHR_materials_emissive_strength",
+    "KHR_materials_pbrSpecularGlossiness",
     "EXT_texture_webp",
+    schema.DRACO,
+    schema.INSTANCING,
 )
-_COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+MOST_LISTED = 20  # extensions in a warning
+COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 class Source:
-    def __init__(self, path: Path, root: Path) -> None:
-        """The model may name only files under `root`."""
+    def __init__(self, path: Path, root: Path, skipped: Collection[str] = ()) -> None:
+        """The model may name only files under `root`. It goes without the `skipped` extensions if it can."""
         self._path, self._root = path, root
         self._buffers: dict[int, memoryview] = {}
         data = read_bytes(path, MAX_BYTES)
         text, self._binary = self._chunks(data) if data.startswith(b"glTF") else (data, None)
         try:
-            self.document = msgspec.json.decode(decode_text(text), type=schema.Document)
+            self.document = _document(decode_text(text))
         except (msgspec.DecodeError, RecursionError) as error:
             self.fail("not a glTF 2.0 model", str(error))
         if not self.document.asset.version.startswith("2"):
@@ -48,6 +52,18 @@ class Source:
         for name in self.document.extensions_required:
             if name not in EXTENSIONS:
                 self.fail("extensionsRequired", f"{name[:80]} is not supported; export without it")
+        self.skipped = set(skipped).difference(self.document.extensions_required)
+
+    def warnings(self) -> tuple[str, ...]:
+        """Return one warning that names the extensions which are used and not read, if there are any."""
+        used = self.document.extensions_used or ()
+        names = sorted({name[:80] for name in used if name not in EXTENSIONS})
+        if not names:
+            return ()
+        listed = ", ".join(names[:MOST_LISTED])
+        if len(names) > MOST_LISTED:
+            listed += ", ..."
+        return (f"{self._path}: extensionsUsed: these are not supported, and are left out: {listed}",)
 
     def fail(self, place: str, cause: str) -> NoReturn:
         raise BadInput(f"{self._path}: {place}: {cause}")
@@ -57,14 +73,18 @@ class Source:
             self.fail(f"{name}[{index}]", f"is used, but there are only {len(items)}")
         return items[index]
 
+    def accessor_of_type(self, index: int, *types: str) -> schema.Accessor:
+        accessor = self.pick(self.document.accessors, index, "accessors")
+        if accessor.type not in types:
+            self.fail(f"accessors[{index}]", f"expected {' or '.join(types)}, got {accessor.type}")
+        return accessor
+
     def accessor(self, index: int, *types: str) -> NDArray[Any]:
         """One row for each element. Normalised integers come as floats."""
-        accessor, place = self.pick(self.document.accessors, index, "accessors"), f"accessors[{index}]"
-        if accessor.type not in types:
-            self.fail(place, f"expected {' or '.join(types)}, got {accessor.type}")
+        accessor, place = self.accessor_of_type(index, *types), f"accessors[{index}]"
         if accessor.count > MAX_ELEMENTS:
             self.fail(place, f"has {accessor.count:,} elements; the limit is {MAX_ELEMENTS:,}")
-        dtype, width = np.dtype(_COMPONENTS[accessor.component_type]), _WIDTHS[accessor.type]
+        dtype, width = np.dtype(COMPONENTS[accessor.component_type]), WIDTHS[accessor.type]
         if accessor.buffer_view is None:
             rows = np.zeros((accessor.count, width), dtype)
         else:
@@ -75,7 +95,7 @@ class Source:
             where, what, index_type = (
                 sparse.indices,
                 sparse.values,
-                _COMPONENTS[sparse.indices.component_type],
+                COMPONENTS[sparse.indices.component_type],
             )
             at = self._rows(
                 where.buffer_view, where.byte_offset, (sparse.count, 1), np.dtype(index_type), place
@@ -87,9 +107,7 @@ class Source:
             )
         if dtype.kind == "f" and not np.isfinite(rows).all():
             self.fail(place, "holds NaN or infinity")
-        if accessor.normalized and dtype.kind != "f":
-            return np.maximum(rows / np.float32(np.iinfo(dtype).max), -1)
-        return rows
+        return normalised(rows) if accessor.normalized else rows
 
     def view(self, index: int) -> memoryview:
         view = self.pick(self.document.buffer_views, index, "bufferViews")
@@ -146,3 +164,30 @@ class Source:
         if b"JSON" not in chunks:
             self.fail("byte 12", "expected the JSON chunk of a glTF 2.0 binary")
         return bytes(chunks[b"JSON"]), chunks.get(b"BIN\0")
+
+
+def normalised(rows: NDArray[Any]) -> NDArray[Any]:
+    """Return integers as shares of the largest that their type holds. Floats stay as they are."""
+    if rows.dtype.kind == "f":
+        return rows
+    shares: NDArray[Any] = np.maximum(rows / np.float32(np.iinfo(rows.dtype).max), -1)
+    return shares
+
+
+def _document(text: str) -> schema.Document:
+    try:
+        return msgspec.json.decode(text, type=schema.Document)
+    except msgspec.ValidationError:
+        # glTF lets an integer be written as 3.0 or 3e0. Few files do, so only they take this slower way.
+        return msgspec.convert(_with_integers(msgspec.json.decode(text)), schema.Document)
+
+
+def _with_integers(value: Any) -> Any:
+    """Return JSON with each whole float as an integer. The author's own `extras` stay as they are."""
+    if isinstance(value, dict):
+        return {key: each if key == "extras" else _with_integers(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_integers(each) for each in value]
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1 << 53:
+        return int(value)
+    return value

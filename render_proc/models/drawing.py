@@ -43,9 +43,9 @@ class ModelDrawing(Contributor):
         return {"opaque": self._draw_opaque, "translucent": self._draw_blended}
 
     def load(self, manifest: Manifest) -> None:
-        self._library.move_to(Path(manifest.folder), manifest.scenery.cuttings)
         self._animators, self._still = {}, {}
-        self._library.load([look.model for look in manifest.looks])
+        names = [look.model for look in manifest.looks]
+        self._library.load(Path(manifest.folder), manifest.scenery.cuttings, names)
 
     def cut(self) -> None:
         self._animators.clear()

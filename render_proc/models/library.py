@@ -33,6 +33,7 @@ class _Surface:
     uniforms: dict[str, Uniform]
     textures: dict[str, Texture]
     vertices: VertexArray
+    buffers: tuple[Buffer, Buffer]  # its indices and its vertices
     shape: tuple[int, ...]  # of its indices
     middle: NDArray[np.float32]
 
@@ -46,6 +47,17 @@ class Loaded:
     tables: dict[str, Texture]  # its poses and morphs, if it has clips
     rest: NDArray[np.float32] | None = None  # the first pose in that table
 
+    def delete(self) -> None:
+        """Free what it holds on the GPU. It may not be drawn again."""
+        textures = set(self.tables.values())  # surfaces may share one
+        for surface in self.surfaces:
+            textures.update(surface.textures.values())
+            surface.vertices.delete()
+            for buffer in surface.buffers:
+                buffer.delete()
+        for texture in textures:
+            texture.delete()
+
 
 class ModelLibrary:
     def __init__(self, warn: Callable[[str], None]) -> None:
@@ -55,14 +67,19 @@ class ModelLibrary:
         self._instances = Buffer()
         self._models: dict[str, Loaded] = {}
         self._cuttings: dict[str, Cutting] = {}
+        self._listed: set[str] = set()  # the models that the level named when it was loaded
         self._wholes: dict[str, Model] = {}  # while cuttings are taken from them
 
-    def move_to(self, folder: Path, cuttings: dict[str, Cutting]) -> None:
-        kept = self._models.items() if folder == self._folder else ()
-        self._models = {name: model for name, model in kept if name not in self._cuttings}
-        self._folder, self._cuttings = folder, cuttings
+    def load(self, folder: Path, cuttings: dict[str, Cutting], names: list[str]) -> None:
+        """Load a level's models, and free those of the level before that this one does not name.
 
-    def load(self, names: list[str]) -> None:
+        A model that no level named was loaded when the game first used it, and it stays.
+        """
+        stale = self._listed.difference(names).union(self._cuttings)
+        for name in list(self._models):
+            if name in stale or folder != self._folder:
+                self._models.pop(name).delete()
+        self._folder, self._cuttings, self._listed = folder, cuttings, set(names)
         for name in names:
             self.get(name)
         self._wholes.clear()
@@ -111,16 +128,24 @@ class ModelLibrary:
         if name in builtin.MAKERS:
             return builtin.MAKERS[name]()
         if (cutting := self._cuttings.get(name)) is not None:
-            whole = self._wholes[cutting.model] = self._wholes.get(cutting.model) or self._read(cutting.model)
-            nodes = set(cutting.nodes)
+            if cutting.model not in self._wholes:
+                self._wholes[cutting.model] = self._read_file(cutting.model, cutting.skipped)
+            whole = self._wholes[cutting.model]
+            nodes = range(len(whole.rig.parents)) if cutting.nodes is None else set(cutting.nodes)
             return Model([part for part in whole.parts if part.node in nodes], replace(whole.rig, clips=[]))
+        return self._read_file(name)
+
+    def _read_file(self, name: str, skipped: tuple[str, ...] = ()) -> Model:
         from protocol.gltf.reader import read_gltf  # a game of built-in models starts sooner without it
 
         try:
-            return read_gltf(self._folder / name, self._folder, self._warn)
+            model = read_gltf(self._folder / name, self._folder, self._warn, skipped)
         except BadInput as error:
             self._warn(f"{error}; a pink cube stands in")
             return builtin.stand_in()
+        for warning in model.warnings:
+            self._warn(warning)
+        return model
 
     def _upload(self, name: str, model: Model) -> Loaded:
         layer = Layer(skeleton := Skeleton(model))
@@ -161,20 +186,26 @@ class ModelLibrary:
         indices = np.concatenate(
             [each.indices + np.uint32(first) for each, first in zip(laid, firsts, strict=False)]
         )
-        vertices = VertexArray().feed(self._instances, 4, 4, 4, instanced=True).index(Buffer(indices))
-        vertices.feed(Buffer(np.concatenate([each.rows for each in laid])), *RIGGED if rigged else STILL)
+        buffers = Buffer(indices), Buffer(np.concatenate([each.rows for each in laid]))
+        vertices = VertexArray().feed(self._instances, 4, 4, 4, instanced=True).index(buffers[0])
+        vertices.feed(buffers[1], *RIGGED if rigged else STILL)
         flags = {"RIGGED": rigged, "FLAT": flat, "UNLIT": material.unlit, "MASKED": material.alpha == "MASK"}
         uniforms: dict[str, Uniform] = {"base_color": material.color, "emissive": material.emissive}
         uniforms |= {name: float(getattr(material, name)) for name in ("cutoff", "metallic", "roughness")}
+        colored = {"base", "emissive"}  # the slots whose pictures are in sRGB
+        if material.specular is not None:
+            flags["SPECULAR"] = True
+            uniforms["specular"] = material.specular
+            colored.add("metal")
         textures = {}
         for each in material.maps:
-            if (key := (each.texture, each.slot in ("base", "emissive"))) not in shared:
+            if (key := (each.texture, each.slot in colored)) not in shared:
                 shared[key] = Texture.of_surface(each.texture, srgb=key[1])
             flags[f"{each.slot.upper()}_MAP"], textures[f"{each.slot}_map"] = True, shared[key]
             uniforms |= {f"{each.slot}_u": each.u[:4], f"{each.slot}_v": each.v[:4]}
             uniforms[f"{each.slot}_rest"] = each.u[4], each.v[4], each.strength
         defines, middle = tuple(name for name, on in flags.items() if on), laid[0].at_rest.mean(axis=0)
-        return _Surface(material, defines, uniforms, textures, vertices, indices.shape, middle)
+        return _Surface(material, defines, uniforms, textures, vertices, buffers, indices.shape, middle)
 
 
 def _draw(surface: _Surface, instances: int, tally: Tally) -> None:

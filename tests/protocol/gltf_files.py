@@ -61,3 +61,38 @@ def accessor(document, rows):
         {"bufferView": view, "componentType": 5126, "count": len(rows), "type": kind}
     )
     return len(document["accessors"]) - 1
+
+
+def skinned():
+    """The square, on a joint that draws it twice as large and 5 m up. Its own node would shrink it."""
+    document = square()
+    document["meshes"][0]["primitives"][0]["attributes"] |= {
+        "JOINTS_0": accessor(document, [[1, 0, 0, 0]] * 4),
+        "WEIGHTS_0": accessor(document, [[1, 0, 0, 0]] * 4),
+    }
+    binds = accessor(document, [*np.identity(4), *np.diag([200, 200, 200, 1])[:3], [0, 100, 0, 1]])
+    document["accessors"][binds] |= {"type": "MAT4", "count": 2}
+    document["nodes"] = [
+        {"children": [1, 2, 3], "scale": [0.01, 0.01, 0.01]},
+        {"mesh": 0, "skin": 0},
+        {},
+        {"translation": [0, 400, 0]},
+    ]
+    document["skins"] = [{"joints": [2, 3], "inverseBindMatrices": binds}]
+    return document
+
+
+def morphed():
+    """The square, which the default weight of a morph target moves 3 m along z."""
+    document = square()
+    document["meshes"][0]["primitives"][0]["targets"] = [{"POSITION": accessor(document, [[0, 0, 6]] * 4)}]
+    document["meshes"][0]["weights"] = [0.5]
+    return document
+
+
+def instanced(document=None, **attributes):
+    """The square, or the first node of another document, with these rows for its instances."""
+    document = document or square()
+    numbers = {name: accessor(document, rows) for name, rows in attributes.items()}
+    document["nodes"][0]["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": numbers}}
+    return document | {"extensionsUsed": ["EXT_mesh_gpu_instancing"]}

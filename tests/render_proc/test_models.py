@@ -222,8 +222,8 @@ def test_a_crowd_in_different_poses_takes_as_many_draws_as_one(studio):
 
 def test_every_real_model_is_drawn_by_the_viewer_with_no_complaint(_window):
     studio = Studio((48, 48))
-    for name, figures in needs.expected().items():
-        if name.startswith("models/") and "requires" not in figures:
+    for name in needs.expected():
+        if name.startswith("models/"):
             path = needs.data(name)
             next(studio.film(viewer(path), folder=path.parent, texts=False))
             picture, model = studio.picture(), read_gltf(path)

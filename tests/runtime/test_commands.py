@@ -53,9 +53,8 @@ def test_a_tape_names_its_level(tercet):
 def test_inspect_agrees_with_the_reference_figures(tercet):
     for name, figures in needs.expected().items():
         said = tercet("inspect", needs.data(name), "--json")
-        if "requires" in figures:
-            assert said.code == 2 and figures["requires"] in said.err
-            continue
+        if "requires" in figures:  # the Draco box, which is to be as the plain one is
+            figures = needs.expected()[name.replace("glTF-Draco", "glTF")]
         assert (said.code, said.lines[0]["kind"] + "s") == (0, name.split("/")[0]), name
         for key, value in figures.items():
             assert np.allclose(said.lines[0][key], value, rtol=0, atol=0.0011), (name, key)
