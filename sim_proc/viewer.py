@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from protocol.errors import BadInput
 from protocol.gltf.reader import MODEL_SUFFIXES, read_gltf
@@ -12,14 +13,18 @@ from protocol.hud import Text
 from protocol.looks import Look, Sun
 from protocol.vectors import Vec2, Vec3
 from sim_proc.game import Game
+from sim_proc.levels import overview
 from sim_proc.levels.level import LEVEL_SUFFIXES, Level, read_level
 from sim_proc.presenting.views import FirstPerson, Follow, View
 from sim_proc.step.entities import Entity
 from sim_proc.step.inputs import Aim, Button, Input, aim, button, stick
+from sim_proc.step.stage import Start
 from sim_proc.step.world import ReadWorld, World
 
 SHOWN_SIZE = 2.0  # metres across, whatever the model's own size
 FLYING_SPEED, EYE_HEIGHT = 8.0, 1.6
+FLYING_FOV = 1.25
+MOST_HAZE = 0.15  # the share of the light that fog may take from the middle of a level that is framed
 NO_KEYS: dict[str, Any] = {"quicksave": False, "rewind": False}
 
 
@@ -85,11 +90,19 @@ def _model_viewer(path: Path) -> Game:
 
 
 def _level_viewer(path: Path) -> Game:
+    """It begins at the level's first start. A level that has none is framed whole."""
+    shown = read_level(path)
+    has_start = any(isinstance(part, Start) for part in shown._parts)
+    framing = None if has_start else overview.overview_of(shown._baked, FLYING_FOV)
+
     class Eye(Entity):
         pass
 
     def join(w: World, seat: int) -> None:
-        w.spawn(Eye, pos=w.starts[0].pos + Vec3(0, EYE_HEIGHT, 0), yaw=w.starts[0].yaw)
+        if framing:
+            w.spawn(Eye, pos=framing.eye, yaw=overview.YAW)
+        else:
+            w.spawn(Eye, pos=w.starts[0].pos + Vec3(0, EYE_HEIGHT, 0), yaw=w.starts[0].yaw)
 
     def fly(w: World) -> None:
         keys, eye = w.input(Flying, 0), w.all(Eye).one()
@@ -99,8 +112,12 @@ def _level_viewer(path: Path) -> Game:
 
     def view(w: ReadWorld, seat: int) -> View:
         caption = Text(f"{path.name}   WASD: fly   Shift: faster", "bottom", size=18)
-        return View(FirstPerson(w.all(Eye).one()), [caption])
+        eye = w.all(Eye).one()
+        if framing is None:
+            return View(FirstPerson(eye, fov=FLYING_FOV), [caption])
+        sky = shown._baked.scenery.sky
+        sky = replace(sky, fog=min(sky.fog, MOST_HAZE / max(framing.distance, 1.0)))
+        # A first-person camera always begins level, and this one is to begin looking down.
+        return View(Follow(eye, distance=0, pitch=overview.PITCH, fov=FLYING_FOV), [caption], sky=sky)
 
-    return Game(
-        path.name, input=Flying, level=read_level(path), on_join=join, systems=[fly], view=view, **NO_KEYS
-    )
+    return Game(path.name, input=Flying, level=shown, on_join=join, systems=[fly], view=view, **NO_KEYS)

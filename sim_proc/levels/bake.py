@@ -19,6 +19,7 @@ from sim_proc.collision.trace import HIGH, LAYERS, Solids
 from sim_proc.levels.brushes import Brushes, joined
 from sim_proc.levels.cache import remembered
 from sim_proc.levels.meshes import asset_near, model_at, tiled, triangles_by_node, triangles_of
+from sim_proc.levels.options import LevelDefaults
 from sim_proc.levels.parts import MAX_TRIANGLES, Box, Heightfield, Mesh, Part, Shaped, Zone
 from sim_proc.levels.scenery import scenery_of
 from sim_proc.levels.solids import WORTH_CACHING, Sheet, bake_solids
@@ -56,7 +57,9 @@ class Baked:
     sheets: list[Sheet]
 
 
-def bake(parts: Sequence[Part], step_height: float, next_level: str, folder: Path) -> Baked:
+def bake(
+    parts: Sequence[Part], step_height: float, next_level: str, folder: Path, defaults: LevelDefaults
+) -> Baked:
     layers, shaped = Layers(), [part for part in parts if isinstance(part, Shaped)]
     forms: list[tuple[Any, int]] = [(part._brushes() if isinstance(part, Box) else part, 0) for part in parts]
     forms += [(part.form, number) for number, part in enumerate(shaped, 1)]
@@ -67,7 +70,7 @@ def bake(parts: Sequence[Part], step_height: float, next_level: str, folder: Pat
         [layers.bit(name) * solid for name, solid in zip(brushes.layers, brushes.solid, strict=True)],
         np.int64,
     )
-    sheets = list(_sheets(forms, layers, folder))
+    sheets = list(_sheets(forms, layers, folder, defaults))
     arrays = bake_solids(brushes, brush_layers, brush_shapes, sheets)
     solids = Solids(arrays["boxes"], arrays["links"], arrays["planes"])
     shapes = Shapes(
@@ -76,7 +79,7 @@ def bake(parts: Sequence[Part], step_height: float, next_level: str, folder: Pat
         np.array([ZERO, *(part.home for part in shaped)], float),
     )
     stage = _stage(parts, solids, shapes, layers, step_height, next_level)
-    props, cuttings = _props(forms, folder)
+    props, cuttings = _props(forms, folder, defaults)
     degenerate = [brushes.places[brush] for brush in np.flatnonzero(~arrays["usable"])]
     scenery = scenery_of(parts, brushes, brush_shapes, arrays, cuttings)
     return Baked(stage, scenery, props, degenerate, arrays["edges"], sheets)
@@ -86,8 +89,13 @@ def value_of(placement: Placement, field: str) -> Any:
     return placement.fields.get(field, placement.kind._fields[field].default)
 
 
-def _sheets(forms: list[tuple[Any, int]], layers: Layers, folder: Path) -> Iterator[Sheet]:
-    nodes_of = cache(lambda name: triangles_by_node(model_at(asset_near(folder, name) or folder / name)))
+def _sheets(
+    forms: list[tuple[Any, int]], layers: Layers, folder: Path, defaults: LevelDefaults
+) -> Iterator[Sheet]:
+    @cache
+    def nodes_of(name: str) -> dict[int, Array]:
+        return triangles_by_node(model_at(asset_near(folder, name) or folder / name, defaults), defaults)
+
     count = 0
     for form, shape in forms:
         if isinstance(form, Heightfield):
@@ -102,13 +110,19 @@ def _sheets(forms: list[tuple[Any, int]], layers: Layers, folder: Path) -> Itera
         yield sheet
 
 
-def _props(forms: list[tuple[Any, int]], folder: Path) -> tuple[list[Prop], dict[str, Cutting]]:
+def _props(
+    forms: list[tuple[Any, int]], folder: Path, defaults: LevelDefaults
+) -> tuple[list[Prop], dict[str, Cutting]]:
+    skipped = defaults.skipped_extensions
     props, cuttings = [], dict[str, Cutting]()
     for mesh, shape in forms:
         if isinstance(mesh, Mesh):
             name = str(asset_near(folder, mesh.model) or (folder / mesh.model).absolute())
             if mesh._nodes is not None:
-                cutting, name = Cutting(name, list(mesh._nodes)), f"{name}#{len(cuttings)}"
+                cutting, name = Cutting(name, list(mesh._nodes), skipped), f"{name}#{len(cuttings)}"
+                cuttings[name] = cutting
+            elif skipped:  # so that it is drawn as it collides, and not as a look of that file would be
+                cutting, name = Cutting(name, None, skipped), f"{name}#all"
                 cuttings[name] = cutting
             props.append(
                 Prop(Look(name, scale=mesh.scale, shadow=bool(mesh.shadow)), mesh.pos, mesh.yaw, shape)

@@ -20,8 +20,9 @@ _MESH_KEYS = ("solid", "layer")
 
 
 def read_scene(reading: Reading) -> None:
-    model, file = model_at(reading.path), str(reading.path.absolute())
-    matrices, triangles = node_matrices(model), triangles_by_node(model)
+    model, file = model_at(reading.path, reading.defaults), str(reading.path.absolute())
+    matrices, triangles = node_matrices(model), triangles_by_node(model, reading.defaults)
+    reading.depends_on_defaults = True
     reading.vector = lambda given: Vec3(given.x, given.z, 0.0 - given.y)  # Blender turns no custom property
     # A mesh belongs to the nearest node above it that has custom properties.
     owners, owned = [0], {0: list[int]()}
@@ -39,10 +40,13 @@ def read_scene(reading: Reading) -> None:
                 [np.empty((0, 3, 3)), *(triangles[each] for each in owned[node])]
             ).reshape(-1, 3)
             written = _entity(note, matrices[node], Mesh(file, _nodes=tuple(owned[node])), points)
-            if note.properties.keys() <= set(_MESH_KEYS) or not reading.add(written, place):
+            is_entity = not note.properties.keys() <= set(_MESH_KEYS)
+            if not is_entity or not reading.add(written, place):
                 solid = note.properties.get("solid", True) not in (False, "0", "false")
                 layer = str(note.properties.get("layer", LEVEL_LAYER))
                 scenery.setdefault((solid, layer), []).extend(owned[node])
+                if is_entity and owned[node]:
+                    reading.note_scenery(written.type, solid=solid)
     with reading.at("nodes"):
         reading.parts += [
             Mesh(file, solid=solid, layer=layer, _nodes=tuple(nodes))

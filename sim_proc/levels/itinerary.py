@@ -23,7 +23,9 @@ class Itinerary:
         self._read = lru_cache(maxsize=KEPT)(self._from_file)
 
     def level(self, name: str) -> Level | None:
-        return self._named.get(name) or self._read(name) if name else self._first
+        """Return the level of this name as the run's rules read it. The first level's name is empty."""
+        given = self._named.get(name) if name else self._first
+        return given._under(self._defaults) if given else self._read(name)
 
     @may_take_long
     def stage(self, name: str) -> Stage | None:
@@ -33,7 +35,8 @@ class Itinerary:
         return name in self._named or self._file(name) is not None
 
     def _from_file(self, name: str) -> Level | None:
-        return read_level(path, kinds=self._kinds()) if (path := self._file(name)) else None
+        path = self._file(name)
+        return read_level(path, kinds=self._kinds(), defaults=self._defaults) if path else None
 
     def _file(self, name: str) -> Path | None:
         """Only beside the first, since the name may come from a file or a save."""

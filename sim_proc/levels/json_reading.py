@@ -22,6 +22,7 @@ from protocol.vectors import Vec3
 from sim_proc.levels import json_format as written
 from sim_proc.levels.brushes import UNSEEN, Brushes, aligned, bounds_of, joined
 from sim_proc.levels.meshes import asset_near, model_at, triangles_by_node, triangles_of
+from sim_proc.levels.options import LevelDefaults
 from sim_proc.levels.parts import THINNEST, Box, Heightfield, Material, Mesh
 from sim_proc.levels.reading import Reading, Written
 from sim_proc.maths.functions import length
@@ -285,7 +286,9 @@ class _Reader:
                 form: Brushes | Mesh | None = sets.get(number)
                 bounds = extents.get(number)
                 if entity.mesh is not None:
-                    bounds = _mesh_bounds(form := self._mesh(entity.mesh))
+                    form = self._mesh(entity.mesh)
+                    bounds = _mesh_bounds(form, reading.defaults)
+                    reading.depends_on_defaults = True
                 settled: dict[str, Any] = {"yaw": entity.yaw} if "yaw" in raw else {}
                 settled |= {"pos": Vec3(*entity.at)} if entity.at else {}
                 keys = {key: value for key, value in raw.items() if key not in written.PLACING}
@@ -296,8 +299,9 @@ class _Reader:
                 reading.add(Written(entity.type, keys, settled, form, bounds), place)
 
 
-def _mesh_bounds(mesh: Mesh) -> Bounds | None:
-    points = triangles_of(mesh, triangles_by_node(model_at(Path(mesh.model)))).reshape(-1, 3)
+def _mesh_bounds(mesh: Mesh, defaults: LevelDefaults) -> Bounds | None:
+    model = model_at(Path(mesh.model), defaults)
+    points = triangles_of(mesh, triangles_by_node(model, defaults)).reshape(-1, 3)
     return (Vec3(*points.min(axis=0).tolist()), Vec3(*points.max(axis=0).tolist())) if len(points) else None
 
 

@@ -7,5 +7,20 @@ from dataclasses import dataclass
 class LevelDefaults:
     """How levels are read under one version of the engine's rules."""
 
+    # A mesh collides where its skin and its default morph weights put it. Otherwise only its node places it.
+    pose_meshes: bool = True
+    # The glTF extensions that a level's models go without, unless they require them.
+    skipped_extensions: tuple[str, ...] = ()
+    # A map's default layer may be omitted from export, and a member may come before its layer or its group.
+    omit_any_layer: bool = True
+    # A clip brush is still one if some of its faces have no texture.
+    clip_with_bare_faces: bool = True
 
-FIRST_LEVEL_DEFAULTS = LevelDefaults()
+
+NEWEST_LEVEL_DEFAULTS = LevelDefaults()
+FIRST_LEVEL_DEFAULTS = LevelDefaults(
+    pose_meshes=False,
+    skipped_extensions=("EXT_mesh_gpu_instancing", "KHR_draco_mesh_compression"),
+    omit_any_layer=False,
+    clip_with_bare_faces=False,
+)

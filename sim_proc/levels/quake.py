@@ -9,6 +9,7 @@ from protocol.vectors import Vec3
 from sim_proc.levels import quake_keys as keys
 from sim_proc.levels.brushes import Brushes, bounds_of
 from sim_proc.levels.quake_brushes import DEGREE, UNITS_PER_METRE, BrushMaker
+from sim_proc.levels.quake_layers import omitted_entities, omitted_in_file_order
 from sim_proc.levels.quake_mechanisms import CLASSES, fields_of, link_doors
 from sim_proc.levels.quake_syntax import MapEntity, read_map
 from sim_proc.levels.reading import SPAWN, ZONE, Reading, Written, type_of
@@ -24,8 +25,11 @@ USUAL_LIGHT = 300  # a light's brightness is also how many units it reaches
 NOT_ON_NORMAL_SKILL = 512  # a flag
 START_CLASSES = ("info_player_start", "info_player_deathmatch", "info_player_coop")
 CORNER = "path_corner"
-# How the classnames of what is only building begin.
-_BUILDING = ("worldspawn", "func_group", "func_detail", "func_wall", "func_illusionary", "_")
+# The keys of worldspawn by which the compilers take the sun's yaw and pitch. Each may lack its underscore.
+SUN_KEYS = ("_sun_mangle", "_sunlight_mangle", "_sun_angle")
+# The classnames of what is only building, and how some more of them begin.
+_BUILDING = ("worldspawn", "func_group", "func_wall", "func_illusionary")
+_BUILDING_PREFIXES = ("func_detail", "_")
 _NOTES = ("info_null", "info_notnull", "info_intermission", CORNER, *START_CLASSES)
 _PLACING = ("classname", "origin", "angle", "angles", "spawnflags")
 _RELAYS = ("trigger_relay", "trigger_counter")
@@ -38,7 +42,7 @@ def read_quake(reading: Reading) -> None:
     reading.name = source.entities[0].keys.get("message", "")[:256]
     reading.skipped += [f"line {line}" for line in source.outline.patch_lines]
     entities = list(_exported(reading, source.entities))
-    maker = BrushMaker(source, reading.path.absolute().parent)
+    maker = BrushMaker(source, reading.path.absolute().parent, reading.defaults)
     kinds = {id(entity): kind for entity in entities if (kind := _kind(reading, entity))}
     still = [e for e in entities if id(e) not in kinds and not e.classname.startswith(("trigger_", ZONE))]
     reading.parts.append(maker.of(still))
@@ -46,24 +50,26 @@ def read_quake(reading: Reading) -> None:
     _add_entities(reading, entities, kinds, maker)
     _add_starts_and_lights(reading, [entity for entity in entities if id(entity) not in kinds])
     _add_routes(reading, entities)
+    reading.depends_on_defaults |= maker.met_bare_clip
     if maker.missing:
         listed = ", ".join(sorted(maker.missing)[:20])
         reading.problems.append(("line 1", f"{len(maker.missing)} of its textures are missing: {listed}"))
 
 
 def _exported(reading: Reading, entities: list[MapEntity]) -> Iterator[MapEntity]:
-    """Leave out the layers that TrenchBroom is told to omit, with their groups and what is in them."""
-    omitted = {e.keys.get("_tb_id") for e in entities if e.keys.get("_tb_layer_omit_from_export") == "1"}
-    omitted.discard(None)
-    for entity in entities:  # a group comes before its members
+    """Leave out the layers that TrenchBroom is told to omit, and the entities of other skills."""
+    wholly, in_order = omitted_entities(entities), omitted_in_file_order(entities)
+    reading.depends_on_defaults |= wholly != in_order
+    omitted = wholly if reading.defaults.omit_any_layer else in_order
+    for index, entity in enumerate(entities):
         with reading.at(f"line {entity.line}"):
-            absent = keys.flagged(entity, NOT_ON_NORMAL_SKILL)
-        if not omitted.isdisjoint(entity.keys.get(key) for key in ("_tb_id", "_tb_layer", "_tb_group")):
-            omitted |= {entity.keys.get("_tb_id")} - {None}
-        elif not absent:
+            absent = index in omitted or keys.flagged(entity, NOT_ON_NORMAL_SKILL)
+        if not absent:
             yield entity
-            continue
-        reading.other_names.add(entity.keys.get("targetname", ""))
+        elif entity.classname == "worldspawn" and index in omitted:
+            yield MapEntity(entity.line, entity.keys)  # its brushes go, and the map's settings stay
+        else:
+            reading.other_names.add(entity.keys.get("targetname", ""))
 
 
 def _kind(reading: Reading, entity: MapEntity) -> type[Entity] | None:
@@ -115,13 +121,15 @@ def _add_entities(
                 games_own = kind._fields.keys() - ours._fields
                 added = {key: value for key, value in entity.keys.items() if key in games_own}
                 reading.add(Written(classname, added, fields_of(entity, bounds), form, bounds), place, kind)
-            elif kind or not (classname.startswith(_BUILDING) or _is_light(entity) or classname in _NOTES):
+            elif kind or not (_is_building(entity) or _is_light(entity) or classname in _NOTES):
                 stands = issubclass(kind, Character) if kind else classname.startswith((SPAWN, "monster_"))
                 settled = (
                     {} if bounds else {"pos": keys.origin(entity) + FEET * stands, "yaw": keys.yaw(entity)}
                 )
                 own = {key: value for key, value in entity.keys.items() if key not in _PLACING}
-                reading.add(Written(classname, own, settled, form, bounds), place, kind)
+                known = reading.add(Written(classname, own, settled, form, bounds), place, kind)
+                if not known and form is None and entity.brushes and (solid := maker.of([entity]).solid):
+                    reading.note_scenery(classname, solid=any(solid))
             else:
                 reading.other_names.add(entity.keys.get("targetname", ""))
 
@@ -136,9 +144,26 @@ def _add_starts_and_lights(reading: Reading, entities: list[MapEntity]) -> None:
             if _is_light(entity):
                 reading.parts += [_light(entity), *[Sky(ambient=INDOOR_AMBIENT)] * (not lit)]
                 lit = True
-            elif entity.classname == "worldspawn" and "_sun_mangle" in entity.keys:
-                yaw, pitch, _ = keys.numbers(entity, "_sun_mangle", 3)
-                reading.parts.append(Sun(direction=facing(keys.yaw_of(yaw), pitch * DEGREE)))
+            elif entity.classname == "worldspawn":
+                _add_sun(reading, entity)
+
+
+def _add_sun(reading: Reading, world: MapEntity) -> None:
+    spellings = (spelling for key in SUN_KEYS for spelling in (key, key.removeprefix("_")))
+    key = next((key for key in spellings if world.keys.get(key, "").strip()), None)
+    if key is None:
+        return
+    count = 2 if len(world.keys[key].split()) == 2 else 3  # the roll, which means nothing, may be left out
+    try:
+        yaw, pitch, *_ = keys.numbers(world, key, count)
+    except ValueError as error:
+        reading.typos.append(f"line {world.line}: {error}; the sun keeps its usual direction")
+    else:
+        reading.parts.append(Sun(direction=facing(keys.yaw_of(yaw), pitch * DEGREE)))
+
+
+def _is_building(entity: MapEntity) -> bool:
+    return entity.classname in _BUILDING or entity.classname.startswith(_BUILDING_PREFIXES)
 
 
 def _is_light(entity: MapEntity) -> bool:

@@ -13,6 +13,7 @@ from protocol.messages import Paint
 from sim_proc.collision.hulls import cross
 from sim_proc.levels.brushes import UNSEEN, Brushes, aligned
 from sim_proc.levels.meshes import ASSET_PARENTS
+from sim_proc.levels.options import LevelDefaults
 from sim_proc.levels.quake_syntax import MapEntity, MapFile
 from sim_proc.levels.stand_ins import stand_in
 from sim_proc.maths.functions import Array, cos, dot, length, sin
@@ -23,6 +24,7 @@ DEGREE = pi / 180
 TEXTURE_FOLDER, TEXTURE_SUFFIXES = "textures", (".png", ".jpg", ".jpeg", ".tga", ".webp")
 UNSEEN_ENDINGS = ("clip", "skip", "nodraw", "caulk")
 EMPTY_TEXTURES = {"trigger", "hint", "hintskip", "origin", "areaportal"}
+NO_TEXTURE = {"__tb_empty", "null", "notex", ""}  # what editors write on a face that has been given none
 LIQUID_PREFIXES = ("*", "!", "#")
 MAX_FILES = 100_000  # that are looked through for a texture
 
@@ -33,9 +35,11 @@ def y_up(points: Array) -> Array:
 
 
 class BrushMaker:
-    def __init__(self, source: MapFile, folder: Path) -> None:
-        self.missing: list[str] = []  # textures, if there is a folder of them
-        self._source = source
+    def __init__(self, source: MapFile, folder: Path, defaults: LevelDefaults) -> None:
+        self.missing: set[str] = set()  # the textures of faces that are drawn, if there is a folder of them
+        self.met_bare_clip = False  # whether a clip brush has had a face with no texture
+        self._source, self._defaults = source, defaults
+        self._not_found: set[str] = set()
         corners = y_up(source.points) / UNITS_PER_METRE
         normals = cross(corners[:, 0] - corners[:, 1], corners[:, 2] - corners[:, 1])
         sizes = length(normals)
@@ -51,6 +55,7 @@ class BrushMaker:
     def of(self, entities: Sequence[MapEntity], *, as_trigger: bool = False) -> Brushes:
         """A trigger's brushes are all unseen, and all count."""
         faces, counts, solid, layers, casting, places = list[int](), [], [], [], [], []
+        shown: list[bool] = []  # for each face, whether its brush may be seen at all
         for entity in entities:
             for line, first, end in self._source.brushes[entity.first_brush : entity.end_brush].tolist():
                 names = {self._names[texture] for texture in self._source.looks[first:end, 0].tolist()}
@@ -58,7 +63,9 @@ class BrushMaker:
                     continue
                 liquid = any(name.startswith(LIQUID_PREFIXES) for name in names)
                 solid.append(as_trigger or not (liquid or entity.classname.endswith("illusionary")))
-                layers.append(CLIP_LAYER if all(name.endswith("clip") for name in names) else LEVEL_LAYER)
+                clip = self._is_clip(names)
+                layers.append(CLIP_LAYER if clip else LEVEL_LAYER)
+                shown += [not clip] * (end - first)
                 casting.append(not liquid and not any(name.startswith("sky") for name in names))
                 faces += range(first, end)
                 counts.append(end - first)
@@ -67,9 +74,18 @@ class BrushMaker:
         textures, painted = np.unique(self._source.looks[rows, 0], return_inverse=True)
         paints = [None if as_trigger else self._paints[texture] for texture in textures.tolist()]
         seen = np.array([paint is not None for paint in paints], bool)
-        numbers = np.where(seen, np.cumsum(seen) - 1, UNSEEN)[painted]
+        numbers = np.where(seen[painted] & np.array(shown, bool), np.cumsum(seen)[painted] - 1, UNSEEN)
+        self.missing |= self._not_found.intersection(self._source.outline.textures[n] for n in textures[seen])
         looks = numbers, self._mappings[rows], [paint for paint in paints if paint]
         return Brushes(self._faces[rows], np.array(counts, np.intp), *looks, solid, layers, casting, places)
+
+    def _is_clip(self, names: set[str]) -> bool:
+        """Return whether a brush with these textures blocks only characters."""
+        others = {name for name in names if not name.endswith("clip")}
+        if others and others != names and others <= NO_TEXTURE:
+            self.met_bare_clip = True
+            return self._defaults.clip_with_bare_faces
+        return not others
 
     def _paint(self, texture: str, files: dict[str, Path]) -> Paint | None:
         name = texture.rpartition("/")[2]
@@ -82,7 +98,8 @@ class BrushMaker:
         )
         file = next((files[spelling] for spelling in spellings if spelling in files), None)
         if file is None or plain.finish == "sky":
-            self.missing += [texture] * bool(files and plain.finish != "sky")
+            if files and plain.finish != "sky" and name not in NO_TEXTURE:
+                self._not_found.add(texture)
             return plain
         return Paint((1.0, 1.0, 1.0), plain.finish, str(file))
 

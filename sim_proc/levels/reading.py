@@ -13,6 +13,7 @@ from protocol.errors import BadInput
 from protocol.sounds import Music
 from protocol.vectors import Vec2, Vec3
 from sim_proc.levels.brushes import FARTHEST, Brushes
+from sim_proc.levels.options import NEWEST_LEVEL_DEFAULTS, LevelDefaults
 from sim_proc.levels.parts import Mesh, Part, Shaped, Unknown, Zone
 from sim_proc.mechanisms.mechanism import Relay
 from sim_proc.mechanisms.sliders import Block, Door, Lift, Platform, Switch
@@ -77,10 +78,14 @@ class Written(NamedTuple):
 class Reading:
     path: Path
     types: dict[str, type[Entity]]
+    defaults: LevelDefaults = NEWEST_LEVEL_DEFAULTS
+    depends_on_defaults: bool = False  # whether other defaults might have given other parts
     vector: Callable[[Vec3], Vec3] = lambda given: given  # from the file's axes and units
     parts: list[Part] = field(default_factory=list)
     places: dict[int, str] = field(default_factory=dict)  # in the file, by the id of a part
     skipped: list[str] = field(default_factory=list)  # places
+    # For each unknown type whose brushes or meshes stay in the level, whether any of them is solid.
+    scenery_types: dict[str, bool] = field(default_factory=dict)
     typos: list[str] = field(default_factory=list)
     problems: list[tuple[str, str]] = field(default_factory=list)  # for the validator
     other_names: set[str] = field(default_factory=set)  # of what is in the file, but is no mechanism here
@@ -110,6 +115,10 @@ class Reading:
 
     def kind_for(self, type_: str) -> type[Entity] | None:
         return self._kinds.get(plain(type_))
+
+    def note_scenery(self, type_: str, *, solid: bool) -> None:
+        """Record that an entity of an unknown type has left its brushes or meshes in the level."""
+        self.scenery_types[type_] = solid or self.scenery_types.get(type_, False)
 
     def note_typos(self, place: str, keys: Iterable[str], known: Iterable[str]) -> None:
         names = {plain(name): name for name in known}
