@@ -38,7 +38,8 @@ class Cutting(Struct, frozen=True):
     """Some nodes of a model, as a model."""
 
     model: str
-    nodes: list[int]
+    nodes: list[int] | None  # None for all of them
+    skipped: tuple[str, ...] = ()  # the glTF extensions that the level reads it without
 
 
 class Scenery(Struct, frozen=True):

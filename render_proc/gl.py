@@ -134,6 +134,10 @@ class Buffer:
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self.name)
         gl.glBufferData(gl.GL_ARRAY_BUFFER, data.nbytes, data.ctypes.data, usage)
 
+    def delete(self) -> None:
+        _made["glGenBuffers"].discard(self.name)
+        gl.glDeleteBuffers(1, gl.GLuint(self.name))
+
     def fill_block(self, block: str, *parts: NDArray[Any]) -> None:
         self.fill(np.frombuffer(b"".join(part.tobytes() for part in parts), np.uint8))
         gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, BLOCKS[block], self.name)
@@ -166,3 +170,7 @@ class VertexArray:
 
     def bind(self) -> None:
         gl.glBindVertexArray(self._name)
+
+    def delete(self) -> None:
+        _made["glGenVertexArrays"].discard(self._name)
+        gl.glDeleteVertexArrays(1, gl.GLuint(self._name))

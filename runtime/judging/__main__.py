@@ -22,7 +22,7 @@ from sim_proc.game_loader import GameFile
 from sim_proc.kernels import KERNELS, PATIENCE
 from sim_proc.levels.validator import levels_after
 from sim_proc.playback import Verdict
-from sim_proc.rule_versions import RULES_VERSION
+from sim_proc.rule_versions import RULE_VERSIONS, RULES_VERSION
 from sim_proc.tapes.tape import Tape
 from sim_proc.verifier import replayed, verify
 from sim_proc.vetting import VettedReader, score_of
@@ -46,10 +46,11 @@ class _Judge:
                 game.name,
                 RULES_VERSION,
                 game._fingerprint,
-                self._levels(),
+                self._levels(RULES_VERSION),
                 game._rules.tick_rate,
                 board,
                 fingerprint_of(opened),
+                tuple(map(self._levels, RULE_VERSIONS)) if brief.ranks else (),
             )
         if brief.warm:
             if KERNELS.available and not KERNELS.cached:
@@ -95,8 +96,8 @@ class _Judge:
             traceback=traceback and encodable(traceback),
         )
 
-    def _levels(self) -> int:
-        itinerary = self._game._itinerary(self._level)
+    def _levels(self, version: int) -> int:
+        itinerary = self._game._itinerary(self._level, version)
         names, found = ["", *(self._game._levels if self._brief.whole else ())], {}
         for name in names:
             if stage := itinerary.stage(name):

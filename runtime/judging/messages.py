@@ -25,6 +25,7 @@ class Copy(Struct, frozen=True):
     tick_rate: int
     board: Board
     data: int = 0  # a fingerprint of the other files that it reads as it loads
+    levels_by_rules: tuple[int, ...] = ()  # what `levels` is under each version of the engine's rules
 
     def difference(self, other: "Copy") -> str | None:
         parts = {

@@ -242,6 +242,8 @@ class Store:
         ours = {key: ours[key] for key in _TERMS}
         if db.execute("SELECT 1 FROM runs").fetchone():
             theirs = json.loads(db.execute("SELECT terms FROM board").fetchone()[0])
+            if theirs["levels"] in copy.levels_by_rules:  # the same level, as an older Tercet read it
+                theirs["levels"] = copy.levels
             for key, what in _TERMS.items():
                 if theirs[key] != ours[key]:
                     raise BadInput(

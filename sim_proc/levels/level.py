@@ -11,6 +11,7 @@ from typing import Any, get_args
 from protocol import checks
 from protocol.errors import BadInput
 from protocol.files import as_stored, beside_caller
+from protocol.leniency import leniently
 from protocol.long_work import begin_stage
 from protocol.sounds import Music
 from sim_proc.levels.bake import Baked, bake
@@ -150,7 +151,8 @@ def read_level(
         raise BadInput(
             f"{path}: not a kind of level that Tercet reads; expected one of {' '.join(LEVEL_SUFFIXES)}"
         )
-    read(reading)
+    with leniently():  # a file may give a colour an alpha, which is dropped
+        read(reading)
     _check_layers(reading)
     level = Level(
         *reading.parts,

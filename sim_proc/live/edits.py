@@ -8,6 +8,7 @@ from protocol.errors import BadInput
 from sim_proc.mechanisms.running import begin_mechanisms
 from sim_proc.run import Run
 from sim_proc.saves.resuming import fitted_to
+from sim_proc.step.advance import spawn_placed
 from sim_proc.step.entities import Character
 from sim_proc.step.stage import Placement, Stage
 from sim_proc.store.images import Image, Misfit, image_of
@@ -62,7 +63,7 @@ def _place_anew(run: Run, before: Stage) -> None:
                 continue
             table.clear()
         for placement in placements:
-            run.world.spawn(placement.kind, **placement.fields)
+            spawn_placed(run.world, placement)
     begin_mechanisms(run.world)
 
 

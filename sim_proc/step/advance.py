@@ -15,7 +15,7 @@ from sim_proc.step.actors import Actor, think
 from sim_proc.step.body import BodyDefaults
 from sim_proc.step.entities import Character, Entity, Sized
 from sim_proc.step.inputs import Layout
-from sim_proc.step.stage import Itinerary
+from sim_proc.step.stage import Itinerary, Placement
 from sim_proc.step.wiring import Journey
 from sim_proc.step.world import World
 from sim_proc.store.copies import copy_of, put_back
@@ -107,12 +107,17 @@ class Rules:
 def furnish(world: World, players: Mapping[tuple[type, int], Character] = {}) -> None:
     """A player who is here already, by kind and seat, takes the place of one that the level would spawn."""
     for placement in world._stage.placements:
-        placed: Any = world.spawn(placement.kind, **placement.fields)
+        placed: Any = spawn_placed(world, placement)
         if players and (player := players.get((placement.kind, getattr(placed, "seat", -1)))):
             player.teleport(placed.pos, yaw=placed.yaw)
             world.despawn(placed)
     world._store.close_gaps()
     begin_mechanisms(world)
+
+
+def spawn_placed(world: World, placement: Placement) -> Entity:
+    with leniently():  # a level's file may give a tint an alpha, which is dropped
+        return world.spawn(placement.kind, **placement.fields)
 
 
 def _has_player(world: World, seat: int, on_join: SeatHandler | None) -> bool:

@@ -153,7 +153,7 @@ _MIRROR = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def tapes():
-    return seeds.ours("tests/sim_proc/samples/*.tape") | {"keep.tape": bytes(seeds.keep_sim().tape)}
+    return seeds.ours("tests/sim_proc/samples/yard-*.tape") | {"keep.tape": bytes(seeds.keep_sim().tape)}
 
 
 def of_tape(data, dice):
@@ -188,7 +188,7 @@ def _judge():
 def saved_games():
     with tempfile.TemporaryDirectory() as folder:
         seeds.keep_sim().save(Path(folder) / "keep.save")
-        return seeds.ours("*.save", root=Path(folder)) | seeds.ours("tests/sim_proc/samples/*.save")
+        return seeds.ours("*.save", root=Path(folder)) | seeds.ours("tests/sim_proc/samples/yard-*.save")
 
 
 def of_save(data, dice):

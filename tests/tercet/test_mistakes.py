@@ -123,3 +123,10 @@ def test_a_deep_copy_of_a_sim_goes_its_own_way():
     assert sim.digest == before
     sim.play(seconds=0.5)
     assert sim.digest == twin.digest and tc.verify(yard.game, twin.tape).ok
+
+
+def test_a_level_file_may_still_give_a_colour_an_alpha(tmp_path):
+    (path := tmp_path / "a.json").write_text('{"entities": [{"type": "door", "color": "#ff000080"}]}')
+    tc.Level.load(path).save(path)
+    sim = tc.Sim(tc.Game("Old", level=tc.Level.load(path)))
+    assert sim.world.all(tc.Door).one().tint == "#ff0000"

@@ -58,6 +58,12 @@ def test_the_frozen_database_opens_whole(tmp_path):
         assert store.entry(id_of(b"astray")).tick == 30
 
 
+def test_a_board_opens_though_newer_rules_read_its_level_differently(tmp_path):
+    newer = replace(COPY, rules=2, levels=9, levels_by_rules=(COPY.levels, 9))
+    with closing(Store(Path(shutil.copy(FROZEN, tmp_path)), newer)) as store:
+        assert store.counts["ranked"] == 2
+
+
 def test_a_database_that_is_not_this_boards_is_refused_and_left_alone(tmp_path):
     filled(ours := tmp_path / "ours", [5]).close()
     Store(ours, replace(COPY, source=99)).close()  # a game may be mended
