@@ -37,6 +37,7 @@ CHANNELS = (BULLETIN, MANIFEST, FRAME, SOUND, INTENT, VOICES, KEYFRAME, TAIL)
 class Writer(Generic[M]):
     def __init__(self, channel: Channel[M], memory: Memory) -> None:
         self._name = channel.name
+        self._usual_capacity = channel.capacity
         self._slot = Slot(memory.attach())
         self._encoder = msgspec.msgpack.Encoder()
         self._encoded = bytearray()
@@ -45,7 +46,10 @@ class Writer(Generic[M]):
         self._encoder.encode_into(message, self._encoded)
         if len(self._encoded) > self._slot.capacity:
             size, limit = len(self._encoded) / MIB, self._slot.capacity / MIB
-            raise GameError(f"the {self._name} takes {size:.1f} MiB; the limit is {limit:.0f} MiB")
+            problem = f"the {self._name} takes {size:.1f} MiB; the limit is {limit:.3g} MiB"
+            if self._slot.capacity < self._usual_capacity:
+                problem += ", a third of the file-size limit (`ulimit -f`)"
+            raise GameError(problem)
         self._slot.write(self._encoded)
 
 

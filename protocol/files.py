@@ -1,6 +1,7 @@
 """Reads files within a limit, and writes them whole or not at all."""
 
 import codecs
+import errno
 import os
 import re
 import stat
@@ -8,15 +9,26 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from unicodedata import normalize
 
 from xxhash import xxh3_64_hexdigest
 
 from protocol.errors import BadInput
+from protocol.scratch_files import LOCK_SUFFIX, locked, remove_leftovers
 
 MIB = 1 << 20
 ON_READING: ContextVar[Callable[[Path], None]] = ContextVar("on_reading", default=lambda _path: None)
+# Suffixes that promise a format. Any other, such as .bin or .2024, says nothing about a file's content.
+FORMAT_SUFFIXES = {
+    *(".tape", ".save", ".json", ".jsonl", ".txt", ".log", ".map", ".glb", ".gltf", ".obj", ".fbx", ".py"),
+    *(".png", ".apng", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".bmp", ".tga", ".tif", ".tiff", ".svg"),
+    *(".wav", ".mp3", ".ogg", ".oga", ".opus", ".flac", ".aif", ".aiff", ".aac", ".m4a", ".wma"),
+    *(".mp4", ".m4v", ".webm", ".mkv", ".mov", ".avi", ".mpg", ".mpeg", ".ogv", ".wmv", ".flv"),
+    *(".csv", ".xml", ".html", ".yaml", ".yml", ".toml", ".md", ".pdf", ".zip", ".gz", ".tar", ".npy"),
+}
+TEXT_SUFFIXES = (".json", ".jsonl", ".txt", ".log")
 
 
 def home_folder() -> Path:
@@ -83,6 +95,14 @@ def naming(path: Path, doing: str) -> Iterator[None]:
         raise BadInput(f"{path}: cannot {doing}: {(error.strerror or str(error)).lower()}") from None
 
 
+def lack_of_room(error: BaseException) -> str | None:
+    """Describe an error if its cause is a full disk, a quota or the file-size limit."""
+    if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return None
+    cause = f"cannot write: {os.strerror(error.errno).lower()}"
+    return f"{error.filename}: {cause}" if error.filename else cause
+
+
 def check_file(path: Path, limit: int) -> None:
     """Refuse what is missing, too large, or could block a reader, such as a pipe."""
     if "\0" in str(path):
@@ -134,15 +154,29 @@ def prepare_to_write(path: Path) -> None:
             raise BadInput(f"{path}: cannot write: its folder is read-only")
 
 
+def check_suffix(path: Path, suffix: str) -> None:
+    """Refuse a name for a file of the format `suffix`, if the name promises another format."""
+    given = path.suffix.lower()
+    if given in ("", suffix) or (given in TEXT_SUFFIXES and suffix in TEXT_SUFFIXES):
+        return
+    # Other programs open a picture or a sound, and they go by its suffix, so there only the true one will do.
+    if given in FORMAT_SUFFIXES or suffix in (".png", ".wav"):
+        raise BadInput(
+            f"{path}: Tercet writes a {suffix} file here, and no {path.suffix} file; "
+            f"call it {path.with_suffix(suffix).name}"
+        )
+
+
 def refuse_to_clobber(path: Path, suffix: str, opening: bytes) -> None:
-    """An output may replace only a file of its own kind: `play --record game.py` is an easy slip."""
-    prepare_to_write(path)
-    if path.suffix.lower() != suffix and path.is_file():
+    """Refuse an output that is misnamed or would replace a file of another kind: `--record game.py`, say."""
+    if path.suffix.lower() != suffix and os.path.isfile(path):  # noqa: PTH113 (it never raises)
         with naming(path, "write"), path.open("rb") as file:
             if file.read(len(opening)) not in (opening, b""):
                 raise BadInput(
                     f"{path}: exists, and is no {suffix} file, so it is left alone; choose another name"
                 )
+    check_suffix(path, suffix)
+    prepare_to_write(path)
 
 
 def scratch_for(path: Path, owner: int) -> Path:
@@ -154,12 +188,19 @@ def scratch_for(path: Path, owner: int) -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` only if the block succeeds."""
     prepare_to_write(path)
+    _remove_leftovers_once(path.parent.absolute())
     scratch = scratch_for(path, os.getpid())
-    try:
-        with naming(path, "write"):
+    with naming(path, "write"), locked(scratch.with_suffix(LOCK_SUFFIX), wait=-1):
+        try:
             yield scratch
             with scratch.open("rb+") as file:
                 os.fsync(file.fileno())
             scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+@cache
+def _remove_leftovers_once(folder: Path) -> None:
+    """A program that writes thousands of files to one folder should not list it for each."""
+    remove_leftovers(folder)

@@ -1,5 +1,6 @@
 """Everything that differs between Linux, macOS and Windows."""
 
+import faulthandler
 import importlib
 import mmap
 import os
@@ -8,18 +9,21 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import msgspec
+
+from protocol.errors import BadInput
 
 STOP_SIGNALS = tuple(
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
 )
 STACK_SIGNAL: int = getattr(signal, "SIGUSR1", 0)
 PR_SET_PDEATHSIG = 1
+LEAST_SHARED = 1 << 20  # bytes; a file-size limit below this leaves a channel too small for any game
 
 Halt = Literal["stopped", "debugged"] | None
 
@@ -44,6 +48,7 @@ class OwnedMemory:
         if sys.platform == "win32":
             self.memory = Memory(size, tag=f"tercet-{label}-{os.urandom(16).hex()}")
         else:
+            size = _within_file_size_limit(size)
             self.memory = Memory(size, descriptor=_anonymous_file(label, size))
         self._mapping = self.memory.attach()
 
@@ -51,6 +56,23 @@ class OwnedMemory:
         self._mapping.close()
         if self.memory.descriptor >= 0:
             os.close(self.memory.descriptor)
+
+
+def _within_file_size_limit(size: int) -> int:
+    """Return how much of this size `ulimit -f` allows. Shared memory is a file too, though on no disk."""
+    if sys.platform == "win32":
+        return size
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
+    if limit == resource.RLIM_INFINITY or limit >= size:
+        return size
+    if limit < LEAST_SHARED:
+        raise BadInput(
+            f"the file-size limit (`ulimit -f`) is {limit:,} bytes, and it also holds for the memory that "
+            f"a run's processes share; raise it to {LEAST_SHARED >> 20} MiB at least"
+        )
+    return limit - limit % mmap.PAGESIZE
 
 
 def _anonymous_file(label: str, size: int) -> int:
@@ -146,6 +168,48 @@ def die_soon_after_parent() -> None:
         libc.prctl(PR_SET_PDEATHSIG, signal.SIGQUIT)
 
 
+@contextmanager
+def alarm_when_readable(descriptor: int) -> Iterator[None]:
+    """On Linux, print the stack and die three seconds after a socket receives data.
+
+    `cancel_alarm` prevents it. No Python runs for this, so it works while a call into C lets no thread run.
+    """
+    if sys.platform != "linux":
+        yield
+        return
+    import ctypes
+    import fcntl
+
+    libc = ctypes.CDLL(None)
+    usual = signal.getsignal(signal.SIGQUIT)
+    faulthandler.register(signal.SIGALRM, 2, all_threads=False, chain=True)
+    libc.signal(signal.SIGQUIT, libc.alarm)  # as in `die_soon_after_parent`
+    flags = fcntl.fcntl(descriptor, fcntl.F_GETFL)
+    fcntl.fcntl(descriptor, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGQUIT)
+    fcntl.fcntl(descriptor, fcntl.F_SETFL, flags | os.O_ASYNC)
+    try:
+        yield
+    finally:
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, flags)
+        signal.signal(signal.SIGQUIT, usual)
+        cancel_alarm()
+        faulthandler.unregister(signal.SIGALRM)
+
+
+def cancel_alarm() -> None:
+    if sys.platform == "linux":
+        signal.alarm(0)
+
+
+def interrupt_main_thread() -> None:
+    """Send it SIGINT, which also ends a sleep or a wait for a lock."""
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGINT)
+    else:
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+
 def window_needs_main_thread() -> bool:
     return sys.platform == "darwin"
 
@@ -180,19 +244,9 @@ def draws_without_display() -> bool:
 
 def try_to_lock(file: BinaryIO) -> bool:
     """Until it is closed, or this process ends in any way."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
+    from filelock import lock_descriptor
 
-            file.seek(0)
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        return False
-    return True
+    return lock_descriptor(file.fileno(), blocking=False)
 
 
 def cores() -> int:

@@ -18,6 +18,7 @@ import msgspec
 
 from protocol.channels import Channel, Reader, Writer
 from protocol.errors import BadInput, GameError, encodable
+from protocol.files import lack_of_room
 from protocol.long_work import LONG_WORK
 from protocol.reports import Failure, Launch, Notice, Order, Progress, RendererLost, Report, Stop, Whereabouts
 from protocol.system import STACK_SIGNAL, STOP_SIGNALS, die_soon_after_parent, import_gently
@@ -71,8 +72,11 @@ class Worker:
             importlib.import_module(module).main(self)
         except (BadInput, GameError) as error:
             self.fail(str(error), error.exit_code)
-        except Exception:
-            self.fail(f"a fault in Tercet itself:\n{traceback.format_exc().rstrip()}", 1)
+        except Exception as error:
+            if problem := lack_of_room(error):
+                self.fail(problem, BadInput.exit_code)
+            else:
+                self.fail(f"a fault in Tercet itself:\n{traceback.format_exc().rstrip()}", 1)
 
 
 def run_worker(module: str, *, urgent: bool = False) -> NoReturn:

@@ -5,14 +5,18 @@ import gc
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
 from protocol.errors import BadInput, GameError
+from protocol.files import lack_of_room
 from protocol.reports import Options
 from protocol.system import cores, has_display
 from runtime.arguments import ARGUMENTS
 from runtime.console import fill_closed_streams, tell
+from runtime.interrupts import ending_on_signals
 
 INTERRUPTED = 130
 # Those of a built program, and whether each takes its game.
@@ -28,6 +32,16 @@ def _options(given: Namespace, **settled: Any) -> Options:
     return Options(**{name: value for name, value in (flags | settled).items() if value is not None})
 
 
+@contextmanager
+def _run_options(given: Namespace, **settled: Any) -> Iterator[Options]:
+    """Yield a run's options, and keep other runs from its output files meanwhile."""
+    from runtime.outputs import claimed_outputs
+
+    options = _options(given, **settled)
+    with claimed_outputs(options, given.events):
+        yield options
+
+
 def _brief(given: Namespace, usual_time_limit: float, **settled: Any) -> Any:
     from runtime.judging.messages import Brief
 
@@ -41,14 +55,16 @@ def play(given: Namespace) -> int:
 
     by_hand = has_display() and not (given.bot or given.headless)
     seed = int.from_bytes(os.urandom(4)) if given.seed is None and by_hand else given.seed
-    return playing.play(_options(given, subject=given.game, seed=seed), given.events, given.json)
+    with _run_options(given, subject=given.game, seed=seed) as options:
+        return playing.play(options, given.events, given.json)
 
 
 def sim(given: Namespace) -> int:
     """Run the simulation alone with the game's bot, as fast as it goes."""
     from runtime.simulating import simulate
 
-    return simulate(_options(given, subject=given.game), given.events, given.json)
+    with _run_options(given, subject=given.game) as options:
+        return simulate(options, given.events, given.json)
 
 
 def host(given: Namespace) -> int:
@@ -57,14 +73,16 @@ def host(given: Namespace) -> int:
 
     seed = int.from_bytes(os.urandom(4)) if given.seed is None else given.seed
     hosting = Hosting(given.bind or "127.0.0.1:0", given.seats, given.wait_for, given.play)
-    return host(_options(given, subject=given.game, seed=seed), hosting, given.events, given.json)
+    with _run_options(given, subject=given.game, seed=seed) as options:
+        return host(options, hosting, given.events, given.json)
 
 
 def join(given: Namespace) -> int:
     """Play in a match, or watch it."""
     from runtime import playing
 
-    return playing.join(_options(given, subject=given.game), given.events, given.json)
+    with _run_options(given, subject=given.game) as options:
+        return playing.join(options, given.events, given.json)
 
 
 def verify(given: Namespace) -> int:
@@ -72,7 +90,8 @@ def verify(given: Namespace) -> int:
     from runtime.verifying import TIME_LIMIT, verify_tapes
 
     brief = _brief(given, TIME_LIMIT)
-    return verify_tapes(brief, given.tapes, given.jobs or cores(), given.scheduler, given.json)
+    with ending_on_signals():
+        return verify_tapes(brief, given.tapes, given.jobs or cores(), given.scheduler, given.json)
 
 
 def serve(given: Namespace) -> int:
@@ -98,7 +117,8 @@ def replay(given: Namespace) -> int:
     """Show a tape, with keys to pause, step and seek."""
     from runtime import playing
 
-    return playing.replay(_options(given, subject=given.game, replay=given.tape), given.events, given.json)
+    with _run_options(given, subject=given.game, replay=given.tape) as options:
+        return playing.replay(options, given.events, given.json)
 
 
 def check(given: Namespace) -> int:
@@ -115,21 +135,24 @@ def inspect(given: Namespace) -> int:
     """Read a level, a model, a sound, ribbons, a tape or a save in full, and describe it."""
     from runtime import inspecting
 
-    return inspecting.inspect(Path(given.file), given.json)
+    with ending_on_signals():
+        return inspecting.inspect(Path(given.file), given.json)
 
 
 def view(given: Namespace) -> int:
     """Show a model or a level."""
     from runtime import playing
 
-    return playing.view(_options(given, subject=given.file, viewing=True), given.events)
+    with _run_options(given, subject=given.file, viewing=True) as options:
+        return playing.view(options, given.events)
 
 
 def editor(given: Namespace) -> int:
     """Write what TrenchBroom needs to place a game's kinds, and the JSON Schema of levels."""
     from runtime.editing import write_definitions
 
-    return write_definitions(given.game, given.folder)
+    with ending_on_signals():
+        return write_definitions(given.game, given.folder)
 
 
 def new(given: Namespace) -> int:
@@ -143,14 +166,16 @@ def build(given: Namespace) -> int:
     """Make a folder that plays the game on this kind of system, without Python."""
     from runtime import building
 
-    return building.build(given.game, given.out, given.json)
+    with ending_on_signals():
+        return building.build(given.game, given.out, given.json)
 
 
 def doctor(given: Namespace) -> int:
     """Report on this machine's OpenGL, sound, gamepads and folders."""
     from runtime.doctor import doctor
 
-    return doctor(given.json)
+    with ending_on_signals():
+        return doctor(given.json)
 
 
 _RUN = "--level --seed --load --seconds --bot --record --events --json"
@@ -217,3 +242,8 @@ def main(built: str | None = None) -> NoReturn:
     except BrokenPipeError:  # as in `tercet verify ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)
+    except OSError as error:
+        if not (problem := lack_of_room(error)):
+            raise
+        tell(problem)
+        sys.exit(BadInput.exit_code)

@@ -10,11 +10,12 @@ from pathlib import Path
 import msgspec
 
 from protocol.channels import CHANNELS, KEYFRAME
-from protocol.files import cache_folder, home_folder, scratch_for
 from protocol.reports import Launch, Options, Order, RendererLost, Report, Role
+from protocol.scratch_files import remove_leftovers
 from protocol.slot import Slot, slot_size
 from protocol.system import OwnedMemory, kill_group, module_command, start_tethered
 from runtime.ledger import Ledger
+from runtime.outputs import remove_own_leftovers
 
 _decode_report = msgspec.json.Decoder(Report).decode
 
@@ -95,7 +96,7 @@ class Crew:
         self.ledger.exited(child.role, child.process.pid, child.process.returncode)
         if child.process.returncode:
             kill_group(child.process.pid)  # whatever the game had started
-            self._sweep_up(child.process.pid)
+            self._sweep_up()
             if child.role == "render":
                 self._lost_renderer = child.incarnation
                 self.children["sim"].order(RendererLost(child.incarnation))
@@ -108,11 +109,8 @@ class Crew:
             child.close()
         self._owned.close()
 
-    def _sweep_up(self, pid: int) -> None:
-        """The files that it had half written."""
-        outputs = (Path(path).parent for path in (self.options.record, self.options.screenshot) if path)
-        with suppress(OSError):
-            ours = (folder for kind in ("saves", "settings") for folder in (home_folder() / kind).glob("*"))
-            for folder in (*outputs, *ours, cache_folder() / "levels"):
-                for scratch in folder.glob(scratch_for(Path("*"), pid).name):
-                    scratch.unlink()
+    def _sweep_up(self) -> None:
+        """Remove the files that a dead worker had half written."""
+        remove_own_leftovers()
+        for path in filter(None, (self.options.record, self.options.screenshot)):
+            remove_leftovers(Path(path).parent)

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +19,10 @@ from protocol.pacer import Pacer
 from protocol.reports import Options
 from runtime.console import answering, tell
 from runtime.events import Events
-from runtime.interrupts import Interrupts
+from runtime.interrupts import Interrupts, ending_on_signals
+from runtime.outputs import new_file, run_name
 from runtime.own_player import OwnPlayer
-from runtime.playing import check_can_be_shown, new_file
+from runtime.playing import check_can_be_shown
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import KERNELS, compiling_in_background
 from sim_proc.net.limits import WAKE_TIME
@@ -62,14 +64,17 @@ def host(options: Options, asked: Hosting, events: Path | None, as_json: bool) -
             log.emit("started", **me)
             owned.callback(log.emit, "exited", **me)
         with source.blamed():
-            level = (game := source.load())._read_level(options.level)
-            terms = _terms(run := Run(game, game._seed(options), level), options, asked)
+            with ending_on_signals(source.files):
+                game = source.load()
+                run = Run(game, game._seed(options), game._read_level(options.level))
+            terms = _terms(run, options, asked)
             listener = Listener(bind)
             owned.callback(lambda: listener.close(time.monotonic()))
             for text in run.level._warnings():
                 tell(text)
-            tape = options.record or new_file(options.subject, ".tape")
-            match = _Match(Server(run, terms), listener, Recording(run, tape, tell), log, options.patience)
+            recording = Recording(run, options.record or new_file(run_name(options.subject), ".tape"), tell)
+            interrupts = Interrupts(source.files, options.patience)
+            match = _Match(Server(run, terms), listener, recording, log, interrupts)
             if play:
                 options = replace(options, code=str(listener.code), record=None)
                 match.player = owned.enter_context(OwnPlayer(options, events))
@@ -77,8 +82,8 @@ def host(options: Options, asked: Hosting, events: Path | None, as_json: bool) -
                 KERNELS.load_now()  # nobody waits yet
             trio.run(match.serve, options, None if play else me)
             outcome = run.outcome()
-        answers.give_outcome(outcome, tape)
-        return match.player.wait(stop=match.interrupts.count > 0) if match.player else 0
+        answers.give_outcome(outcome, recording.path)
+        return match.player.wait(stop=interrupts.count > 0) if match.player else 0
 
 
 def _way_to_join(options: Options) -> list[str]:
@@ -98,16 +103,24 @@ def _terms(run: Run, options: Options, asked: Hosting) -> Terms:
 
 class _Match:
     def __init__(
-        self, server: Server, listener: Listener, recording: Recording, log: Events, patience: float
+        self, server: Server, listener: Listener, recording: Recording, log: Events, interrupts: Interrupts
     ) -> None:
         self.player: OwnPlayer | None = None
-        self.interrupts = Interrupts(patience)
+        self.interrupts = interrupts
         self._server, self._listener, self._recording, self._log = server, listener, recording, log
         self._run = server.chronicle.run
         self._chatter = Allowance(per_second=2, burst=100)  # strangers must not fill the terminal or the disk
 
     async def serve(self, options: Options, me: dict[str, object] | None) -> None:
-        with self._recording, compiling_in_background(tell), self.interrupts.watching():
+        def rescue() -> None:
+            self._recording.finish(failed=True)
+            for _ in self._last_words():
+                time.sleep(WAKE_TIME)
+            if me:
+                self._log.emit("exited", **me)
+
+        self._run.before_change = lambda _run: self.interrupts.begin_tick()
+        with self.interrupts.watching(rescue), self._recording, compiling_in_background(tell):
             self._announce(options, me)
             async with trio.open_nursery() as chores:
                 chores.start_soon(self._emit_status)
@@ -134,14 +147,19 @@ class _Match:
                 wait = pacer.wait(time.monotonic())
                 await trio.sleep(wait if wait < 1.5 * WAKE_TIME else WAKE_TIME)
                 self._tick(pacer)
-        except (Exception, SystemExit) as error:
-            server.abandon("the game has failed on the host")
-            for _ in range(round(LAST_WORDS_TIME / WAKE_TIME)):
-                self._listener.drain(time.monotonic())
-                self._listener.flush(time.monotonic())
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
+            for _ in self._last_words():
                 await trio.sleep(WAKE_TIME)
             return error
         return None
+
+    def _last_words(self) -> Iterator[None]:
+        """Tell the clients that the game has failed. The caller sleeps at each yield."""
+        self._server.abandon("the game has failed on the host")
+        for _ in range(round(LAST_WORDS_TIME / WAKE_TIME)):
+            self._listener.drain(time.monotonic())
+            self._listener.flush(time.monotonic())
+            yield
 
     def _tick(self, pacer: Pacer) -> None:
         server, now = self._server, time.monotonic()
@@ -153,7 +171,10 @@ class _Match:
             server.end()
         if self.interrupts.count > 1:  # the second does not wait for everyone to catch up
             server.abandon("the host has ended the match")
-        server.advance(now, pacer.take_due(now))
+        try:
+            server.advance(now, pacer.take_due(now))
+        finally:
+            self.interrupts.end_tick()
         self._listener.flush(time.monotonic())
         self._recording.keep_up()
         while server.news:

@@ -1,15 +1,12 @@
 """`tercet play`, `join`, `replay` and `view`: the commands that run under the supervisor."""
 
 import os
-import re
-import time
 from contextlib import closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from protocol.errors import BadInput
-from protocol.files import home_folder, prepare_to_write, refuse_to_clobber
 from protocol.reports import Options, Role
 from protocol.system import has_display, import_gently
 from runtime.console import answering, tell
@@ -18,24 +15,29 @@ from runtime.events import Events
 from runtime.interrupts import deferred_signals
 from runtime.ledger import Ending, Ledger
 from runtime.log import Log
+from runtime.outputs import new_file, run_name
 
 DEMONSTRATION_SECONDS = 20.0
 
 
 def play(options: Options, events: Path | None, as_json: bool) -> int:
-    options = replace(options, record=options.record or new_file(options.subject, ".tape"))
+    name = run_name(options.subject)
+    options = replace(options, record=options.record or new_file(name, ".tape"))
     unseen = not (options.headless or has_display())
     if unseen:
         seconds = DEMONSTRATION_SECONDS if options.seconds is None else options.seconds
         tell(f"there is no display, so the bot plays off screen for up to {seconds:g} seconds")
-        screenshot = options.screenshot or new_file(options.subject, ".png")
+        screenshot = options.screenshot or new_file(name, ".png")
         options = replace(options, headless=True, bot=True, seconds=seconds, screenshot=screenshot)
-    ending = _supervise(options, events, ("render", "sim", "audio"))
+    ending = _supervise(options, events, ("render", "sim", "audio"), name)
+    if options.record and not Path(options.record).is_file():  # the simulation could not write it
+        options = replace(options, record=None)
     exit_code = _conclude(ending, options.record, as_json)
     if unseen and ending.outcome and not exit_code:
         from runtime.verifying import confirm
 
-        tell(f"screenshot: {options.screenshot}")
+        if options.screenshot:
+            tell(f"screenshot: {options.screenshot}")
         return confirm(options)
     return exit_code
 
@@ -78,26 +80,23 @@ def view(options: Options, events: Path | None) -> int:
 def _shown_somewhere(options: Options) -> Options:
     if options.headless or has_display():
         return options
-    screenshot = options.screenshot or new_file(options.subject, ".png")
-    tell(f"there is no display, so the picture goes to {screenshot}")
+    screenshot = options.screenshot or new_file(run_name(options.subject), ".png")
+    if screenshot:
+        tell(f"there is no display, so the picture goes to {screenshot}")
     return replace(options, headless=True, screenshot=screenshot)
 
 
 def _conclude(ending: Ending, tape: str | None, as_json: bool) -> int:
     if (outcome := ending.outcome) and (outcome.ticks or not ending.failure):
         with answering(as_json) as answers:
-            answers.give_outcome(outcome, tape if tape and Path(tape).is_file() else None)
+            answers.give_outcome(outcome, tape)
     if failure := ending.failure:
         tell(failure.text)
     return failure.exit_code if failure else 0
 
 
-def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...]) -> Ending:
-    outputs = (options.screenshot, ".png", b"\x89PNG"), (options.record_audio, ".wav", b"RIFF")
-    for path, suffix, opening in outputs:
-        if path is not None:
-            refuse_to_clobber(Path(path), suffix, opening)
-    name = _run_name(options.subject)
+def _supervise(options: Options, events: Path | None, roles: tuple[Role, ...], name: str = "") -> Ending:
+    name = name or run_name(options.subject)
     with closing(ledger := Ledger(Events(events), Log(name))), closing(Crew(options, ledger)) as crew:
         if options.single_process:
             from runtime.single import run_together
@@ -126,20 +125,3 @@ def _tidy_up(crew: Crew, name: str) -> None:
 
         if said := write_crash(crew, name, ending.failure.text):
             ending.failure = replace(ending.failure, text=f"{ending.failure.text}\ntercet: {said}")
-
-
-def _run_name(subject: str) -> str:
-    path = Path(subject).resolve()
-    name = re.sub(r"\W+", "-", path.parent.name if path.stem == "__init__" else path.stem)[:60]
-    return f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-
-
-def new_file(subject: str, suffix: str) -> str | None:
-    """A place among the user's runs. If that folder cannot be written, the game still plays."""
-    path = home_folder() / "runs" / (_run_name(subject) + suffix)
-    try:
-        prepare_to_write(path)
-    except BadInput as error:
-        tell(f"{error}; going on without it")
-        return None
-    return str(path)

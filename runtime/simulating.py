@@ -6,7 +6,7 @@ from pathlib import Path
 from protocol.reports import Options
 from runtime.console import answering, tell
 from runtime.events import Events
-from runtime.interrupts import deferred_signals
+from runtime.interrupts import Interrupts, ending_on_signals
 from sim_proc.asking import bot_inputs
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
@@ -25,19 +25,21 @@ def simulate(options: Options, events: Path | None, as_json: bool) -> int:
     source = GameFile(options.subject)
     log, me = Events(events), {"process": "sim", "pid": os.getpid()}
     log.emit("started", **me)
-    with answering(as_json) as answers:
+    with ending_on_signals(source.files), answering(as_json) as answers:
         try:
             with source.blamed():
                 level = (game := source.load())._read_level(options.level)
-                _play(run := Run(game, game._seed(options), level), options, log)
+                run = Run(game, game._seed(options), level)
+                tape = _play(run, options, log, Interrupts(source.files))
                 outcome = run.outcome()
         finally:
             log.emit("exited", **me)
-        answers.give_outcome(outcome, options.record)
+        answers.give_outcome(outcome, tape)
     return 0
 
 
-def _play(run: Run, options: Options, log: Events) -> None:
+def _play(run: Run, options: Options, log: Events, interrupts: Interrupts) -> str | None:
+    """Play to the end, and return where the tape is."""
     for text in run.level._warnings():
         tell(text)
     saves = SaveFolder(run.game.name, by_bot=True)
@@ -46,16 +48,24 @@ def _play(run: Run, options: Options, log: Events) -> None:
         if warning := resume(run, read_save(path), path):
             tell(warning)
     recording = Recording(run, options.record, tell)
-    with deferred_signals() as interrupted, recording, saves:
+
+    def rescue() -> None:
+        recording.finish(failed=True)
+        saves.wait()
+        log.emit("exited", process="sim", pid=os.getpid())
+
+    with interrupts.watching(rescue), recording, saves:
         run.take(0)
         log.emit("ready", process="sim", pid=os.getpid())
         for _ in range(run.ticks_in(LONGEST_UNASKED if options.seconds is None else options.seconds)):
-            if run.over or interrupted:
+            interrupts.progressed()
+            if run.over or interrupts.count:
                 break
             step_unseen(run, bot_inputs(run.game.bot, run.world))
             saves.write_asked(run)
             recording.keep_up()
     for problem in dict.fromkeys(written.problem for written in saves.take_written() if written.problem):
         tell(problem)
-    if options.seconds is None and not (run.over or interrupted):
+    if options.seconds is None and not (run.over or interrupts.count):
         tell(f"the game had not ended after {LONGEST_UNASKED:g} s of game time; --seconds sets another limit")
+    return recording.path

@@ -2,17 +2,17 @@
 
 import importlib
 import os
-import signal
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import partial
 
-from protocol.reports import Failure, Report, Role
-from protocol.system import STOP_SIGNALS, window_needs_main_thread
+from protocol.reports import Failure, Progress, Report, Role
+from protocol.system import window_needs_main_thread
 from protocol.worker import Worker
 from runtime.crew import Crew
+from runtime.interrupts import Interrupts
 
 MODULES = {"sim": "sim_proc.live.main", "render": "render_proc.main", "audio": "audio_proc.main"}
 STOPPING_TIME = 20.0  # seconds
@@ -26,12 +26,12 @@ class _Together:
     def __init__(self, crew: Crew, roles: Sequence[Role]) -> None:
         self._ledger, self._lock, self._over = crew.ledger, threading.Lock(), threading.Event()
         self._workers = {role: Worker(crew.next_launch(), partial(self._note, role)) for role in roles}
+        self._interrupts = Interrupts(game_files=())
+        self._interrupts.on_signal = self._workers["sim"].stop
 
     def run(self) -> None:
         for role in self._workers:
             importlib.import_module(MODULES[role])  # here, since two threads' imports may deadlock
-        for number in STOP_SIGNALS:
-            signal.signal(number, self._interrupt)
         # Some debuggers follow only the main thread.
         main: Role = "render" if window_needs_main_thread() else "sim"
         others = [
@@ -43,7 +43,8 @@ class _Together:
             for thread in (*others, threading.Thread(target=self._emit_status, daemon=True)):
                 thread.start()
             try:
-                self._work(main)
+                with self._interrupts.watching(rescue=lambda: None):  # the tape's file is kept abreast
+                    self._work(main)
             finally:
                 for thread in others:
                     thread.join(STOPPING_TIME)
@@ -60,6 +61,9 @@ class _Together:
                     worker.stop()
 
     def _note(self, role: Role, report: Report) -> None:
+        if role == "sim" and isinstance(report, Progress):
+            self._interrupts.game_files = self._workers["sim"].game_files
+            self._interrupts.progressed()
         with self._lock:
             if not isinstance(report, Failure):
                 self._ledger.note(role, os.getpid(), report)
@@ -67,12 +71,6 @@ class _Together:
                 self._ledger.say(f"the mixer stopped: {report.text}")
             else:
                 self._ledger.fail(role, report)
-
-    def _interrupt(self, _number: int, _frame: object) -> None:
-        """The first ends the run between two ticks. The second does not wait."""
-        if self._workers["sim"].stopping:
-            raise KeyboardInterrupt
-        self._workers["sim"].stop()
 
     def _emit_status(self) -> None:
         while not self._over.wait(1.0):

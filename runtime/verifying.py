@@ -76,8 +76,16 @@ def summary(tally: Counter[str], seconds: float) -> str:
 
 def _rulings(judges: Judges, files: Sequence[Path]) -> Iterator[Ruling]:
     threads = ThreadPoolExecutor(judges.capacity)
+    done = 0
     try:
-        yield from threads.map(judges.judge, (Job(os.fsencode(file)) for file in files))
+        for ruling in threads.map(judges.judge, (Job(os.fsencode(file)) for file in files)):
+            done += 1
+            yield ruling
+    except KeyboardInterrupt:
+        if done < len(files):
+            advice = "`tercet check GAME TAPE` says at Ctrl-C where a game is stuck"
+            tell(f"stopped in the replay of {files[done]}; {advice}")
+        raise
     except Unfit as error:
         raise BadInput(str(error)) from None
     finally:

@@ -7,25 +7,27 @@ from pathlib import Path
 from typing import BinaryIO
 
 from protocol.errors import BadInput
-from protocol.files import refuse_to_clobber
 from sim_proc.run import Run
-from sim_proc.tapes.records import MAGIC
-from sim_proc.tapes.tape import Tape
+from sim_proc.tapes.tape import Tape, streamed
 
 
 class Recording:
-    """However its `with` block ends, the file then holds the whole tape. With no path it does nothing."""
+    """However its `with` block ends, the file then holds the whole tape. With no path it does nothing.
+
+    The command has checked the path before, and holds its lock.
+    """
 
     def __init__(self, run: Run, path: str | None, warn: Callable[[str], None]) -> None:
         self._run = run
         self._path = None if path is None else Path(path)
+        self._given_path = path
+        self._lost = False
         self._warn = warn
         self._file: BinaryIO | None = None
         self._written: object = None
 
     def __enter__(self) -> None:
         if self._path is not None:
-            refuse_to_clobber(self._path, ".tape", MAGIC)
             try:
                 # Over what is there, since that may be all there is of a run whose simulation died.
                 self._path.touch()
@@ -35,11 +37,21 @@ class Recording:
             self.keep_up()
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        if self._file is not None:
-            if isinstance(error, Exception | SystemExit):
-                self._warn(f"the tape so far is in {self._path}")
-            self._write(bytes(self._run.tape()))
-            self._close()
+        self.finish(failed=isinstance(error, Exception | SystemExit))
+
+    @property
+    def path(self) -> str | None:
+        """Where the tape is, or None if none could be written."""
+        return None if self._lost else self._given_path
+
+    def finish(self, *, failed: bool) -> None:
+        """Write the rest of the tape, and close the file."""
+        if self._file is None:
+            return
+        self._write(bytes(self._run.tape()))
+        self._close()
+        if failed and not self._lost:
+            self._warn(f"the tape so far is in {self._path}")
 
     def keep_up(self) -> None:
         """Call between ticks."""
@@ -75,11 +87,30 @@ class Recording:
             self._give_up(error)
 
     def _give_up(self, error: OSError) -> None:
-        self._warn(f"{self._path}: the recording stops here: {(error.strerror or str(error)).lower()}")
+        """Stop recording. A file that does not even hold the tape's header is removed."""
+        assert self._path is not None
+        cause = (error.strerror or str(error)).lower()
+        opened = self._file is not None
         self._close()
+        self._lost = not (opened and _has_header(self._path))
+        if not self._lost:
+            self._warn(f"{self._path}: the recording stops here: {cause}")
+            return
+        self._warn(f"{self._path}: cannot write: {cause}; going on without a tape")
+        if opened:
+            with suppress(OSError):
+                self._path.unlink()
 
     def _close(self) -> None:
         file, self._file = self._file, None
         if file is not None:
             with suppress(OSError):
                 file.close()
+
+
+def _has_header(path: Path) -> bool:
+    try:
+        with streamed(path):
+            return True
+    except BadInput:
+        return False

@@ -18,7 +18,7 @@ import msgspec
 
 from protocol import checks
 from protocol.errors import BadInput
-from protocol.files import MIB, read_text, replacing
+from protocol.files import MIB, check_suffix, read_text, replacing
 from protocol.loose_json import parsed
 from protocol.ribbons.ribbon import EMITTERS, MAX_PAIRS, RIVER, Ribbon
 from protocol.sounds import Sound
@@ -60,6 +60,7 @@ def read_ribbons(path: Path, sounds: Mapping[str, Sound]) -> list[Ribbon]:
 
 
 def write_ribbons(path: Path, ribbons: Iterable[Ribbon]) -> None:
+    check_suffix(path, ".jsonl")
     form = _BEAMNG if path.name.lower().endswith(BEAMNG_ENDING) else _OURS
     text = "".join(json.dumps(_line(ribbon, form), ensure_ascii=False) + "\n" for ribbon in ribbons)
     with replacing(path) as scratch:
