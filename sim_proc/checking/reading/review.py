@@ -33,7 +33,7 @@ def review(game: Game, modules: Modules) -> list[Problem]:
         findings += [
             f for node in reach.nodes[when] for f in hazards.find(node, stepping=when is When.STEPPING)
         ]
-    excused = {file: _excused_lines(text) for file, text in modules.texts.items()}
+    excused = {file: excused_lines(text) for file, text in modules.texts.items()}
     problems = set()
     for node, message in findings:
         assert isinstance(node, ast.expr | ast.stmt)
@@ -63,7 +63,7 @@ def _scopes_of(functions: Iterable[object], modules: Modules) -> list[Scope]:
     return [scopes[0] for place, scopes in found.items() if place in wanted and len(scopes) == 1]
 
 
-def _excused_lines(text: str) -> set[int]:
+def excused_lines(text: str) -> set[int]:
     """A comment excuses its own line, or the next if it stands alone."""
     tokens = tokenize.generate_tokens(io.StringIO(text).readline)
     comments = (token for token in tokens if token.type == tokenize.COMMENT and EXCUSE.search(token.string))

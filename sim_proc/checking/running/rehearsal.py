@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from types import FrameType
@@ -10,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 from xxhash import xxh3_64
 
+from sim_proc.checking.running.tracing import Trace, Tracer
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
 from sim_proc.step.world import World
@@ -39,11 +41,14 @@ class Sighting(Struct):
 
 
 class Rehearsal:
-    def __init__(self, subject: Subject, seed: int) -> None:
+    def __init__(self, subject: Subject, seed: int, version: int, trace: Trace | None = None) -> None:
+        """`version` is that of the engine's rules. A `trace` gets what runs under `self.noting`."""
         self.source = GameFile(subject.game)
-        self.game = game = self.source.load()
+        self.noting = nullcontext if trace is None else Tracer(trace, self.source.files).tracing
+        with self.noting():
+            self.game = game = self.source.load()
         self.level = game._read_level(subject.level) or game.level
-        self.world = game._begin(self.level, seed)
+        self.world = game._begin(self.level, seed, version)
         self.store = self.world._store
         self._rules = replace(game._rules, systems=[partial(self._stage, s) for s in game._rules.systems])
         self._seen: list[Sighting] = []
@@ -54,18 +59,22 @@ class Rehearsal:
         shape = xxh3_64(solids.boxes.tobytes() + solids.planes.tobytes() + repr(self.world.starts).encode())
         return Sighting(mark(self.store) ^ shape.intdigest(), image_of(self.store))
 
-    def make(self, move: Move, *, pictured: bool = False, traced: int = -1) -> list[Sighting]:
+    def make(
+        self, move: Move, *, pictured: bool = False, traced: int = -1, noted: bool = False
+    ) -> list[Sighting]:
         """One sighting for each stage. That of the stage `traced` has its lines."""
+        noting = self.noting if noted else nullcontext
         self._seen, self._pictured, self._traced = [], pictured, traced
         self.world._forget_output()
         self.world._saves.clear()
         if isinstance(move, dict):
-            with PATIENCE:
+            with PATIENCE, noting():
                 self._rules.step(self.world, move)
             self._stage(lambda _world: None, self.world)
         else:
             change = self._rules.join if isinstance(move, Join) else self._rules.leave
-            self._stage(lambda world: change(world, move.seat), self.world)
+            with noting():
+                self._stage(lambda world: change(world, move.seat), self.world)
         return self._seen
 
     def function_at(self, move: Move, stage: int) -> object | None:
@@ -95,7 +104,9 @@ class Rehearsal:
             sys.settrace(usual)
         if traced and len(lines) >= most:
             lines.append(UNTRACED)
+        sys.settrace(None)  # a hook would only slow the hashing down
         self._seen.append(Sighting(mark(self.store), image_of(self.store) if self._pictured else None, lines))
+        sys.settrace(usual)
 
 
 def mark(store: Store) -> int:

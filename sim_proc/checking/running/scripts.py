@@ -18,7 +18,9 @@ WHIM = 0.06  # the chance on each tick that the monkey changes one of its inputs
 def by_bot(rehearsal: Rehearsal) -> Iterator[Move]:
     yield Join(0)
     while True:
-        yield bot_inputs(rehearsal.game.bot, rehearsal.world)
+        with rehearsal.noting():
+            inputs = bot_inputs(rehearsal.game.bot, rehearsal.world)
+        yield inputs
 
 
 def by_monkey(rehearsal: Rehearsal) -> Iterator[Move]:

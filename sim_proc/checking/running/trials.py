@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from protocol import hud
@@ -15,10 +15,12 @@ from sim_proc.checking.running.desyncs import copy_from, desync, first_unlike
 from sim_proc.checking.running.elsewhere import elsewhere
 from sim_proc.checking.running.rehearsal import Move, Rehearsal, Sighting, Subject
 from sim_proc.checking.running.switches import SWITCHES
+from sim_proc.checking.running.tracing import Trace
 from sim_proc.game_loader import GameFile
 from sim_proc.kernels import GAME_KERNELS
 from sim_proc.playback import level_for
 from sim_proc.presenting.views import View, view_of
+from sim_proc.rule_versions import RULE_VERSIONS, RULES_VERSION, unknown_rules
 from sim_proc.store.copies import copy_of, put_back
 from sim_proc.store.images import Image, Misfit, image_of
 from sim_proc.store.snapshot import digest
@@ -51,8 +53,10 @@ class Trial(Struct, frozen=True):
 class Findings(Struct):
     problems: list[Problem]
     ticks: int
-    fonts: set[str] = set()  # these two of the views that were asked for
+    fonts: set[str] = set()  # these three of the views that were asked for
     images: set[str] = set()
+    buses: set[str] = set()
+    trace: Trace = field(default_factory=Trace)
 
 
 class Following(Struct, frozen=True):
@@ -72,14 +76,18 @@ class Followed(Struct):
 
 def run_trials(trial: Trial) -> Findings:
     sources: list[tuple[int, Callable[[Rehearsal], Iterator[Move]]]] = []
+    version = RULES_VERSION
     if trial.tape is None:
         sources += [(trial.seed, scripts.by_bot), (trial.seed + 1, scripts.by_monkey)]
     else:
         reader = reader_of(Tape.load(trial.tape))
+        version = reader.header.rules
+        if version not in RULE_VERSIONS:
+            raise BadInput(f"{reader.name}: {unknown_rules(version)}")
         sources.append((reader.header.seed, lambda _: scripts.by_tape(reader)))
     findings = Findings([], 0)
     for seed, script in sources:
-        run = _Run(trial, seed % (1 << 64), findings)
+        run = _Run(trial, seed % (1 << 64), version, findings)
         if trial.tape is not None:
             _check_fit(run.rehearsal, reader, trial)
         problem = run.roll_back(script(run.rehearsal)) or run.resume() or run.follow_elsewhere()
@@ -91,7 +99,7 @@ def run_trials(trial: Trial) -> Findings:
 
 def follow(job: Following) -> Followed:
     reader, followed = reader_of(Tape(job.tape)), Followed([])
-    rehearsal, began = Rehearsal(job.subject, reader.header.seed), time.monotonic()
+    rehearsal, began = Rehearsal(job.subject, reader.header.seed, reader.header.rules), time.monotonic()
     moves, first = list(scripts.by_tape(reader)), job.resume[0] if job.resume else 0
     followed.sighting = rehearsal.beginning()
     followed.marks = [[] if job.resume else [followed.sighting.mark]] + [[]] * first
@@ -131,11 +139,13 @@ def failure(source: GameFile, error: BaseException, tick: int | None = None) -> 
 
 
 class _Run:
-    def __init__(self, trial: Trial, seed: int, findings: Findings) -> None:
+    def __init__(self, trial: Trial, seed: int, version: int, findings: Findings) -> None:
         self._findings = findings
-        self.rehearsal = rehearsal = Rehearsal(trial.subject, seed)
+        self.rehearsal = rehearsal = Rehearsal(trial.subject, seed, version, findings.trace)
         self._trial, rules = trial, rehearsal.game._rules
-        self._recorder = Recorder(Header(0, "", 0, None, 0, seed, rules.tick_rate, len(rules.layout.neutral)))
+        words = len(rules.layout.neutral)
+        self._recorder = Recorder(Header(version, "", 0, None, 0, seed, rules.tick_rate, words))
+        findings.trace.levels.add(rehearsal.world.level)
         self._marks = [[rehearsal.beginning().mark]]
         self._moves: list[tuple[int, Move]] = []  # each with its tick
         self._saves: list[tuple[int, Image]] = []
@@ -173,7 +183,7 @@ class _Run:
             put_back(store, before)
             return rehearsal.make(move, pictured=True, traced=traced)
 
-        first, second = rehearsal.make(move, pictured=True), again()
+        first, second = rehearsal.make(move, pictured=True, noted=True), again()
         marks = [sighting.mark for sighting in first]
         if (stage := first_unlike(marks, [sighting.mark for sighting in second])) is not None:
             ours, theirs = again(stage)[stage], again(stage)[stage]
@@ -196,14 +206,18 @@ class _Run:
             self._recorder.add(move)
         self._moves.append((tick, move))
         self._marks.append(marks)
+        self._findings.trace.levels.add(world.level)
         if tick % VIEW_EVERY == 0 or world._store.result is not None:
             digest(world._store)  # which refuses NaN
             for seat in world.seats:
-                self._note_files(view_of(self.rehearsal.game.view, world, seat))
+                with self.rehearsal.noting():
+                    view = view_of(self.rehearsal.game.view, world, seat)
+                self._note_names(view)
         if len(self._moves) % (SAVE_EVERY * (1 + len(self._saves) // 8)) == 0:
             self._saves.append((len(self._moves), image_of(world._store)))
 
-    def _note_files(self, view: View) -> None:
+    def _note_names(self, view: View) -> None:
+        self._findings.buses.update(view.buses or ())
         for widget in hud.everything_in(view.hud):
             if isinstance(widget, hud.Image):
                 self._findings.images.add(widget.image)
