@@ -168,14 +168,13 @@ def check_suffix(path: Path, suffix: str) -> None:
 
 
 def refuse_to_clobber(path: Path, suffix: str, opening: bytes) -> None:
-    """Refuse an output that is misnamed or would replace a file of another kind: `--record game.py`, say."""
+    """Refuse an output that would replace a file of another kind: `--record game.py`, say."""
     if path.suffix.lower() != suffix and os.path.isfile(path):  # noqa: PTH113 (it never raises)
         with naming(path, "write"), path.open("rb") as file:
             if file.read(len(opening)) not in (opening, b""):
                 raise BadInput(
                     f"{path}: exists, and is no {suffix} file, so it is left alone; choose another name"
                 )
-    check_suffix(path, suffix)
     prepare_to_write(path)
 
 

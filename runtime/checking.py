@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -77,7 +76,11 @@ def _examine(trial: Trial, source: GameFile) -> tuple[Findings, list[Unreached]]
         run = Findings([Problem(str(source.path), 1, str(error))], 0)
     if trial.tape and not any(isinstance(event, End) for event in reader_of(Tape.load(trial.tape)).events()):
         tell(f"{trial.tape}: is incomplete, and was followed as far as it goes")
-    broken = _broken_assets(game, level, run, source.path, modules)
+    # Of the extensions that models go without. Several levels and looks may share a model.
+    warnings = [text for each in levels.values() for text in each._model_warnings()]
+    broken = list(_broken_assets(game, level, run, source.path, modules, warnings))
+    for warning in dict.fromkeys(warnings):
+        tell(warning)
     misspelt = _misspelt(game, levels, run, spellings, modules)
     # The first level may have a name too.
     visited = [levels[name] for name in run.trace.levels if name in levels]
@@ -158,9 +161,11 @@ def _broken_levels(
 
 
 def _broken_assets(
-    game: Game, level: Level, run: Findings, main: Path, modules: Modules
+    game: Game, level: Level, run: Findings, main: Path, modules: Modules, warnings: list[str]
 ) -> Iterator[Problem]:
-    read_model = partial(read_gltf, game_folder=main.parent)
+    def read_model(path: Path) -> None:
+        warnings.extend(read_gltf(path, main.parent).warnings)
+
     readers: dict[str, Callable[[Path], object]] = {look.model: read_model for look in declared(game, Look)}
     effects = declared(game, Effect)
     readers |= {effect.mesh: read_model for effect in effects if effect.mesh}

@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from protocol.files import refuse_to_clobber
+from protocol.files import check_suffix, refuse_to_clobber
 from runtime import LAUNCHED
 from runtime.console import tell
 
@@ -14,6 +14,7 @@ class Events:
         self._path = path
         if path is not None and not (path.is_char_device() or path.is_fifo()):  # such as /dev/stdout
             refuse_to_clobber(path, ".jsonl", b"{")
+            check_suffix(path, ".jsonl")
 
     def emit(self, event: str, **facts: object) -> None:
         if self._path is None:

@@ -9,7 +9,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from protocol.errors import BadInput
-from protocol.files import cache_folder, home_folder, naming, prepare_to_write, refuse_to_clobber
+from protocol.files import (
+    cache_folder,
+    check_suffix,
+    home_folder,
+    naming,
+    prepare_to_write,
+    refuse_to_clobber,
+)
 from protocol.reports import Options
 from protocol.scratch_files import lock_for, locked, remove_leftovers
 from runtime.console import tell
@@ -64,6 +71,7 @@ def claimed_outputs(options: Options, events: Path | None) -> Iterator[None]:
             taken.add(os.path.realpath(given))
             path = Path(given)
             refuse_to_clobber(path, suffix, opening)
+            check_suffix(path, suffix)
             remove_leftovers(path.parent, name=path.name)
             _lock(path, locks)
             _try_writing(path)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 import trio
 
@@ -122,7 +123,7 @@ class _Supervisor:
         self._ledger.fail(role, Failure(f"{_NAMES[role]} {why}", 1))
 
     def _tell_of_tape(self) -> None:
-        if (tape := self._crew.options.record) and self._crew.has_keyframe():
+        if (tape := self._crew.options.record) and self._crew.has_keyframe() and Path(tape).is_file():
             self._ledger.say_once(f"the tape so far is in {tape}")
 
     async def _end_on(self, signals: AsyncIterator[int]) -> None:

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from protocol import checks
 from protocol.boards import Board
 from protocol.reports import Options
@@ -27,8 +29,10 @@ from sim_proc.step.stage import Placement
 from sim_proc.step.wiring import LONGEST_LEVEL_NAME
 from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.defaults import CodeDefaults
-from sim_proc.store.kinds import State
+from sim_proc.store.images import Image, image_of
+from sim_proc.store.kinds import Row, State
 from sim_proc.store.registry import site_of_caller
+from sim_proc.store.store import Store
 from sim_proc.tapes.records import MAX_BLOCK_TICKS, MAX_SEATS, MAX_TICK_RATE
 
 _STARTERS = "run", "play", "start", "main", "mainloop"  # what other engines call to start a game
@@ -129,6 +133,16 @@ class Game:
         given += self._rules.carry or ()
         given += [value for function in self._functions for value in _captured(function)]
         return self._registered.own(given)
+
+    def _image_of(self, store: Store) -> Image:
+        """Return an image of one of its worlds, which says where each of its kinds is defined."""
+        origins = self._registered.origins(table.kind for table in store.family(Row))
+        return replace(image_of(store), origins=origins)
+
+    def _kinds_in(self, image: Image, level: Level, store: Store) -> Kinds:
+        """Return the kinds that an image's names stand for, when it is loaded into this store."""
+        known = self._kinds(level) | {table.name: table.kind for table in store.family(Row)}
+        return self._registered.named(image.tables, image.origins, known)
 
     def _types(self) -> dict[str, type[Entity]]:
         """Its own kinds of entity, by what level files call them."""

@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 
 from protocol import colors
 from protocol.errors import BadInput
-from protocol.files import replacing
+from protocol.files import check_suffix, replacing
 from protocol.looks import Light, Sky, Sun
 from protocol.messages import Paint
 from protocol.ribbons.files import keys_of
@@ -51,6 +51,7 @@ def write_level(level: Level, path: Path) -> None:
         writer.add(part)
     _move_assets(writer.document, level._folder, path.absolute().parent)
     text = _laid_out({"version": written.LEVEL_VERSION, **writer.document}) + "\n"
+    check_suffix(path, ".json")
     with replacing(path) as scratch:
         scratch.write_bytes(text.encode(errors="backslashreplace"))
 

@@ -11,7 +11,7 @@ from sim_proc.saves.resuming import fitted_to
 from sim_proc.step.advance import spawn_placed
 from sim_proc.step.entities import Character
 from sim_proc.step.stage import Placement, Stage
-from sim_proc.store.images import Image, Misfit, image_of
+from sim_proc.store.images import Image, Misfit
 from sim_proc.store.kinds import Row
 from sim_proc.tapes.recorder import Recorder
 from sim_proc.tapes.records import Join, Unverifiable
@@ -21,8 +21,9 @@ EDITED = Unverifiable("the game was edited while it ran")
 
 def carry_over(old: Run, new: Run) -> None:
     """`old` stays as it is. Raises BadInput if `new` has a field that it cannot fill."""
+    image = old.game._image_of(old.store)
     try:
-        copy = fitted_to(new, _pruned(image_of(old.store), new.game._kinds(new.level)))
+        copy = fitted_to(new, _pruned(image, new.game._kinds_in(image, new.level, new.store)))
     except Misfit as error:
         raise BadInput(f"the running world {error}") from None
     same_inputs = (old.header.words, old.header.tick_rate) == (new.header.words, new.header.tick_rate)

@@ -8,8 +8,6 @@ from sim_proc.net.limits import BLOCK_TIME, CHECK_TIME, HISTORY, turns_in
 from sim_proc.net.snapshots import Standing, squeezed
 from sim_proc.net.turns import Turn, block_of, change_seats
 from sim_proc.run import Run
-from sim_proc.saves.resuming import origins_of
-from sim_proc.store.images import image_of
 from sim_proc.store.snapshot import digest
 
 SNAPSHOT_RATE = 10 * MIB  # of worlds in a second, for all clients together
@@ -75,5 +73,6 @@ class Chronicle:
 
     def _standing(self) -> Standing:
         store, level = self.run.store, self.run.world._stage.fingerprint
-        image, origins = image_of(store), origins_of(self.run)
-        return Standing(self.turn, self.block, self._before, level, digest(store), image, origins)
+        return Standing(
+            self.turn, self.block, self._before, level, digest(store), self.run.game._image_of(store)
+        )

@@ -13,7 +13,7 @@ from sim_proc.run import Run
 from sim_proc.saves.format import check_image
 from sim_proc.saves.resuming import restored
 from sim_proc.store.copies import put_back
-from sim_proc.store.images import Image, Misfit, Name
+from sim_proc.store.images import Image, Misfit
 from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Store, Words
 from sim_proc.tapes.records import Bits64, Seat
@@ -26,7 +26,6 @@ class Standing(Struct, frozen=True):
     level_fingerprint: Bits64
     digest: Bits64
     image: Image
-    origins: dict[Name, Name] = {}
 
 
 _STANDING = msgspec.msgpack.Decoder(Standing)
@@ -53,7 +52,7 @@ def opened(data: bytes, run: Run) -> tuple[Standing, Store]:
         if max(standing.last_turn, default=0) >= run.game.seats:
             raise ValueError(f"it has more seats than the game's {run.game.seats}")
         store = Store(0, run.rules.tick_rate)
-        put_back(store, restored(run, standing.image, standing.origins, standing.digest))
+        put_back(store, restored(run, standing.image, standing.digest))
         if digest(store) != standing.digest:
             raise ValueError("its digest does not match")
     except Misfit as error:

@@ -16,7 +16,7 @@ from xxhash import xxh3_64_intdigest
 
 from protocol.errors import BadInput
 from protocol.files import MIB, check_file, naming, refuse_to_clobber, replacing
-from sim_proc.store.images import Image, Name
+from sim_proc.store.images import Image
 from sim_proc.store.store import Words
 from sim_proc.tapes import records
 from sim_proc.tapes.reader import TapeReader
@@ -38,7 +38,6 @@ class Save(Struct, frozen=True):
     tape: bytes  # so far, with no end
     last_inputs: dict[Seat, Words]  # on that tape
     look: tuple[Angle, Angle] | None = None  # the player's yaw and pitch
-    origins: dict[Name, Name] = {}  # where each kind is defined; see `GameKinds`
 
 
 def encoded(save: Save) -> bytes:

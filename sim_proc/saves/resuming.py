@@ -5,7 +5,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from protocol.errors import BadInput
-from sim_proc.game_kinds import Origins
 from sim_proc.rule_versions import RULE_VERSIONS, unknown_rules
 from sim_proc.run import Run
 from sim_proc.saves.format import Save
@@ -13,8 +12,7 @@ from sim_proc.saves.soundness import check_bounds, check_contacts
 from sim_proc.step.wiring import Journey
 from sim_proc.step.world import checked_result
 from sim_proc.store.copies import Copy, put_back
-from sim_proc.store.images import Image, Misfit, fitted, image_of
-from sim_proc.store.kinds import Row
+from sim_proc.store.images import Image, Misfit, fitted
 from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Store
 from sim_proc.tapes.recorder import Recorder
@@ -25,12 +23,7 @@ def save_of(run: Run, look: tuple[float, float] | None = None) -> Save:
     recorder = run.recorder
     tape, last_inputs = recorder.ending_with(), recorder.last_inputs
     header = replace(run.header, seed=recorder.header.seed)
-    return Save(header, digest(run.store), image_of(run.store), tape, last_inputs, look, origins_of(run))
-
-
-def origins_of(run: Run) -> Origins:
-    """Say where each kind in the run is defined, so that no other kind of its name is taken for it."""
-    return run.game._registered.origins(table.kind for table in run.store.family(Row))
+    return Save(header, digest(run.store), run.game._image_of(run.store), tape, last_inputs, look)
 
 
 def resume(run: Run, save: Save, path: Path) -> str | None:
@@ -56,7 +49,7 @@ def resume(run: Run, save: Save, path: Path) -> str | None:
 
 def _state(run: Run, save: Save, path: Path) -> Copy:
     try:
-        copy = restored(run, save.image, save.origins, save.digest)
+        copy = restored(run, save.image, save.digest)
     except Misfit as error:
         raise BadInput(f"{path}: {error}") from None
     if save.header.words != run.header.words:
@@ -64,24 +57,23 @@ def _state(run: Run, save: Save, path: Path) -> Copy:
     return copy
 
 
-def restored(run: Run, image: Image, origins: Origins, claimed_digest: int) -> Copy:
+def restored(run: Run, image: Image, claimed_digest: int) -> Copy:
     """Fit an image from a file or a host to a run. Raises Misfit.
 
     One that has the digest that it claims is a state that a step made, and is taken as it is. Any other
     was edited, or made by another version of the game, and so each of its values is checked.
     """
-    copy = fitted_to(run, image, origins)
+    copy = fitted_to(run, image)
     if _digest_of(copy) == claimed_digest:
         return copy
-    return fitted_to(run, image, origins, check_cells=True)
+    return fitted_to(run, image, check_cells=True)
 
 
-def fitted_to(run: Run, image: Image, origins: Origins | None = None, *, check_cells: bool = False) -> Copy:
+def fitted_to(run: Run, image: Image, *, check_cells: bool = False) -> Copy:
     """Raises Misfit, whose message follows the name of what held the image."""
     if (seat := max(image.seats, default=0)) >= run.game.seats:
         raise Misfit(f"uses seat {seat}, and the game has {run.game.seats}")
-    known = run.game._kinds(run.level) | {table.name: table.kind for table in run.store.family(Row)}
-    kinds = run.game._registered.named(image.tables, origins or {}, known)
+    kinds = run.game._kinds_in(image, run.level, run.store)
     probe = Store(0)
     try:
         copy = fitted(image, kinds, check_cells=check_cells)

@@ -39,6 +39,7 @@ class Image(Struct, frozen=True):
     seats: dict[int, Words]
     result: Result | None
     tables: dict[Name, TableImage]
+    origins: dict[Name, Name] = {}  # where each kind is defined, so that no other of its name is taken for it
 
 
 def image_of(store: Store) -> Image:

@@ -30,8 +30,7 @@ def desync(
 
 
 def copy_from(image: Image, rehearsal: Rehearsal) -> Copy:
-    known = {kind.__name__: kind for kind in rehearsal.store.tables}
-    return fitted(image, rehearsal.game._kinds(rehearsal.level) | known)
+    return fitted(image, rehearsal.game._kinds_in(image, rehearsal.level, rehearsal.store))
 
 
 def _fields(rehearsal: Rehearsal, *images: Image | None) -> list[str]:

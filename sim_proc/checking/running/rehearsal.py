@@ -16,7 +16,7 @@ from sim_proc.game_loader import GameFile
 from sim_proc.kernels import PATIENCE
 from sim_proc.step.world import World
 from sim_proc.store.copies import copy_of
-from sim_proc.store.images import Image, image_of
+from sim_proc.store.images import Image
 from sim_proc.store.kinds import Row, State
 from sim_proc.store.store import Store
 from sim_proc.tapes.reader import Tick
@@ -57,7 +57,7 @@ class Rehearsal:
     def beginning(self) -> Sighting:
         solids = self.world._stage.solids
         shape = xxh3_64(solids.boxes.tobytes() + solids.planes.tobytes() + repr(self.world.starts).encode())
-        return Sighting(mark(self.store) ^ shape.intdigest(), image_of(self.store))
+        return Sighting(mark(self.store) ^ shape.intdigest(), self.game._image_of(self.store))
 
     def make(
         self, move: Move, *, pictured: bool = False, traced: int = -1, noted: bool = False
@@ -105,7 +105,9 @@ class Rehearsal:
         if traced and len(lines) >= most:
             lines.append(UNTRACED)
         sys.settrace(None)  # a hook would only slow the hashing down
-        self._seen.append(Sighting(mark(self.store), image_of(self.store) if self._pictured else None, lines))
+        self._seen.append(
+            Sighting(mark(self.store), self.game._image_of(self.store) if self._pictured else None, lines)
+        )
         sys.settrace(usual)
 
 

@@ -22,7 +22,7 @@ from sim_proc.playback import level_for
 from sim_proc.presenting.views import View, view_of
 from sim_proc.rule_versions import RULE_VERSIONS, RULES_VERSION, unknown_rules
 from sim_proc.store.copies import copy_of, put_back
-from sim_proc.store.images import Image, Misfit, image_of
+from sim_proc.store.images import Image, Misfit
 from sim_proc.store.snapshot import digest
 from sim_proc.tapes.reader import TapeReader
 from sim_proc.tapes.recorder import Recorder
@@ -214,7 +214,7 @@ class _Run:
                     view = view_of(self.rehearsal.game.view, world, seat)
                 self._note_names(view)
         if len(self._moves) % (SAVE_EVERY * (1 + len(self._saves) // 8)) == 0:
-            self._saves.append((len(self._moves), image_of(world._store)))
+            self._saves.append((len(self._moves), self.rehearsal.game._image_of(world._store)))
 
     def _note_names(self, view: View) -> None:
         self._findings.buses.update(view.buses or ())
