@@ -1,4 +1,7 @@
-"""The names of keys and buttons that a game may bind."""
+"""The names of keys and buttons that a game may bind.
+
+A key's name stands for a position: that of the key with this name on a US keyboard.
+"""
 
 from string import ascii_lowercase, digits
 
@@ -23,6 +26,7 @@ KEYS = (
         "left_bracket",
         "right_bracket",
     ),
+    *("intl_backslash", "intl_ro"),  # beside the left and the right Shift, on keyboards that have them
     *(f"num_{digit}" for digit in digits),
 )
 MOUSE_BUTTONS = ("mouse_left", "mouse_right", "mouse_middle")
@@ -49,3 +53,48 @@ CLUSTERS = {
 STICKS = tuple(CLUSTERS)
 
 MAX_PITCH = 1.55  # radians; just short of straight up, where yaw has no meaning
+
+_OTHER_SPELLINGS = {
+    " ": "space",
+    "return": "enter",
+    "control": "ctrl",
+    "option": "alt",
+    "click": "mouse_left",
+    ",": "comma",
+    ".": "period",
+    ";": "semicolon",
+    "'": "apostrophe",
+    "/": "slash",
+    "\\": "backslash",
+    "-": "minus",
+    "=": "equal",
+    "`": "grave",
+    "[": "left_bracket",
+    "]": "right_bracket",
+    **{f"{side}{name}": name for side in ("l", "r", "left_", "right_") for name in ("shift", "ctrl", "alt")},
+}
+
+
+def button_name(value: object, what: str) -> str:
+    """Return the name of a key or a button, or raise an error that says what to write instead."""
+    if not isinstance(value, str):
+        raise TypeError(f"{what}: expected the name of a key or a button, such as 'space'; got {value!r:.60}")
+    if value in BUTTONS:
+        return str(value)
+    if value.lower() in ("escape", "esc"):
+        raise ValueError(f"{what}: Esc is reserved for the menu; choose another key, such as 'backspace'")
+    raise ValueError(
+        f"{what}: there is no key or button called {value[:40]!r}; {_advice(value[:40].lower())}"
+    )
+
+
+def _advice(name: str) -> str:
+    from difflib import get_close_matches  # only a mistake needs it
+
+    if name in STICKS:
+        return f"for all four directions, write tc.stick({name!r})"
+    if (meant := _OTHER_SPELLINGS.get(name, name)) in BUTTONS:
+        return f"write {meant!r}"
+    if near := get_close_matches(name, BUTTONS):
+        return f"did you mean {' or '.join(map(repr, near))}?"
+    return "names are those of a US keyboard, such as 'w', 'space', 'f1', 'mouse_left' and 'pad_south'"

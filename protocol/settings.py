@@ -1,4 +1,7 @@
-"""A player's settings for one game, as JSON. Keys that this version does not know are kept."""
+"""A player's settings for one game, as JSON. Keys that this version does not know are kept.
+
+Version 2 names a key by its position, and version 1 by the character that it types. They are otherwise alike.
+"""
 
 import json
 from itertools import count
@@ -8,12 +11,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from protocol.controls import BUTTONS
+from protocol.controls import button_name
 from protocol.errors import BadInput
 from protocol.files import MIB, game_folder, naming, read_text, replacing
 from protocol.loose_json import parsed
 
-SETTINGS_VERSION = 1
+SETTINGS_VERSION = 2
 Side = Annotated[int, Meta(ge=1, le=8192)]
 
 
@@ -32,7 +35,7 @@ class Settings(Struct, frozen=True):
 
 
 class _Versioned(Struct):
-    version: int = SETTINGS_VERSION
+    version: int = 1
 
 
 class FromNewerVersion(BadInput):
@@ -54,8 +57,8 @@ def read_settings(path: Path) -> tuple[Settings, dict[str, Any]]:
             )
         settings = msgspec.convert(written, Settings)
         for label, names in settings.bindings.items():
-            for name in set(names) - set(BUTTONS):
-                raise ValueError(f"bindings: {label}: there is no key or button called {name!r}")
+            for name in names:
+                button_name(name, f"bindings: {label}")
     except json.JSONDecodeError as error:
         raise BadInput(f"{path}: line {error.lineno}, column {error.colno}: {error.msg.lower()}") from None
     except BadInput:
@@ -63,6 +66,11 @@ def read_settings(path: Path) -> tuple[Settings, dict[str, Any]]:
     except ValueError as error:
         raise BadInput(f"{path}: {str(error)[:300]}") from None
     return settings, written
+
+
+def binds_by_character(written: dict[str, Any]) -> bool:
+    """Return whether a file that `read_settings` has read holds bindings in the form of version 1."""
+    return bool(written.get("bindings")) and msgspec.convert(written, _Versioned).version < 2
 
 
 def write_settings(path: Path, written: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from protocol.controls import CLUSTERS, PAD_BUTTONS, WAYS, Control
 from protocol.messages import Manifest
+from render_proc.keyboard.layouts import KeyLayout, key_that_types, label_of
 
 Bindings = Mapping[str, Control]  # by label
 LONGEST_SPELLING = 30
@@ -32,26 +33,51 @@ def rebound(manifest: Manifest, bindings: Bindings, label: str, name: str) -> di
     return {**bindings, **changed, label: (name, *(old for old in now[label] if old not in replaced))}
 
 
-def spelt(control: Control) -> str:
-    text = ", ".join(map(_caption, sorted(control, key=lambda name: name in PAD_BUTTONS))) or "None"
+def by_position(
+    manifest: Manifest, by_character: Bindings, layouts: Sequence[KeyLayout]
+) -> dict[str, Control]:
+    """Convert the bindings of version 1 of the settings, which name a key by the character that it types.
+
+    Each stays on the key that the player chose. If that key is now the default of another control, the
+    other control also stays on the keys that it had, so that no key comes to do two things.
+    """
+
+    def converted(control: Control) -> Control:
+        return tuple(dict.fromkeys(key_that_types(name, layouts) for name in control))
+
+    defaults = dict(zip(manifest.offer.labels, manifest.controls, strict=False))
+    bindings: dict[str, Control] = {}
+    waiting = dict(by_character)
+    while waiting:
+        bindings |= {label: converted(control) for label, control in waiting.items()}
+        taken = {name for control in waiting.values() for name in converted(control) if name not in control}
+        waiting = {
+            label: control
+            for label, control in defaults.items()
+            if label and label not in bindings and not taken.isdisjoint(control)
+        }
+    return bindings
+
+
+def spelt(control: Control, layout: KeyLayout) -> str:
+    names = sorted(control, key=lambda name: name in PAD_BUTTONS)
+    text = ", ".join(label_of(name, layout) for name in names) or "None"
     return text if len(text) <= LONGEST_SPELLING else text[: LONGEST_SPELLING - 3] + "..."
 
 
-def captions(labels: Sequence[str], controls: Sequence[Control], *, by_pad: bool) -> dict[str, str]:
+def captions(
+    labels: Sequence[str], controls: Sequence[Control], layout: KeyLayout, *, by_pad: bool
+) -> dict[str, str]:
     """For each input field, the first key that the device in the player's hands has for it."""
     first = {
         label: min(control, key=lambda name: (name in PAD_BUTTONS) != by_pad, default="none")
         for label, control in zip(labels, controls, strict=False)
     }
-    found = {label: _caption(name) for label, name in first.items()}
+    found = {label: label_of(name, layout) for label, name in first.items()}
     clusters = {names: cluster for cluster, names in CLUSTERS.items()}
     for stick in {label.rpartition(" ")[0] for label in first}:
         if None not in (ways := tuple(first.get(f"{stick} {way}") for way in WAYS)):
             names = tuple(map(str, ways))
             whole = clusters.get(names) if len(names[0]) > 1 else None
-            found[stick] = _caption(whole) if whole else " ".join(map(_caption, names))
+            found[stick] = " ".join(label_of(name, layout) for name in ([whole] if whole else names))
     return {label.replace(" ", "_"): caption for label, caption in found.items()}
-
-
-def _caption(name: str) -> str:
-    return name.replace("left_stick", "stick").replace("_", " ").capitalize()

@@ -1,33 +1,25 @@
 """The window's own events, the keyboard, the mouse and the gamepads."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from pyglet.window import key, mouse
+from pyglet.window import mouse
 
-from protocol.controls import KEYS
 from protocol.long_work import may_take_long
 from protocol.settings import Settings
 from render_proc import x11
 from render_proc.gamepads import Gamepads, import_sdl
 from render_proc.hands import Hands
 from render_proc.intents import Intents
+from render_proc.keyboard.devices import open_keyboard
+from render_proc.keyboard.held import HeldKeys
 
 HANDLED = True  # stops pyglet's own handler, which would close the window
+LAYOUT_INTERVAL = 0.5  # seconds between two readings of the keyboard's layout
 
-_SPELLINGS = {
-    **{name: (f"L{name.upper()}", f"R{name.upper()}") for name in ("shift", "ctrl", "alt")},
-    "enter": ("ENTER", "NUM_ENTER"),
-    "left_bracket": ("BRACKETLEFT",),
-    "right_bracket": ("BRACKETRIGHT",),
-}
-_KEYS = {
-    getattr(key, spelling): name
-    for name in (*KEYS, "escape")
-    for spelling in _SPELLINGS.get(name, (f"_{name}" if name.isdigit() else name.upper(),))
-}
 _BUTTONS = {mouse.LEFT: "mouse_left", mouse.RIGHT: "mouse_right", mouse.MIDDLE: "mouse_middle"}
 
 
@@ -41,11 +33,17 @@ class Desk:
         self._sdl_import: threading.Thread | None = threading.Thread(target=_import_quietly, daemon=True)
         window.push_handlers(self)
         x11.mend(window)
+        self._held = HeldKeys(hands.press, hands.release)
+        self._keyboard = open_keyboard(window, self._held)
+        self.key_layouts, self._layouts_read_at = self._keyboard.layouts(), time.monotonic()
+        self._scrolled = 0.0  # the part of a row that is left over
 
     @may_take_long
     def listen(self, dt: float, *, stalled: bool) -> None:
         """On some systems this waits for a drag of the window to end. A stalled game frees the mouse."""
         self._window.dispatch_events()
+        if (now := time.monotonic()) - self._layouts_read_at > LAYOUT_INTERVAL and not self._hands.quitting:
+            self.key_layouts, self._layouts_read_at = self._keyboard.layouts(), now
         for name, down in list(self._pads.poll()) if self._pads else ():
             (self._hands.press if down and self._active else self._hands.release)(name)
         self._hands.advance(dt, self._pads.tilts if self._pads and self._active else {})
@@ -81,48 +79,48 @@ class Desk:
         if self._pads and (strength := strength * self._hands.settings.rumble) > 0:
             self._pads.rumble(strength)
 
-    def on_resize(self, _width: int, _height: int) -> None:
+    # pyglet's sizes and places are floats on Windows and macOS, and an intent holds whole numbers.
+    def on_resize(self, width: float, height: float) -> None:
         if not self._window.fullscreen:
-            self._intents.size = self._window.get_size()
+            self._intents.size = max(1, round(width)), max(1, round(height))
 
-    def on_move(self, x: int, y: int) -> None:
+    def on_move(self, x: float, y: float) -> None:
         if not self._window.fullscreen:
-            self._intents.place = x, y
+            self._intents.place = round(x), round(y)
 
-    def on_key_press(self, symbol: int, _modifiers: int) -> bool:
-        if symbol in _KEYS:
-            self._hands.press(_KEYS[symbol])
+    def on_key_press(self, _symbol: int, _modifiers: int) -> bool:
         return HANDLED
 
-    def on_key_release(self, symbol: int, _modifiers: int) -> None:
-        self._hands.release(_KEYS.get(symbol, ""))
-
-    def on_mouse_press(self, x: int, y: int, button: int, _modifiers: int) -> None:
+    def on_mouse_press(self, x: float, y: float, button: int, _modifiers: int) -> None:
         if not self._captured:
             self.on_mouse_motion(x, y, 0, 0)
         if button in _BUTTONS:
             self._hands.press(_BUTTONS[button])
 
-    def on_mouse_release(self, _x: int, _y: int, button: int, _modifiers: int) -> None:
+    def on_mouse_release(self, _x: float, _y: float, button: int, _modifiers: int) -> None:
         self._hands.release(_BUTTONS.get(button, ""))
 
-    def on_mouse_motion(self, x: int, y: int, dx: int, dy: int, *_buttons: int) -> None:
+    def on_mouse_motion(self, x: float, y: float, dx: float, dy: float, *_buttons: int) -> None:
         if self._captured:
             self._hands.move_mouse(dx, dy)
         else:
             (width, height), (across, down) = self._window.get_size(), self._window.get_framebuffer_size()
-            self._hands.move_pointer(x * across / width, (height - y) * down / height)
+            self._hands.move_pointer(x * across / max(1, width), (height - y) * down / max(1, height))
 
     on_mouse_drag = on_mouse_motion
 
-    def on_mouse_scroll(self, _x: int, _y: int, _right: float, up: float) -> None:
-        self._hands.scroll(-round(up))
+    def on_mouse_scroll(self, _x: float, _y: float, _right: float, up: float) -> None:
+        """A touchpad or a fine wheel gives parts of a notch, which add up."""
+        rows = round(self._scrolled - up)
+        self._scrolled -= up + rows
+        self._hands.scroll(rows)
 
     def on_activate(self) -> None:
         self._active = True
 
     def on_deactivate(self) -> None:
         self._active = False
+        self._held.forget()
         self._hands.release_all()  # their releases will go to another window
 
     def on_close(self) -> bool:

@@ -1,14 +1,16 @@
 """All that a player meets beside the game: the settings, the menus, and the news of loading and of errors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from protocol.hud import Bar, Panel, Text, Widget
 from protocol.messages import Bulletin, Frame, Manifest
 from protocol.reports import Options
-from render_proc.bindings import bound, captions
+from render_proc.bindings import bound, by_position, captions
 from render_proc.hands import Hands
 from render_proc.intents import Intents
+from render_proc.keyboard.layouts import CHARACTER_KEYS, US_LAYOUT, KeyLayout, label_of
 from render_proc.menus.pages import Pages
 from render_proc.menus.preferences import Preferences
 from render_proc.menus.settings_pages import SettingsPages
@@ -37,14 +39,26 @@ class Front:
         self._manifest: Manifest | None = None
         self._pages: Pages | None = None
         self._keys: dict[bool, dict[str, str]] = {False: {}, True: {}}
+        self._key_layouts: Sequence[KeyLayout] = [US_LAYOUT]
+
+    def set_key_layouts(self, layouts: Sequence[KeyLayout]) -> None:
+        """The first is the one in use, which labels the keys."""
+        if layouts != self._key_layouts:
+            self._key_layouts = layouts
+            self.bind()
 
     def load(self, manifest: Manifest, screen: tuple[int, int]) -> None:
         options, hands, first = self._options, self.hands, self._manifest is None
         if not options.headless and (self._manifest is None or self._manifest.title != manifest.title):
             self.preferences = Preferences(manifest.title, self._flags, self._warn)
+            self.preferences.upgrade(partial(by_position, manifest, layouts=self._key_layouts))
         self._manifest = manifest
-        settings = SettingsPages(hands.menus, self.preferences, manifest, self._devices, screen)
-        self._pages = pages = Pages(hands.menus, settings, manifest, self._intents.command, hands.quit)
+        settings = SettingsPages(
+            hands.menus, self.preferences, manifest, self._devices, screen, self._key_layout
+        )
+        self._pages = pages = Pages(
+            hands.menus, settings, manifest, self._intents.command, hands.quit, self._key_layout
+        )
         hands.pause_page = pages.pause
         self.bind()
         if first and options.by_hand and self._successor:
@@ -61,7 +75,12 @@ class Front:
         if self._manifest is not None:
             self._intents.controls = bound(self._manifest, self.preferences.settings.bindings)
             labels, controls = self._manifest.offer.labels, self._intents.controls
-            self._keys = {by_pad: captions(labels, controls, by_pad=by_pad) for by_pad in (False, True)}
+            layout = self._key_layout()
+            # The engine's own texts name a key that cannot be rebound as "{_comma}".
+            fixed = {f"_{name}": label_of(name, layout) for name in CHARACTER_KEYS}
+            self._keys = {
+                by_pad: fixed | captions(labels, controls, layout, by_pad=by_pad) for by_pad in (False, True)
+            }
 
     def over(self, now: float, loading: Bulletin | None, problem: str) -> Over:
         notes = loading_screen(loading.doing, loading.share) if loading else []
@@ -78,6 +97,9 @@ class Front:
             )
         menus, keys = self.hands.menus, self._keys[self.hands.by_pad]
         return Over(menus.widgets(now), self.hands.focus, notes, not menus.over_title, keys)
+
+    def _key_layout(self) -> KeyLayout:
+        return self._key_layouts[0]
 
 
 def loading_screen(doing: str, share: float) -> list[Widget]:

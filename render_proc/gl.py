@@ -18,6 +18,8 @@ _SAMPLERS = (
 )
 UNITS = {name: unit for unit, name in enumerate(_SAMPLERS.split())}
 _SET_UNIFORM = {1: gl.glUniform1f, 2: gl.glUniform2f, 3: gl.glUniform3f, 4: gl.glUniform4f}
+_MAKERS = "glGenBuffers", "glGenFramebuffers", "glGenRenderbuffers", "glGenTextures", "glGenVertexArrays"
+_STRINGS = ctypes.POINTER(ctypes.POINTER(gl.GLchar))
 
 Uniform = int | float | Sequence[float]
 
@@ -32,7 +34,9 @@ class ShaderError(RuntimeError):
 def new(generate: Any) -> int:
     name = gl.GLuint()
     generate(1, ctypes.byref(name))
-    _made[generate.__name__].add(name.value)
+    # On Windows pyglet's functions are proxies, which have no `__name__` and no `argtypes`.
+    maker = next(each for each in _MAKERS if getattr(gl, each) is generate)
+    _made[maker].add(name.value)
     return int(name.value)
 
 
@@ -100,7 +104,7 @@ class Program:
         _programs.append(program)
         for file, stage in zip(self._files, (gl.GL_VERTEX_SHADER, gl.GL_FRAGMENT_SHADER), strict=True):
             shader, text = gl.glCreateShader(stage), ctypes.c_char_p(shaders.source(file, defines).encode())
-            gl.glShaderSource(shader, 1, ctypes.cast(ctypes.byref(text), gl.glShaderSource.argtypes[2]), None)
+            gl.glShaderSource(shader, 1, ctypes.cast(ctypes.byref(text), _STRINGS), None)
             gl.glCompileShader(shader)
             _check(file, shader, gl.glGetShaderiv, gl.GL_COMPILE_STATUS, gl.glGetShaderInfoLog)
             gl.glAttachShader(program, shader)

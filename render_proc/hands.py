@@ -9,7 +9,7 @@ from protocol.messages import Choose, Pause
 from protocol.settings import Settings
 from render_proc.hud.layout import LeftArrow, Rect
 from render_proc.intents import Intents
-from render_proc.menus.menus import MENU_WAYS, WAYS, Menus, Page
+from render_proc.menus.menus import MENU_WAYS, QUIT_KEY, WAYS, Menus, Page
 
 MOUSE_TURN, STICK_TURN = 0.0025, 3.2  # radians a count, and a second
 FIRST_REPEAT, NEXT_REPEAT = 0.4, 0.09  # seconds, of a way that is held in a menu
@@ -121,7 +121,7 @@ class Hands:
         self._intents.turn(-right * gain, up * gain * (-1 if self.settings.invert_look else 1))
 
     def _press_in_menu(self, name: str) -> None:
-        if name == "q" and self.menus.depth == 1 and not self.menus.is_listening:
+        if name == QUIT_KEY and self.menus.depth == 1 and not self.menus.is_listening:
             self.quit()
             return
         repeats = MENU_WAYS.get(name) in ("up", "down", "left", "right") and not self.menus.is_listening

@@ -50,6 +50,8 @@ class _Renderer:
         self._desk = (
             None if options.headless else Desk(window, self._front.hands, self._intents, worker.notice)
         )
+        if self._desk:
+            self._front.set_key_layouts(self._desk.key_layouts)
         self._keeps_its_size = bool(last and last.size)
         if last is not None:
             self._intents.inherit(last)
@@ -73,6 +75,7 @@ class _Renderer:
                 self._desk.listen(
                     dt, stalled=self._manifest is None or now - self._received_at > STALLED_AFTER
                 )
+                self._front.set_key_layouts(self._desk.key_layouts)
             else:
                 self._window.dispatch_events()
             if self._drawn:  # the first intent starts the game's clock, so it waits for the first picture

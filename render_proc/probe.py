@@ -2,21 +2,55 @@
 
 import json
 import sys
+from math import inf
 
+import numpy as np
+
+from protocol.columns import Columns, packed
 from protocol.errors import BadInput
+from protocol.hud import Text
+from protocol.looks import Look, Sun
+from protocol.messages import Acoustics, Batch, Camera, Frame, LookOrder, Manifest, Scenery, Stamp
+from protocol.vectors import Vec3
 from render_proc.context import is_software, open_window
+from render_proc.quality import PRESETS
+
+SIZE = 64, 64
 
 
 def probe(*, headless: bool) -> dict[str, object]:
     try:
-        window = open_window((64, 64), headless=headless)
+        window = open_window(SIZE, headless=headless)
     except BadInput as error:
         return {"ok": False, "text": str(error)}
+    try:
+        _draw_trial()
+    except Exception as error:  # whatever would stop the renderer
+        cause = f"{type(error).__name__}: {error}"[:300]
+        return {"ok": False, "text": f"OpenGL opens, but the renderer cannot draw with it: {cause}"}
     info = window.context.get_info()
     text = f"OpenGL {info.get_version_string()} on {info.get_renderer()}"
     text += "; it is software, so the quality is low" * is_software(window)
     text += "; there is no display, so it draws only off screen" * headless
     return {"ok": True, "text": text, "renderer": info.get_renderer(), "software": is_software(window)}
+
+
+def _draw_trial() -> None:
+    """Draw a cube, the sky and a text with the renderer's own code, and free what that made."""
+    from render_proc import gl  # these import pyglet.gl, which must wait for the window
+    from render_proc.troupe import Troupe
+
+    nothing = memoryview(b"")
+    scenery = Scenery(Sun(), [], nothing, nothing, nothing, nothing)
+    zero = np.zeros(1)
+    row = Columns(zero, np.array([(0, 0, 4)]), zero, zero, np.ones((1, 3)), zero, zero, zero, zero)
+    cube = Batch("Cube", Look("builtin:cube"), "origin", clip_names=[], **packed(row))
+    camera = Camera(Vec3(), 0.0, 0.0, 0.0, 0.0, 1.0, 0, LookOrder(0, 0.0, 0.0))
+    scene = Troupe(PRESETS["low"], lambda _warning: None).scene
+    scene.load(Manifest(1, 1, "Trial", "", [], scenery, [], Acoustics()))
+    scene.add(Frame(Stamp(1, 1, 0, 0, 1.0, 0.0), camera, [cube], [Text("Trial")], [], [], (0, 0)))
+    scene.draw(inf, 0.0, (0.0, 0.0), SIZE)
+    gl.release_all()
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ class _Supervisor:
         self._over, self._hurry = trio.Event(), trio.Event()
         self._simulation_gone = trio.Event()  # it goes first, so that a screenshot shows its last frame
         self._has_worked: set[Role] = set()
+        self._was_ready: set[Role] = set()
         # A stranger's kills say little about a worker, so they are soon forgiven.
         self._backoffs = {
             role: {"outside": Backoff(most=10, forgiven_after=0.5), "own": Backoff(most=4, forgiven_after=30)}
@@ -79,8 +80,10 @@ class _Supervisor:
         role, failure = watch.child.role, watch.failure
         if watch.vigil.working is not None:
             self._has_worked.add(role)
+        if watch.ready:
+            self._was_ready.add(role)
         if failure is not None:
-            unfit = failure.exit_code == BadInput.exit_code and role not in self._has_worked
+            unfit = failure.exit_code == BadInput.exit_code and role not in self._was_ready
             if role == "sim" and failure.exit_code == BadInput.exit_code:
                 self._tell_of_tape()
             if role == "sim" or (role == "render" and (unfit or self._over.is_set())):
@@ -97,7 +100,12 @@ class _Supervisor:
 
     def _delay_after(self, watch: Watch, fault: Fault) -> float | None:
         """None if the run is to end."""
-        backoffs = self._backoffs[role := watch.child.role]
+        role = watch.child.role
+        if role == "render" and fault.cause == "own" and role not in self._was_ready:
+            # No picture has been drawn yet, so another renderer would fail in the same way.
+            self._give_up(role, f"cannot start; it {fault}")
+            return None
+        backoffs = self._backoffs[role]
         for backoff in backoffs.values():
             backoff.worked(watch.vigil.working or 0.0)
         if (delay := backoffs[fault.cause].failed()) is not None:

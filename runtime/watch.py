@@ -8,7 +8,7 @@ from typing import Literal
 
 import trio
 
-from protocol.reports import Failure, Outcome, Progress, Stop, Where, Whereabouts
+from protocol.reports import Failure, Outcome, Progress, Ready, Stop, Where, Whereabouts
 from protocol.system import STACK_SIGNAL, STOP_SIGNALS, halt_of
 from protocol.worker import SIGNALLED
 from runtime.crew import Child, Crew
@@ -37,6 +37,7 @@ class Watch:
         self.child = child
         self.failure: Failure | None = None  # as it reported it
         self.finished = False  # whether it has reported an outcome
+        self.ready = False  # whether it has reported so; a renderer does after its first picture
         patience = crew.options.patience or inf
         loading = inf if child.role == "sim" else LOADING_SHARE * patience
         self.vigil = Vigil(SHARES[child.role] * patience, loading)
@@ -83,6 +84,8 @@ class Watch:
                     self._answer = report
                 case Failure():
                     self.failure = report
+                case Ready():
+                    self.ready = True
                 case Outcome():
                     self.finished = True
 

@@ -11,6 +11,7 @@ GRIP = 0.03  # of a row, beyond each end of a slider
 REFRESH = 0.5  # seconds, after which a page is made anew
 LISTENING_TIME = 5.0  # seconds for a key, since a mouse has no button left over to cancel with
 CANCELS = "escape", "pad_start"  # bound to an action, they would no longer open the menu
+QUIT_KEY = "q"
 
 WAYS = {
     **dict.fromkeys(("up", "pad_up"), "up"),

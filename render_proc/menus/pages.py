@@ -8,7 +8,8 @@ from itertools import count
 
 from protocol.files import game_folder
 from protocol.messages import Action, Load, Manifest, Restart, Save
-from render_proc.menus.menus import Item, Menus, Page
+from render_proc.keyboard.layouts import KeyLayout, label_of
+from render_proc.menus.menus import QUIT_KEY, Item, Menus, Page
 from render_proc.menus.settings_pages import SettingsPages
 
 MOST_SAVES = 200  # that are listed
@@ -23,7 +24,9 @@ class Pages:
         manifest: Manifest,
         command: Callable[[Action], None],
         quit_: Callable[[], None],
+        key_layout: Callable[[], KeyLayout],
     ) -> None:
+        self._key_layout = key_layout
         self.finished = False  # the game
         self._menus, self._manifest, self._command = menus, manifest, command
         self._settings = Item("Settings", partial(menus.open, settings.page))
@@ -33,7 +36,7 @@ class Pages:
     def _after_the_end(self) -> Page:
         again = [Item("Play again", partial(self._do, Restart()))] * self._manifest.offer.loads
         items = [*again, *[self._load] * bool(self._saves()), Item("Look around", self._menus.close)]
-        return Page("Finished", [*items, self._settings, self._quit], "Esc: back      Q: quit")
+        return Page("Finished", [*items, self._settings, self._quit], self._hint("back"))
 
     def title(self) -> Page:
         items = [Item("Play", self._menus.close)]
@@ -49,7 +52,7 @@ class Pages:
         items += [Item("Save", self._save)] * offer.saves + [self._load] * bool(saves)
         items += [Item("Start again", partial(self._menus.open, self._restarting))] * offer.loads
         title = "The match goes on" if offer.in_match else "Paused"
-        return Page(title, [*items, self._settings, self._quit], "Esc: resume      Q: quit")
+        return Page(title, [*items, self._settings, self._quit], self._hint("resume"))
 
     def saves(self) -> Page:
         items = [
@@ -61,6 +64,9 @@ class Pages:
             for when, name in self._saves()[:MOST_SAVES]
         ]
         return Page("Load", [*items, Item("Back", self._menus.back)])
+
+    def _hint(self, escape_does: str) -> str:
+        return f"Esc: {escape_does}      {label_of(QUIT_KEY, self._key_layout())}: quit"
 
     def _restarting(self) -> Page:
         items = [Item("No", self._menus.back), Item("Yes", partial(self._do, Restart()))]

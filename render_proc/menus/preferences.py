@@ -7,10 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from protocol.controls import Control
 from protocol.errors import BadInput
 from protocol.settings import (
+    SETTINGS_VERSION,
     FromNewerVersion,
     Settings,
+    binds_by_character,
     read_settings,
     set_aside,
     settings_file,
@@ -27,6 +30,13 @@ class Preferences:
         self._volumes_path = None if game_name is None else volumes_file(game_name)
         self._written: dict[str, Any] = {}
         self.settings = replace(self._read(self._path) if self._path else Settings(), **flags)
+
+    def upgrade(self, by_position: Callable[[dict[str, Control]], dict[str, Control]]) -> None:
+        """Convert the bindings of an older file. The file itself stays as it is until a setting changes."""
+        if binds_by_character(self._written):
+            bindings = by_position(self.settings.bindings)
+            self.settings = replace(self.settings, bindings=bindings)
+            self._written |= {"bindings": bindings, "version": SETTINGS_VERSION}
 
     def change(self, **changes: Any) -> None:
         if (changed := replace(self.settings, **changes)) != self.settings:

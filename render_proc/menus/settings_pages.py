@@ -8,6 +8,7 @@ from protocol.messages import Manifest
 from protocol.reports import QUALITIES
 from protocol.volumes import USUAL_BUSES
 from render_proc.bindings import bound, rebound, spelt
+from render_proc.keyboard.layouts import KeyLayout
 from render_proc.menus.menus import Item, Menus, Page
 from render_proc.menus.preferences import Preferences
 
@@ -24,7 +25,9 @@ class SettingsPages:
         manifest: Manifest,
         devices: Callable[[], Sequence[str]],
         screen: tuple[int, int],
+        key_layout: Callable[[], KeyLayout],
     ) -> None:
+        self._key_layout = key_layout
         self._menus, self._preferences, self._manifest, self._devices = menus, preferences, manifest, devices
         self._sizes = [size for size in SIZES if size[0] <= screen[0] and size[1] <= screen[1]]
         self._back = Item("Back", menus.back)
@@ -87,7 +90,7 @@ class SettingsPages:
                 partial(
                     self._menus.listen, f"Press a key or button for: {label}", partial(self._bind, label)
                 ),
-                spelt(control),
+                spelt(control, self._key_layout()),
             )
             for label, control in zip(self._manifest.offer.labels, controls, strict=False)
             if label
