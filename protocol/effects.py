@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 from protocol import checks
 from protocol.affectors import Affector
+from protocol.angles import angle
 from protocol.assets import BUILTIN_MODELS, asset
 from protocol.checks import Span, Value
 from protocol.colors import Color, color
@@ -34,7 +35,7 @@ class ConeEmitter(Value, frozen=True, tag=True):
     half_angle: float = 0.5
 
     def __post_init__(self) -> None:
-        self._check("speed", checks.span, 0, 1000)._check("half_angle", checks.number, 0, pi)
+        self._check("speed", checks.span, 0, 1000)._check("half_angle", angle, 0, pi)
 
 
 class BoxEmitter(Value, frozen=True, tag=True):

@@ -148,6 +148,7 @@ class LookOrder(Struct, frozen=True):
     number: int
     yaw: float
     pitch: float
+    fixed_yaw: float | None = None  # of a camera that does not turn with the player's view
 
 
 class Camera(Struct, frozen=True):
@@ -181,6 +182,22 @@ class HeldEffect(Struct, frozen=True):
     per_second: float
 
 
+class Track(Struct, frozen=True, array_like=True):
+    """Says how to blend a label, a light or a held effect between two frames."""
+
+    key: int  # it is blended from the one with this key in the earlier frame
+    kind: str = ""  # or, if there is none, moves with the entity of this kind and id
+    entity: int = 0
+
+
+class Tracks(Struct, frozen=True):
+    """Each list is in the order of the things in the frame."""
+
+    labels: list[Track] = []
+    lights: list[Track] = []
+    held: list[Track] = []
+
+
 class Frame(Struct, frozen=True):
     """The simulation's snapshot for the renderer."""
 
@@ -197,6 +214,7 @@ class Frame(Struct, frozen=True):
     sky: Sky | None = None
     lines: memoryview = memoryview(b"")  # float32 (n, 2, 6): each end's place and colour, for overlays
     finished: bool = False
+    tracks: Tracks = Tracks()
 
 
 class SoundCue(Struct, frozen=True):

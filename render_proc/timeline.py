@@ -11,12 +11,11 @@ from msgspec.structs import replace
 from protocol.columns import Columns, unpacked
 from protocol.hud import Label, Widget
 from protocol.looks import Light
-from protocol.messages import Batch, Camera, Frame
+from protocol.messages import Batch, Burst, Camera, Frame, HeldEffect, Track
+from protocol.vectors import ZERO, Vec3
 from render_proc.lens import shortest_turn
 
-Placed = TypeVar("Placed", Light, Label)
-
-LEAP = 2.0  # metres; a light or label that has come further in a tick is another, or has teleported
+Placed = TypeVar("Placed", Light, Label, Burst)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +32,7 @@ class Moment:
     posed: list[Posed]
     lights: list[Light]
     hud: list[Widget]
+    held: list[HeldEffect]
 
 
 class Timeline:
@@ -58,16 +58,15 @@ class Timeline:
         earlier = {batch.kind: batch for batch in old.batches}
         posed = [self._posed(earlier.get(batch.kind), batch, share) for batch in new.batches]
         ticks = old.stamp.tick + (new.stamp.tick - old.stamp.tick) * share
+        blender = _Blender(old, new, posed, share)
         return Moment(
             newest,
             ticks * new.stamp.tick_length,
             _camera(old.camera, new.camera, share),
             posed,
-            _blended(old.lights, new.lights, share),
-            [
-                *_blended(_labels(old), _labels(new), share),
-                *(w for w in newest.hud if not isinstance(w, Label)),
-            ],
+            blender.lights(),
+            [*blender.labels(), *(widget for widget in newest.hud if not isinstance(widget, Label))],
+            blender.held(),
         )
 
     def _posed(self, old: Batch | None, new: Batch, share: float) -> Posed:
@@ -88,14 +87,56 @@ def _labels(frame: Frame) -> list[Label]:
     return [widget for widget in frame.hud if isinstance(widget, Label)]
 
 
-def _blended(old: list[Placed], new: list[Placed], share: float) -> list[Placed]:
-    if len(old) != len(new):
+class _Blender:
+    """Moves the labels, lights and held effects of a frame back to where they are at the moment shown."""
+
+    def __init__(self, old: Frame, new: Frame, posed: list[Posed], share: float) -> None:
+        self._old, self._new, self._posed, self._share = old, new, posed, share
+
+    def labels(self) -> list[Label]:
+        old, new = self._old, self._new
+        return self._blended(_labels(old), old.tracks.labels, _labels(new), new.tracks.labels)
+
+    def lights(self) -> list[Light]:
+        old, new = self._old, self._new
+        return self._blended(old.lights, old.tracks.lights, new.lights, new.tracks.lights)
+
+    def held(self) -> list[HeldEffect]:
+        old, new = self._old, self._new
+        before, now = [each.burst for each in old.held], [each.burst for each in new.held]
+        bursts = self._blended(before, old.tracks.held, now, new.tracks.held)
+        return [replace(each, burst=burst) for each, burst in zip(new.held, bursts, strict=True)]
+
+    def _blended(
+        self, old: list[Placed], old_tracks: list[Track], new: list[Placed], tracks: list[Track]
+    ) -> list[Placed]:
+        if self._share == 1 or not tracks:
+            return new
+        earlier = {track.key: each for track, each in zip(old_tracks, old, strict=False)}
+        return [
+            _between(earlier[track.key], each, self._share)
+            if track.key in earlier
+            else replace(each, at=each.at + self._lag(track))
+            for track, each in zip(tracks, new, strict=True)
+        ]
+
+    def _lag(self, track: Track) -> Vec3:
+        """How far the track's entity is drawn from where the newer frame has it."""
+        for posed in self._posed:
+            if posed.batch.kind == track.kind:
+                for row in np.flatnonzero(posed.columns.ids == track.entity):
+                    lag = posed.columns.positions[row] - unpacked(posed.batch).positions[row]
+                    return Vec3(*lag.tolist()) if np.isfinite(lag).all() else ZERO
+        return ZERO
+
+
+def _between(old: Placed, new: Placed, share: float) -> Placed:
+    if old.at != new.at:
+        new = replace(new, at=old.at + (new.at - old.at) * share)
+    if isinstance(new, Label) or not (old.direction and new.direction) or old.direction == new.direction:
         return new
-    ways = (before.at - each.at for before, each in zip(old, new, strict=True))
-    return [
-        replace(each, at=each.at + way * (1 - share)) if 0 < way.length < LEAP else each
-        for each, way in zip(new, ways, strict=True)
-    ]
+    direction = old.direction + (new.direction - old.direction) * share
+    return replace(new, direction=direction.normalized()) if direction.length > 1e-6 else new
 
 
 def _camera(old: Camera, new: Camera, share: float) -> Camera:

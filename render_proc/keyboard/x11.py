@@ -21,11 +21,14 @@ class X11Keyboard:
 
     def __init__(self, window: Any, held: HeldKeys) -> None:
         self._window, self._held = window, held
+        self._input_context = _new_input_context(window._x_display)
         for handlers in (window._event_handlers, window._view_event_handlers):
             handlers[xlib.KeyPress] = self._on_press
             handlers[xlib.KeyRelease] = self._on_release
 
     def layouts(self) -> list[KeyLayout]:
+        if not self._input_context:  # Xlib does not support the locale, so the labels are those of the US
+            return [{}]
         display = self._window._x_display
         state = (ctypes.c_ubyte * 32)()  # an XkbStateRec, whose first byte is the group
         xlib._lib.XkbGetState(display, CORE_KEYBOARD, state)
@@ -53,10 +56,18 @@ class X11Keyboard:
         }
 
     def _character(self, code: int, group: int) -> str:
-        window = self._window
-        press = xlib.XKeyEvent(
-            type=xlib.KeyPress, display=window._x_display, keycode=code, state=group << GROUP_SHIFT
-        )
+        display = self._window._x_display
+        press = xlib.XKeyEvent(type=xlib.KeyPress, display=display, keycode=code, state=group << GROUP_SHIFT)
         text, symbol, status = ctypes.create_string_buffer(32), xlib.KeySym(), ctypes.c_int()
-        length = xlib.Xutf8LookupString(window._x_ic, press, text, len(text), symbol, status)
+        length = xlib.Xutf8LookupString(self._input_context, press, text, len(text), symbol, status)
         return _ACCENTS.get(symbol.value) or text.raw[:length].decode(errors="ignore")
+
+
+def _new_input_context(display: Any) -> Any:
+    """Xlib needs one to say what a key types. pyglet has its own only when the locale is UTF-8."""
+    xlib.XSetLocaleModifiers(b"@im=none")
+    if not (method := xlib.XOpenIM(display, None, None, None)):
+        return None
+    create = xlib._lib["XCreateIC"]  # a copy, since pyglet declares other arguments for its own call
+    create.restype = xlib.XIC
+    return create(method, b"inputStyle", ctypes.c_long(xlib.XIMPreeditNothing | xlib.XIMStatusNothing), None)

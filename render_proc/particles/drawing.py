@@ -58,7 +58,7 @@ class ParticleDrawing(Contributor):
                 self.pool.burst(cue.show)
 
     def prepare(self, shot: Shot) -> None:
-        self.pool.advance(shot.dt, shot.moment.frame.held)
+        self.pool.advance(shot.dt, shot.moment.held)
         self._light(shot)
         shot.remarks.append(f"particles: {self.pool.particles.shape[1]:,}, and {self.pool.dropped:,} dropped")
         flat = self._without_meshes(self.pool.particles[: STYLE + 1])

@@ -101,6 +101,7 @@ class Player:
     def take_input(self, order: LookOrder) -> Words:
         look, buttons = self.look(order), enumerate(self._take_buttons())
         self._fresh, chosen = set(), self._choices.popleft() if self._choices else 0
+        camera_yaw = look.yaw if order.fixed_yaw is None else order.fixed_yaw
         values: dict[str, Any] = {}
         for name, action in self._layout.actions.items():
             if isinstance(action, ButtonAction):
@@ -108,7 +109,7 @@ class Player:
             elif isinstance(action, StickAction):
                 up, left, down, right = (self._push(*next(buttons)) for _ in action.controls)
                 push = Vec2(right - left, up - down)
-                values[name] = _from_camera(push, look.yaw) if action.follows_camera else push
+                values[name] = _from_camera(push, camera_yaw) if action.follows_camera else push
             elif isinstance(action, ChoiceAction):
                 values[name] = chosen
             else:

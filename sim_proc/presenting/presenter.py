@@ -1,5 +1,6 @@
 """Reads the world after a tick, and makes the manifest and the two snapshots."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,8 @@ from msgspec.structs import replace
 
 from protocol.controls import Control
 from protocol.effects import Effect
-from protocol.hud import Text
-from protocol.messages import Frame, Manifest, Offer, Soundscape, Stamp
+from protocol.hud import Label, Text
+from protocol.messages import Frame, Manifest, Offer, Soundscape, Stamp, Tracks
 from protocol.sounds import Listener, Sound
 from protocol.vectors import Vec3
 from sim_proc.game import Game
@@ -17,10 +18,12 @@ from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level
 from sim_proc.presenting.batches import LevelModels, batches
 from sim_proc.presenting.declared import acoustics_of, declared, looks_of
+from sim_proc.presenting.ending import EndScreen
 from sim_proc.presenting.outlines import outlines
 from sim_proc.presenting.rig import Rig
 from sim_proc.presenting.signals import Visuals, forget_old, parts_of
 from sim_proc.presenting.sounds import Sounds
+from sim_proc.presenting.tracking import Mark, Tracker
 from sim_proc.presenting.views import FirstPerson, Follow, View, view_of
 from sim_proc.step.inputs import Aim
 from sim_proc.step.world import ReadWorld
@@ -58,6 +61,8 @@ class Presenter:
         self._cuts = 0
         self._pivot = Vec3()
         self._shown_tick = 0
+        self._end_screen = EndScreen(game.view)
+        self._labels, self._lights, self._held = Tracker(), Tracker(), Tracker()
 
     def manifest(self, controls: list[Control], offer: Offer = _NO_OFFER) -> Manifest:
         game, level = self._game, self.level
@@ -88,6 +93,7 @@ class Presenter:
         """The world has jumped to another time. The player is turned to `look`."""
         self._cuts, self._note_until = self._cuts + 1, 0
         self._visuals = Visuals()
+        self._labels, self._lights, self._held = Tracker(), Tracker(), Tracker()
         self.sounds.cut()
         self.rig.cut(look)
 
@@ -132,6 +138,7 @@ class Presenter:
             [*view.hud, *[Text(self._note, "top")] * (world.tick < self._note_until), *staging.notes],
             list(visuals.cues),
         )
+        hud += self._end_screen.widgets(world, self.seat, view.hud)
         if "report" in staging.overlays:
             hud += [Text(line, "top_right", size=17) for line in staging.remarks]
         lit = (
@@ -151,10 +158,25 @@ class Presenter:
             staging.progress,
             *lit,
             world._store.result is not None,
+            self._tracks(view),
         )
         # The ears are where the camera looks, or a distant one would make the player's own sounds faint.
         listener = view.listener or Listener(camera.pivot, camera.yaw)
         return frame, self.sounds.soundscape(stamp, view.music or self.level._music, view.buses, listener)
+
+    def _tracks(self, view: View) -> Tracks:
+        store, visuals = self.world._store, self._visuals
+        # A label that moves by itself stays the same label while only the numbers in its text change.
+        labels = [
+            Mark(label.at, label.text, re.sub(r"\d+", "", label.text))
+            for label in view.hud
+            if isinstance(label, Label)
+        ]
+        return Tracks(
+            self._labels.tracks(store, labels),
+            self._lights.tracks(store, visuals.light_marks),
+            self._held.tracks(store, visuals.held_marks),
+        )
 
     def _level_now(self) -> Level:
         itinerary = self.world._itinerary

@@ -1,8 +1,8 @@
 """The camera rig: where the camera pivots, and how far back it may stand."""
 
-from math import exp
+from math import exp, tau
 
-import numpy as np
+from msgspec.structs import replace
 
 from protocol.messages import Camera, LookOrder
 from protocol.vectors import Vec3
@@ -35,6 +35,7 @@ class Rig:
         self._distance = 0.0
         self._cut = False
         self._afresh = True
+        self._orbit: Aim | None = None  # the angles of the last camera, if it was an `Orbit`
         self.turn_to: Aim | None = None
 
     def cut(self, look: Aim | None) -> None:
@@ -46,18 +47,26 @@ class Rig:
         self._afresh = True
 
     def update(self, world: ReadWorld, camera: Follow | FirstPerson, look: Aim, dt: float) -> Camera:
-        """`look` is where the player looks. A new order takes its place at once."""
+        """`look` is where the player looks. A new order takes its place at once.
+
+        An `Orbit` has angles of its own, and leaves the player's look to the mouse.
+        """
         jumped, turn_to = self._notice_jumps(camera), self.turn_to
         teleported = jumped and not self._cut and isinstance(camera, FirstPerson)
+        orbit = None
         if isinstance(camera, Orbit):
-            turn_to = Aim(camera.yaw + camera.speed * world.tick * world.dt, camera.pitch)
+            orbit = Aim((camera.yaw + camera.speed * world.tick * world.dt) % tau, float(camera.pitch))
         if turn_to is None and (teleported or self._afresh):
             yaw = camera.target._yaw_on_arrival if isinstance(camera.target, Entity) else 0.0
-            turn_to = Aim(yaw, camera.pitch if isinstance(camera, Follow) else 0.0)
+            turn_to = orbit or Aim(yaw, camera.pitch if isinstance(camera, Follow) else 0.0)
+        if turn_to is None and orbit is None:
+            turn_to = self._orbit  # a camera that follows an orbit starts where that one was
         if turn_to is not None:
-            look = Aim(turn_to.yaw % (2 * np.pi), float(turn_to.pitch))
+            look = Aim(turn_to.yaw % tau, float(turn_to.pitch))
             self.order = LookOrder(self.order.number + 1, *look)
-        self._cut, self._afresh, self.turn_to = False, False, None
+        self.order = replace(self.order, fixed_yaw=orbit.yaw if orbit else None)
+        self._cut, self._afresh, self.turn_to, self._orbit = False, False, None, orbit
+        look = orbit or look
         if isinstance(camera, FirstPerson):
             pivot, distance, slack = self._eyes(camera.target, jumped, dt), 0.0, UNLIMITED
         else:

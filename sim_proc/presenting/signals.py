@@ -13,6 +13,7 @@ from protocol.messages import CUE_WINDOW, MAX_CUES, MAX_HELD, Burst, HeldEffect,
 from protocol.sounds import Sound
 from protocol.vectors import UP, ZERO, Vec3
 from sim_proc.maths.rng import mix
+from sim_proc.presenting.tracking import Mark
 from sim_proc.step.world import Signal
 
 MAX_CUES_AT_ONCE = 10_000
@@ -42,6 +43,8 @@ class Visuals:
         self.cues: deque[VisualCue] = deque(maxlen=MAX_CUES)
         self.held: list[HeldEffect] = []
         self.lights: list[Light] = []
+        self.light_marks: list[Mark] = []  # these two in the order of `lights` and of `held`
+        self.held_marks: list[Mark] = []
         self._last = 0
         self._keys: dict[tuple[int, Vec3 | None], list[int]] = {}  # by effect and source, and place
 
@@ -56,7 +59,10 @@ class Visuals:
 
     def restate(self, held: list[Signal], here: Vec3) -> None:
         """One flame held at three places is three flames. Each keeps its place, or else its turn."""
-        self.lights = [_placed(s.what, s) for s in held if isinstance(s.what, Light)][:MAX_HELD]
+        lights = [(_placed(s.what, s), s.source) for s in held if isinstance(s.what, Light)][:MAX_HELD]
+        self.lights = [light for light, _ in lights]
+        self.light_marks = [Mark(light.at, light.color, Light, source) for light, source in lights]
+        self.held_marks = []
         flames = [(s, s.what) for s in held if isinstance(s.what, Effect)][:MAX_HELD]
         names = [mix(xxh3_64_intdigest(msgspec.msgpack.encode(effect)), s.source) for s, effect in flames]
         before, self._keys, self.held = self._keys, {}, []
@@ -77,3 +83,4 @@ class Visuals:
             self._keys.setdefault((name, signal.at), []).append(key)
             burst = Burst(effect, signal.at or here, signal.direction, key)
             self.held.append(HeldEffect(key, burst, signal.per_second))
+            self.held_marks.append(Mark(burst.at, key, name, signal.source))

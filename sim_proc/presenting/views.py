@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import get_args
 
 from protocol import checks
+from protocol.angles import angle
 from protocol.controls import MAX_PITCH
 from protocol.hud import MAX_WIDGETS, Widget, everything_in
 from protocol.looks import Sky, Sun
@@ -27,16 +28,20 @@ class Follow:
     fov: float = 0.95  # from the top of the window to the bottom
 
     def __post_init__(self) -> None:
-        checks.instance(self.target, "Follow.target", Entity, Vec3)
-        checks.vector(self.target if isinstance(self.target, Vec3) else self.target.pos, "Follow.target")
-        checks.number(self.distance, "Follow.distance", 0, 100_000)
-        checks.number(self.pitch, "Follow.pitch", -MAX_PITCH, MAX_PITCH)
-        checks.number(self.fov, "Follow.fov", 0.01, 3)
+        name = type(self).__name__
+        checks.instance(self.target, f"{name}.target", Entity, Vec3)
+        checks.vector(self.target if isinstance(self.target, Vec3) else self.target.pos, f"{name}.target")
+        checks.number(self.distance, f"{name}.distance", 0, 100_000)
+        angle(self.pitch, f"{name}.pitch", -MAX_PITCH, MAX_PITCH)
+        angle(self.fov, f"{name}.fov", 0.01, 3)
 
 
 @dataclass(frozen=True, slots=True)
 class Orbit(Follow):
-    """As `Follow`, but the mouse has no say: it looks along `yaw`, which grows by `speed` each second."""
+    """As `Follow`, but it looks along `yaw`, which grows by `speed` each second. Angles are in radians.
+
+    The mouse does not turn it, and still moves an input's `tc.aim()`.
+    """
 
     _: KW_ONLY
     yaw: float = 0.0
@@ -58,7 +63,7 @@ class FirstPerson:
 
     def __post_init__(self) -> None:
         checks.vector(checks.instance(self.target, "FirstPerson.target", Entity).pos, "FirstPerson.target")
-        checks.number(self.fov, "FirstPerson.fov", 0.01, 3)
+        angle(self.fov, "FirstPerson.fov", 0.01, 3)
 
 
 @dataclass(frozen=True, slots=True)

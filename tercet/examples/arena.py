@@ -9,7 +9,7 @@ SPEED, DAMAGE, RELOAD, RESPAWN = 7.0, 34, 15, 120  # the last two are in ticks
 MAX_DRONES = 32
 TEAM_COLORS = ("azure", "orange", "lime", "pink", "gold", "purple", "teal", "red")
 
-HELP = "WASD: walk    Click: fire    Space: jump    C: crouch    E: call a drone    R: next start"
+HELP = "{move}: walk    {fire}: fire    {jump}: jump    {crouch}: crouch    {summon}: drone    {warp}: warp"
 
 HOP = tc.Cue(tc.Sound("builtin:jump", gain=0.5, rate_variance=0.06))
 DUST = tc.Effect(count=10, emitter=tc.ConeEmitter(speed=(1, 2), half_angle=1.4), lifetime=0.4, color="sand")
@@ -189,7 +189,7 @@ def view(w: tc.ReadWorld, seat: int) -> tc.View:
     hud = [tc.Text("+" if me.health else "Down!", "center", size=20 if me.health else 56), health]
     hud.append(tc.Text(f"Score {me.score}", "bottom_right"))
     if w.tick * w.dt < 6:
-        hud.append(tc.Text(HELP, "top", size=20))
+        hud.append(tc.Text(HELP, "top", size=20, keys=True))
     return tc.View(camera=tc.FirstPerson(me), hud=hud)
 
 

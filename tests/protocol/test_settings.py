@@ -4,17 +4,20 @@ from pathlib import Path
 import pytest
 
 from protocol.errors import BadInput
-from protocol.settings import Settings, read_settings
+from protocol.settings import Settings, binds_by_character, read_settings
 
-FROZEN = Path(__file__).with_name("samples") / "settings-v1.json"
+SAMPLES = Path(__file__).with_name("samples")
 BINDINGS = {"jump": ("j", "pad_north"), "move up": ()}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_the_frozen_sample_opens_whole_however_an_editor_saves_it(tmp_path, encoding):
-    (path := tmp_path / "settings.json").write_text(FROZEN.read_text("utf-8"), encoding, newline="\r\n")
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_frozen_sample_opens_whole_however_an_editor_saves_it(tmp_path, version, encoding):
+    frozen = (SAMPLES / f"settings-v{version}.json").read_text("utf-8")
+    (path := tmp_path / "settings.json").write_text(frozen, encoding, newline="\r\n")
     wanted = Settings(True, (1600, 900), "medium", 1.2, 0.5, 0, True, 0.3, 0.4, "Écouteurs", BINDINGS)
-    assert read_settings(path)[0] == wanted
+    settings, written = read_settings(path)
+    assert settings == wanted and binds_by_character(written) == (version == 1)
 
 
 @pytest.mark.parametrize(
@@ -23,7 +26,10 @@ def test_the_frozen_sample_opens_whole_however_an_editor_saves_it(tmp_path, enco
         ('{\n"shake" 1}', "line 2, column 9"),
         ('{"size": [0, 720]}', "$.size[0]"),
         ('{"quality": "ultra"}', "$.quality"),
-        ('{"bindings": {"jump": ["spce"]}}', "jump: there is no key or button called 'spce'"),
+        (
+            '{"bindings": {"jump": ["spce"]}}',
+            "jump: there is no key or button called 'spce'; did you mean 'space'",
+        ),
         ('{"version": "1"}', "$.version"),
         ("[1]", "expected settings"),
     ],

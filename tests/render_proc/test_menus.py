@@ -22,6 +22,7 @@ from render_proc.bindings import captions
 from render_proc.hud.layout import SLIDER_FROM, SLIDER_TO, Layout
 from render_proc.hud.lettering import Letterer
 from render_proc.intents import Intents
+from render_proc.keyboard.layouts import US_LAYOUT
 from render_proc.menus.menus import Item, Menus, Page
 from tests.protocol.snapshots import frame, manifest
 
@@ -34,11 +35,12 @@ DEVICES = {
 
 
 class Someone:
-    def __init__(self, device="keys", *, offer=ALONE, hud=(), **options):
+    def __init__(self, device="keys", *, offer=ALONE, hud=(), layouts=(US_LAYOUT,), **options):
         self.warnings, self.intents, self.now, self.hud = [], Intents(1), 0.0, hud
         self._device = device
         options = Options(subject="game.py", **{"no_title": True} | options)
         self.front = front.Front(options, self.intents, self.warnings.append, successor=False)
+        self.front.set_key_layouts(layouts)
         self.front.load(replace(manifest(), controls=list(CONTROLS.values()), offer=offer), (1920, 1080))
         self.hands = self.front.hands
         self.wait(0)
@@ -259,16 +261,16 @@ def test_a_damaged_file_is_set_aside_and_one_of_a_newer_version_is_left_alone():
         (warning,) = Someone().warnings
         assert str(path) in warning and f"it is now settings.damaged-{count}.json" in warning
         assert path.with_name(f"settings.damaged-{count}.json").read_text() == text and not path.exists()
-    path.write_text('{"version": 2}')
+    path.write_text('{"version": 3}')
     me = Someone().pause().pick("Settings", "Picture", "Window")
-    assert "is of version 2" in me.warnings[0] and path.read_text() == '{"version": 2}'
+    assert "is of version 3" in me.warnings[0] and path.read_text() == '{"version": 3}'
 
 
 def test_keys_that_this_version_does_not_know_are_kept():
     (path := settings_file("Test")).parent.mkdir(parents=True)
     path.write_text('{"later": [1]}')
     Someone().pause().pick("Settings", "Picture", "Window")
-    assert json.loads(path.read_text()) == {"later": [1], "fullscreen": True, "version": 1}
+    assert json.loads(path.read_text()) == {"later": [1], "fullscreen": True, "version": 2}
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
@@ -299,7 +301,7 @@ def test_a_text_names_the_keys_that_the_player_has_on_the_device_in_hand():
 
 def test_a_stick_is_named_as_one():
     labels, controls = [f"go {way}" for way in WAYS], list(zip("wasd", PAD_STICKS["left_stick"], strict=True))
-    assert [captions(labels, controls, by_pad=by_pad)["go"] for by_pad in (False, True)] == [
+    assert [captions(labels, controls, {}, by_pad=by_pad)["go"] for by_pad in (False, True)] == [
         "W A S D",
         "Stick",
     ]

@@ -91,7 +91,7 @@ def test_a_rebound_key_and_the_musics_volume_hold_at_the_next_launch(start, scre
     assert run.ended().complaints[:3] == ["1.0", "down", "up"]
     assert np.abs(soundfile.read(tmp_path / "a.wav")[0]).max() == pytest.approx(loud / 2, rel=0.02)
     (kept,) = home.glob("settings/*/settings.json")
-    assert json.loads(kept.read_text()) == {"bindings": {"jump": ["j", "pad_south"]}, "version": 1}
+    assert json.loads(kept.read_text()) == {"bindings": {"jump": ["j", "pad_south"]}, "version": 2}
 
 
 @pytest.mark.unhurried

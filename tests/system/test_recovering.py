@@ -232,7 +232,8 @@ if sys.orig_argv[-1] == "{role}_proc" and not os.path.exists("done"):
     ],
 )
 def test_a_worker_that_spins_hangs_or_raises_is_replaced(start, tmp_path, role, code, said):
-    run = start(*ENDLESS, "--patience", 8, env=with_fault(tmp_path, role, code))
+    under_way = "given[0].get('frames', 1) and next(calls) == 10"  # a renderer has drawn by then
+    run = start(*ENDLESS, "--patience", 8, env=with_fault(tmp_path, role, code, under_way))
     wait_for(lambda: starts(run, role) == 2, "another"), run.ready(role)
     run.process.send_signal(signal.SIGINT)
     assert said in run.ended().err and starts(run, "sim") == 1

@@ -1,0 +1,104 @@
+"""The plain end screen, for a finished game whose own view shows nothing for its result."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from protocol.hud import Choice, Image, Label, Panel, Text, Widget, everything_in
+from protocol.results import Result
+from sim_proc.presenting.views import View, view_of
+from sim_proc.step.world import ReadWorld
+
+MOST_ROWS, LONGEST_ROW = 10, 70
+RECENT = 1.0  # seconds of game time
+_WORD = re.compile(r"[^\W\d_]{2}")
+
+
+class EndScreen:
+    """Watches a game's HUD, and adds the result to it unless the game shows an ending of its own.
+
+    Any of these is the game's own ending: a HUD that depends on `w.result`; words or an image that appear
+    on the last tick; words in the middle of the screen that have not been there for most of the run.
+    """
+
+    def __init__(self, view: Callable[[ReadWorld, int], View] | None) -> None:
+        self._view = view
+        self._first_seen: dict[str, int] = {}  # the tick since when each wording is in the HUD
+        self._last_look: tuple[int, int] | None = None  # the seat and the tick, while the game went on
+        self._judged: tuple[object, bool] = None, False  # a finished frame, and whether it has an ending
+
+    def widgets(self, world: ReadWorld, seat: int, hud: Sequence[Widget]) -> list[Widget]:
+        """Call it for each frame, with the game's own HUD. Return what is to be added to that."""
+        if (result := world.result) is None:
+            self._first_seen = {
+                wording: min(self._first_seen.get(wording, world.tick), world.tick)
+                for wording in _wordings(hud)
+            }
+            self._last_look, self._judged = (seat, world.tick), (None, False)
+            return []
+        if self._judged[0] != (frame := (seat, world.tick, result)):
+            own = self._has_new_wording(world, seat, hud) or self._has_headline(world, hud)
+            self._judged = frame, own or self._depends_on_result(world, seat, hud)
+        return [] if self._judged[1] else [_panel(result)]
+
+    def _has_new_wording(self, world: ReadWorld, seat: int, hud: Sequence[Widget]) -> bool:
+        if self._last_look is None:
+            return False
+        last_seat, last_tick = self._last_look
+        if last_seat != seat or not 0 <= world.tick - last_tick <= max(1, RECENT / world.dt):
+            return False
+        return not _wordings(hud) <= self._first_seen.keys()
+
+    def _has_headline(self, world: ReadWorld, hud: Sequence[Widget]) -> bool:
+        middle = [widget for widget in hud if not isinstance(widget, Label) and _is_centred(widget)]
+        return any(
+            self._first_seen.get(wording, world.tick) > world.tick / 2
+            for wording in _wordings(
+                [each for each in everything_in(middle) if isinstance(each, Text | Choice)]
+            )
+        )
+
+    def _depends_on_result(self, world: ReadWorld, seat: int, hud: Sequence[Widget]) -> bool:
+        if seat not in world.seats:
+            return False
+        store = world._store
+        result, store.result = store.result, None
+        try:
+            return list(view_of(self._view, world, seat).hud) != list(hud)
+        except Exception:  # the view counts on a result, since its own state says that the game is over
+            return True
+        finally:
+            store.result = result
+
+
+def _is_centred(widget: Widget) -> bool:
+    return isinstance(widget, Text | Choice | Panel) and widget.anchor == "center"
+
+
+def _wordings(hud: Sequence[Widget]) -> set[str]:
+    """The images, and the texts that have a word in them. Numbers are left out, so a clock never changes."""
+    found = set()
+    for widget in everything_in(hud):
+        if isinstance(widget, Image):
+            found.add(widget.image)
+        elif isinstance(widget, Text | Choice) and _WORD.search(widget.text):
+            found.add(re.sub(r"[\W\d]+", " ", widget.text).strip())
+    return found
+
+
+def _panel(result: Result) -> Panel:
+    rows = [_row(name, value) for name, value in result.items()]
+    if len(rows) > MOST_ROWS:
+        rows[MOST_ROWS - 1 :] = [f"and {len(rows) - MOST_ROWS + 1} more"]
+    lines = [Text(row, "top", 26, width=1100) for row in rows]
+    return Panel([Text("Game over", "top", 48), *lines], padding=28, width=360)
+
+
+def _row(name: str, value: bool | int | float | str | None) -> str:
+    if isinstance(value, bool):
+        shown = "yes" if value else "no"
+    elif isinstance(value, float):
+        shown = f"{value:.10g}"
+    else:
+        shown = "none" if value is None else str(value)
+    row = " ".join(f"{name[:1].upper()}{name[1:30].replace('_', ' ')}: {shown}".split())
+    return row if len(row) <= LONGEST_ROW else row[: LONGEST_ROW - 3] + "..."
