@@ -33,7 +33,9 @@ class X11Keyboard:
         state = (ctypes.c_ubyte * 32)()  # an XkbStateRec, whose first byte is the group
         xlib._lib.XkbGetState(display, CORE_KEYBOARD, state)
         self._follow_mapping()
-        return [self._layout((state[0] + later) % GROUPS) for later in range(GROUPS)]
+        layouts = [self._layout((state[0] + later) % GROUPS) for later in range(GROUPS)]
+        xlib.XFlush(display)  # on its first look-up, Xlib asks to be told of changes
+        return layouts
 
     def _on_press(self, event: Any) -> None:
         self._follow_mapping()
