@@ -36,7 +36,7 @@ from render_proc.keyboard.devices import open_keyboard
 from render_proc.keyboard.held import HeldKeys
 from render_proc.keyboard.layouts import label_of
 import json, sys
-keyboard = open_keyboard(window, HeldKeys(print, print))
+keyboard = open_keyboard(window, HeldKeys(len, len))
 print(flush=True)
 for _ in sys.stdin:
     window.dispatch_events()
