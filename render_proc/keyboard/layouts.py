@@ -21,7 +21,7 @@ US_LAYOUT: KeyLayout = {
     "right_bracket": "]",
 }
 CHARACTER_KEYS = (*US_LAYOUT, "intl_backslash", "intl_ro")
-_US_NAMES = {character: name for name, character in US_LAYOUT.items()}
+_WORDS = {character: name for name, character in US_LAYOUT.items()} | {":": "colon"}
 
 
 def label_of(name: str, layout: KeyLayout) -> str:
@@ -30,8 +30,8 @@ def label_of(name: str, layout: KeyLayout) -> str:
     # The top row has its digits printed on it even where they need Shift, as on a French keyboard.
     if name.isdigit() or not character.strip() or not character.isprintable():
         return _in_words(name)
-    if character in _US_NAMES:
-        return _in_words(_US_NAMES[character])
+    if character in _WORDS:
+        return _in_words(_WORDS[character])
     capital = character.upper()
     return capital if capital.lower() == character else character  # the capital of ß is not SS
 

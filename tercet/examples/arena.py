@@ -9,7 +9,10 @@ SPEED, DAMAGE, RELOAD, RESPAWN = 7.0, 34, 15, 120  # the last two are in ticks
 MAX_DRONES = 32
 TEAM_COLORS = ("azure", "orange", "lime", "pink", "gold", "purple", "teal", "red")
 
-HELP = "{move}: walk    {fire}: fire    {jump}: jump    {crouch}: crouch    {summon}: drone    {warp}: warp"
+HELP = (
+    "{move}: walk    {fire}: fire    {jump}: jump    {crouch}: crouch    "
+    "{summon}: call a drone    {warp}: next start"
+)
 
 HOP = tc.Cue(tc.Sound("builtin:jump", gain=0.5, rate_variance=0.06))
 DUST = tc.Effect(count=10, emitter=tc.ConeEmitter(speed=(1, 2), half_angle=1.4), lifetime=0.4, color="sand")

@@ -35,10 +35,12 @@ window = open_window((64, 64), headless=False)
 from render_proc.keyboard.devices import open_keyboard
 from render_proc.keyboard.held import HeldKeys
 from render_proc.keyboard.layouts import label_of
+from pyglet.libs.x11 import xlib
 import json, sys
 keyboard = open_keyboard(window, HeldKeys(len, len))
 print(flush=True)
-for _ in sys.stdin:
+for group in sys.stdin:  # xdotool would undo a switch that it made
+    xlib._lib.XkbLockGroup(window._x_display, 0x100, int(group))
     window.dispatch_events()
     layout = keyboard.layouts()[0]
     print(json.dumps([label_of(name, layout) for name in ("w", "a", "1", "left_bracket")]), flush=True)
@@ -102,15 +104,14 @@ def test_labels_follow_the_layout_and_its_active_group_in_any_locale(screen):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", LABELS], env=environment, cwd=needs.ROOT, **pipes) as window:
 
-        def labels():
-            print(file=window.stdin, flush=True)
+        def labels(group=0):
+            print(group, file=window.stdin, flush=True)
             return json.loads(window.stdout.readline())
 
         window.stdout.readline()
         assert labels() == ["W", "A", "1", "Left bracket"]
         set_layout(screen, "fr")
         assert labels() == ["Z", "Q", "1", "^"]
-        set_layout(screen, "us,ru", "grp:caps_toggle")
+        set_layout(screen, "us,ru")
         assert labels()[0] == "W"
-        screen.do(f"key {CAPS_LOCK}")
-        assert labels() == ["Ц", "Ф", "1", "Х"]
+        assert labels(group=1) == ["Ц", "Ф", "1", "Х"]
