@@ -90,7 +90,7 @@ def _panel(result: Result) -> Panel:
     if len(rows) > MOST_ROWS:
         rows[MOST_ROWS - 1 :] = [f"and {len(rows) - MOST_ROWS + 1} more"]
     lines = [Text(row, "top", 26, width=1100) for row in rows]
-    return Panel([Text("Game over", "top", 48), *lines], padding=28, width=360)
+    return Panel([Text("Game over", "top", 48), *lines], "top", padding=24, width=360, offset=(0, 30))
 
 
 def _row(name: str, value: bool | int | float | str | None) -> str:
