@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from protocol import checks
+from protocol.angles import angle
 from protocol.assets import BUILTIN_MODELS, asset
 from protocol.checks import Value
 from protocol.colors import Color, color
@@ -70,6 +71,6 @@ class Light(Value, frozen=True):
 
     def __post_init__(self) -> None:
         self._check("at", checks.vector)._check("color", color)._check("intensity", checks.number, 0, 1e6)
-        self._check("range", checks.number, 0.01, 100_000)._check("half_angle", checks.number, 0.01, 3.14)
+        self._check("range", checks.number, 0.01, 100_000)._check("half_angle", angle, 0.01, 3.14)
         if self.direction is not None:
             self._check("direction", checks.direction)

@@ -111,7 +111,7 @@ def _level_viewer(path: Path) -> Game:
         eye.pos += way * (FLYING_SPEED * (4 if keys.fast else 1) * w.dt)
 
     def view(w: ReadWorld, seat: int) -> View:
-        caption = Text(f"{path.name}   WASD: fly   Shift: faster", "bottom", size=18)
+        caption = Text(f"{path.name}   {{move}}: fly   {{fast}}: faster", "bottom", size=18, keys=True)
         eye = w.all(Eye).one()
         if framing is None:
             return View(FirstPerson(eye, fov=FLYING_FOV), [caption])

@@ -165,6 +165,8 @@ class Joining:
     def _note(self) -> str:
         client, report = self._client, self._client.call.report
         if not client.active:
+            if self._run.over and self._show is not None and self._show.watched:
+                return "Esc: menu"
             ended_by_host = client.finished and not self._run.over and self._options.seconds is None
             return "The match is over" if ended_by_host else ""
         if not client.joined:

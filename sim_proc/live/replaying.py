@@ -17,7 +17,7 @@ from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.replay import Replay
 
 KEYS = ("space", "left", "right", "comma", "period", "up", "down", "home", "end", "tab", *digits)
-HELP = "Space: pause     Left, Right: seek     , and . : step     Up, Down: speed     0-9: jump"
+HELP = "Space: pause     Left, Right: seek     {_comma}, {_period}: step     Up, Down: speed     0-9: jump"
 SLOWEST, FASTEST = 1 / 8, 16
 SEEK = 5.0  # seconds
 LEAD_IN = 2.0  # seconds that are played before a screenshot, so that it has its particles
@@ -32,7 +32,7 @@ class Replaying:
         self._world = world = self._replay.world
         self._player = Player(game._rules.layout, worker.incarnation, dict.fromkeys(KEYS, ""))
         self._presenter = Presenter(game, world, source.path.parent, worker.incarnation)
-        self._show = Show(worker, self._presenter, self._player, Offer())
+        self._show = Show(worker, self._presenter, self._player, Offer(self._player.labels))
         self._speed = 1.0
         self._owed = 0.0  # ticks
         self._stopped = False
@@ -131,7 +131,8 @@ class Replaying:
             pace = "verified" if verdict.ok else "rejected"
             lines = [str(verdict.reason).partition(";")[0][:110]] * (not verdict.ok) + lines
         place = f"{_clock(tick * dt)} / {_clock(replay.ticks * dt)}     tick {tick}     {pace}"
-        notes = [Text(place, "bottom_left", size=22), *(Text(line, "bottom_left", size=16) for line in lines)]
+        notes = [Text(place, "bottom_left", size=22)]
+        notes += [Text(line, "bottom_left", size=16, keys=True) for line in lines]
         progress = tick / max(1, replay.ticks)
         return Staging(steered=True, paused=self._halted, speed=self._speed, notes=notes, progress=progress)
 

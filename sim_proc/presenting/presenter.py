@@ -21,7 +21,7 @@ from sim_proc.presenting.declared import acoustics_of, declared, looks_of
 from sim_proc.presenting.ending import EndScreen
 from sim_proc.presenting.outlines import outlines
 from sim_proc.presenting.rig import Rig
-from sim_proc.presenting.signals import Visuals, forget_old, parts_of
+from sim_proc.presenting.signals import Visuals, carried, forget_old, parts_of
 from sim_proc.presenting.sounds import Sounds
 from sim_proc.presenting.tracking import Mark, Tracker
 from sim_proc.presenting.views import FirstPerson, Follow, View, view_of
@@ -77,7 +77,7 @@ class Presenter:
             self._note, self._note_until = note, world.tick + round(NOTE_TIME / world.dt)
         world._notes.clear()
         self.sounds.restate(world._held)
-        self._visuals.restate(world._held, self._pivot)
+        self._visuals.restate([carried(signal, world) for signal in world._held], self._pivot)
         for part, signal, seed in parts_of(world._cues, world.tick):
             if not isinstance(part, Sound):
                 self._visuals.add(part, signal, seed, now, self._pivot)

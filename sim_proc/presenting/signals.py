@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from math import isfinite
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from protocol.sounds import Sound
 from protocol.vectors import UP, ZERO, Vec3
 from sim_proc.maths.rng import mix
 from sim_proc.presenting.tracking import Mark
-from sim_proc.step.world import Signal
+from sim_proc.step.world import ReadWorld, Signal
 
 MAX_CUES_AT_ONCE = 10_000
 
@@ -30,6 +31,18 @@ def parts_of(cues: list[Signal], tick: int) -> Iterator[tuple[Sound | Effect | S
 def forget_old(window: deque[SoundCue] | deque[VisualCue], now: float) -> None:
     while window and now - window[0].time > CUE_WINDOW:
         window.popleft()
+
+
+def carried(signal: Signal, world: ReadWorld) -> Signal:
+    """Move what is held on an entity to where the tick left it. Characters move after the systems."""
+    source = world._store.find(signal.source) if signal.carried else None
+    if source is None or not isfinite((center := source.center).length):
+        return signal
+    return signal._replace(at=center)
+
+
+def _place_of(signal: Signal, here: Vec3) -> Vec3:
+    return here if signal.at is None else signal.at
 
 
 def _placed(light: Light, signal: Signal) -> Light:
@@ -54,7 +67,7 @@ class Visuals:
             self.cues.append(VisualCue(self._last, now, shake=part))
         else:
             self.cues.append(
-                VisualCue(self._last, now, Burst(part, signal.at or here, signal.direction, seed))
+                VisualCue(self._last, now, Burst(part, _place_of(signal, here), signal.direction, seed))
             )
 
     def restate(self, held: list[Signal], here: Vec3) -> None:
@@ -81,6 +94,6 @@ class Visuals:
                     key = mix(key, 1)
                 taken.add(key)
             self._keys.setdefault((name, signal.at), []).append(key)
-            burst = Burst(effect, signal.at or here, signal.direction, key)
+            burst = Burst(effect, _place_of(signal, here), signal.direction, key)
             self.held.append(HeldEffect(key, burst, signal.per_second))
             self.held_marks.append(Mark(burst.at, key, name, signal.source))

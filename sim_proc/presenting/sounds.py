@@ -115,7 +115,7 @@ class Sounds:
         sounds: dict[Any, int] = {}
         rows = []
         for voice in self._held:
-            sound, _, at, _, _, gain, rate = voice.signal
+            sound, _, at, _, _, gain, rate, _ = voice.signal
             if voice.share is None:
                 voice.share = self._first_answer(sound, at)
             number = sounds.setdefault(sound, len(sounds))
@@ -143,8 +143,8 @@ class Sounds:
         return answers[at if at in answers else min(answers, key=partial(dist, at))]
 
     def _answer_in_turn(self) -> None:
-        moved = {voice.key: voice.signal.at for voice in self._held}
-        places = {key: moved.get(key) or at for key, at in self.placed}
+        moved = {voice.key: voice.signal.at for voice in self._held if voice.signal.at is not None}
+        places = {key: moved.get(key, at) for key, at in self.placed}
         answered = {key: share for key, share in self._shares.items() if key in places}
         for key in [*(key for key in places if key not in answered), *answered][
             : self._audio.occlusion_budget

@@ -5,7 +5,7 @@ from math import pi, sqrt
 from typing import Any, ClassVar, Literal, NamedTuple, Self, cast, dataclass_transform
 
 from protocol import checks
-from protocol.controls import BUTTONS, CLUSTERS, MAX_PITCH, STICKS, WAYS, Control
+from protocol.controls import CLUSTERS, MAX_PITCH, STICKS, WAYS, Control, button_name
 from protocol.hud import MAX_CHOICE
 from protocol.vectors import Vec2, Vec3
 from sim_proc.maths.functions import facing
@@ -131,7 +131,7 @@ def stick(*bindings: str, relative_to: Literal["camera", "world"] = "world") -> 
 
 
 def button(*bindings: str) -> Button:
-    return cast(Button, ButtonAction(tuple(checks.one_of(name, "button", BUTTONS) for name in bindings)))
+    return cast(Button, ButtonAction(tuple(button_name(name, "button") for name in bindings)))
 
 
 def aim() -> Aim:

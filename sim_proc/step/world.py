@@ -51,6 +51,7 @@ class Signal(NamedTuple):
     per_second: float = 0.0
     gain: float = 1.0
     rate: float = 1.0
+    carried: bool = False  # whether it is held on its source, and has no place of its own
 
 
 class ReadWorld(Queries):
@@ -276,6 +277,8 @@ class World(ReadWorld):
             signal = signal._replace(
                 gain=gain, rate=_clamped(rate, "hold: rate", 1 / FASTEST_RATE, FASTEST_RATE)
             )
+        if at is None and source is not None:
+            signal = signal._replace(carried=True)
         self._held.append(signal)
 
     def events(self, what: Happening, kind: type[E]) -> list[Event[E]]:

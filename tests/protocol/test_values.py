@@ -27,7 +27,7 @@ from protocol.files import MIB, read_bytes, replacing
         (lambda: tc.Box(tc.Vec3(), size=tc.Vec3(1, -1, 1)), "Box.size"),
         (lambda: tc.Vec3() * tc.Vec3(), "Vec3"),
         (lambda: tc.atan2(np.ones(2)), "atan2 takes 2"),
-        (lambda: tc.button("spacebar"), "button: expected one of"),
+        (lambda: tc.button("spacebar"), "button: there is no key or button called"),
     ],
 )
 def test_a_bad_value_is_refused_by_name_where_it_is_declared(make, message):

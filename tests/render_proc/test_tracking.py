@@ -124,3 +124,12 @@ def test_a_held_spot_turns_between_ticks():
 
     *_, (moment, _) = halfway(turn, ticks=2)
     assert moment.lights[0].direction == pytest.approx(tc.Aim(0.5).direction)
+
+
+def test_what_is_held_on_a_car_is_on_it_though_the_car_moves_later_in_the_tick():
+    def burn(w):
+        car = w.all(Car).one()
+        w.hold(tc.Light(), source=car), w.hold(tc.Effect(), source=car), drive(6)(w)
+
+    for moment, (car,) in halfway(burn):
+        assert moment.lights[0].at == moment.held[0].burst.at == car

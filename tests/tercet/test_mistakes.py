@@ -6,6 +6,7 @@ import math
 import pytest
 
 import tercet as tc
+from sim_proc.presenting.signals import Visuals
 from tercet import Vec2, Vec3
 from tercet.examples import yard
 from tests.portability.runs import sim_under
@@ -130,3 +131,11 @@ def test_a_level_file_may_still_give_a_colour_an_alpha(tmp_path):
     tc.Level.load(path).save(path)
     sim = tc.Sim(tc.Game("Old", level=tc.Level.load(path)))
     assert sim.world.all(tc.Door).one().tint == "#ff0000"
+
+
+def test_an_effect_at_the_origin_is_there_and_not_at_the_listener():
+    w, visuals = world_of(), Visuals()
+    w.hold(tc.Effect(), at=Vec3())
+    visuals.restate(w._held, here=Vec3(5, 5, 5))
+    visuals.add(tc.Effect(), w._held[0], seed=0, now=0, here=Vec3(5, 5, 5))
+    assert visuals.held[0].burst.at == visuals.cues[0].burst.at == Vec3()
