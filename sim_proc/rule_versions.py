@@ -7,7 +7,7 @@ rows keep the old value, so that their tapes and saves give the digests that the
 from typing import NamedTuple
 
 from sim_proc.levels.options import FIRST_LEVEL_DEFAULTS, LevelDefaults
-from sim_proc.step.body import BodyDefaults
+from sim_proc.step.body import FIRST_BODY_DEFAULTS, BodyDefaults
 
 
 class Defaults(NamedTuple):
@@ -16,7 +16,7 @@ class Defaults(NamedTuple):
 
 
 RULE_VERSIONS = {
-    1: Defaults(BodyDefaults(), FIRST_LEVEL_DEFAULTS),
+    1: Defaults(FIRST_BODY_DEFAULTS, FIRST_LEVEL_DEFAULTS),
     2: Defaults(BodyDefaults(), LevelDefaults()),
 }
 RULES_VERSION = max(RULE_VERSIONS)  # that of a new run

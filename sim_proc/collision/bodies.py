@@ -3,7 +3,8 @@
 from math import sqrt
 from typing import NamedTuple
 
-from protocol.kernel import Flags, FloatRows, IntRows, Ints, entry, kernel
+from protocol.kernel import Flags, FloatRows, Floats, IntRows, Ints, entry, kernel
+from sim_proc.collision.casts import invert
 from sim_proc.collision.nearby import NOBODY
 from sim_proc.collision.trace import (
     DISTANCE,
@@ -12,16 +13,22 @@ from sim_proc.collision.trace import (
     HIGH,
     LAYERS,
     LOW,
+    MISS,
     NORMAL,
+    ROUNDING,
     SKIP,
     Solids,
     box_overlaps,
+    sweep,
     way_out,
 )
-from sim_proc.collision.vectors import Triple, add, dot, load, save, scale, subtract
+from sim_proc.collision.vectors import NOTHING, Triple, add, dot, load, pad, save, scale, subtract
 
 FARTHEST = 1e9  # metres
 GLANCE = 4  # ticks
+MOVE = 6  # a row of paths is the box around a character's whole last move, and then that move
+PATH_WIDTH = 9
+TIME_ROUNDING = 1e-6  # of a move; one that began on a sensor's very face began outside
 
 
 class Shapes(NamedTuple):
@@ -115,22 +122,77 @@ def lay_characters(kind: Standing, out: Solids, owners: Ints, first: int) -> int
     return NOBODY
 
 
+class Moved(NamedTuple):
+    """Columns of a kind of character."""
+
+    pos: FloatRows
+    came_from: FloatRows
+    came_to: FloatRows
+
+
+class Touches(NamedTuple):
+    pairs: IntRows  # a sensor's row, a character's row, and 1 if it went right through
+    times: Floats  # the fraction of the character's last move at which it came in, or 0 if it was in
+
+
+@entry
+def lay_paths(kind: Moved, boxes: FloatRows, paths: FloatRows, first: int) -> None:
+    """Note each character's last move, from row `first` on. One that was put elsewhere since has none."""
+    for row in range(len(kind.pos)):
+        end, body = load(kind.came_to, row, 0), first + row
+        move = subtract(end, load(kind.came_from, row, 0)) if end == load(kind.pos, row, 0) else NOTHING
+        for axis in range(3):
+            paths[body, LOW + axis] = boxes[body, LOW + axis] - max(move[axis], 0.0)
+            paths[body, HIGH + axis] = boxes[body, HIGH + axis] - min(move[axis], 0.0)
+        save(paths, body, MOVE, move)
+
+
 @kernel
-def _meets_shape(shapes: Shapes, shape: int, at: Triple, boxes: FloatRows, row: int, margin: float) -> bool:
-    low, high = load(boxes, row, LOW), load(boxes, row, HIGH)
-    center = add(scale(add(low, high), 0.5), subtract(load(shapes.homes, shape, 0), at))
-    half = add(scale(subtract(high, low), 0.5), (margin, margin, margin))
+def _meets_shape(shapes: Shapes, shape: int, center: Triple, half: Triple) -> bool:
     for piece in range(shapes.starts[shape], shapes.starts[shape + 1]):
         if way_out(shapes.pieces, piece, center, half)[0] > 0:
             return True
     return False
 
 
+@kernel
+def _touch_of_shape(
+    shapes: Shapes, shape: int, center: Triple, half: Triple, move: Triple
+) -> tuple[bool, float]:
+    """Return whether a box that came to `center` is in a shape, and when in its move it came in, or MISS."""
+    inside, start, first = _meets_shape(shapes, shape, center, half), subtract(center, move), MISS
+    if move != NOTHING and not _meets_shape(shapes, shape, start, pad(half, -ROUNDING / 2)):
+        for piece in range(shapes.starts[shape], shapes.starts[shape + 1]):
+            first = min(first, sweep(shapes.pieces, piece, start, move, half)[0])
+    return inside, first
+
+
+@kernel
+def _entry_into_box(boxes: FloatRows, body: int, move: Triple, low: Triple, high: Triple) -> float:
+    """Return when in its last move a body came into a box, or MISS if it did not or was in it already."""
+    enter, leave = -1.0, 1.0
+    for axis in range(3):
+        one = (low[axis] - boxes[body, HIGH + axis] + move[axis]) * invert(move[axis])
+        other = (high[axis] - boxes[body, LOW + axis] + move[axis]) * invert(move[axis])
+        enter, leave = max(enter, min(one, other)), min(leave, max(one, other))
+    return max(enter, 0.0) if -TIME_ROUNDING < enter < leave and leave > 0 else MISS
+
+
 @entry
 def find_touches(
-    shapes: Shapes, sensors: Boxed, sensor: Sensor, boxes: FloatRows, players: int, tick: int, pairs: IntRows
+    shapes: Shapes,
+    sensors: Boxed,
+    sensor: Sensor,
+    boxes: FloatRows,
+    paths: FloatRows,
+    players: int,
+    tick: int,
+    touches: Touches,
 ) -> int:
-    """Pair each sensor with each box that touches it. Return the count, even if they do not all fit."""
+    """Pair each sensor with each box that is in it or went through it.
+
+    Return the count, even if they do not all fit.
+    """
     count = 0
     for row in range(len(sensors.pos)):
         at, half, shape = load(sensors.pos, row, 0), _half(sensors, row), sensors.shape[row]
@@ -138,14 +200,26 @@ def find_touches(
         low, high = subtract(at, (x, half[1] + sensor.below, z)), add(at, (x, half[1] + sensor.above, z))
         shaped = sensor.exact and 0 < shape < len(shapes.homes)
         for body in range(len(boxes) if sensor.crowds or (tick + row) % GLANCE == 0 else players):
-            if box_overlaps(boxes, body, low, high) and (
-                not shaped or _meets_shape(shapes, shape, at, boxes, body, sensor.around)
-            ):
-                if count < len(pairs):
-                    pairs[count, 0], pairs[count, 1] = row, body
-                count += 1
-                if body >= players and not sensor.crowds:
-                    break
+            if not box_overlaps(paths, body, low, high):
+                continue
+            move, inside = load(paths, body, MOVE), box_overlaps(boxes, body, low, high)
+            if shaped:
+                bottom, top = load(boxes, body, LOW), load(boxes, body, HIGH)
+                center = add(scale(add(bottom, top), 0.5), subtract(load(shapes.homes, shape, 0), at))
+                reach = pad(scale(subtract(top, bottom), 0.5), sensor.around)
+                in_shape, time = _touch_of_shape(shapes, shape, center, reach, move)
+                inside = inside and in_shape
+            else:
+                time = MISS if move == NOTHING else _entry_into_box(boxes, body, move, low, high)
+            if not inside and time == MISS:
+                continue
+            if count < len(touches.pairs):
+                touches.pairs[count, 0], touches.pairs[count, 1] = row, body
+                touches.pairs[count, 2] = 0 if inside else 1
+                touches.times[count] = 0.0 if time == MISS else time
+            count += 1
+            if body >= players and not sensor.crowds:
+                break
     return count
 
 

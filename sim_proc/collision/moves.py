@@ -14,6 +14,7 @@ from sim_proc.collision.vectors import (
     cross,
     dot,
     flat,
+    length,
     pad,
     reject,
     scale,
@@ -27,6 +28,8 @@ STUCK = SKIN / 2 + 1e-6
 MAX_BOUNCES = 5
 MAX_PUSHES = 8
 SEARCH_STRIDE, SEARCH_STRIDES = 0.25, 32
+WEDGE_PROBE = 4 * SKIN  # how far a box may slide before it is caught, and still count as wedged
+UP, DOWN = (0.0, 1.0, 0.0), (0.0, -1.0, 0.0)
 
 
 class Space(NamedTuple):
@@ -37,6 +40,7 @@ class Space(NamedTuple):
     half: Triple
     flattest_wall: float  # a surface whose normal has at least this y can be stood on
     pieces: int  # bodies from this one on are characters
+    rests: bool  # whether it comes to rest in corners and wedges
 
 
 class Stop(NamedTuple):
@@ -65,13 +69,18 @@ def shove(space: Space, start: Triple, move: Triple) -> Stop:
 
 
 @kernel
-def walk(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Triple, Triple, bool]:
-    """Go over slopes and along walls. Return the place, the velocity, and whether a step might help."""
-    last_wall, blocked = NOTHING, False
+def walk(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Triple, Triple, bool, Triple]:
+    """Go over slopes and along walls.
+
+    Return the place, the velocity, whether a step might help, and the normal of the last slope climbed.
+    """
+    intended, last_wall, blocked, climbed = move, NOTHING, False, NOTHING
     for _ in range(MAX_BOUNCES):
         stop = shove(space, at, move)
         if stop.fraction == 1:
-            return stop.at, velocity, blocked
+            if space.rests and last_wall != NOTHING and _is_turned_back(space, stop.at, intended, move):
+                return at, NOTHING, blocked, climbed
+            return stop.at, velocity, blocked, climbed
         at, move, normal = stop.at, scale(move, 1 - stop.fraction), stop.normal
         if normal[1] >= space.flattest_wall:
             # Keep the heading and the speed: sliding would turn the walker across the slope.
@@ -79,61 +88,135 @@ def walk(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Trip
             if dot(climb, climb) == 0:
                 break
             move = scale(climb, sqrt(dot(move, move) / dot(climb, climb)))
+            climbed = normal
             continue
         blocked = blocked or stop.body < space.pieces
         wall = flat(normal)  # a steep slope is a wall, or it could be climbed
         if dot(wall, wall) < 1e-12:
-            return at, NOTHING, blocked
+            return at, NOTHING, blocked, climbed
         move = reject(flat(move), wall)
-        if dot(move, last_wall) < -1e-12:
-            return at, NOTHING, blocked
+        # In a sharp corner, the second wall turns it into the first. In a wide one, that wall turns it back.
+        if dot(move, last_wall) < -1e-12 or (space.rests and dot(move, intended) < 0):
+            return at, NOTHING, blocked, climbed
         if dot(velocity, wall) < 0:
             velocity = reject(velocity, wall)
         last_wall = wall
-    return at, velocity, True
-
-
-@inline_kernel
-def walk_or_step(space: Space, at: Triple, velocity: Triple, dt: float, step: float) -> tuple[Stop, Triple]:
-    """Walk, over a step if that gets further, and stay on the ground. The stop says what is underfoot."""
-    move = scale(velocity, dt)
-    end, slowed, blocked = walk(space, at, move, velocity)
-    if blocked:
-        raised = shove(space, at, (0.0, step + SKIN, 0.0)).at
-        over, kept, _ = walk(space, raised, move, velocity)
-        landing = shove(space, over, (0.0, at[1] - raised[1] - 2 * SKIN, 0.0))
-        gain = dot(subtract(over, end), move)
-        if landing.normal[1] >= space.flattest_wall and gain > 1e-6 * dot(move, move):
-            return landing, kept
-    below = shove(space, end, (0.0, -step - 2 * SKIN, 0.0))
-    if below.normal[1] >= space.flattest_wall:
-        return below, slowed
-    return Stop(end, 1.0, NOTHING, NOBODY), slowed
+    return at, velocity, True, climbed
 
 
 @kernel
-def fly(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Stop, Triple]:
-    """Slide along walls and creases, until the move is done or lands. The stop says what is underfoot."""
-    start, last = at, NOTHING
+def _is_turned_back(space: Space, at: Triple, intended: Triple, slide: Triple) -> bool:
+    """Return whether a slide along one wall has ended beside another, which would undo it on the next tick.
+
+    In a nearly flat corner, a short slide can end within the skin of the second wall without meeting it.
+    """
+    normal = shove(space, at, scale(intended, 2 * SKIN / length(intended))).normal
+    if normal[1] >= space.flattest_wall or dot(flat(normal), flat(normal)) < 1e-12:
+        return False
+    return dot(reject(intended, flat(normal)), slide) < -1e-15
+
+
+@kernel
+def _slide(way: Triple, normal: Triple, last: Triple, earlier: Triple) -> Triple:
+    """Return the part of `way` that runs along a plane, and into neither of the two met before it."""
+    along = reject(way, normal)
+    if dot(along, last) > -1e-9 and dot(along, earlier) > -1e-9:
+        return along
+    for other, third in ((last, earlier), (earlier, last)):
+        crease = cross(other, normal)
+        if dot(crease, crease) > 1e-12 and dot(along, other) < 0:
+            along_both = scale(crease, dot(way, crease) / dot(crease, crease))
+            if dot(along_both, third) > -1e-9:
+                return along_both
+    return NOTHING
+
+
+@kernel
+def _is_wedged(space: Space, at: Triple) -> bool:
+    """Return whether the solids around a box keep it from sliding down.
+
+    A crease holds it if that is at most half as steep as the steepest walkable slope, a. The length of
+    the way down is the sine of the crease's incline, and sin²(a/2) = (1 - cos a) / 2.
+    """
+    way, last, earlier = DOWN, NOTHING, NOTHING
+    for _ in range(MAX_BOUNCES):
+        stop = shove(space, at, scale(way, WEDGE_PROBE / length(way)))
+        if stop.fraction == 1:
+            return False
+        way = _slide(DOWN, stop.normal, last, earlier)
+        if stop.normal[1] >= space.flattest_wall or dot(way, way) <= (1 - space.flattest_wall) / 2:
+            return True
+        at, last, earlier = stop.at, stop.normal, last
+    return True
+
+
+@kernel
+def find_ground(space: Space, at: Triple, drop: float) -> Stop:
+    """Go down by at most `drop`, onto ground. If there is none, stay, and return a normal of zero."""
+    stop = shove(space, at, (0.0, -drop, 0.0))
+    if stop.normal[1] >= space.flattest_wall:
+        return stop
+    if space.rests and stop.normal[1] > 0 and _is_wedged(space, stop.at):
+        return Stop(stop.at, stop.fraction, UP, stop.body)
+    return Stop(at, 1.0, NOTHING, NOBODY)
+
+
+@inline_kernel
+def walk_or_step(
+    space: Space, at: Triple, velocity: Triple, dt: float, step: float
+) -> tuple[Stop, Triple, Triple, Triple]:
+    """Walk, over a step if that gets further, and stay on the ground.
+
+    Return a stop that says what is underfoot, the velocity, the place before it went down to the ground, and
+    the normal of the last slope that it climbed.
+    """
+    move = scale(velocity, dt)
+    end, slowed, blocked, climbed = walk(space, at, move, velocity)
+    if blocked:
+        raised = shove(space, at, (0.0, step + SKIN, 0.0)).at
+        over, kept, _, _ = walk(space, raised, move, velocity)
+        landing = find_ground(space, over, raised[1] - at[1] + 2 * SKIN)
+        gain = dot(subtract(over, end), move)
+        if landing.normal != NOTHING and gain > 1e-6 * dot(move, move):
+            return landing, kept, landing.at, NOTHING
+    return find_ground(space, end, step + 2 * SKIN), slowed, end, climbed
+
+
+@kernel
+def fly(space: Space, at: Triple, move: Triple, velocity: Triple, inherited: Triple) -> tuple[Stop, Triple]:
+    """Slide along walls and creases, until the move is done or lands. The stop says what is underfoot.
+
+    A mover or a character that it meets may be riding what it jumped from, so those leave it the `inherited`
+    part of its velocity.
+    """
+    start, intended, last = at, move, NOTHING
     for _ in range(MAX_BOUNCES):
         stop = shove(space, at, move)
         at, normal = stop.at, stop.normal
         if stop.fraction == 1:
             break
+        if space.rests and move[1] < 0 < normal[1] < space.flattest_wall and _is_wedged(space, at):
+            normal = UP
         if normal[1] >= space.flattest_wall:
             rest = scale(flat(move), 1 - stop.fraction)
-            at, velocity, _blocked = walk(space, at, rest, flat(velocity))
+            at, velocity, _, _ = walk(space, at, rest, flat(velocity))
             return Stop(at, stop.fraction, normal, stop.body), velocity
         falling, move = move[1] < 0, reject(scale(move, 1 - stop.fraction), normal)
-        if dot(velocity, normal) < 0:
-            velocity = reject(velocity, normal)
+        kept = inherited if stop.body != NOBODY and dot(inherited, normal) < 0 else NOTHING
+        if dot(subtract(velocity, kept), normal) < 0:
+            velocity = add(kept, reject(subtract(velocity, kept), normal))
         crease = cross(last, normal)
-        if dot(move, last) < -1e-12 and dot(crease, crease) > 1e-12:
+        cornered = dot(move, last) < -1e-12 or (space.rests and dot(reject(intended, normal), last) < -1e-12)
+        if cornered and dot(crease, crease) > 1e-12:
             move = scale(crease, dot(move, crease) / dot(crease, crease))
             velocity = scale(crease, dot(velocity, crease) / dot(crease, crease))
             if falling and normal[1] + last[1] > 0.1 and at[1] + move[1] > start[1] - 1e-9:
+                if space.rests:  # it is not wedged, so only its own steering holds it up
+                    return Stop(at, 1.0, NOTHING, NOBODY), NOTHING
                 # Wedged between two steep slopes. That is ground, or there would be no jumping out.
-                return Stop(at, 0.0, (0.0, 1.0, 0.0), NOBODY), flat(velocity)
+                return Stop(at, 0.0, UP, NOBODY), flat(velocity)
+        if space.rests and dot(move, intended) < -1e-12:  # a third plane has turned it back
+            return Stop(at, 1.0, NOTHING, NOBODY), NOTHING
         last = normal
     return Stop(at, 1.0, NOTHING, NOBODY), velocity
 

@@ -1,5 +1,7 @@
 """Vectors as kernels hold them: plain triples, which compile to registers."""
 
+from math import sqrt
+
 from protocol.kernel import FloatRows, kernel
 
 Triple = tuple[float, float, float]
@@ -34,6 +36,11 @@ def flat(a: Triple) -> Triple:
 @kernel
 def dot(a: Triple, b: Triple) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def length(a: Triple) -> float:
+    return sqrt(dot(a, a))
 
 
 @kernel

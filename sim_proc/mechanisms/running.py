@@ -1,16 +1,27 @@
 """One tick of all mechanisms: touches, then firings, then whatever is moving or due to wake."""
 
 from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from sim_proc.collision.bodies import Boxed, find_touches
+from sim_proc.collision.bodies import PATH_WIDTH, Boxed, Moved, Touches, find_touches, lay_paths
 from sim_proc.mechanisms.mechanism import NEVER, UNBEGUN, Mechanism, named
 from sim_proc.mechanisms.triggers import ARRIVING, Trigger
 from sim_proc.step.entities import Character
 from sim_proc.step.wiring import Contact, Pulse
 from sim_proc.step.world import World
 from sim_proc.store.table import Table
+
+_MOVED = "pos", "_came_from", "_came_to"
+
+
+class Touch(NamedTuple):
+    mechanism: Mechanism
+    who: Character
+    crossed: bool  # it went right through in its last move
+    time: float  # the fraction of that move at which it came in, or 0 if it was in already
 
 
 def begin_mechanisms(w: World) -> None:
@@ -43,41 +54,70 @@ def _begin(w: World, table: Table[Mechanism]) -> None:
 def _touch(w: World, tables: list[Table[Mechanism]]) -> None:
     store = w._store
     before = {(each.trigger, each.who): each for table in store.peopled(Contact) for each in table.handles()}
-    for mechanism, who in list(_touching(w, tables)):
-        anew = False
+    teleported_at: dict[int, float] = {}  # by character, the time at which its move was cut short
+    for touch in sorted(_touching(w, tables), key=attrgetter("time")):
+        mechanism, who, _, time = touch
+        if time > teleported_at.get(who.id, time):
+            continue
+        anew, teleports = False, who._teleports
         if isinstance(mechanism, Trigger):
-            if anew := before.pop((mechanism.id, who.id), None) is None:
-                store.table(Contact).add({"trigger": mechanism.id, "who": who.id})
-            mechanism._raise(w, "enter" if anew else "stay", who)
+            anew = _note_contact(w, touch, before.pop((mechanism.id, who.id), None))
             # Or two teleports that lead to each other would never let go.
             anew = anew and not ((ARRIVING, who.id) in before and not mechanism.players_only)
         mechanism._touched(w, who, anew)
+        if who._teleports != teleports:
+            teleported_at[who.id] = time
     for (trigger, who_id), contact in before.items():
         contact._table.remove(contact)
         if left := store.find(trigger):
             left._raise(w, "leave", store.find(who_id))
 
 
-def _touching(w: World, tables: list[Table[Mechanism]]) -> Iterator[tuple[Mechanism, Character]]:
+def _note_contact(w: World, touch: Touch, contact: Contact | None) -> bool:
+    """Raise a trigger's events for a touch, given the last tick's contact. Return whether it is an entry."""
+    trigger, who, crossed, _ = touch
+    anew = contact is None or contact.crossed
+    if contact is None:
+        w._store.table(Contact).add({"trigger": trigger.id, "who": who.id, "crossed": crossed})
+    elif contact.crossed:
+        trigger._raise(w, "leave", who)
+        contact.crossed = crossed
+    trigger._raise(w, "enter" if anew else "stay", who)
+    return anew
+
+
+def _touching(w: World, tables: list[Table[Mechanism]]) -> Iterator[Touch]:
     store, roll = w._store, w._physics.roll
     characters = store.peopled(Character)
     players = [table for table in characters if table.kind._is_player()]
-    first, end = roll.call(players + [table for table in characters if table not in players])
-    players_end, pairs = first + sum(map(len, players)), np.empty((16, 2), np.int64)
+    characters = players + [table for table in characters if table not in players]
+    first, end = roll.call(characters)
+    everyone, paths, laid = roll.solids.boxes[first:end], np.empty((end - first, PATH_WIDTH)), 0
+    for each in characters:
+        lay_paths(Moved._make(map(each.peek, _MOVED)), everyone, paths, laid)
+        laid += len(each)
+    player_count, touches = sum(map(len, players)), _room_for(16)
     for table in tables:
         if (sensor := (kind := table.kind)._sensor) is None:
             continue
         sensors = Boxed(table.peek(kind._sensed_at), table.peek("size"), table.peek("_shape"))
-        boxes = roll.solids.boxes[first : players_end if kind.players_only else end]
+        boxes = everyone[:player_count] if kind.players_only else everyone
         while (
             count := find_touches(
-                w._stage.shapes, sensors, sensor, boxes, players_end - first, store.tick, pairs
+                w._stage.shapes, sensors, sensor, boxes, paths, player_count, store.tick, touches
             )
-        ) > len(pairs):
-            pairs = np.empty((count, 2), np.int64)
+        ) > len(touches.times):
+            touches = _room_for(count)
         if count:
-            whom = map(store.find, roll.owners[first + pairs[:count, 1]].tolist())
-            yield from zip(table.handles(pairs[:count, 0]), whom, strict=True)
+            rows, bodies, crossed = touches.pairs[:count].T
+            whom = map(store.find, roll.owners[first + bodies].tolist())
+            yield from map(
+                Touch, table.handles(rows), whom, map(bool, crossed.tolist()), touches.times[:count].tolist()
+            )
+
+
+def _room_for(count: int) -> Touches:
+    return Touches(np.empty((count, 3), np.int64), np.empty(count))
 
 
 def _deliver(w: World, pulses: Table[Pulse]) -> None:

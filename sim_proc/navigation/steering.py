@@ -17,6 +17,7 @@ GOAL, HEADING_WIDTH = 3, 6  # a row of headings is a direction, and the goal tha
 REPLAN_TIME = 0.2
 NEAR_REPLANS, FAR_REPLANS = 5, 10
 CAREFUL_SPEED, YIELD_TIME = 2.5, 0.4
+PATIENCE = 0.6  # seconds for which one who steps aside must be held up before it backs away
 RIGHT_OF_WAY = (0.8, 0.0, 0.6)  # of two who meet, the one that heads more this way goes on
 # In metres.
 NEAR_GOAL, FAR_GOAL = 8.0, 24.0
@@ -36,6 +37,7 @@ class Travellers(NamedTuple):
     manner: Ints
     steered: FloatRows  # the wish that it was last given
     yield_left: Floats  # seconds for which it backs away from those who come the other way
+    stalled: Floats  # seconds for which they have held it up
 
 
 @kernel
@@ -120,14 +122,15 @@ def _neighbours(
                     )
                     # One who stands at the goal is who it is after.
                     if away != NOTHING and _length(subtract(_middle(bodies, other), flat(goal))) > ELBOW_ROOM:
-                        push = add(push, _push(away, heading, tuning.width))
-                        oncoming = dot(heading, theirs) < -0.5 and dot(away, heading) < 0 < dot(away, theirs)
-                        oncoming = (
-                            oncoming and _length(subtract(load(headings, other, GOAL), goal)) > NEAR_GOAL / 2
-                        )
-                        outranked = outranked or (
-                            oncoming and dot(subtract(theirs, heading), RIGHT_OF_WAY) > 0
-                        )
+                        oncoming = _are_opposed(away, heading, theirs)
+                        apart = _length(subtract(load(headings, other, GOAL), goal)) > NEAR_GOAL / 2
+                        if oncoming and apart and dot(subtract(theirs, heading), RIGHT_OF_WAY) > 0:
+                            outranked = True
+                        ours, theirs = _onward(headings, body), _onward(headings, other)
+                        if tuning.steps_aside and apart and _are_opposed(away, ours, theirs):
+                            push = add(push, _sidestep(away, subtract(ours, theirs), tuning.width))
+                        else:
+                            push = add(push, _push(away, heading, tuning.width))
                 other = bodies.next_in_cell[other]
     return scale(push, 0.9 / max(1.0, _length(push))), outranked
 
@@ -137,6 +140,40 @@ def _push(away: Triple, heading: Triple, width: float) -> Triple:
     nearness = min(1.0, max(0.0, (width - _length(away)) / ELBOW_ROOM + 1))
     away = scale(away, 1 / max(_length(away), 1e-9))
     return scale(add(away, scale(_right(heading), max(0.0, -dot(away, heading)) / 2)), nearness)
+
+
+@inline_kernel
+def _onward(headings: FloatRows, body: int) -> Triple:
+    """Return the way to its waypoint, even while it backs away."""
+    return scale(load(headings, body, 0), -1.0 if headings[body, GOAL] == inf else 1.0)
+
+
+@kernel
+def _are_opposed(away: Triple, heading: Triple, theirs: Triple) -> bool:
+    """Return whether two head for each other. `away` leads from the second to the first."""
+    return dot(heading, theirs) < -0.5 and dot(away, heading) < 0 < dot(away, theirs)
+
+
+@kernel
+def _sidestep(away: Triple, closing: Triple, width: float) -> Triple:
+    """Return a push across the line on which two meet: to the right, unless it is well to the left already.
+
+    The other one works out the opposite push, so the two never step the same way.
+    """
+    right = _right(scale(closing, 1 / _length(closing)))
+    aside = dot(away, right)
+    strength = 1.0 if abs(aside) < width else 0.25
+    return scale(right, strength if aside > -width / 4 else -strength)
+
+
+@inline_kernel
+def _gives_way(kind: Travellers, row: int, held_up: bool, tuning: Tuning) -> bool:
+    """Return whether it backs away, given whether one with the right of way holds it up on this tick."""
+    if not (held_up and tuning.steps_aside):
+        return held_up
+    ticks = 2 if kind.manner[row] == ONWARD else 1  # since it was last steered
+    kind.stalled[row] = min(1.5 * PATIENCE, kind.stalled[row] + ticks * tuning.dt)
+    return bool(kind.stalled[row] >= PATIENCE)
 
 
 @kernel
@@ -151,6 +188,8 @@ def steer(
     for row in range(len(kind.ids)):
         speed, manner, left = kind.speed[row], kind.manner[row], _length(_way(kind, row))
         kind.yield_left[row] = max(0.0, kind.yield_left[row] - tuning.dt)
+        if kind.yield_left[row] == 0:
+            kind.stalled[row] = max(0.0, kind.stalled[row] - tuning.dt / 4)
         if not speed > 0 or load(kind.wish, row, 0) != NOTHING:
             continue
         if manner == ONWARD and (tick + kind.ids[row]) % 2 == 1:  # in the open, every other tick will do
@@ -171,7 +210,7 @@ def steer(
                 min(speed, CAREFUL_SPEED),
                 0.0 if manner == WARY else kind.yield_left[row],
             )
-        elif outranked and pace < speed / 2 and not wary:
+        elif _gives_way(kind, row, outranked and pace < speed / 2 and not wary, tuning):
             kind.yield_left[row] = YIELD_TIME
         if (
             pace < 0.15 * min(speed, tuning.acceleration * tuning.dt)

@@ -1,12 +1,13 @@
 """How a kind of character is shaped, and how it moves."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from protocol import checks
 
 CROUCH = 0.6  # of a height
+_SWITCHES = "platform_momentum", "ramp_momentum", "rests_in_corners", "swept_triggers", "steps_aside"
+_OPTIONAL = "step_height", "crouch_height", "separation_speed", *_SWITCHES
 # The least and the most that each measure of a body may be.
-_OPTIONAL = "step_height", "crouch_height"
 _BODY_RANGES = {
     "width": (0.01, 100),
     "height": (0.01, 100),
@@ -18,7 +19,11 @@ _BODY_RANGES = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Body:
-    """A character's box, and how it moves. With no `step_height`, the level's is used."""
+    """A character's box, and how it moves. With no `step_height`, the level's is used.
+
+    The last six options that are left as None take their values from the version of the engine's rules.
+    In a new run all five switches are on, and `separation_speed` is 3 metres a second.
+    """
 
     width: float = 0.7
     height: float = 1.8
@@ -36,12 +41,21 @@ class Body:
     turn_speed: float = 12.0  # towards where it walks; at 0, `yaw` is the game's alone
     max_drop: float = 20.0  # the furthest that `navigate` will have it jump down
     passes: tuple[str, ...] = ()  # the layers that do not block it
+    platform_momentum: bool | None = None  # it keeps the velocity of a mover that it jumps or walks off
+    ramp_momentum: bool | None = None  # it leaves the end of a slope in the direction of that slope
+    rests_in_corners: bool | None = None  # it stands still in a wide corner, and between steep slopes
+    separation_speed: float | None = None  # at which it moves out of a character that it overlaps
+    swept_triggers: bool | None = None  # it touches the triggers along each move, not only at its end
+    steps_aside: bool | None = None  # while it navigates, it goes round one who comes the other way
 
     def __post_init__(self) -> None:
         for name in self.__dataclass_fields__:
-            if (value := getattr(self, name)) is not self.passes and (
-                value is not None or name not in _OPTIONAL
-            ):
+            value = getattr(self, name)
+            if name == "passes" or (value is None and name in _OPTIONAL):
+                continue
+            if name in _SWITCHES:
+                checks.instance(value, f"Body.{name}", bool)
+            else:
                 limits = _BODY_RANGES.get(name, (0, 10_000))
                 object.__setattr__(self, name, checks.number(value, f"Body.{name}", *limits))
         object.__setattr__(self, "passes", checks.names(self.passes, "Body.passes"))
@@ -54,3 +68,25 @@ class Body:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BodyDefaults:
     """The values of the options that a `Body` leaves to the version of the engine's rules."""
+
+    platform_momentum: bool = True
+    ramp_momentum: bool = True
+    rests_in_corners: bool = True
+    separation_speed: float = 3.0
+    swept_triggers: bool = True
+    steps_aside: bool = True
+
+    def for_body(self, body: Body) -> dict[str, float]:
+        """Return each option by name: the body's own value, or else the default."""
+        given = {name: getattr(body, name) for name in asdict(self)}
+        return asdict(self) | {name: value for name, value in given.items() if value is not None}
+
+
+FIRST_BODY_DEFAULTS = BodyDefaults(
+    platform_momentum=False,
+    ramp_momentum=False,
+    rests_in_corners=False,
+    separation_speed=0.0,
+    swept_triggers=False,
+    steps_aside=False,
+)

@@ -45,7 +45,18 @@ _WALKING = (
     "_carrier",
     "_carrier_at",
 )
-_WALKING_AND_MORE = (*_WALKING, "_crouching", "crouched", "squeezed_by")
+_WALKING_AND_MORE = (
+    *_WALKING,
+    "_crouching",
+    "crouched",
+    "squeezed_by",
+    "_carried",
+    "_inherited",
+    "_flown",
+    "_slope",
+    "_came_from",
+    "_came_to",
+)
 _TRAVELLING = (
     "pos",
     "velocity",
@@ -58,6 +69,7 @@ _TRAVELLING = (
     "_manner",
     "_steered",
     "_yield_left",
+    "_stalled",
 )
 _SPEED = _TRAVELLING.index("nav_speed")
 
@@ -97,13 +109,16 @@ class Physics:
             cell_size,
         )
         fill_grid(bodies, end)
+        self._note_blockers(tables, first)
         self._steer(tables, bodies)
         for table in tables:
             columns, tuning = Columns._make(table.columns(_WALKING_AND_MORE)), self._tuning(table.kind)
             refuse(
                 table,
                 "velocity or wish",
-                move_characters(self.stage.solids, bodies, self._near, first, columns, tuning),
+                move_characters(
+                    self.stage.solids, bodies, self._blockers, self._near, first, columns, tuning
+                ),
             )
             first += len(table)
 
@@ -173,6 +188,11 @@ class Physics:
             self._obstacles[table] = state, table.kind._obstacles(table)
         return self._obstacles[table][1]
 
+    def _note_blockers(self, tables: list[Table[Character]], first: int) -> None:
+        for table in tables:
+            self._blockers[first : first + table.count] = self._tuning(table.kind).blockers
+            first += table.count
+
     def _steer(self, tables: list[Table[Character]], bodies: Bodies) -> None:
         going, first = [], len(bodies.ids)
         for table in tables:
@@ -205,6 +225,7 @@ class Physics:
                 "step_height": self.stage.step_height if body.step_height is None else body.step_height,
                 "flattest_wall": cos(body.max_slope) - SLOPE_ALLOWANCE,
                 "blockers": ~self.mask(body.passes),
+                **self._defaults.for_body(body),
             }
             self._tunings[kind] = Tuning._make(
                 derived[name] if name in derived else getattr(body, name) for name in Tuning._fields
@@ -212,7 +233,7 @@ class Physics:
         return self._tunings[kind]
 
     def _reserve(self, bodies: int) -> None:
-        self._next, self._due = np.empty((2, bodies), np.int64)
+        self._next, self._due, self._blockers = np.empty((3, bodies), np.int64)
         self._known = np.full((bodies, REMEMBERED), NOBODY, np.int64), np.zeros((bodies, 6))
         everything = bodies + len(self.stage.solids.boxes)
         self._near = Solids(

@@ -45,6 +45,7 @@ class Contact(Spawned):
 
     trigger: int
     who: int
+    crossed: bool = False  # it went right through, and is outside again
 
 
 @built_in

@@ -1,0 +1,48 @@
+"""The speed that a character takes with it when it leaves a mover or a slope.
+
+On the ground, a character's velocity is relative to that ground, and is horizontal. In the air it is
+relative to the level. These kernels convert between the two.
+"""
+
+from math import sqrt
+
+from protocol.kernel import kernel
+from sim_proc.collision.vectors import NOTHING, Triple, add, dot, flat, length, scale, subtract
+
+
+@kernel
+def shared_part(inherited: Triple, ground: Triple) -> Triple:
+    """Return as much of an inherited velocity as the ground that was landed on has too."""
+    return scale(
+        inherited, min(1.0, max(0.0, dot(ground, inherited) / max(dot(inherited, inherited), 1e-18)))
+    )
+
+
+@kernel
+def after_walls(inherited: Triple, before: Triple, after: Triple) -> Triple:
+    """Return what is left of an inherited velocity, when walls changed the whole from `before` to `after`."""
+    lost = flat(subtract(before, after))
+    if length(lost) < 1e-9:
+        return inherited
+    inward = scale(lost, 1 / length(lost))
+    excess = min(dot(inherited, inward), dot(subtract(inherited, after), inward))
+    return subtract(inherited, scale(inward, max(0.0, excess)))
+
+
+@kernel
+def gradient(normal: Triple) -> Triple:
+    """Return the horizontal vector that points uphill, whose length is the rise for each metre."""
+    return (-normal[0] / normal[1], 0.0, -normal[2] / normal[1]) if normal[1] > 0 else NOTHING
+
+
+@kernel
+def along_slope(velocity: Triple, slope: Triple) -> Triple:
+    """Return the true velocity of one who walks on ground of this gradient.
+
+    Uphill, a walker's speed is measured along the slope. Downhill, it is measured on the level.
+    """
+    rise = dot(velocity, slope)
+    sloped = add(velocity, (0.0, rise, 0.0))
+    if rise < 1e-9:
+        return sloped
+    return scale(sloped, sqrt(dot(velocity, velocity) / dot(sloped, sloped)))
