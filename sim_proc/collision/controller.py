@@ -4,7 +4,7 @@ from math import pi, sqrt
 from typing import NamedTuple
 
 from protocol.kernel import Flags, FloatRows, Floats, Ints, entry, inline_kernel, kernel
-from sim_proc.collision.momentum import after_walls, along_slope, gradient, shared_part
+from sim_proc.collision.momentum import after_push, after_walls, along_slope, gradient, shared_part
 from sim_proc.collision.moves import SKIN, STUCK, Space, Stop, fly, get_unstuck, shove, walk_or_step
 from sim_proc.collision.nearby import BODY, NOBODY, Bodies, gather, pick_up, put_down
 from sim_proc.collision.separation import Member, overlaps_another, separate
@@ -152,7 +152,7 @@ def _move(
         piece = _stuck_in(space, at)
         columns.squeezed_by[row] = bodies.ids[piece] if piece > NOBODY else 0
         if tuning.platform_momentum and not stood and stuck_in > NOBODY:
-            move, grounded = _after_push(move, subtract(at, stuck_at), tuning.flattest_wall)
+            move, grounded = after_push(move, subtract(at, stuck_at), tuning.flattest_wall)
             velocity = flat(velocity) if grounded else velocity
     if parting > 0 and overlaps_another(space, at, member):
         at = separate(space, at, member, parting, tuning.step_height, stood)
@@ -169,23 +169,28 @@ def _move(
     else:
         stop, velocity = fly(space, at, move, velocity, inherited)
 
-    if tuning.ramp_momentum:
-        save(columns.slope, row, 0, gradient(stop.normal))
     if tuning.platform_momentum:
-        if stood and stop.normal == NOTHING:
+        if stood and stop.normal == NOTHING:  # it leaves its ground, and takes that velocity along
             save(columns.carried, row, 0, carried)
             velocity, inherited = add(velocity, carried), flat(carried)
         elif inherited != NOTHING:
             inherited = after_walls(inherited, steered, velocity)
         save(columns.inherited, row, 0, inherited)
         save(columns.flown, row, 0, NOTHING if inherited == NOTHING else flat(velocity))
+    _note_ground(bodies, columns, row, tuning, stop)
+    save(columns.velocity, row, 0, velocity)
+    save(columns.pos, row, 0, add(feet, subtract(stop.at, start)))
+    return stop.at
+
+
+@inline_kernel
+def _note_ground(bodies: Bodies, columns: Columns, row: int, tuning: Tuning, stop: Stop) -> None:
     columns.grounded[row] = stop.normal != NOTHING
     columns.carrier[row] = bodies.ids[stop.body] if NOBODY < stop.body < len(bodies.ids) else 0
     piece = _piece_of(bodies, columns.carrier[row])
     save(columns.carrier_at, row, 0, NOTHING if piece == NOBODY else load(bodies.boxes, piece, LOW))
-    save(columns.velocity, row, 0, velocity)
-    save(columns.pos, row, 0, add(feet, subtract(stop.at, start)))
-    return stop.at
+    if tuning.ramp_momentum:
+        save(columns.slope, row, 0, gradient(stop.normal))
 
 
 @inline_kernel
@@ -247,21 +252,6 @@ def _inherited(columns: Columns, row: int, ground: Triple) -> Triple:
         save(columns.velocity, row, 0, subtract(velocity, shared_part(inherited, ground)))
         return NOTHING
     return inherited
-
-
-@kernel
-def _after_push(move: Triple, push: Triple, flattest_wall: float) -> tuple[Triple, bool]:
-    """Return what a mover's push leaves of a move through the air, and whether that was a landing.
-
-    Movers go first, so one may overlap a character that is about to move away by itself.
-    """
-    depth = length(push)
-    if depth == 0:
-        return move, False
-    normal = scale(push, 1 / depth)
-    away = dot(move, normal)
-    landed = away < depth and normal[1] >= flattest_wall
-    return subtract(move, scale(normal, min(depth, max(0.0, away)))), landed
 
 
 @kernel

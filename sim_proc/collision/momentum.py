@@ -46,3 +46,18 @@ def along_slope(velocity: Triple, slope: Triple) -> Triple:
     if rise < 1e-9:
         return sloped
     return scale(sloped, sqrt(dot(velocity, velocity) / dot(sloped, sloped)))
+
+
+@kernel
+def after_push(move: Triple, push: Triple, flattest_wall: float) -> tuple[Triple, bool]:
+    """Return what a mover's push leaves of a move through the air, and whether that was a landing.
+
+    Movers go first, so one may overlap a character that is about to move away by itself.
+    """
+    depth = length(push)
+    if depth == 0:
+        return move, False
+    normal = scale(push, 1 / depth)
+    away = dot(move, normal)
+    landed = away < depth and normal[1] >= flattest_wall
+    return subtract(move, scale(normal, min(depth, max(0.0, away)))), landed

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_proc.collision.bodies import PATH_WIDTH, Boxed, Moved, Touches, find_touches, lay_paths
+from sim_proc.mechanisms.advice import warn_of_unnoticed_players
 from sim_proc.mechanisms.mechanism import NEVER, UNBEGUN, Mechanism, named
 from sim_proc.mechanisms.triggers import ARRIVING, Trigger
 from sim_proc.step.entities import Character
@@ -90,6 +91,8 @@ def _touching(w: World, tables: list[Table[Mechanism]]) -> Iterator[Touch]:
     store, roll = w._store, w._physics.roll
     characters = store.peopled(Character)
     players = [table for table in characters if table.kind._is_player()]
+    if not players:
+        warn_of_unnoticed_players(store)
     characters = players + [table for table in characters if table not in players]
     first, end = roll.call(characters)
     everyone, paths, laid = roll.solids.boxes[first:end], np.empty((end - first, PATH_WIDTH)), 0

@@ -20,6 +20,7 @@ from sim_proc.navigation.search import ARRIVED, NOWHERE, UNREACHED, Graph, next_
 
 LOOK_AHEAD, LONGEST_LINE = 24, 160  # nodes
 LOST, CAREFUL, WARY, ONWARD, DIRECT = 1, 2, 3, 4, 5  # how a waypoint is to be approached
+TIGHT = 6  # as CAREFUL, but because of walls alone: no fall is near
 
 
 class Lattice(NamedTuple):
@@ -125,7 +126,9 @@ def _waypoint(floors: Floors, shut: Flags, field: Codes, node: int, goal: int) -
             return ahead, DIRECT if ahead == goal else WARY if _near_a_brink(floors.graph, node) else ONWARD
         steps //= 2
     ahead = next_node(floors.graph, field, node)
-    return ahead, DIRECT if ahead == goal and not floors.graph.brinks[node] else CAREFUL
+    if floors.graph.brinks[node]:
+        return ahead, CAREFUL
+    return ahead, DIRECT if ahead == goal else CAREFUL if _near_a_brink(floors.graph, node) else TIGHT
 
 
 @entry

@@ -15,6 +15,7 @@ from sim_proc.collision.walls import MAX_SPANS, Walls, count_walls
 from sim_proc.maths.elementary import cos
 from sim_proc.maths.functions import Array
 from sim_proc.navigation.baking import Build
+from sim_proc.navigation.floors import CAREFUL, TIGHT
 from sim_proc.navigation.navigator import Navigator
 from sim_proc.navigation.steering import (
     HEADING_WIDTH,
@@ -211,9 +212,10 @@ class Physics:
         kind, store = Travellers(table.ids(), *table.columns(_TRAVELLING)), self._store
         if count := find_due(kind, store.tick, max(1, round(REPLAN_TIME * store.tick_rate)), self._due):
             rows = self._due[:count]
-            kind.waypoint[rows], kind.manner[rows] = self.navigator(table.kind).waypoints(
-                kind.pos[rows], kind.planned[rows]
-            )
+            places, manners = self.navigator(table.kind).waypoints(kind.pos[rows], kind.planned[rows])
+            if not self._tuning(table.kind).steps_aside:
+                manners[manners == TIGHT] = CAREFUL
+            kind.waypoint[rows], kind.manner[rows] = places, manners
         return kind
 
     def _tuning(self, kind: type[Character]) -> Tuning:

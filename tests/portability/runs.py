@@ -1,6 +1,8 @@
 """The runs whose every digest is frozen. As a program, it prints them, and needs nothing but Tercet.
 
 python -m tests.portability.runs MAP plain|compiled|switching [NAME...]
+
+It prints them under each version of the engine's rules.
 """
 
 import json
@@ -125,12 +127,47 @@ def chase(_map):
     return tc.Game("Chase", level=level, systems=[flee])
 
 
+class Athlete(tc.Character):
+    pace: Vec3 = Vec3()
+    jumps_every: int = 0  # ticks
+    seat: int = 0
+    coins: int = 0
+
+
+def course(_map):
+    """A lane for each option of a Body that version 2 of the rules turns on."""
+
+    def play(w):
+        for athlete in w.all(Athlete):
+            athlete.walk(athlete.pace)
+            if athlete.jumps_every and w.tick % athlete.jumps_every == 10:
+                athlete.jump()
+
+    funnel = [[4 * max(abs(x - 1), abs(z - 1)) + tc.noise(x, z) for x in range(3)] for z in range(3)]
+    level = tc.Level(
+        tc.Box(Vec3(6, -0.5, 6), Vec3(20, 1, 20)),
+        tc.place(tc.Platform, pos=Vec3(-2, 1, 0), travel=Vec3(0.5, 3, 9), speed=5, wait=0),
+        tc.place(Athlete, pos=Vec3(-2, 1.2, 0), pace=Vec3(0, 0, 0.8), jumps_every=50),
+        tc.Box(Vec3(2, 0.75, 3), Vec3(2, 1.5, 3), ramp="+z"),
+        tc.place(Athlete, pos=Vec3(2, 0, 0), pace=Vec3(0.1, 0, 7)),
+        *(tc.place(Athlete, pos=Vec3(5, 0, 0)) for _ in range(4)),
+        tc.place(Athlete, pos=Vec3(5, 0, 2), velocity=Vec3(0, 1, 90)),
+        *(tc.place(tc.Pickup, pos=Vec3(5, 1, z), size=Vec3(1, 1, 0.05), gives="coins") for z in (4.2, 5.7)),
+        *(tc.place(Racer, pos=Vec3(8, 0, z), nav_goal=Vec3(8, 0, 8 - z), nav_speed=3) for z in (1, 7)),
+        tc.Heightfield(funnel, cell_size=1.5, origin=Vec3(11, 0, 0)),
+        tc.place(Athlete, pos=Vec3(12.4, 4, 1.6), pace=Vec3(2, 0, 1)),
+    )
+    return tc.Game("Course", level=level, systems=[play])
+
+
 RUNS = {
     "yard": (lambda _map: yard.game, 400),
     "crowd": (crowd, 300),
     "stars": (stars, 150),
     "chase": (chase, 200),
+    "course": (course, 150),
 }
+RUNS_BY_VERSION = {1: ("yard", "crowd", "stars", "chase"), 2: ("crowd", "chase", "course")}
 
 
 def sim_under(version, game, seed=0):
@@ -162,9 +199,15 @@ def digests(name, path, mode, version=1):
         KERNELS.available = available
 
 
+def all_digests(path, mode, names=RUNS):
+    """By version of the rules, and then by run."""
+    return {
+        str(version): {name: digests(name, path, mode, version) for name in frozen if name in names}
+        for version, frozen in RUNS_BY_VERSION.items()
+    }
+
+
 if __name__ == "__main__":
     path, mode = Path(sys.argv[1]).absolute(), sys.argv[2]
     where = {"machine": platform.machine(), "python": sys.version_info[:2]}
-    print(
-        json.dumps({**where, "digests": {name: digests(name, path, mode) for name in sys.argv[3:] or RUNS}})
-    )
+    print(json.dumps({**where, "digests": all_digests(path, mode, sys.argv[3:] or RUNS)}))

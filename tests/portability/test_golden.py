@@ -1,24 +1,39 @@
-"""Every tick of a few runs has the digest in golden.json, wherever and however it is computed.
+"""Every tick of a few runs has its golden digest, wherever and however it is computed.
 
-A change to the engine's rules that alters them must raise RULES_VERSION. `runs.py` prints the new ones.
+golden.json holds those of version 1 of the engine's rules, and golden-2.json those of version 2. A change
+that alters them must be an option in a new version, with a new file. `runs.py` prints the digests.
 """
 
 import json
 import os
 import sys
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
+import tercet as tc
 from sim_proc.checking.running.switches import SWITCHES
+from sim_proc.rule_versions import RULE_VERSIONS
+from sim_proc.step.body import FIRST_BODY_DEFAULTS
 from tests import needs
 from tests.portability import pythons, runs
 
-GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text(encoding="utf-8"))
+FILES = {"1": "golden.json", "2": "golden-2.json"}
 
 
-def first_departures(digests):
+def by_run(versions):
+    return {(version, name): ticks for version, named in versions.items() for name, ticks in named.items()}
+
+
+GOLDEN = by_run(
+    {version: json.loads(Path(__file__).with_name(name).read_bytes()) for version, name in FILES.items()}
+)
+
+
+def first_departures(versions):
     """For each run, the first tick whose digest is not the golden one."""
+    digests = by_run(versions)
     assert {name: len(ticks) for name, ticks in digests.items()} == {n: len(t) for n, t in GOLDEN.items()}
     pairs = {name: enumerate(zip(digests[name], GOLDEN[name], strict=True), 1) for name in GOLDEN}
     wrong = {
@@ -35,7 +50,41 @@ def elsewhere(python, mode, **environment):
 @pytest.mark.parametrize("mode", ["plain", "compiled", "switching"])
 def test_plain_compiled_and_across_the_switch(mode):
     path = needs.data("maps/e1m1.map")
-    assert first_departures({name: runs.digests(name, path, mode) for name in runs.RUNS}) == {}
+    assert first_departures(runs.all_digests(path, mode)) == {}
+
+
+def test_the_newest_rules_have_golden_digests():
+    assert list(FILES) == [str(version) for version in RULE_VERSIONS]
+
+
+@pytest.mark.parametrize("option", asdict(FIRST_BODY_DEFAULTS))
+def test_the_course_depends_on_each_option(option, compiled, monkeypatch):
+    row = RULE_VERSIONS[2]
+    without = replace(row.body, **{option: getattr(FIRST_BODY_DEFAULTS, option)})
+    ends = []
+    for body in row.body, without:
+        monkeypatch.setitem(RULE_VERSIONS, 2, row._replace(body=body))
+        sim = runs.sim_under(2, runs.course(None))
+        sim.play(seconds=2.5)
+        ends.append([(each.pos, each.grounded) for each in sim.world.all(tc.Character)])
+        ends[-1].append(len(sim.world.all(tc.Pickup)))
+    assert ends[0] != ends[1]
+
+
+def test_the_course_is_the_same_after_a_save_or_a_rewind_at_any_tick(compiled, tmp_path):
+    game, seen = runs.course(None), []
+    sim = runs.sim_under(2, game, seed=7)
+    for tick in range(runs.RUNS["course"][1]):
+        sim.step()
+        if tick % 3 == 0:
+            sim.save(tmp_path / "course.save")
+            sim = tc.Sim(game)
+            sim.load(tmp_path / "course.save")
+        elif tick % 3 == 2:
+            sim.rewind(seconds=1 / 60)
+            sim.step()
+        seen.append(sim.digest)
+    assert seen == GOLDEN["2", "course"]
 
 
 @pytest.mark.parametrize(  # another processor means compiling every kernel again

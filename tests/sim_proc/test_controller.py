@@ -149,13 +149,25 @@ def test_it_gets_out_from_between_solids_that_push_it_into_each_other():
     assert abs(Course(FLOOR, *slabs, settle=30).me.pos.x) > 1.35
 
 
-def test_characters_of_any_kind_block_each_other_but_can_walk_out_of_an_overlap():
+def test_characters_of_any_kind_block_each_other():
     class Giant(tc.Character):
         body = tc.Body(width=5)
 
-    course = Course(FLOOR, tc.place(Walker), tc.place(Giant, pos=Vec3(0, 0, 9)))
+    course = Course(FLOOR, tc.place(Walker, pos=Vec3(0, 0, -1)), tc.place(Giant, pos=Vec3(0, 0, 9)))
     assert course.go(90, AHEAD)[-1, 2] == near(9 - 2.5 - 0.35)
-    assert course.go(90, -AHEAD)[-1, 2] == near(0.7)
+    assert course.go(90, -AHEAD)[-1, 2] == near(-1 + 0.7)
+
+
+def test_characters_that_do_not_separate_can_walk_out_of_an_overlap():
+    class Statue(tc.Character):
+        body = tc.Body(separation_speed=0)
+
+    sim = sim_of(FLOOR, tc.place(Statue), tc.place(Statue))
+    me, other = sim.world.all(Statue)
+    for wish in [AHEAD] * 30 + [-AHEAD] * 60:
+        me.walk(wish)
+        sim.step()
+    assert me.pos == near((0, 0, 0.7)) and other.pos == near((0, 0, 0))
 
 
 @pytest.mark.parametrize("goal", [Vec3(3, 2, 1), Vec3(-2, -3, 0)])

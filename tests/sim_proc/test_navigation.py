@@ -172,6 +172,58 @@ def test_two_crowds_pass_each_other_in_a_doorway(compiled):
     assert not walkers
 
 
+def walk_to_goals(parts, walks, speed, seconds):
+    """Return the furthest that any of them goes back. All must arrive, and each leaves when it does."""
+    sim, retreat = sim_of(*parts), 0.0
+    nearest = {
+        sim.world.spawn(Walker, pos=start, nav_goal=goal): (goal - start).length for start, goal in walks
+    }
+    for _ in range(10 * seconds):
+        for walker in list(sim.world.all(Walker)):
+            left = (walker.nav_goal - walker.pos).length
+            nearest[walker] = min(nearest[walker], left)
+            retreat = max(retreat, left - nearest[walker])
+            if walker.navigate(walker.nav_goal, speed):
+                sim.world.despawn(walker)
+        if not sim.world.all(Walker):
+            return retreat
+        sim.play(seconds=0.1)
+    pytest.fail(f"{len(sim.world.all(Walker))} did not arrive")
+
+
+@pytest.mark.parametrize("speed", [1.5, 5])
+@pytest.mark.parametrize("aside", [-0.5, -0.18, 0, 0.2])
+@pytest.mark.parametrize("yaw", [0, 0.8, 2])
+def test_two_who_meet_in_the_open_pass_with_no_step_back(yaw, aside, speed, compiled):
+    end, shift = tc.Aim(yaw).direction * 3, tc.Aim(yaw + np.pi / 2).direction * aside
+    assert (
+        walk_to_goals([YARD], [(end + shift, shift - end), (-end, end)], speed, 5 if speed < 2 else 2) < 0.1
+    )
+
+
+@pytest.mark.parametrize("x", [-0.9, 0.9])
+def test_two_who_meet_beside_a_wall_pass_with_no_step_back(x, compiled):
+    parts = YARD, tc.Box(Vec3(x, 1, 0), Vec3(1, 2, 20))
+    assert walk_to_goals(parts, [(HERE, THERE), (THERE, HERE)], 3, 5) < 0.1
+
+
+@pytest.mark.parametrize("speed", [1.5, 5])
+@pytest.mark.parametrize(
+    ("gap", "depth", "each_way"), [(0.9, 5, 1), (1.2, 5, 1), (1.2, 0.2, 1), (1.2, 0.2, 2)]
+)
+def test_those_who_meet_in_a_doorway_or_a_corridor_all_get_through(gap, depth, each_way, speed, compiled):
+    sides = (tc.Box(Vec3(side * (gap / 2 + 5), 2, 0), Vec3(10, 4, depth)) for side in (-1, 1))
+    walks = [(Vec3(x, 0, z), Vec3(x, 0, -z)) for x in range(each_way) for z in (-5, 5)]
+    walk_to_goals([YARD, *sides], walks, speed, 25)
+
+
+def test_two_who_meet_on_a_plank_do_not_fall(compiled):
+    plank = tc.Box(Vec3(0, -0.1, 0), Vec3(0.3, 0.2, 12))
+    sim = sim_of(plank, *(tc.place(Walker, pos=at, nav_goal=-at, nav_speed=3) for at in (HERE, THERE)))
+    sim.play(seconds=6)
+    assert all(walker.grounded for walker in sim.world.all(Walker))
+
+
 def test_a_crowd_keeps_apart_and_shares_one_field(compiled):
     start = [Vec3(x * 0.72 - 2, 0, z * 0.72 - 9) for x in range(6) for z in range(4)]
     screen = tc.Box(Vec3(0, 1, 6), Vec3(6, 2, 1))  # with a straight way they would need no field
