@@ -5,10 +5,20 @@ from typing import NamedTuple
 
 from protocol.kernel import Flags, FloatRows, Floats, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.momentum import after_push, after_walls, along_slope, gradient, shared_part
-from sim_proc.collision.moves import SKIN, STUCK, Space, Stop, fly, get_unstuck, shove, walk_or_step
+from sim_proc.collision.moves import (
+    SKIN,
+    STUCK,
+    WEDGE_PROBE,
+    Space,
+    Stop,
+    fly,
+    get_unstuck,
+    shove,
+    walk_or_step,
+)
 from sim_proc.collision.nearby import BODY, NOBODY, Bodies, gather, pick_up, put_down
 from sim_proc.collision.separation import Member, overlaps_another, separate
-from sim_proc.collision.trace import LAYERS, LOW, Solids, way_out
+from sim_proc.collision.trace import LAYERS, LOW, Solids, box_overlaps, way_out
 from sim_proc.collision.vectors import (
     NOTHING,
     Triple,
@@ -129,10 +139,9 @@ def _move(
     body, feet, stood = member.body, load(columns.pos, row, 0), columns.grounded[row]
     start = at = add(feet, (0.0, half[1], 0.0))
     carry = _carry(bodies, columns, row)
-    inherited = _inherited(columns, row, scale(carry, 1 / tuning.dt))
+    inherited = _inherited(columns, row, carry, tuning.dt)
     velocity, move, grounded = _steer(columns, row, tuning, inherited)
-    parting = tuning.separation_speed * tuning.dt if stood or tuning.gravity == 0 else 0.0
-    reach = sqrt(dot(move, move)) + sqrt(dot(carry, carry)) + 4 * SKIN + parting
+    reach = sqrt(dot(move, move)) + sqrt(dot(carry, carry)) + 4 * SKIN + WEDGE_PROBE
     margin = add(half, (reach, reach + tuning.step_height, reach))
 
     space = _space_around(level, bodies, body, near, at, half, margin, tuning)
@@ -154,7 +163,9 @@ def _move(
         if tuning.platform_momentum and not stood and stuck_in > NOBODY:
             move, grounded = after_push(move, subtract(at, stuck_at), tuning.flattest_wall)
             velocity = flat(velocity) if grounded else velocity
+    parting = tuning.separation_speed * tuning.dt if stood or tuning.gravity == 0 else 0.0
     if parting > 0 and overlaps_another(space, at, member):
+        space = _space_around(level, bodies, body, near, at, half, pad(margin, parting), tuning)
         at = separate(space, at, member, parting, tuning.step_height, stood)
 
     steered = velocity
@@ -175,8 +186,9 @@ def _move(
             velocity, inherited = add(velocity, carried), flat(carried)
         elif inherited != NOTHING:
             inherited = after_walls(inherited, steered, velocity)
-        save(columns.inherited, row, 0, inherited)
-        save(columns.flown, row, 0, NOTHING if inherited == NOTHING else flat(velocity))
+        if inherited != NOTHING or load(columns.inherited, row, 0) != NOTHING:
+            save(columns.inherited, row, 0, inherited)
+            save(columns.flown, row, 0, NOTHING if inherited == NOTHING else flat(velocity))
     _note_ground(bodies, columns, row, tuning, stop)
     save(columns.velocity, row, 0, velocity)
     save(columns.pos, row, 0, add(feet, subtract(stop.at, start)))
@@ -223,8 +235,11 @@ def _ride(bodies: Bodies, columns: Columns, row: int, tuning: Tuning, way: Tripl
 
     A mover that was despawned, or put somewhere else, counts as going on as it did.
     """
+    if columns.carrier[row] == 0:
+        save(columns.carried, row, 0, NOTHING)
+        return NOTHING
     velocity, before = scale(way, 1 / tuning.dt), load(columns.carried, row, 0)
-    if way == NOTHING and columns.carrier[row] != 0 and _piece_of(bodies, columns.carrier[row]) == NOBODY:
+    if way == NOTHING and _piece_of(bodies, columns.carrier[row]) == NOBODY:
         return before
     if length(velocity) < FASTEST_MOVER:
         save(columns.carried, row, 0, velocity)
@@ -236,7 +251,7 @@ def _ride(bodies: Bodies, columns: Columns, row: int, tuning: Tuning, way: Tripl
 
 
 @inline_kernel
-def _inherited(columns: Columns, row: int, ground: Triple) -> Triple:
+def _inherited(columns: Columns, row: int, carry: Triple, dt: float) -> Triple:
     """Return the part of its velocity that came from a mover.
 
     That ends when the game sets another horizontal velocity, and on the tick after a landing. The speed that
@@ -249,7 +264,7 @@ def _inherited(columns: Columns, row: int, ground: Triple) -> Triple:
     if flat(velocity) != load(columns.flown, row, 0):
         return NOTHING
     if columns.grounded[row]:
-        save(columns.velocity, row, 0, subtract(velocity, shared_part(inherited, ground)))
+        save(columns.velocity, row, 0, subtract(velocity, shared_part(inherited, scale(carry, 1 / dt))))
         return NOTHING
     return inherited
 
@@ -332,9 +347,15 @@ def _piece_of(bodies: Bodies, mover: int) -> int:
 @inline_kernel
 def _stuck_in(space: Space, at: Triple) -> int:
     """Characters that overlap each other are not stuck: `separate` moves them apart."""
+    around = pad(space.half, 1.25 * STUCK)  # a quick test, which passes over what it only stands on
+    low, high = subtract(at, around), add(at, around)
     for row in range(space.size):
         body: int = space.near.links[row, BODY]
-        if body < space.pieces and way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0:
+        if body >= space.pieces:  # characters come last
+            break
+        if not box_overlaps(space.near.boxes, row, low, high):
+            continue
+        if way_out(space.near, row, at, pad(space.half, STUCK))[0] > 0:
             return body
     return FREE
 

@@ -32,7 +32,7 @@ def after_walls(inherited: Triple, before: Triple, after: Triple) -> Triple:
 @kernel
 def gradient(normal: Triple) -> Triple:
     """Return the horizontal vector that points uphill, whose length is the rise for each metre."""
-    return (-normal[0] / normal[1], 0.0, -normal[2] / normal[1]) if normal[1] > 0 else NOTHING
+    return (-normal[0] / normal[1], 0.0, -normal[2] / normal[1]) if 0 < normal[1] < 1 else NOTHING
 
 
 @kernel

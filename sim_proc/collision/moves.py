@@ -53,6 +53,12 @@ class Stop(NamedTuple):
 @kernel
 def shove(space: Space, start: Triple, move: Triple) -> Stop:
     """Go along `move` until something is in the way."""
+    return _shove(space, start, move)
+
+
+@inline_kernel
+def _shove(space: Space, start: Triple, move: Triple) -> Stop:
+    """The body of `shove`, for the three calls that nearly every step makes."""
     half, end = pad(space.half, SKIN / 2), add(start, move)
     low = subtract((min(start[0], end[0]), min(start[1], end[1]), min(start[2], end[2])), half)
     high = add((max(start[0], end[0]), max(start[1], end[1]), max(start[2], end[2])), half)
@@ -76,7 +82,7 @@ def walk(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Trip
     """
     intended, last_wall, blocked, climbed = move, NOTHING, False, NOTHING
     for _ in range(MAX_BOUNCES):
-        stop = shove(space, at, move)
+        stop = _shove(space, at, move)
         if stop.fraction == 1:
             if space.rests and last_wall != NOTHING and _is_turned_back(space, stop.at, intended, move):
                 return at, NOTHING, blocked, climbed
@@ -104,12 +110,15 @@ def walk(space: Space, at: Triple, move: Triple, velocity: Triple) -> tuple[Trip
     return at, velocity, True, climbed
 
 
-@kernel
+@inline_kernel
 def _is_turned_back(space: Space, at: Triple, intended: Triple, slide: Triple) -> bool:
     """Return whether a slide along one wall has ended beside another, which would undo it on the next tick.
 
-    In a nearly flat corner, a short slide can end within the skin of the second wall without meeting it.
+    In a nearly flat corner, a short slide can end within the skin of the second wall without meeting it. A
+    longer one goes deeper than that, so it needs no second look.
     """
+    if not 0 < dot(slide, slide) < 2 * SKIN * length(intended):
+        return False
     normal = shove(space, at, scale(intended, 2 * SKIN / length(intended))).normal
     if normal[1] >= space.flattest_wall or dot(flat(normal), flat(normal)) < 1e-12:
         return False
@@ -150,10 +159,10 @@ def _is_wedged(space: Space, at: Triple) -> bool:
     return True
 
 
-@kernel
+@inline_kernel
 def find_ground(space: Space, at: Triple, drop: float) -> Stop:
     """Go down by at most `drop`, onto ground. If there is none, stay, and return a normal of zero."""
-    stop = shove(space, at, (0.0, -drop, 0.0))
+    stop = _shove(space, at, (0.0, -drop, 0.0))
     if stop.normal[1] >= space.flattest_wall:
         return stop
     if space.rests and stop.normal[1] > 0 and _is_wedged(space, stop.at):
@@ -191,7 +200,7 @@ def fly(space: Space, at: Triple, move: Triple, velocity: Triple, inherited: Tri
     """
     start, intended, last = at, move, NOTHING
     for _ in range(MAX_BOUNCES):
-        stop = shove(space, at, move)
+        stop = _shove(space, at, move)
         at, normal = stop.at, stop.normal
         if stop.fraction == 1:
             break

@@ -45,7 +45,9 @@ def _overlaps(space: Space, row: int, at: Triple, member: Member) -> bool:
 
 @inline_kernel
 def overlaps_another(space: Space, at: Triple, member: Member) -> bool:
-    for row in range(space.size):  # noqa: SIM110 (a kernel cannot use a generator)
+    for row in range(space.size - 1, -1, -1):
+        if space.near.links[row, BODY] < space.pieces:  # characters come last
+            break
         if _overlaps(space, row, at, member):
             return True
     return False
