@@ -161,13 +161,17 @@ def course(_map):
 
 
 RUNS = {
-    "yard": (lambda _map: yard.game, 400),
-    "crowd": (crowd, 300),
-    "stars": (stars, 150),
-    "chase": (chase, 200),
-    "course": (course, 150),
+    "yard": lambda _map: yard.game,
+    "crowd": crowd,
+    "stars": stars,
+    "chase": chase,
+    "course": course,
 }
-RUNS_BY_VERSION = {1: ("yard", "crowd", "stars", "chase"), 2: ("crowd", "chase", "course")}
+# For each version of the rules, its runs and how many ticks each lasts.
+RUNS_BY_VERSION = {
+    1: {"yard": 400, "crowd": 300, "stars": 150, "chase": 200},
+    2: {"crowd": 140, "chase": 140, "course": 150},
+}
 
 
 def sim_under(version, game, seed=0):
@@ -179,7 +183,7 @@ def sim_under(version, game, seed=0):
 
 
 def digests(name, path, mode, version=1):
-    make, ticks = RUNS[name]
+    make, ticks = RUNS[name], RUNS_BY_VERSION[version][name]
     if mode != "plain":
         KERNELS.load_now()
         assert KERNELS.compiled

@@ -74,7 +74,7 @@ def test_the_course_depends_on_each_option(option, compiled, monkeypatch):
 def test_the_course_is_the_same_after_a_save_or_a_rewind_at_any_tick(compiled, tmp_path):
     game, seen = runs.course(None), []
     sim = runs.sim_under(2, game, seed=7)
-    for tick in range(runs.RUNS["course"][1]):
+    for tick in range(len(GOLDEN["2", "course"])):
         sim.step()
         if tick % 3 == 0:
             sim.save(tmp_path / "course.save")
