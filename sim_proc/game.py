@@ -28,7 +28,6 @@ from sim_proc.step.inputs import Input, Layout
 from sim_proc.step.stage import Placement
 from sim_proc.step.wiring import LONGEST_LEVEL_NAME
 from sim_proc.step.world import ReadWorld, World
-from sim_proc.store.defaults import CodeDefaults
 from sim_proc.store.images import Image, image_of
 from sim_proc.store.kinds import Row, State
 from sim_proc.store.registry import site_of_caller
@@ -104,12 +103,8 @@ class Game:
 
     def _begin(self, first: Level | None, seed: int, version: int = RULES_VERSION) -> World:
         """Make a new world, under one version of the engine's rules."""
-        code = (
-            CodeDefaults()
-            if version > 1
-            else CodeDefaults(refuses_late_kinds=False, checks_columns=False, lenient_values=True)
-        )
-        return self._rules.begin(self._itinerary(first, version), RULE_VERSIONS[version].body, code, seed)
+        defaults = RULE_VERSIONS[version]
+        return self._rules.begin(self._itinerary(first, version), defaults.body, defaults.code, seed)
 
     def _itinerary(self, first: Level | None, version: int = RULES_VERSION) -> Itinerary:
         """The last one is kept, so that many tapes of one game read each level once."""

@@ -6,11 +6,22 @@ from time import perf_counter
 from typing import Literal
 
 from protocol.kernel_loader import KernelLoader
-from sim_proc.collision import bodies, casts, controller, moves, nearby, trace, vectors, walls
+from sim_proc.collision import (
+    bodies,
+    casts,
+    controller,
+    momentum,
+    moves,
+    nearby,
+    separation,
+    trace,
+    vectors,
+    walls,
+)
 from sim_proc.maths import elementary
 from sim_proc.navigation import floors, search, steering
 
-_COLLISION = bodies, casts, controller, moves, nearby, trace, vectors, walls
+_COLLISION = bodies, casts, controller, momentum, moves, nearby, separation, trace, vectors, walls
 KERNELS = KernelLoader(*(module.__name__ for module in (*_COLLISION, elementary, floors, search, steering)))
 
 LOADING_TIME, COMPILING_TIME = 0.5, 5.0  # seconds of plain stepping after which each is worth its wait

@@ -6,18 +6,36 @@ rows keep the old value, so that their tapes and saves give the digests that the
 
 from typing import NamedTuple
 
-from sim_proc.levels.options import FIRST_LEVEL_DEFAULTS, LevelDefaults
-from sim_proc.step.body import FIRST_BODY_DEFAULTS, BodyDefaults
+from sim_proc.levels.options import LevelDefaults
+from sim_proc.step.body import BodyDefaults
+from sim_proc.store.defaults import CodeDefaults
 
 
 class Defaults(NamedTuple):
     body: BodyDefaults
     levels: LevelDefaults
+    code: CodeDefaults
 
 
 RULE_VERSIONS = {
-    1: Defaults(FIRST_BODY_DEFAULTS, FIRST_LEVEL_DEFAULTS),
-    2: Defaults(BodyDefaults(), LevelDefaults()),
+    1: Defaults(
+        BodyDefaults(
+            platform_momentum=False,
+            ramp_momentum=False,
+            rests_in_corners=False,
+            separation_speed=0.0,
+            swept_triggers=False,
+            steps_aside=False,
+        ),
+        LevelDefaults(
+            pose_meshes=False,
+            skipped_extensions=("EXT_mesh_gpu_instancing", "KHR_draco_mesh_compression"),
+            omit_any_layer=False,
+            clip_with_bare_faces=False,
+        ),
+        CodeDefaults(refuses_late_kinds=False, checks_columns=False, lenient_values=True),
+    ),
+    2: Defaults(BodyDefaults(), LevelDefaults(), CodeDefaults()),
 }
 RULES_VERSION = max(RULE_VERSIONS)  # that of a new run
 

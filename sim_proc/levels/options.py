@@ -18,9 +18,3 @@ class LevelDefaults:
 
 
 NEWEST_LEVEL_DEFAULTS = LevelDefaults()
-FIRST_LEVEL_DEFAULTS = LevelDefaults(
-    pose_meshes=False,
-    skipped_extensions=("EXT_mesh_gpu_instancing", "KHR_draco_mesh_compression"),
-    omit_any_layer=False,
-    clip_with_bare_faces=False,
-)

@@ -14,7 +14,9 @@ def warn_of_unnoticed_players(store: Store) -> None:
 
     In a run that has had one, such an entity is more likely a bullet. The warning changes no result.
     """
-    if any(table.spawned and table.kind._is_player() for table in store.family(Character)):
+    if store.defaults is None or store.defaults.lenient_values:  # an old run cannot be mended
+        return
+    if any(table.kind._is_player() for table in store.family(Character)):
         return
     for seated in store.peopled(Entity):
         if "seat" not in seated.fields or issubclass(seated.kind, Trigger):

@@ -245,7 +245,7 @@ class Platform(Block):
         self._home = self.pos - self.offset
         self.remote = self.remote or self.name in w._stage.targets
         first = self._route(w).stops[0]
-        self.teleport((first.pos or ZERO) + self.offset)
+        self.teleport(_place_of(first) + self.offset)
         self._sleep(w, -1 if self.remote else self.wait if first.wait is None else first.wait)
 
     def _fired(self, w: World, by: Character | None) -> None:
@@ -260,7 +260,7 @@ class Platform(Block):
             self._raise(w, "depart", stop=route.stops[self._stop].name)
             self._stop, self._moving = ahead, True
         stop = route.stops[self._stop]
-        to = (stop.pos or ZERO) + self.offset
+        to = _place_of(stop) + self.offset
         if self._is_blocked(w):
             self.pos -= (to - self.pos).normalized() * (2 * self.speed * w.dt)  # out of whoever it is
             self._sleep(w, REST)
@@ -274,6 +274,11 @@ class Platform(Block):
     def _obstacles(table: Table[Any]) -> Array:
         parked = table.peek("_wake") == NEVER
         return _boxes(table.peek("pos")[parked], table.peek("size")[parked])
+
+
+def _place_of(stop: Stop) -> Vec3:
+    assert stop.pos is not None  # baking a level gives every stop a place
+    return stop.pos
 
 
 def _boxes(pos: Array, size: Array) -> Array:

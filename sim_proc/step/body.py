@@ -80,13 +80,3 @@ class BodyDefaults:
         """Return each option by name: the body's own value, or else the default."""
         given = {name: getattr(body, name) for name in asdict(self)}
         return asdict(self) | {name: value for name, value in given.items() if value is not None}
-
-
-FIRST_BODY_DEFAULTS = BodyDefaults(
-    platform_momentum=False,
-    ramp_momentum=False,
-    rests_in_corners=False,
-    separation_speed=0.0,
-    swept_triggers=False,
-    steps_aside=False,
-)

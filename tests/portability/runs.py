@@ -103,7 +103,8 @@ class Fox(tc.Character):
 class Hound(tc.Actor):
     def think(self, w):
         fox = w.all(Fox).one()
-        if goal := fox.pos if w.sees(self, fox) else self.heard():
+        goal = fox.pos if w.sees(self, fox) else self.heard()
+        if goal is not None:
             self.navigate(goal, 5)
 
 

@@ -15,7 +15,6 @@ import pytest
 import tercet as tc
 from sim_proc.checking.running.switches import SWITCHES
 from sim_proc.rule_versions import RULE_VERSIONS
-from sim_proc.step.body import FIRST_BODY_DEFAULTS
 from tests import needs
 from tests.portability import pythons, runs
 
@@ -57,10 +56,10 @@ def test_the_newest_rules_have_golden_digests():
     assert list(FILES) == [str(version) for version in RULE_VERSIONS]
 
 
-@pytest.mark.parametrize("option", asdict(FIRST_BODY_DEFAULTS))
+@pytest.mark.parametrize("option", asdict(RULE_VERSIONS[1].body))
 def test_the_course_depends_on_each_option(option, compiled, monkeypatch):
     row = RULE_VERSIONS[2]
-    without = replace(row.body, **{option: getattr(FIRST_BODY_DEFAULTS, option)})
+    without = replace(row.body, **{option: getattr(RULE_VERSIONS[1].body, option)})
     ends = []
     for body in row.body, without:
         monkeypatch.setitem(RULE_VERSIONS, 2, row._replace(body=body))

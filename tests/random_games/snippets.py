@@ -159,6 +159,12 @@ PARTS = [
 
 # The arguments of a `tc.Body`, of which each kind of character takes a few.
 BODY_OPTIONS = [
+    "platform_momentum=False",
+    "ramp_momentum=False",
+    "rests_in_corners=False",
+    "separation_speed=9",
+    "swept_triggers=False",
+    "steps_aside=False",
     "width=0.4",
     "height=1.2",
     "crouch_height=0.5",

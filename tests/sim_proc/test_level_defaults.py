@@ -8,7 +8,7 @@ import pytest
 
 import tercet as tc
 from sim_proc.game_loader import GameFile
-from sim_proc.levels.options import FIRST_LEVEL_DEFAULTS, LevelDefaults
+from sim_proc.levels.options import LevelDefaults
 from sim_proc.presenting.presenter import Presenter
 from sim_proc.rule_versions import RULE_VERSIONS
 from tercet import Vec3
@@ -56,7 +56,7 @@ def test_a_released_tape_verifies_on_every_kind_of_level(game):
 
 @pytest.mark.parametrize("option", [each.name for each in fields(LevelDefaults)])
 def test_the_released_tape_depends_on_each_option(game, monkeypatch, option):
-    levels = replace(FIRST_LEVEL_DEFAULTS, **{option: getattr(LevelDefaults(), option)})
+    levels = replace(RULE_VERSIONS[1].levels, **{option: getattr(LevelDefaults(), option)})
     monkeypatch.setitem(RULE_VERSIONS, 1, RULE_VERSIONS[1]._replace(levels=levels))
     assert not tc.verify(game, SAMPLES / "probe.tape").ok
 
@@ -70,7 +70,7 @@ def test_a_released_save_goes_on_in_its_own_levels_and_they_are_what_is_shown(ga
     for _ in range(3):
         presenter.collect(0.0)
         assert presenter.level._baked.stage is sim._run.world._stage
-        assert presenter.level._defaults == FIRST_LEVEL_DEFAULTS
+        assert presenter.level._defaults == RULE_VERSIONS[1].levels
         sim.play(seconds=0.5)
     assert sim.digest == RELEASED_VERDICT.digest
 

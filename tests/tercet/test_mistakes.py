@@ -138,4 +138,4 @@ def test_an_effect_at_the_origin_is_there_and_not_at_the_listener():
     w.hold(tc.Effect(), at=Vec3())
     visuals.restate(w._held, here=Vec3(5, 5, 5))
     visuals.add(tc.Effect(), w._held[0], seed=0, now=0, here=Vec3(5, 5, 5))
-    assert visuals.held[0].burst.at == visuals.cues[0].burst.at == Vec3()
+    assert visuals.held[0].burst.at == visuals.cues[0].show.at == Vec3()
