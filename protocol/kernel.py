@@ -6,7 +6,7 @@ them in a call, so the caller must pass contiguous arrays of exactly those types
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, Generic, ParamSpec, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,14 +40,30 @@ def inline_kernel(function: F) -> F:
 class entry(Generic[P, R]):
     """A kernel that Python calls. It runs plain until the loader gives it a compiled twin."""
 
+    # The loader puts a real clock here, since the modules of the step may import none.
+    clock: ClassVar[Callable[[], float]] = float
+
     def __init__(self, function: Callable[P, R]) -> None:
-        self.function = function
+        self.function = function  # what is compiled
+        self.plain = function  # what runs until then
         self.compiled: Callable[P, R] | None = None
+        self.used = False  # whether it has run as plain Python
+        self.plain_time = 0.0  # the seconds that this has cost
+        # How the compiler's process finds it: a module, a name in it, and any arguments to call that with.
+        self.recipe: tuple[Any, ...] = function.__module__, function.__name__
 
     def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         if self.compiled is not None:
             return self.compiled(*arguments, **keywords)
-        return self.function(*map(_plain, arguments), **keywords)
+        return self.run_plain(*arguments, **keywords)
+
+    def run_plain(self, *arguments: P.args, **keywords: P.kwargs) -> R:
+        began = entry.clock()
+        try:
+            return self.plain(*map(_plain, arguments), **keywords)
+        finally:
+            self.used = True
+            self.plain_time += entry.clock() - began
 
 
 def _plain(argument: Any) -> Any:

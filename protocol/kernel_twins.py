@@ -1,99 +1,162 @@
-"""Builds the compiled twins of kernels. Run as a program, it fills the cache and exits."""
+"""Builds the compiled twins of kernels with numba, through the cache.
 
-import importlib
-import os
-import sys
-import threading
+Every kernel is cached as soon as it is compiled, the inner ones too. So a compiler that is stopped loses
+only the one function that it was working on.
+"""
+
 import typing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+import numba
 import numpy as np
+from numba.core import caching, compiler, compiler_lock, registry, serialize
+from xxhash import xxh3_64_hexdigest
 
+from protocol import kernel_cache
 from protocol.kernel import entry
-from protocol.system import yield_processor
+from protocol.kernel_keys import Keys, casts_of, globals_of, hints_of, is_kernel, options_of
 
-Twins = dict[entry[..., Any], Callable[..., Any]]
-Scopes = dict[str, dict[str, Any]]  # by module
+GENERIC = "generic", ""  # the name and features of a processor whose code runs on all of its family
+# Those of numba's settings that change the machine code.
+SETTINGS = (
+    *("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "EXTEND_VARIABLE_LIFETIMES"),
+    *("DEBUG_JIT", "ENABLE_PROFILING"),
+)
 
-# A module may override these in its KERNEL_OPTIONS.
-# Kernels allocate nothing, so they can do without numba's reference counts, which cost more than the work.
-OPTIONS = {"boundscheck": True, "fastmath": False, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
-COMPLETE = "complete"
-
-
-def build_twins(module_names: Sequence[str], cache: Path | None) -> Twins:
-    """Compile every entry in the modules, or load it from `cache`."""
-    import numba
-
-    scopes, twins = twinned_scopes(module_names), Twins()
-    entries = (value for scope in scopes.values() for value in scope.values() if isinstance(value, entry))
-    with caching_in(cache):
-        for kernel in dict.fromkeys(entries):
-            hints = typing.get_type_hints(kernel.function, include_extras=True)
-            del hints["return"]
-            signature = tuple(_numba_type(hint, numba.types) for hint in hints.values())
-            # The machine code itself: numba's dispatcher would spend 10 µs a call on working out these types.
-            twins[kernel] = _twin(kernel.function, scopes, cache=cache is not None).compile(signature)
-    if cache is not None:
-        (cache / COMPLETE).touch()
-    return twins
+_INNER_TWINS: dict[str, Any] = {}  # by key
 
 
-def twinned_scopes(module_names: Sequence[str]) -> Scopes:
-    """A copy of each module's globals, in which every kernel is a twin. The originals stay plain."""
-    scopes = {name: dict(vars(importlib.import_module(name))) for name in module_names}
-    kernels = (value for scope in scopes.values() for value in scope.values() if _is_kernel(value))
-    twins = {k: _twin(k, scopes, no_cpython_wrapper=True, forceinline=k.inlined) for k in kernels}
-    for scope in scopes.values():
-        scope.update({name: twins[value] for name, value in scope.items() if _is_kernel(value)})
-    return scopes
+def load_twin(kernel: entry[..., Any]) -> Callable[..., Any] | None:
+    """Return an entry's machine code from the cache: this processor's own, or else the generic one."""
+    key = Keys().of_entry(kernel.function)
+    loaded = _load(key, target()) or _load(key, target(GENERIC))
+    return loaded.entry_point if loaded else None
+
+
+def compile_twin(kernel: entry[..., Any]) -> Callable[..., Any]:
+    """Compile an entry, and put it in the cache."""
+    # The machine code itself: numba's dispatcher would spend 10 µs a call on working out the types.
+    twin: Callable[..., Any] = _compile(kernel).entry_point
+    return twin
+
+
+def export_twin(kernel: entry[..., Any], folder: Path) -> None:
+    """Write an entry's machine code for this process's target into a folder, such as a build's."""
+    key = Keys().of_entry(kernel.function)
+    record = kernel_cache.read(key, target()) or _record_of(_compile(kernel))
+    kernel_cache.write_to(folder, key, target(), record)
+
+
+def target(processor: tuple[str, str] | None = None) -> str:
+    """Return a hash of the processor, which is this one unless given, and of numba's settings."""
+    triple, *ours = registry.cpu_target.target_context.codegen().magic_tuple()
+    settings = [getattr(numba.config, name, None) for name in SETTINGS]
+    return xxh3_64_hexdigest(repr((triple, *(processor or ours), settings)).encode())
+
+
+class _InnerCache(caching.NullCache):  # type: ignore[misc]
+    """Takes the place of numba's cache, whose index depends on a source's path and time."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+
+    def load_overload(self, signature: Any, _context: Any) -> Any:
+        return _load(self._key_for(signature), target())
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        _save(self._key_for(signature), compiled)
+
+    def _key_for(self, signature: Any) -> str:
+        return f"{self._key}-{xxh3_64_hexdigest(repr([_describe_type(each) for each in signature]).encode())}"
+
+
+def _compile(kernel: entry[..., Any]) -> Any:
+    keys = Keys()
+    key = keys.of_entry(kernel.function)
+    signature = tuple(map(_numba_type, hints_of(kernel.function)))
+    dispatcher = _dispatcher(kernel.function, key, keys)
+    with _own_bounds_checks():
+        dispatcher.compile(signature)
+    _save(key, dispatcher.overloads[signature])
+    kernel_cache.prune()
+    return dispatcher.overloads[signature]
+
+
+def _load(key: str, target: str) -> Any:
+    if (record := kernel_cache.read(key, target)) is None:
+        return None
+    context = registry.cpu_target.target_context
+    with compiler_lock.global_compiler_lock:
+        context.refresh()
+        return compiler.CompileResult._rebuild(context, *serialize.loads(record))
+
+
+def _save(key: str, compiled: Any) -> None:
+    if not compiled.library.has_dynamic_globals:  # such code holds addresses of this process
+        kernel_cache.write(key, target(), _record_of(compiled))
+
+
+def _record_of(compiled: Any) -> bytes:
+    return bytes(serialize.dumps(compiled._reduce()))
+
+
+def _dispatcher(function: Callable[..., Any], key: str, keys: Keys, **options: bool) -> Any:
+    """Wrap a copy of the function, over a copy of its globals in which every kernel is a twin."""
+    scope = dict(function.__globals__)
+    for name, value in globals_of(function).items():
+        if is_kernel(value):
+            scope[name] = _inner_twin(value, keys)
+    scope |= {name: getattr(numba, cast) for name, cast in casts_of(function).items()}
+    # The machine code names its source in errors, and may be used far from where it was made.
+    code = function.__code__.replace(co_filename=f"{function.__module__.replace('.', '/')}.py")
+    copy = FunctionType(code, scope, function.__name__, function.__defaults__)
+    # Machine code is linked by this name, and two versions of a kernel must not be taken for each other.
+    copy.__qualname__ = f"{function.__name__}_{key}"
+    return numba.njit(copy, **options_of(function), **options)
+
+
+def _inner_twin(function: Any, keys: Keys) -> Any:
+    key = keys.of_kernel(function)
+    if key not in _INNER_TWINS:
+        twin = _dispatcher(function, key, keys, no_cpython_wrapper=True, forceinline=function.inlined)
+        twin._cache = _InnerCache(key)
+        _INNER_TWINS[key] = twin
+    return _INNER_TWINS[key]
 
 
 @contextmanager
-def caching_in(cache: Path | None) -> Iterator[None]:
-    import numba
-
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache or "")
+def _own_bounds_checks() -> Iterator[None]:
+    """Set NUMBA_BOUNDSCHECK aside: it overrides each kernel's option, and so would change results."""
+    numba.config.reload_config()
+    usual = numba.config.BOUNDSCHECK
+    numba.config.BOUNDSCHECK = None
     try:
         yield
     finally:
-        numba.config.CACHE_DIR = usual
+        numba.config.BOUNDSCHECK = usual
 
 
-def _twin(function: Any, scopes: Scopes, **options: bool) -> Any:
-    import numba
-
-    copy = FunctionType(function.__code__, scopes[function.__module__], function.__name__)
-    return numba.njit(copy, **OPTIONS | scopes[function.__module__].get("KERNEL_OPTIONS", {}), **options)
-
-
-def _is_kernel(value: object) -> bool:
-    return isinstance(value, FunctionType) and hasattr(value, "inlined")
-
-
-def _numba_type(hint: Any, types: Any) -> Any:
-    from numba import from_dtype
-
+def _numba_type(hint: Any) -> Any:
+    types = numba.types
     if typing.get_origin(hint) is typing.Annotated:
-        element, dimensions = hint.__metadata__
-        return types.Array(from_dtype(np.dtype(element)), dimensions, "C")
+        element, dimensions, *traits = hint.__metadata__
+        layout = "A" if "strided" in traits else "C"
+        element_type = numba.from_dtype(np.dtype(element))
+        return types.Array(element_type, dimensions, layout, readonly="read-only" in traits)
+    if typing.get_origin(hint) is tuple:
+        return types.BaseTuple.from_types([_numba_type(item) for item in typing.get_args(hint)])
     if hasattr(hint, "_fields"):
-        fields = typing.get_type_hints(hint, include_extras=True).values()
-        return types.BaseTuple.from_types([_numba_type(field, types) for field in fields], hint)
+        return types.BaseTuple.from_types([_numba_type(field) for field in hints_of(hint)], hint)
     return {float: types.float64, int: types.int64, bool: types.boolean}[hint]
 
 
-def _exit_with_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
-if __name__ == "__main__":
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    yield_processor()
-    build_twins(sys.argv[2:], Path(sys.argv[1]))
-    os._exit(0)
+def _describe_type(type_: Any) -> Any:
+    """Spell out a type. Its name alone leaves out the module and the fields of a named tuple."""
+    if not isinstance(type_, numba.types.BaseTuple):
+        return str(type_)
+    module = type_.instance_class.__module__ if hasattr(type_, "instance_class") else None
+    return str(type_), module, getattr(type_, "fields", ()), [_describe_type(item) for item in type_]

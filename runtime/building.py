@@ -14,6 +14,7 @@ from pathlib import Path
 
 from protocol.errors import BadInput, GameError
 from protocol.files import MIB, decode_text, naming, prepare_to_write
+from protocol.kernel_cache import SHIPPED
 from protocol.system import module_command
 from runtime.console import answering, tell
 from runtime.extras import needing
@@ -26,6 +27,7 @@ LEFT_OUT = (
     "runtime.service",
     "runtime.judging.cluster",
     "runtime.building",
+    "runtime.precompiling",
     "runtime.template",
     "tercet.examples",
 )
@@ -35,6 +37,7 @@ ASSETS = {
     *(".json", ".jsonl", ".map", ".txt", ".csv", ".toml"),
 }
 MAX_FILES, MAX_BYTES = 20_000, 8192 * MIB
+LONGEST_COMPILING = 600.0  # seconds, since the game is run to find its kernels and may never end a tick
 
 
 def build(game_name: str, out: Path | None, as_json: bool) -> int:
@@ -53,6 +56,7 @@ def build(game_name: str, out: Path | None, as_json: bool) -> int:
         tell(f"building {name}, with {len(files):,} of the game's files; this takes a minute or two")
         with naming(out, "write"), tempfile.TemporaryDirectory(dir=out.parent, prefix=".building-") as work:
             built = _freeze(Path(work), name, _imported_by(code))
+            _ship_kernels(source.path, Path(work), built / "_internal" / SHIPPED.parent.name / SHIPPED.name)
             for path in files:
                 (
                     place := built / "_internal" / GAME_FOLDER / path.relative_to(source.path.parent)
@@ -156,6 +160,28 @@ def _freeze(work: Path, name: str, libraries: list[str]) -> Path:
     if done.returncode:
         raise GameError("PyInstaller failed:\n" + "\n".join(done.stderr.splitlines()[-20:]))
     return work / "dist" / "built"
+
+
+def _ship_kernels(main: Path, work: Path, folder: Path) -> None:
+    """Compile the kernels for the oldest processor of this family, so that no player has to wait for them."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment |= {"NUMBA_CPU_NAME": "generic", "TERCET_HOME": str(work / "home")}
+    command = module_command("runtime.precompiling", str(main), str(folder))
+    try:
+        done = subprocess.run(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=LONGEST_COMPILING,
+        )
+    except subprocess.TimeoutExpired:
+        tell("a trial run of the game did not end, so the build may lack some of its compiled kernels")
+        return
+    if done.returncode:
+        raise GameError("compiling the kernels failed:\n" + "\n".join(done.stderr.splitlines()[-20:]))
 
 
 def _unused(libraries: list[str]) -> list[str]:

@@ -5,41 +5,32 @@ from contextlib import contextmanager
 from time import perf_counter
 from typing import Literal
 
-from protocol.kernel_loader import KernelLoader
-from sim_proc.collision import (
-    bodies,
-    casts,
-    controller,
-    momentum,
-    moves,
-    nearby,
-    separation,
-    trace,
-    vectors,
-    walls,
-)
-from sim_proc.maths import elementary
-from sim_proc.navigation import floors, search, steering
+from protocol.kernel_loader import Entry, KernelLoader, uncached
+from sim_proc.kernel_waits import KernelWait
 
-_COLLISION = bodies, casts, controller, momentum, moves, nearby, separation, trace, vectors, walls
-KERNELS = KernelLoader(*(module.__name__ for module in (*_COLLISION, elementary, floors, search, steering)))
+# Every entry in these packages is found, so a new kernel needs no mention here.
+KERNELS = KernelLoader(
+    "sim_proc.collision", "sim_proc.maths", "sim_proc.mechanisms", "sim_proc.navigation", "sim_proc.step"
+)
 
 LOADING_TIME, COMPILING_TIME = 0.5, 5.0  # seconds of plain stepping after which each is worth its wait
 WORTH_LOADING = 5000  # ticks
 
 
 class Patience:
-    """Times plain steps, and waits for the compiler once they have cost about as much as it will."""
+    """Times plain steps, and waits for the kernels in use once they have cost about as much as that will."""
 
     def __init__(self) -> None:
         self.announce: Callable[[str], None] = lambda _text: None
+        self._announced = False
         self._spent = 0.0
+        self._next_look = LOADING_TIME
         self._since = 0.0
 
     def expect(self, ticks: int) -> None:
-        """So many are worth loading the kernels for at once."""
-        if ticks >= WORTH_LOADING and not KERNELS.compiled and KERNELS.available and KERNELS.cached:
-            KERNELS.load_now()
+        """So many ticks are worth loading the cached kernels for at once."""
+        if ticks >= WORTH_LOADING:
+            KERNELS.load_cached()
 
     def __enter__(self) -> None:
         self._since = perf_counter()
@@ -48,10 +39,22 @@ class Patience:
         if KERNELS.compiled or not KERNELS.available:
             return
         self._spent += perf_counter() - self._since
-        if self._spent > LOADING_TIME and (KERNELS.cached or self._spent > COMPILING_TIME):
-            if not KERNELS.cached:
+        if self._spent > self._next_look:
+            self._load_used()
+            self._next_look = self._spent + LOADING_TIME
+
+    def _load_used(self) -> None:
+        if (used := _used_plain()) and uncached(used) != used:
+            KERNELS.load_cached()
+        if (used := _used_plain()) and self._spent > COMPILING_TIME:
+            if not self._announced:
+                self._announced = True
                 self.announce("compiling the simulation's kernels; later runs will find them cached")
-            KERNELS.load_now()
+            KERNELS.load_now(used)
+
+
+def _used_plain() -> list[Entry]:
+    return [kernel for kernel in KERNELS.entries if kernel.used and kernel.compiled is None]
 
 
 class GameKernels:
@@ -59,13 +62,19 @@ class GameKernels:
 
     compiling: Literal["at once", "in the background", "never"] = "at once"
 
+    def __init__(self) -> None:
+        # In real time, this is called in the middle of a tick for a kernel that is too slow to run plain.
+        self.wait_for: Callable[[Entry], None] = KernelWait(KERNELS, lambda _text: None).block_for
+        self.on_compiled: Callable[[Entry], None] = lambda _kernel: None  # for one compiled at once
+
 
 PATIENCE, GAME_KERNELS = Patience(), GameKernels()
 
 
 @contextmanager
-def compiling_in_background(warn: Callable[[str], None]) -> Iterator[None]:
+def compiling_in_background(warn: Callable[[str], None], wait: KernelWait | None = None) -> Iterator[None]:
     """For a run in real time, which calls `KERNELS.switch_if_ready` between its ticks."""
+    GAME_KERNELS.wait_for = (wait or KernelWait(KERNELS, warn)).block_for
     if GAME_KERNELS.compiling == "in the background":  # an outer run sees to it
         yield
         return

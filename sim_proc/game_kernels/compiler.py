@@ -1,84 +1,147 @@
 """Makes a translation callable: as plain Python at once, and as machine code when that is ready."""
 
-import threading
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+import time
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
+from types import CodeType
+from typing import Annotated, Any
 
 import numpy as np
 
-from protocol.kernel_loader import COMPILING, cache_for, short_pauses
-from protocol.kernel_twins import OPTIONS, caching_in, twinned_scopes
-from protocol.long_work import may_take_long
+from protocol.kernel import entry, kernel
+from protocol.kernel_loader import Entry, load_or_compile
 from sim_proc.game_kernels import support
-from sim_proc.game_kernels.translation import Translation
+from sim_proc.game_kernels.translation import TURN, Translation
 from sim_proc.game_kernels.values import Array, Group, Type
 from sim_proc.kernels import GAME_KERNELS, KERNELS
 from sim_proc.maths import elementary
 
-_DIALECT = elementary, support
+LONGEST_PLAIN_CALL = 0.1  # seconds; in real time, a longer call is undone and waits for the compiler
+TURNS_BETWEEN_LOOKS = 100  # at the clock
+
+# Python and numba each have their own words for these.
+_MESSAGES = {IndexError: "an index is out of bounds", ZeroDivisionError: "division by zero"}
+_NUMBERS = {"float64": float, "int64": int, "bool": bool}
 
 
 class Program:
+    """A game's kernel for one set of argument types."""
+
     def __init__(self, translation: Translation) -> None:
         self.result = translation.result
-        self.compiled: Callable[..., Any] | None = None
         self._translation = translation
-        self._plain = self._defined({**vars(elementary), **vars(support)}, lambda function: function)
-        self._asked = False
+        self._scope = _dialect()
+        self._plain = _defined(self._scope, (function.code() for function in translation.functions))
+        texts = [text for function in translation.functions for text in function.texts()]
+        self._entry = entry_from(texts, [_described(type_) for type_ in translation.arguments])
+        self._entry.plain = self._run_plain
+        self._asked_how = ""  # a run in real time may end before its compiler does
+
+    @property
+    def compiled(self) -> Callable[..., Any] | None:
+        return self._entry.compiled
 
     def __call__(self, arguments: list[Any]) -> Any:
-        if not self._asked and GAME_KERNELS.compiling != "never" and KERNELS.available:
-            self._asked = True
+        try:
+            return self._run(arguments)
+        except support.Raised as raised:
+            statement = self._translation.raises[raised.args[0]]
+        except (IndexError, ZeroDivisionError) as error:
+            error.args = (f"in the kernel {self._translation.name}: {_MESSAGES[type(error)]}",)
+            raise
+        return _defined({}, [statement.code()])()
+
+    def _run(self, arguments: list[Any]) -> Any:
+        if GAME_KERNELS.compiling == "never":
+            return self._entry.run_plain(*arguments)
+        if self._asked_how != GAME_KERNELS.compiling and not self.compiled and KERNELS.available:
+            self._asked_how = GAME_KERNELS.compiling
             if GAME_KERNELS.compiling == "at once":
                 self._compile()
             else:
-                threading.Thread(target=self._compile_gently, name="kernel", daemon=True).start()
-        if self.compiled is not None and GAME_KERNELS.compiling != "never":
-            return self.compiled(*arguments)
-        # A memoryview yields Python's own numbers, which raise where numpy's would warn.
-        return self._plain(*(value.data if isinstance(value, np.ndarray) else value for value in arguments))
+                KERNELS.load_in_background([self._entry])
+        try:
+            return self._entry(*arguments)
+        except _TooSlow:
+            pass
+        GAME_KERNELS.wait_for(self._entry)
+        return self._entry(*arguments)
 
-    def _defined(self, scope: dict[str, Any], decorate: Callable[[Any], Any]) -> Any:
-        for function in self._translation.functions:
-            exec(function.code(), scope)
-            scope[function.name] = last = decorate(scope[function.name])
-        return last
-
-    def _compile_gently(self) -> None:
-        with COMPILING, short_pauses():
-            self._compile()
-
-    @may_take_long
     def _compile(self) -> None:
-        names = [module.__name__ for module in _DIALECT]
-        texts = [text for function in self._translation.functions for _, text in function.lines]
-        for cache in (cache_for(names, repr(texts)), None):  # a damaged cache may raise anything
-            try:
-                with COMPILING:
-                    self.compiled = self._build(names, cache)
-                return
-            except Exception as error:  # plain Python gives the same bits, so the game can go on
-                if cache is None:
-                    KERNELS.problem = f"{self._translation.functions[-1].name}: {error}"
+        try:
+            self._entry.compiled = load_or_compile(self._entry)
+        except Exception as error:  # plain Python gives the same bits, so the game can go on
+            KERNELS.problem = f"{self._translation.name}: {error}"
+        else:
+            GAME_KERNELS.on_compiled(self._entry)
 
-    def _build(self, names: list[str], cache: Path | None) -> Any:
-        import numba
+    def _run_plain(self, *arguments: Any) -> Any:
+        """Run it plain. While its twin is on the way, a call that takes too long is undone."""
+        on_the_way = self._entry in KERNELS.pending or self._entry.compiled is not None
+        if GAME_KERNELS.compiling == "never" or not (self._translation.loops and on_the_way):
+            self._scope[TURN] = int  # the quickest call that does nothing
+            return self._plain(*arguments)
+        arrays = [
+            np.asarray(view) for view in arguments if isinstance(view, memoryview) and not view.readonly
+        ]
+        copies = [(array, array.copy()) for array in arrays if self._translation.writes]
+        self._scope[TURN] = _turns_until(time.thread_time() + LONGEST_PLAIN_CALL).__next__
+        try:
+            return self._plain(*arguments)
+        except _TooSlow:
+            for array, copy in copies:
+                array[...] = copy
+            raise
 
-        scopes = twinned_scopes(names)
-        scopes[support.__name__].update(wrap=numba.int64, unsigned=numba.uint64)
-        scope = {name: value for scope in scopes.values() for name, value in scope.items()}
-        outermost = self._defined(scope, numba.njit(**OPTIONS))
-        with caching_in(cache):
-            if cache is not None:
-                outermost.enable_caching()
-            return outermost.compile(tuple(_numba_type(t, numba.types) for t in self._translation.arguments))
+
+class _TooSlow(Exception):
+    """A plain call has used up its time."""
 
 
-def _numba_type(type_: Type, types: Any) -> Any:
+def entry_from(texts: list[str], arguments: list[Any]) -> Entry:
+    """Make the entry that numba compiles. It knows nothing of the author's file, so nor does its key."""
+    function = _defined(_dialect(), (compile(text, "<kernel>", "exec", dont_inherit=True) for text in texts))
+    parameters = function.__code__.co_varnames[: len(arguments)]
+    function.__annotations__ = dict(zip(parameters, map(_hint, arguments), strict=True))
+    made = entry(function)
+    made.recipe = __name__, entry_from.__name__, texts, arguments
+    return made
+
+
+def _dialect() -> dict[str, Any]:
+    return {**vars(elementary), **vars(support)}
+
+
+def _defined(scope: dict[str, Any], definitions: Iterable[CodeType]) -> Any:
+    """Define some functions in a scope, and return the last."""
+    for definition in definitions:
+        defined: dict[str, Any] = {}
+        exec(definition, scope, defined)
+        ((name, function),) = defined.items()
+        scope[name] = kernel(function)
+    return function
+
+
+def _turns_until(deadline: float) -> Iterator[None]:
+    while time.thread_time() < deadline:
+        yield from repeat(None, TURNS_BETWEEN_LOOKS)
+    raise _TooSlow
+
+
+def _described(type_: Type) -> Any:
+    """Return an argument's type as JSON can hold it, for the compiler's process."""
     if isinstance(type_, Array):
-        element, layout = _numba_type(type_.element, types), "C" if type_.contiguous else "A"
-        return types.Array(element, type_.dimensions, layout, readonly=not type_.writable)
+        layout = "contiguous" if type_.contiguous else "strided"
+        access = "writable" if type_.writable else "read-only"
+        return {"array": [_described(type_.element), type_.dimensions, layout, access]}
     if isinstance(type_, Group):
-        return types.BaseTuple.from_types([_numba_type(item, types) for item in type_.items])
-    return types.float64 if type_ is float else types.int64 if type_ is int else types.boolean
+        return [_described(item) for item in type_.items]
+    return next(name for name, number in _NUMBERS.items() if number is type_)
+
+
+def _hint(described: Any) -> Any:
+    if isinstance(described, dict):
+        return Annotated[np.ndarray, *described["array"]]
+    if isinstance(described, list):
+        return tuple[*map(_hint, described)]  # type: ignore[misc]
+    return _NUMBERS[described]

@@ -54,12 +54,15 @@ class Expressions:
     def outer(self, node: ast.expr) -> Any:
         if not self.is_outer(node):
             return None
+        name, outside = ast.unparse(node), self._source.outside
         try:
-            if isinstance(node, ast.Attribute):
-                return getattr(self.outer(node.value), node.attr)
-            return self._source.scope[ast.unparse(node)]
+            if name not in outside and isinstance(node, ast.Attribute):
+                outside[name] = getattr(self.outer(node.value), node.attr)
+            elif name not in outside:
+                outside[name] = self._source.scope[name]
         except (AttributeError, KeyError):
-            raise Refusal(f"{ast.unparse(node)} is not defined") from None
+            raise Refusal(f"{name} is not defined") from None
+        return outside[name]
 
     def cell(
         self, node: ast.Subscript, hold: Callable[[Term], Term] = lambda term: term
@@ -120,7 +123,8 @@ class Expressions:
         if isinstance(index, ast.Constant) and index.value in range(len(items)):
             return items[int(index.value)]  # type: ignore[arg-type]
         alike = Group((element_of(owner),) * len(items))
-        return Term(f"{owner.as_a(alike)}[{self.term(index).as_a(int)}]", alike.items[0])
+        # Without the int(), numba would refuse the whole kernel for a constant that is out of range.
+        return Term(f"{owner.as_a(alike)}[int({self.term(index).as_a(int)})]", alike.items[0])
 
     def _call(self, node: ast.Call) -> Term:
         name, callee = ast.unparse(node.func), self.outer(node.func)

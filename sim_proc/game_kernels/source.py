@@ -19,6 +19,7 @@ class Source:
         self.name, self.file = function.__code__.co_name, function.__code__.co_filename
         self.signature = inspect.signature(function)
         self.floats = {name for name, hint in function.__annotations__.items() if number_named(hint) is float}
+        self.outside: dict[str, Any] = {}  # the values of outer names, as its first call found them
         linecache.checkcache(self.file)
         self._lines = linecache.getlines(self.file, function.__globals__)  # now, before anyone edits the file
         if not self._lines or self.name == "<lambda>":

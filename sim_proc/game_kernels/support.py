@@ -5,12 +5,18 @@ import math
 from protocol.kernel import kernel
 
 LIMIT = 2.0**63
+LARGEST = (1 << 63) - 1
 GOLDEN_STEP, STIR_1, STIR_2 = (
     bits - (1 << 64) for bits in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
 
-# Compiled, these two become casts. Overflow is defined only for unsigned numbers there.
+# Compiled, `unsigned` and `wrap` become casts. Overflow is defined only for unsigned numbers there.
+KERNEL_CASTS = {"unsigned": "uint64", "wrap": "int64"}
 unsigned = int
+
+
+class Raised(Exception):
+    """Stands for one of the author's own `raise` and `assert` statements, by its number."""
 
 
 def wrap(number: int) -> int:
@@ -30,6 +36,30 @@ def magnitude(a: int) -> int:
 @kernel
 def quotient(a: int, b: int) -> int:
     return negative(a) if b == -1 else a // b
+
+
+@kernel
+def reachable(start: int, stop: int) -> int:
+    """Return a stop for `range(start, stop)` whose distance from the start does not overflow.
+
+    That cuts a range short only after 2**63 - 1 turns, which no machine will take.
+    """
+    if stop <= start:
+        return start
+    return stop if wrap(unsigned(stop) - unsigned(start)) > 0 else start + LARGEST
+
+
+@kernel
+def range_length(start: int, stop: int, step: int) -> int:
+    """Return how many numbers `range(start, stop, step)` has, or 2**63 - 1 if it has more."""
+    if step == 0:
+        raise ValueError("range() arg 3 must not be zero")
+    low, high = (start, stop) if step > 0 else (stop, start)
+    if high <= low:
+        return 0
+    stride = unsigned(step) if step > 0 else unsigned(0) - unsigned(step)
+    further = (unsigned(high) - unsigned(low) - unsigned(1)) // stride
+    return wrap(further) + 1 if further < unsigned(LARGEST) else LARGEST
 
 
 @kernel

@@ -27,7 +27,8 @@ class Term(NamedTuple):
         if isinstance(wanted, Group):
             items = ", ".join(map(Term.as_a, Term("group", self.type).items, wanted.items))
             return f"(lambda group: ({items},))({self.text})"  # so that it is worked out once
-        return f"{'int' if wanted is int else 'float'}({self.text})"
+        whole = f"int({self.text})" if self.type is bool else self.text  # numba has no float() of a bool
+        return whole if wanted is int else f"float({whole})"
 
     @property
     def items(self) -> list["Term"]:

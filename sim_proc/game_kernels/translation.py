@@ -11,12 +11,20 @@ from sim_proc.game_kernels.terms import Term, operated
 from sim_proc.game_kernels.values import Array, Group, Refusal, Type, literal, widest, zero
 
 RESULT = "return"  # as in a function's annotations; no variable can have this name
+TURN = "turn"  # the function that plain Python calls in each turn of a loop, by which it can be stopped
 
 
 class Function(NamedTuple):
     name: str
     file: str
     lines: list[tuple[int, str]]  # each with the author's line that it came from
+
+    def texts(self) -> list[str]:
+        """Return the definitions for the compiler. This function's own is the last."""
+        tree = ast.parse("\n".join(text for _, text in self.lines if text.strip() != f"{TURN}()"))
+        lambdas = _NamedLambdas(self.name)
+        own = ast.unparse(lambdas.visit(tree))
+        return [*lambdas.definitions, own]
 
     def code(self) -> CodeType:
         """Its tracebacks lead to the author's lines."""
@@ -28,9 +36,25 @@ class Function(NamedTuple):
         return compile(tree, self.file, "exec", dont_inherit=True)
 
 
+class _NamedLambdas(ast.NodeTransformer):
+    """Turns lambdas into functions. Where numba inlines one, it drops unused results and their errors."""
+
+    def __init__(self, prefix: str) -> None:
+        self.definitions: list[str] = []
+        self._prefix = prefix
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.Name:
+        body = ast.unparse(self.visit(node.body))
+        name = f"{self._prefix}_part{len(self.definitions)}"
+        self.definitions.append(f"def {name}({ast.unparse(node.args)}): return {body}")
+        return ast.Name(name)
+
+
 class Translation:
     def __init__(self, source: Source, arguments: tuple[Type, ...]) -> None:
-        self.arguments = arguments
+        self.name, self.arguments = source.name, arguments
+        self.loops = self.writes = False  # whether it has a loop, and whether it writes to an array
+        self.raises: list[Function] = []  # each raises one of the author's errors, at the author's line
         self.functions: list[Function] = []  # the one that Python calls is last
         self._made: dict[tuple[Source, tuple[Type, ...]], Term] = {}
         self._under_way: list[Source] = []
@@ -53,7 +77,7 @@ class _Body:
     """A variable has one type throughout: the widest of all that it is given."""
 
     def __init__(self, source: Source, arguments: tuple[Type, ...], translation: Translation) -> None:
-        self._source = source
+        self._source, self._translation = source, translation
         self._given = dict(zip(source.signature.parameters, arguments, strict=True))
         self.types = self._given | ({RESULT: float} if RESULT in source.floats else {})
         self._read = Expressions(source, self.types, translation._translate)
@@ -76,12 +100,25 @@ class _Body:
                 )
             elif variable != RESULT:  # or Python would raise where the compiler reads a zero
                 opening.append(f" {local(variable)} = {literal(zero(type_))}")
-        ending = " raise ValueError('the kernel returned nothing')" if self.types.get(RESULT) else " return"
+        nothing = "ValueError('the kernel returned nothing')"
+        ending = f" {self._raising(nothing)}" if self.types.get(RESULT) else " return"
         first = self._source.tree.lineno
         return [*((first, text) for text in opening), *self._lines, (self._line, ending)]
 
     def _emit(self, text: str) -> None:
         self._lines.append((self._line, " " * self._depth + text))
+
+    def _raising(self, error: str) -> str:
+        """Return a statement that stands for `raise error`. Compiled code knows no file and no line."""
+        lines = [(self._line, f"def {self._source.name}(): raise {error}")]
+        function, raises = Function(self._source.name, self._source.file, lines), self._translation.raises
+        if function not in raises:
+            raises.append(function)
+        return f"raise Raised({raises.index(function)})"
+
+    def _begin_turn(self) -> None:
+        self._translation.loops = True
+        self._emit(f" {TURN}()")
 
     def _block(self, statements: list[ast.stmt], otherwise: list[ast.stmt] | None = None) -> None:
         self._depth += 1
@@ -113,11 +150,13 @@ class _Body:
                 self._assign(target, Term(given.as_a(number), number) if number else given)
             case ast.AugAssign(ast.Subscript() as target, operator, value):
                 cell = self._cell_to_write(target)
-                self._emit(f"{cell.text} = {operated(operator, cell, term(value)).as_a(cell.type)}")
+                self._write(cell, operated(operator, cell, term(value)))
             case ast.AugAssign(target, operator, value):
                 self._assign(target, operated(operator, term(target), term(value)))
             case ast.If(condition, body, otherwise) | ast.While(condition, body, otherwise):
                 self._emit(f"{type(node).__name__.lower()} {self._read.test(condition)}:")
+                if isinstance(node, ast.While):
+                    self._begin_turn()
                 self._block(body, otherwise)
             case ast.For():
                 self._loop(node)
@@ -129,25 +168,40 @@ class _Body:
                 self._emit(f"return {given.as_a(self._widen(RESULT, given.type))}")
             case ast.Assert(condition, message):
                 text = message.value if isinstance(message, ast.Constant) else ast.unparse(condition)
-                self._emit(f"if not {self._read.test(condition)}: raise AssertionError({text!r})")
+                raising = self._raising(f"AssertionError({text!r})")
+                self._emit(f"if not {self._read.test(condition)}: {raising}")
             case ast.Raise(ast.Call(ast.Name(name), [ast.Constant(str(text))])) if hasattr(builtins, name):
-                self._emit(f"raise {name}({text!r})")
+                self._emit(self._raising(f"{name}({text!r})"))
             case _:
                 raise Refusal(f"`{ast.unparse(node).splitlines()[0][:60]}` cannot be compiled")
 
     def _loop(self, node: ast.For) -> None:
         over, each = node.iter, f"each_{len(self._lines)}"
-        if isinstance(over, ast.Call) and self._read.outer(over.func) is range and 1 <= len(over.args) <= 3:
-            self._emit(f"for {each} in range({', '.join(self._read.term(a).as_a(int) for a in over.args)}):")
-            item = Term(each, int)
+        if isinstance(over, ast.Call) and self._read.outer(over.func) is range:
+            item = self._range(over, each)
         else:
             item = Term(each, element_of(items := self._read.term(over)))
             alike = Group((item.type,) * len(items.items)) if isinstance(items.type, Group) else items.type
             self._emit(f"for {each} in {items.as_a(alike)}:")
+        self._begin_turn()
         self._depth += 1
         self._assign(node.target, item)
         self._depth -= 1
         self._block(node.body, node.orelse)
+
+    def _range(self, call: ast.Call, each: str) -> Term:
+        """Open a loop over a range, and return its item. numba's own `range` overflows at wide spans."""
+        if call.keywords or not 1 <= len(call.args) <= 3:
+            raise Refusal("range takes one, two or three numbers")
+        bounds = [self._hold(Term(self._read.term(a).as_a(int), int)).text for a in call.args]
+        if len(bounds) == 3:
+            start, _, step = bounds
+            self._emit(f"for {each} in range(range_length({', '.join(bounds)})):")
+            return Term(f"wrap(unsigned({start}) + unsigned({each}) * unsigned({step}))", int)
+        if len(bounds) == 2:
+            bounds[1] = f"reachable({', '.join(bounds)})"
+        self._emit(f"for {each} in range({', '.join(bounds)}):")
+        return Term(each, int)
 
     def _hold(self, value: Term) -> Term:
         """Work a value out once, however many targets it has."""
@@ -163,8 +217,15 @@ class _Body:
             for part, item in zip(target.elts, value.items, strict=True):
                 self._assign(part, item)
         else:
-            cell = self._cell_to_write(target)
-            self._emit(f"{cell.text} = {value.as_a(cell.type)}")
+            self._write(self._cell_to_write(target), value)
+
+    def _write(self, cell: Term, value: Term) -> None:
+        self._translation.writes = True
+        text = value.as_a(cell.type)
+        if cell.type is float:  # the bits of a NaN depend on the processor and the compiler
+            held = self._hold(Term(text, float)).text
+            text = f"{held} if {held} == {held} else math.nan"
+        self._emit(f"{cell.text} = {text}")
 
     def _cell_to_write(self, target: ast.expr) -> Term:
         found = self._read.cell(target, self._hold) if isinstance(target, ast.Subscript) else None

@@ -1,6 +1,6 @@
 """The types that a kernel knows, and how Python's values become theirs."""
 
-from math import isfinite
+from math import isfinite, nan
 from operator import index
 from typing import Any, NamedTuple
 
@@ -39,6 +39,9 @@ def admitted(value: Any) -> tuple[Any, Type]:
     if isinstance(value, np.ndarray):
         if (element := _ELEMENTS.get(value.dtype)) is None or not value.ndim or not value.flags.aligned:
             raise Refusal(f"an array must hold float64, int64 or bool, and this holds {value.dtype}")
+        if type(value) is not np.ndarray or value.dtype.byteorder in "<>":
+            # Plain Python reads it through a memoryview, which knows no subclass and no stated byte order.
+            value = np.asarray(value).view(element)
         return value, Array(element, value.ndim, value.flags.c_contiguous, value.flags.writeable)
     if isinstance(value, bool | np.bool_):
         return bool(value), bool
@@ -59,7 +62,7 @@ def admitted(value: Any) -> tuple[Any, Type]:
 def released(value: Any, type_: Type) -> Any:
     """A kernel's answer as Python takes it."""
     if not isinstance(type_, Group):
-        return value
+        return value if value == value else nan  # the bits of a NaN depend on the processor and the compiler
     items = map(released, value, type_.items)
     return tuple(items) if type_.kind is tuple else type_.kind(*items)
 

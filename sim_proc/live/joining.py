@@ -50,6 +50,7 @@ class Joining:
         offer = Offer(self._player.labels, in_match=True)
         self._show = None if options.sim_only else Show(worker, self._presenter, self._player, offer)
         self._metronome = self._show.metronome if self._show else Metronome(worker, world)
+        self._metronome.while_waiting.append(self._keep_seat)
         self._smoother = Smoother()
         self._client.prediction.smoother = self._smoother if self._show else None
         self._cuts = self._desyncs = self._shown_turn = 0
@@ -96,6 +97,13 @@ class Joining:
             client.prediction.take_output()
         elif due or client.prediction.head != self._shown_turn or not client.active:
             self._present(self._show)
+
+    def _keep_seat(self) -> None:
+        """Talk to the host without stepping, so that it does not think us lost while we wait for kernels."""
+        if self._client.active:
+            self._dialler.drain(time.monotonic())
+            self._client.idle(time.monotonic())
+            self._dialler.flush(self._client.call.line, time.monotonic())
 
     def _by_hand(self, _world: ReadWorld, _seat: int) -> Words:
         if self._player.paused:  # the match goes on, and its player stands still

@@ -1,20 +1,25 @@
 """Paces a world in real time, and does what must fall between two ticks."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
 
+from protocol.long_work import may_take_long
 from protocol.pacer import Pacer
 from protocol.worker import Worker
+from sim_proc.kernel_waits import POLL_INTERVAL, KernelWait
 from sim_proc.kernels import KERNELS, compiling_in_background
 from sim_proc.step.world import ReadWorld
 
 
 class Metronome:
     def __init__(self, worker: Worker, world: ReadWorld) -> None:
+        self.while_waiting: list[Callable[[], None]] = []  # chores that go on while kernels are awaited
         self._worker, self._world = worker, world
         self._pacer = Pacer(world.dt, next_deadline=time.monotonic())
+        self._wait = KernelWait(KERNELS, worker.notice)
+        self._measuring = False
 
     @property
     def now(self) -> float:
@@ -23,14 +28,22 @@ class Metronome:
     @contextmanager
     def running(self) -> Iterator[None]:
         self._pacer.next_deadline = time.monotonic()
-        with compiling_in_background(self._worker.notice):
+        with compiling_in_background(self._worker.notice, self._wait):
+            self.begin_measuring()
             yield
+
+    def begin_measuring(self) -> None:
+        """Count the cost of plain kernels from the first call on. Loading must be over by then."""
+        if not self._measuring:
+            self._measuring = True
+            self._wait.forget()
 
     def set_speed(self, speed: float) -> None:
         self._pacer.retime(self._world.dt / speed)
 
     def next_due(self, at_least_every: float = inf) -> int:
         """Wait for the next deadline, and say how many have passed. One that is far off gives 0."""
+        self.wait_if_slow()
         due = 0
         if (wait := self._pacer.wait(time.monotonic())) > 1.5 * at_least_every:
             time.sleep(at_least_every)
@@ -41,6 +54,17 @@ class Metronome:
         KERNELS.switch_if_ready()
         self.report_progress()
         return due
+
+    @may_take_long
+    def wait_if_slow(self, *, behind: bool = False) -> None:
+        """Wait behind the loading bar if plain kernels keep the run from real time. Call it between ticks."""
+        if not self._wait.begin_if_slow(time.monotonic(), self._pacer, behind=behind):
+            return
+        while self._wait.goes_on(time.monotonic()) and not self._worker.stopping:
+            time.sleep(POLL_INTERVAL)
+            for chore in self.while_waiting:
+                chore()
+        self._pacer.next_deadline = time.monotonic()
 
     def report_progress(self) -> None:
         """Call it before every tick, so that the supervisor's patience is with one tick."""

@@ -127,6 +127,9 @@ class Playing:
         self._presenter.collect(self._show.now)
         self._saves.write_asked(run, self._show.look)
         self._steps += 1
+        self._show.metronome.wait_if_slow(
+            behind=not self._ready
+        )  # a heavy game waits before it is seen to move
         self._report_ready()
         if run.over:
             self._presenter.release_held()

@@ -115,6 +115,7 @@ class Replaying:
         while self._world.tick < min(tick, self._last_tick) and time.monotonic() < deadline:
             self._replay._approach(self._world.tick + 1)
             self._presenter.collect(self._show.now, heard=not self._halted)
+            self._show.metronome.wait_if_slow(behind=time.monotonic() > deadline)
 
     @property
     def _halted(self) -> bool:

@@ -31,6 +31,7 @@ class Show:
         self._manifests, self._manifested = worker.writer(channels.MANIFEST), 0
         self._overlays: Collection[str] = options.overlay
         self.metronome = Metronome(worker, presenter.world)
+        self.metronome.while_waiting += [self._listen, player.forget_presses]
         self._heard_at = time.monotonic()
         self.inherited_tick: int | None = None  # these two from a simulation that died
         self.inherited_look: Aim | None = None
@@ -63,6 +64,7 @@ class Show:
 
     def present(self, staging: Staging) -> None:
         presenter, player = self._presenter, self._player
+        self.metronome.begin_measuring()  # the first picture shows what the camera's kernels cost
         frame, soundscape = presenter.present(
             self.now, self.look, replace(staging, overlays=self._overlays), player.commanded
         )
