@@ -232,7 +232,7 @@ def test_a_first_launch_plays_plain_and_switches_to_compiled_kernels_on_the_way(
     cold = {"TERCET_CACHE": str(tmp_path / "cache")}
     run = start("play", "arena", "--bot", "--headless", "--size", "32x18", "--record", "a.tape", env=cold)
     maps = Path(f"/proc/{run.ready('sim')}/maps")
-    assert "llvmlite" not in maps.read_text() and not list(tmp_path.glob("cache/*/*/complete"))
+    assert "llvmlite" not in maps.read_text() and not list(tmp_path.glob("cache/kernels/*.nbc"))
     wait_for(lambda: "llvmlite" in maps.read_text(), "the compiled kernels", seconds=400)
     run.next_status(), run.next_status(), run.next_status()
     os.killpg(run.process.pid, signal.SIGINT)
