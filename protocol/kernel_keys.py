@@ -71,7 +71,7 @@ class Keys:
         if isinstance(value, type):
             return _describe_class(value)
         if callable(value):
-            return getattr(value, "__module__", None), value.__name__
+            return getattr(value, "__module__", None), getattr(value, "__name__", type(value).__name__)
         return value
 
 

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from types import ModuleType
 from typing import Any
@@ -38,6 +38,7 @@ class KernelLoader:
     def __init__(self, *module_names: str) -> None:
         self.compiled = False  # whether all of those entries have been switched
         self.problem: str | None = None  # why a kernel stays plain
+        self.loading: Entry | None = None  # what the thread is loading now, which slows the other threads
         self._module_names = module_names
         self._twins: dict[Entry, Callable[..., Any]] = {}
         self._switched = 0  # how many of the twins
@@ -151,10 +152,14 @@ class KernelLoader:
     def _choose(self, in_cache: dict[Entry, bool]) -> Entry | None:
         """Return the most urgent kernel. If there is none, the thread's work is over."""
         new = [kernel for kernel in self.pending if kernel not in in_cache]
-        try:
-            missing = uncached(new) if new else []
-        except Exception:  # loading each kernel meets the error again, and reports it
-            missing = []
+        missing: list[Entry] = []
+        if new:
+            with (
+                COMPILING,
+                short_pauses(),
+                suppress(Exception),
+            ):  # loading meets an error again, and reports it
+                missing = uncached(new)
         in_cache |= {kernel: kernel not in missing for kernel in new}
         with self._lock:
             if not self._pending:
@@ -168,7 +173,7 @@ class KernelLoader:
     def _try_to_load(self, kernel: Entry, in_cache: dict[Entry, bool]) -> bool:
         """Take one step towards a kernel's twin, and return whether it is now loaded."""
         if in_cache.get(kernel):
-            with COMPILING, short_pauses():
+            with self._loading(kernel):
                 twin = _load(kernel)
             if twin is None:  # the file is damaged, or is for another processor
                 in_cache[kernel] = False
@@ -176,10 +181,19 @@ class KernelLoader:
         else:
             if kernel_cache.is_writable() and not self._fill_cache(kernel):
                 return False
-            with COMPILING, short_pauses():
+            with self._loading(kernel):
                 twin = load_or_compile(kernel)
         self._keep(kernel, twin)
         return True
+
+    @contextmanager
+    def _loading(self, kernel: Entry) -> Iterator[None]:
+        self.loading = kernel
+        try:
+            with COMPILING, short_pauses():
+                yield
+        finally:
+            self.loading = None
 
     def _fill_cache(self, kernel: Entry) -> bool:
         """Have the other process compile a kernel. Return False if the choice is to be made again."""
@@ -214,7 +228,7 @@ class KernelLoader:
 def uncached(kernels: Iterable[Entry]) -> list[Entry]:
     """Return the kernels for which the cache has no file. It is quick, since it does not import numba."""
     keys, stored = Keys(), kernel_cache.stored_keys()
-    return [kernel for kernel in kernels if keys.of_entry(kernel.function) not in stored]
+    return [kernel for kernel in kernels if not stored or keys.of_entry(kernel.function) not in stored]
 
 
 @may_take_long

@@ -9,9 +9,10 @@ from protocol.long_work import begin_stage, may_take_long
 from protocol.pacer import Pacer
 
 # Time spent in plain kernels is summed with a weight that falls by a factor of e in MEMORY seconds.
-# So a steady tenth of real time gives a sum of HEAVY, which is the cause if a run is late again and again.
+# So a steady tenth of real time gives a sum of HEAVY, which is the cause if a run stays late for LASTING.
 # A sum of VERY_HEAVY is the cause the first time.
 MEMORY, HEAVY, VERY_HEAVY = 0.5, 0.05, 0.15  # seconds
+LASTING, LONGEST_RESPITE = 1.0, 0.25  # seconds; a shorter spell of lateness is not worth a compiler's time
 OPENING_SHARE = 0.25  # of a tick for each look; this is very heavy too, before the sums have built up
 LATEST = 0.1  # seconds by which a tick may be late, however long the game's ticks are
 HARMLESS_SHARE = 0.05  # of a tick for each look; kernels that together cost less are not waited for
@@ -31,7 +32,7 @@ class KernelWait:
         self._recent: dict[Entry, float] = {}
         self._looks = 0.0  # weighted as those sums are
         self._looked_at = 0.0
-        self._missed = -inf  # the last deadline for which the run was late
+        self._late_since = self._late_at = -inf
         self._awaited: list[Entry] = []
         self._loaded = 0  # how many of those
         self._advanced_at = 0.0
@@ -48,20 +49,25 @@ class KernelWait:
             return False
         # A machine that is short of time must not make the kernels seem light.
         self._add_up(pending, min(now - self._looked_at, 2 * pacer.tick_length))
-        self._looked_at, deadline = now, pacer.next_deadline
-        if not behind and now - deadline <= min(LATEST, (pacer.max_catch_up - 1) * pacer.tick_length):
+        self._looked_at = now
+        allowed = min(LATEST, (pacer.max_catch_up - 1) * pacer.tick_length)
+        if not behind and now - pacer.next_deadline <= allowed:
             return False
-        again = 0 < deadline - self._missed < 2 * MEMORY
-        self._missed = deadline
-        looked_for = self._looks * pacer.tick_length
-        if sum(self._recent.values()) < min(HEAVY if again else VERY_HEAVY, OPENING_SHARE * looked_for):
-            return False
-        self.begin(now, self._costly(HARMLESS_SHARE * looked_for))
-        return True
+        if pacer.next_deadline - self._late_at > LONGEST_RESPITE:
+            self._late_since = now
+        self._late_at = now
+        late_for, spent = now - self._late_since, sum(self._recent.values())
+        looked_for, loading = self._looks * pacer.tick_length, self._loader.loading
+        very_heavy = spent >= min(VERY_HEAVY, OPENING_SHARE * looked_for)
+        if very_heavy or (spent >= HEAVY and late_for >= LASTING and loading is None):
+            self.begin(now, self._costly(HARMLESS_SHARE * looked_for))
+        elif loading is not None and spent >= HEAVY / 2 and late_for >= LONGEST_RESPITE:
+            # The loading thread slows the run down, and it is soon done when it has Python to itself.
+            self._await(now, [loading])
+        return bool(self._awaited)
 
     def begin(self, now: float, kernels: list[Entry]) -> None:
-        self._awaited, self._loaded = kernels, 0
-        self._advanced_at = now
+        self._await(now, kernels)
         self._loader.hurry(kernels)
 
     def goes_on(self, now: float) -> bool:
@@ -90,6 +96,10 @@ class KernelWait:
         self.begin(time.monotonic(), [kernel])
         while self.goes_on(time.monotonic()):
             time.sleep(POLL_INTERVAL)
+
+    def _await(self, now: float, kernels: list[Entry]) -> None:
+        self._awaited, self._loaded, self._advanced_at = kernels, 0, now
+        self._late_at = -inf
 
     def _add_up(self, kernels: list[Entry], elapsed: float) -> None:
         weight = exp(-elapsed / MEMORY)

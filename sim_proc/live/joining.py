@@ -50,7 +50,7 @@ class Joining:
         offer = Offer(self._player.labels, in_match=True)
         self._show = None if options.sim_only else Show(worker, self._presenter, self._player, offer)
         self._metronome = self._show.metronome if self._show else Metronome(worker, world)
-        self._metronome.while_waiting.append(self._keep_seat)
+        self._metronome.while_waiting = self._keep_seat
         self._smoother = Smoother()
         self._client.prediction.smoother = self._smoother if self._show else None
         self._cuts = self._desyncs = self._shown_turn = 0

@@ -15,7 +15,7 @@ from sim_proc.step.world import ReadWorld
 
 class Metronome:
     def __init__(self, worker: Worker, world: ReadWorld) -> None:
-        self.while_waiting: list[Callable[[], None]] = []  # chores that go on while kernels are awaited
+        self.while_waiting: Callable[[], None] = lambda: None  # called often while kernels are awaited
         self._worker, self._world = worker, world
         self._pacer = Pacer(world.dt, next_deadline=time.monotonic())
         self._wait = KernelWait(KERNELS, worker.notice)
@@ -62,8 +62,7 @@ class Metronome:
             return
         while self._wait.goes_on(time.monotonic()) and not self._worker.stopping:
             time.sleep(POLL_INTERVAL)
-            for chore in self.while_waiting:
-                chore()
+            self.while_waiting()
         self._pacer.next_deadline = time.monotonic()
 
     def report_progress(self) -> None:

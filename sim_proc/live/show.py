@@ -9,12 +9,14 @@ from math import inf
 from protocol import channels
 from protocol.messages import Offer, Soundscape
 from protocol.worker import Worker
+from sim_proc.kernels import KERNELS
 from sim_proc.live.metronome import Metronome
 from sim_proc.live.player import Player
 from sim_proc.presenting.presenter import Presenter, Staging
 from sim_proc.step.inputs import Aim
 
 LONGEST_FAREWELL = 6.0  # seconds for which a finished run waits for its sounds
+QUICK_START = 0.5  # seconds; a longer wait for the first picture is used to load the kernels
 LONGEST_HOLD = 1.0  # seconds for which keys stay down when the renderer says nothing
 SHORTEST_FAREWELL = 0.25  # for a mixer that is not there
 
@@ -31,7 +33,6 @@ class Show:
         self._manifests, self._manifested = worker.writer(channels.MANIFEST), 0
         self._overlays: Collection[str] = options.overlay
         self.metronome = Metronome(worker, presenter.world)
-        self.metronome.while_waiting += [self._listen, player.forget_presses]
         self._heard_at = time.monotonic()
         self.inherited_tick: int | None = None  # these two from a simulation that died
         self.inherited_look: Aim | None = None
@@ -49,9 +50,11 @@ class Show:
     @contextmanager
     def running(self) -> Iterator[None]:
         """The clock starts at the first picture: loading time is not game time."""
-        worker = self._worker
+        worker, began = self._worker, time.monotonic()
         while not (worker.stopping or self._player.present):
             time.sleep(0.002)
+            if time.monotonic() - began > QUICK_START:
+                KERNELS.load_in_background()
             self._listen()
             self.metronome.report_progress()
         with self.metronome.running():

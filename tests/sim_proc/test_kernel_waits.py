@@ -26,7 +26,7 @@ class Kernel:
 
 
 class Loader:
-    hurrying = True
+    hurrying, loading = True, None
 
     def __init__(self, kernels):
         self.entries, self.pending, self.hurried = kernels, list(kernels), []
@@ -60,11 +60,17 @@ def test_a_heavy_game_waits_at_its_first_tick_and_only_for_the_kernels_that_matt
     assert played([unused, light, heavy]) == (1, [heavy], 0)
 
 
-@pytest.mark.parametrize(("plain", "other"), [(0.003, 0.016), (0.017, 0.001), (0.04, 0.001), (0.5, 0.001)])
+@pytest.mark.parametrize(("plain", "other"), [(0.007, 0.012), (0.017, 0.001), (0.04, 0.001), (0.5, 0.001)])
 def test_a_game_that_gets_heavy_later_waits_before_five_ticks_are_lost(plain, other):
     kernel = Kernel(lambda tick: plain if tick >= 300 else 0.0002)
     tick, awaited, lost = played([kernel], other=lambda tick: other if tick >= 300 else 0.001)
     assert tick > 300 and awaited == [kernel] and lost < 5
+
+
+def test_a_game_whose_kernels_are_a_small_part_waits_once_it_has_stayed_late_for_a_second():
+    kernel = Kernel(lambda _: 0.003)
+    tick, awaited, _ = played([kernel], other=lambda tick: 0.016 if tick >= 300 else 0.001)
+    assert 350 < tick < 420 and awaited == [kernel]
 
 
 @pytest.mark.parametrize(
@@ -73,10 +79,24 @@ def test_a_game_that_gets_heavy_later_waits_before_five_ticks_are_lost(plain, ot
         pytest.param(0.0005, lambda _: 0.001, id="light"),
         pytest.param(0.0005, lambda _: 0.05, id="slow for another reason"),
         pytest.param(0.0025, lambda tick: 0.3 if tick % 200 == 0 else 0.001, id="with hitches of its own"),
+        pytest.param(0.0025, lambda tick: 0.03 if tick < 20 else 0.001, id="on a machine busy starting"),
     ],
 )
 def test_a_game_that_waiting_would_not_help_never_waits(plain, other):
     assert played([Kernel(lambda _: plain)], other)[0] is None
+
+
+def test_a_run_that_the_loading_thread_slows_waits_for_that_and_for_no_compiler():
+    costly, loading = Kernel(None), Kernel(None)
+    loader, pacer, now = Loader([costly, loading]), Pacer(DT, 0.0), 0.0
+    loader.loading, wait = loading, KernelWait(loader, lambda _text: None)
+    while not wait.begin_if_slow(now, pacer, behind=True):
+        now += 2 * DT
+        costly.plain_time += 0.003
+        pacer.take_due(now)
+    assert now < 0.5 and loader.hurried == [] and wait.goes_on(now)
+    loader.pending.remove(loading)
+    assert not wait.goes_on(now)
 
 
 def test_the_bar_moves_on_and_the_player_is_told_once():

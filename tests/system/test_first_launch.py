@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from audio_proc import mixer
+from sim_proc.kernels import KERNELS
 from tests.system.runs import SMALL, wait_for
 
 NOTICE = "tercet: the game waits while its kernels are compiled; later runs will find them cached"
@@ -89,3 +91,16 @@ def test_a_host_and_its_client_wait_and_nobody_is_taken_for_lost(start, cold):
     client = start("join", "blocks.py", code, "--sim-only", "--json", env=cold("client", FROM="10"))
     assert client.ended().answer["digest"] == host.ended().answer["digest"]
     assert host.events("away") == [] and client.answer["desyncs"] == 0
+
+
+@pytest.mark.long
+def test_a_build_that_was_moved_compiles_nothing_on_another_processor(start, tmp_path, cold):
+    (tmp_path / "game").mkdir()
+    (tmp_path / "game" / "churn.py").write_text(OWN_KERNEL)
+    assert start("build", "game/churn.py", "--out", "built").process.wait(900) == 0
+    (tmp_path / "built").rename(tmp_path / "moved")
+    program, elsewhere = tmp_path / "moved" / "churn", cold(NUMBA_CPU_FEATURES="")
+    run = start("play", "--headless", *SMALL, "--json", program=program, env=elsewhere).ended()
+    assert run.complaints == [] and run.answer["ticks"] == 6 and not list(tmp_path.glob("cache/kernels/*"))
+    shipped = list(tmp_path.glob("moved/_internal/protocol/compiled_kernels/*"))
+    assert len(shipped) == len(KERNELS.entries) + len(mixer.KERNELS.entries) + 1
