@@ -20,6 +20,7 @@ from render_proc.intents import Intents
 UNSEEN_RATE, SOFTWARE_RATE, FASTEST_RATE = 30, 60, 360
 STALLED_AFTER = 1.0  # seconds without a frame from the simulation
 LOADING_AFTER = 0.3  # seconds; a shorter wait needs no screen
+SOFTWARE_LOADING_INTERVAL = 0.2  # seconds between frames, which leaves the processor to the loading
 SCENERY_FROM = 0.7  # the share of the loading that is the simulation's
 STARTING = Bulletin(0.0, "Starting", 0.05)
 
@@ -85,7 +86,7 @@ class _Renderer:
             if self._manifest is None:
                 bulletin = self._bulletins.latest or STARTING
                 self._show_loading(bulletin.doing, SCENERY_FROM * bulletin.share)
-            else:
+            elif not (self._software and self._is_loading(now) and 0 < dt < SOFTWARE_LOADING_INTERVAL):
                 self._play_frame(now, dt)
         if worker.options.screenshot:
             self._save_screenshot(Path(worker.options.screenshot))
@@ -140,13 +141,14 @@ class _Renderer:
             if self._desk:
                 self._desk.apply(settings, before)
 
+    def _is_loading(self, now: float) -> bool:
+        bulletin = self._bulletins.latest or STARTING
+        is_news = bool(bulletin.doing) and bulletin.time > self._received_at
+        return is_news and inf > now > self._received_at + LOADING_AFTER
+
     def _draw(self, now: float, dt: float) -> None:
         bulletin, settings = self._bulletins.latest or STARTING, self._settings
-        loading = (
-            bulletin.doing
-            and bulletin.time > self._received_at
-            and inf > now > self._received_at + LOADING_AFTER
-        )
+        loading = self._is_loading(now)
         over = self._front.over(
             time.monotonic(), bulletin if loading else None, bulletin.problem or self._stage.problem
         )

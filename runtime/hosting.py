@@ -24,6 +24,7 @@ from runtime.outputs import new_file, run_name
 from runtime.own_player import OwnPlayer
 from runtime.playing import check_can_be_shown
 from sim_proc.game_loader import GameFile
+from sim_proc.kernel_waits import KernelWait
 from sim_proc.kernels import KERNELS, compiling_in_background
 from sim_proc.net.limits import WAKE_TIME
 from sim_proc.net.server import News, Server, Terms
@@ -78,8 +79,8 @@ def host(options: Options, asked: Hosting, events: Path | None, as_json: bool) -
             if play:
                 options = replace(options, code=str(listener.code), record=None)
                 match.player = owned.enter_context(OwnPlayer(options, events))
-            elif KERNELS.available and KERNELS.cached:
-                KERNELS.load_now()  # nobody waits yet
+            else:
+                KERNELS.load_cached()  # nobody waits yet
             trio.run(match.serve, options, None if play else me)
             outcome = run.outcome()
         answers.give_outcome(outcome, recording.path)
@@ -109,6 +110,7 @@ class _Match:
         self.interrupts = interrupts
         self._server, self._listener, self._recording, self._log = server, listener, recording, log
         self._run = server.chronicle.run
+        self._kernel_wait = KernelWait(KERNELS, tell)
         self._chatter = Allowance(per_second=2, burst=100)  # strangers must not fill the terminal or the disk
 
     async def serve(self, options: Options, me: dict[str, object] | None) -> None:
@@ -120,7 +122,12 @@ class _Match:
                 self._log.emit("exited", **me)
 
         self._run.before_change = lambda _run: self.interrupts.begin_tick()
-        with self.interrupts.watching(rescue), self._recording, compiling_in_background(tell):
+        with (
+            self.interrupts.watching(rescue),
+            self._recording,
+            compiling_in_background(tell, self._kernel_wait),
+        ):
+            self._kernel_wait.forget()
             self._announce(options, me)
             async with trio.open_nursery() as chores:
                 chores.start_soon(self._emit_status)
@@ -171,10 +178,12 @@ class _Match:
             server.end()
         if self.interrupts.count > 1:  # the second does not wait for everyone to catch up
             server.abandon("the host has ended the match")
+        due = pacer.take_due(now)
         try:
-            server.advance(now, pacer.take_due(now))
+            server.advance(now, 0 if self._kernel_wait.goes_on(now) else due)
         finally:
             self.interrupts.end_tick()
+        self._kernel_wait.begin_if_slow(time.monotonic(), pacer)
         self._listener.flush(time.monotonic())
         self._recording.keep_up()
         while server.news:

@@ -182,7 +182,10 @@ def _exp(x: float, lost: float) -> float:
     doublings = floor(x / (LOG_2_PIECES[0] + LOG_2_PIECES[1]) + 0.5)
     rest, lost = _exact_sum(x - doublings * LOG_2_PIECES[0], lost - doublings * LOG_2_PIECES[1])
     high, low = _exact_sum(1.0, rest)
-    return ldexp(high + (low + lost * high + rest * rest * _series(rest, EXP_SERIES)), doublings)
+    mantissa = high + (low + lost * high + rest * rest * _series(rest, EXP_SERIES))
+    if doublings > 1023:  # where it overflows, Python's ldexp raises and the compiled one does not
+        return 2 * ldexp(mantissa, doublings - 1)
+    return ldexp(mantissa, doublings)
 
 
 @kernel

@@ -80,6 +80,15 @@ class Client:
         if self.active:
             self.call.send(now, self.prediction.own)
 
+    def idle(self, now: float) -> None:
+        """Read the line and write to it, but take no turn. The next `advance` catches up."""
+        try:
+            self._listen(now)
+        except Offence as offence:
+            self.failure, self.call.line.closed = Refused(f"the host {offence}"), True
+        if self.active:
+            self.call.send(now, self.prediction.own)
+
     def leave(self) -> None:
         if self.active:
             self.finished = True

@@ -37,6 +37,7 @@ P = TypeVar("P", bound=Input)
 MAX_RESULT_KEYS = 64
 MAX_SAVES_AT_ONCE = 16
 MOST_PER_SECOND, FASTEST_RATE = 1e6, 16.0  # of what is held
+MOST_CLAMPED = 1e8  # a number beyond this is a fault in the game, as NaN is
 SAVE_NAME = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
 DEVICE_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # on Windows
 
@@ -387,7 +388,7 @@ class World(ReadWorld):
 
 def _clamped(value: float, what: str, low: float, high: float) -> float:
     """A number that is only presented is worked out from the game's state, and must not end the run."""
-    return min(max(checks.number(value, what, -inf, inf), low), high)
+    return min(max(checks.number(value, what, -MOST_CLAMPED, MOST_CLAMPED), low), high)
 
 
 def _subclass(kind: type[R], base: type) -> type[R]:

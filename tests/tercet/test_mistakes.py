@@ -109,7 +109,7 @@ def test_a_cast_of_no_length_meets_nothing():
 def test_what_is_only_presented_is_clamped_and_ends_no_run():
     w = world_of()
     w.hold(HUM, rate=0, gain=-1)
-    w.hold(HUM, rate=math.inf)
+    w.hold(HUM, rate=500)
     w.hold(tc.Effect(), per_second=-3, direction=Vec3())
     slow, fast, sparks = w._held
     assert (slow.rate, slow.gain, fast.rate) == (1 / 16, 0, 16)
