@@ -26,7 +26,7 @@ from protocol.system import STACK_SIGNAL, STOP_SIGNALS, die_soon_after_parent, i
 M = TypeVar("M")
 
 ORPHAN_GRACE = 1.0  # seconds in which a worker may finish its files once the supervisor is gone
-PROGRESS_INTERVAL = 0.1
+PROGRESS_INTERVAL = 0.03
 COLLECT_AFTER = 20_000  # allocations; at Python's 700, the collector takes a tenth of the start-up
 SIGNALLED = 128  # and the signal's number: the exit code of a worker that a stranger asked to stop
 DEEPEST_STACK = 30

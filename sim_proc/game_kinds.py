@@ -86,4 +86,5 @@ class GameKinds:
 
 
 def _is_engine(site: Site) -> bool:
-    return site.module.startswith("sim_proc.")
+    """A kind that the engine makes later, as for `tercet view`, belongs to one game alone."""
+    return site.module.startswith("sim_proc.") and site.file in site.importers

@@ -306,7 +306,7 @@ TARGETS = {
     "ribbons": Target(seeds.ribbons, mutations.of_json_lines, ribbons),
     "sound": Target(seeds.sounds, of_sound, sound, ("sounds/*",)),
     "tape": Target(tapes, of_tape, tape),
-    "upload": Target(_samples("*.tape"), of_tape, upload),
+    "upload": Target(_samples("yard-*.tape"), of_tape, upload),
     "save": Target(saved_games, of_save, save),
     "snapshot": Target(standings, mutations.of_msgpack, snapshot),
     "to_host": packets("up"),
