@@ -246,11 +246,11 @@ def _game(dice, seed):
     reads = [f"note(w, {query})" for query in queries]
     statements = reads + snippets.CHANGES * 2 + snippets.SYSTEM_CHANGES
     systems = {f"system_{n}": _conditional(dice, statements, 5, 9) for n in range(dice.random.randint(1, 3))}
-    # The ticks that are undone must leave a trace, if anything can.
-    systems["rarely"] = [
-        _block(f"if {snippets.CONDITIONS[-1]}:", dice.fill_some(snippets.CHANGES[:3], 2, 4)),
-        *dice.fill_some(reads, 2, 4),
-    ]
+    # Ticks that are undone spawn much, and a survey of most queries then shows any trace that they left.
+    spawns = [*dice.fill_some(snippets.CHANGES[:3], 1, 3), dice.fill("spawn(w, K.Golem, pos={ground})")]
+    systems["rarely"] = [_block(f"if {snippets.CONDITIONS[-1]}:", spawns)]
+    survey = [dice.fill(read) for read in reads if chance() < 0.7]
+    systems["survey"] = [_block("if w.tick % 16 == 15:", survey)]
     thoughts = [
         "if (goal := self.heard()) is not None:\n    self.navigate(goal, 4)",
         *dice.fill_some(reads, 0, 1),

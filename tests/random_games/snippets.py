@@ -42,7 +42,7 @@ QUERIES = [
     "(tc.atan2(w.tick, {size}), tc.length(w.all({leaf}).column(tc.Entity.pos)))",
     "(bool(w.input(Pad, 0).move), (1, 0, 0) + w.input(Pad, 0).move.xz)",
     "{place}.cross({direction}).normalized()",
-    "attempt(lambda: setattr(w, 'dt', w.dt / 2))",
+    "attempt(lambda: setattr(w, 'dt', 1 / (50 + w.tick)))",
 ]
 
 # Queries that call the game's own kernels.

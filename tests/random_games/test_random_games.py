@@ -46,13 +46,12 @@ def let_dt_be_assigned(monkeypatch):
     monkeypatch.setattr(tc.ReadWorld, "dt", read)
 
 
-@pytest.mark.parametrize(
-    ("plant", "seed"), [(count_unused_tables, 0), (leave_kept_columns_in_place, 0), (let_dt_be_assigned, 0)]
-)
-def test_a_planted_fault_is_found(plant, seed, monkeypatch, tmp_path):
+@pytest.mark.parametrize("plant", [count_unused_tables, leave_kept_columns_in_place, let_dt_be_assigned])
+def test_a_planted_fault_is_found(plant, monkeypatch, tmp_path):
+    """Each is a fault that the first release had. One game in seven finds the rarest."""
     plant(monkeypatch)
-    (failure,) = try_games([seed], tmp_path)
-    assert "rewound: the tick and digest are" in failure
+    failures = (failure for seed in range(1, 40) for failure in try_games([seed], tmp_path))
+    assert "rewound: the tick and digest are" in next(failures)
 
 
 def test_the_snippets_use_all_that_a_step_can_call():

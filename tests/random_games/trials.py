@@ -154,6 +154,8 @@ def _check_match(game, dice):
 
 
 def _resumed_elsewhere(paths):
+    if not paths:
+        return {}
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONHASHSEED": "7"}
     command = [sys.executable, "-m", "tests.random_games.moves", *paths]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=1800)
