@@ -9,8 +9,8 @@ from xxhash import xxh3_64_intdigest
 from protocol.files import decode_text
 
 
-def fingerprint(files: Iterable[Path]) -> int:
-    return xxh3_64_intdigest("\0".join(sorted(sources_of(files).values())).encode(errors="replace"))
+def fingerprint(sources: Iterable[str]) -> int:
+    return xxh3_64_intdigest("\0".join(sorted(sources)).encode(errors="replace"))
 
 
 def sources_of(files: Iterable[Path]) -> dict[Path, str]:

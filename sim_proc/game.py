@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from protocol import checks
 from protocol.boards import Board
 from protocol.reports import Options
 from sim_proc.asking import Bot
-from sim_proc.fingerprint import fingerprint
+from sim_proc.fingerprint import fingerprint, sources_of
 from sim_proc.game_kinds import GameKinds, Kinds
 from sim_proc.levels.itinerary import Itinerary
 from sim_proc.levels.level import Level, read_level
@@ -68,6 +69,8 @@ class Game:
         if not (isinstance(input, type) and issubclass(input, Input)):
             raise TypeError(f"Game: input: expected a subclass of tc.Input, got {input!r}")
         self.name = checks.text(name, "Game: name", 256)
+        if isinstance(level, str | Path):
+            raise TypeError(f"Game: level: expected a Level; for a file, write tc.Level.load({str(level)!r})")
         self.level: Level = Level() if level is None else checks.instance(level, "Game: level", Level)
         self._levels = {
             checks.text(key, "Game: levels", LONGEST_LEVEL_NAME): checks.instance(each, "Game: levels", Level)
@@ -89,6 +92,7 @@ class Game:
         self._digest_every = checks.whole(digest_every, "Game: digest_every", 1, MAX_BLOCK_TICKS)
         tick_rate = checks.whole(tick_rate, "Game: tick_rate", 1, MAX_TICK_RATE)
         self._rules = Rules(Layout(input), systems, on_join, on_leave, tick_rate, carried)
+        self._given_levels = WeakSet[Level]()  # those that were read with all of its kinds, for `--level`
         self._last_itineraries: dict[int, tuple[Level, Itinerary]] = {}  # by version of the rules
         # The globals of the module that made the game, and of those that hold its functions.
         scopes = [sys._getframe(1).f_globals, *(getattr(f, "__globals__", {}) for f in functions)]
@@ -110,7 +114,16 @@ class Game:
         """The last one is kept, so that many tapes of one game read each level once."""
         first = first or self.level
         if version not in self._last_itineraries or self._last_itineraries[version][0] is not first:
-            itinerary = Itinerary(first, self._levels, self._types, RULE_VERSIONS[version].levels)
+            types, defaults = partial(self._types, version), RULE_VERSIONS[version].levels
+            read = first
+            if (
+                first in self._given_levels
+                and first._file
+                and version != RULES_VERSION
+                and types() != self._types()
+            ):
+                read = read_level(first._folder / first._file.name, kinds=types())
+            itinerary = Itinerary(read, self._levels, types, defaults)
             self._last_itineraries[version] = first, itinerary
         return self._last_itineraries[version][1]
 
@@ -118,16 +131,22 @@ class Game:
         return options.seed if options.seed_given or self._board.seed is None else self._board.seed
 
     def _read_level(self, path: str | Path | None) -> Level | None:
-        return read_level(Path(path), kinds=self._types()) if path else None
+        if not path:
+            return None
+        level = read_level(Path(path), kinds=self._types())
+        self._given_levels.add(level)
+        return level
 
-    def _kinds(self, *levels: Level) -> Kinds:
+    def _kinds(self, *levels: Level, version: int = RULES_VERSION) -> Kinds:
         """Return its kinds and the engine's, by name."""
         parts = (part for level in (self.level, *self._levels.values(), *levels) for part in level._parts)
         placed = (part.placement if isinstance(part, Shaped) else part for part in parts)
         given: list[object] = [*{each.kind for each in placed if isinstance(each, Placement)}]
         given += self._rules.carry or ()
         given += [value for function in self._functions for value in _captured(function)]
-        return self._registered.own(given)
+        if not RULE_VERSIONS[version].code.registers_kinds:
+            return self._registered.searched(given)
+        return self._registered.own(given, self._sources)
 
     def _image_of(self, store: Store) -> Image:
         """Return an image of one of its worlds, which says where each of its kinds is defined."""
@@ -136,12 +155,15 @@ class Game:
 
     def _kinds_in(self, image: Image, level: Level, store: Store) -> Kinds:
         """Return the kinds that an image's names stand for, when it is loaded into this store."""
-        known = self._kinds(level) | {table.name: table.kind for table in store.family(Row)}
+        known = self._kinds(level)
+        if not image.origins:  # it may be from the first release, and must get the kinds that it got there
+            known |= self._kinds(level, version=min(RULE_VERSIONS))
+        known |= {table.name: table.kind for table in store.family(Row)}
         return self._registered.named(image.tables, image.origins, known)
 
-    def _types(self) -> dict[str, type[Entity]]:
+    def _types(self, version: int = RULES_VERSION) -> dict[str, type[Entity]]:
         """Its own kinds of entity, by what level files call them."""
-        entities = (kind for kind in self._kinds().values() if issubclass(kind, Entity))
+        entities = (kind for kind in self._kinds(version=version).values() if issubclass(kind, Entity))
         own = {type_of(kind): kind for kind in entities if not kind.__module__.startswith("sim_proc.")}
         readings = (level._reading for level in (self.level, *self._levels.values()) if level._reading)
         chosen = {name: kind for reading in readings for name, kind in reading.types.items()}
@@ -149,8 +171,12 @@ class Game:
         return {name: kind for name, kind in own.items() if plain(name) not in taken} | chosen
 
     @cached_property
+    def _sources(self) -> dict[Path, str]:
+        return sources_of(Path(scope["__file__"]) for scope in self._scopes if scope.get("__file__"))
+
+    @cached_property
     def _fingerprint(self) -> int:
-        return fingerprint(Path(scope["__file__"]) for scope in self._scopes if scope.get("__file__"))
+        return fingerprint(self._sources.values())
 
 
 def checked_game(game: object, call: str) -> Game:

@@ -1,6 +1,7 @@
 """Picks one game's kinds from the registry, which may also hold other games' kinds of the same names."""
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePath
 from types import FunctionType, ModuleType
 from typing import Any
@@ -18,27 +19,50 @@ class GameKinds:
         self._site, self._scopes = site, scopes
         self._origins: dict[type[Row], str] = {}
 
-    def own(self, given: Iterable[object]) -> Kinds:
-        """Return the engine's kinds, those defined while the game loaded, and those beside what it imports.
-
-        Where two share a name, one that the game holds itself wins, and then the last one before the game.
-        """
-        held = [*given, *(value for scope in self._scopes for value in list(scope.values()))]
-        held_kinds = {value for value in held if isinstance(value, type) and value in SITES}
-        files = {scope.get("__file__") for scope in self._scopes}
-        modules = {scope.get("__name__") for scope in self._scopes}
-        modules |= {value.__name__ for value in held if type(value) is ModuleType}
+    def own(self, given: Iterable[object], sources: Iterable[PurePath]) -> Kinds:
+        """Return the engine's kinds, those of the game's `sources`, and those beside what it imports."""
+        held = self._held(given)
+        modules = {value.__name__ for value in held if type(value) is ModuleType}
         modules |= {value.__module__ for value in held if isinstance(value, type | FunctionType)}
+        files = set(map(str, sources))
 
         def is_own(site: Site) -> bool:
-            loaded_with_it = site.package is not None or not site.importers.isdisjoint(files)
-            return not site.late and (loaded_with_it or site.module in modules or _is_engine(site))
+            return site.package is not None or site.file in files or site.module in modules
+
+        return self._by_name(held, is_own)
+
+    def searched(self, given: Iterable[object]) -> Kinds:
+        """Return the kinds that version 1 of the rules knew: those of the modules that the globals lead to.
+
+        It misses a kind that is held only in a list. An old run must miss it too, if a level's file names it.
+        """
+        pending, modules = self._held(given), set[str]()
+        while pending:
+            value = pending.pop()
+            if isinstance(value, type | FunctionType):
+                value = sys.modules.get(value.__module__)
+            if type(value) is ModuleType and value.__name__ not in modules:
+                modules.add(value.__name__)
+                if value.__name__.partition(".")[0] not in sys.stdlib_module_names:
+                    pending += vars(value).values()
+        return self._by_name(self._held(given), lambda site: site.module in modules)
+
+    def _held(self, given: Iterable[object]) -> list[Any]:
+        return [*given, *(value for scope in self._scopes for value in list(scope.values()))]
+
+    def _by_name(self, held: list[Any], is_own: Callable[[Site], bool]) -> Kinds:
+        """Where two share a name, one that the game holds wins, and then the last one before the game."""
+        held_kinds = {value for value in held if isinstance(value, type) and value in SITES}
+        own_modules = {scope.get("__name__") for scope in self._scopes}
+
+        def counts(site: Site) -> bool:
+            return not site.late and (is_own(site) or site.module in own_modules or _is_engine(site))
 
         def rank(kind: type[Row]) -> tuple[bool, bool, bool, int]:
             site = SITES[kind]
             return kind in held_kinds, not _is_engine(site), site.serial < self._site.serial, site.serial
 
-        kinds = {kind for kind in self._visible() if is_own(SITES[kind])} | held_kinds
+        kinds = {kind for kind in self._visible() if counts(SITES[kind])} | held_kinds
         return {kind.__name__: kind for kind in sorted(kinds, key=rank)}
 
     def origins(self, kinds: Iterable[type[Row]]) -> Origins:
@@ -87,4 +111,4 @@ class GameKinds:
 
 def _is_engine(site: Site) -> bool:
     """A kind that the engine makes later, as for `tercet view`, belongs to one game alone."""
-    return site.module.startswith("sim_proc.") and site.file in site.importers
+    return site.module.startswith("sim_proc.") and site.at_import

@@ -33,7 +33,9 @@ RULE_VERSIONS = {
             omit_any_layer=False,
             clip_with_bare_faces=False,
         ),
-        CodeDefaults(refuses_late_kinds=False, checks_columns=False, lenient_values=True),
+        CodeDefaults(
+            refuses_late_kinds=False, checks_columns=False, registers_kinds=False, lenient_values=True
+        ),
     ),
     2: Defaults(BodyDefaults(), LevelDefaults(), CodeDefaults()),
 }

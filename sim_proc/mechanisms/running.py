@@ -15,7 +15,7 @@ from sim_proc.step.wiring import Contact, Pulse
 from sim_proc.step.world import World
 from sim_proc.store.table import Table
 
-_MOVED = "pos", "_came_from", "_came_to"
+_MOVED = "pos", "_tc_came_from", "_tc_came_to"
 
 
 class Touch(NamedTuple):

@@ -163,11 +163,20 @@ def _sidestep(away: Triple, closing: Triple, width: float) -> tuple[Triple, bool
     """Return a push across the line on which two close in, and whether their boxes would meet on it.
 
     Each goes to its right, unless it is well to the left already. The other works out the opposite push.
+    Boxes do not turn, so on a diagonal they meet corner first, and each keeps to its side of that corner.
     """
     right = _right(scale(closing, 1 / _length(closing)))
     clearance, aside = width * (abs(right[0]) + abs(right[2])), dot(away, right)
-    strength = 1.0 if abs(aside) < clearance else 0.25
-    return scale(right, strength if aside > -clearance / 4 else -strength), abs(aside) < clearance
+    flatness = abs(abs(right[0]) - abs(right[2]))  # 1 where they meet face to face, and 0 on a diagonal
+    side = right if aside > -flatness * clearance / 4 else scale(right, -1.0)
+    if abs(aside) >= clearance:
+        return scale(side, 0.25), False
+    # A push into the other's nearest face would be lost, so then it goes along that face instead.
+    across_x = abs(away[0]) > abs(away[2])
+    if (side[0] * away[0] if across_x else side[2] * away[2]) < 0:
+        along = (0.0, 0.0, side[2]) if across_x else (side[0], 0.0, 0.0)
+        side = scale(along, 1 / max(_length(along), 1e-9))
+    return side, True
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 
 from protocol.hud import Choice, Image, Label, Panel, Text, Widget, everything_in
 from protocol.results import Result
@@ -10,6 +11,7 @@ from sim_proc.step.world import ReadWorld
 
 MOST_ROWS, LONGEST_ROW = 10, 70
 RECENT = 1.0  # seconds of game time
+REWORDED = 0.5  # a line this much like an earlier one is that line, as "1 life" is "2 lives"
 _WORD = re.compile(r"[^\W\d_]{2}")
 
 
@@ -46,7 +48,8 @@ class EndScreen:
         last_seat, last_tick = self._last_look
         if last_seat != seat or not 0 <= world.tick - last_tick <= max(1, RECENT / world.dt):
             return False
-        return not _wordings(hud) <= self._first_seen.keys()
+        earlier = list(self._first_seen)
+        return any(not get_close_matches(wording, earlier, 1, REWORDED) for wording in _wordings(hud))
 
     def _has_headline(self, world: ReadWorld, hud: Sequence[Widget]) -> bool:
         middle = [widget for widget in hud if not isinstance(widget, Label) and _is_centred(widget)]

@@ -81,6 +81,10 @@ class View:
 
     def __post_init__(self) -> None:
         checks.instance(self.camera, "View.camera", Follow, FirstPerson, type(None))
+        if isinstance(self.hud, get_args(Widget)):
+            raise TypeError(
+                f"View.hud: expected a list; for just one, write [tc.{type(self.hud).__name__}(...)]"
+            )
         for count, widget in enumerate(everything_in(checks.instance(self.hud, "View.hud", list, tuple))):
             checks.instance(widget, "View.hud", *get_args(Widget))
             if count == MAX_WIDGETS:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from protocol import checks
+from protocol.angles import angle
 from protocol.vectors import ZERO, Vec3
 from sim_proc.maths.functions import length
 from sim_proc.step.entities import Character
@@ -27,7 +28,8 @@ class Senses:
 
     def __post_init__(self) -> None:
         for name, most in (("sight", 1e6), ("half_angle", pi), ("hearing", 1000)):
-            object.__setattr__(self, name, checks.number(getattr(self, name), f"Senses.{name}", 0, most))
+            check = angle if name == "half_angle" else checks.number
+            object.__setattr__(self, name, check(getattr(self, name), f"Senses.{name}", 0, most))
 
 
 class Actor(Character):

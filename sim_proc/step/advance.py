@@ -1,8 +1,8 @@
 """The only ways in which a world changes: it begins, seats come and go, and a tick passes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVarTuple
 
 import numpy as np
@@ -15,10 +15,10 @@ from sim_proc.step.actors import Actor, think
 from sim_proc.step.body import BodyDefaults
 from sim_proc.step.entities import Character, Entity, Sized
 from sim_proc.step.inputs import Layout
+from sim_proc.step.seats import take_vacated_seat
 from sim_proc.step.stage import Itinerary, Placement
 from sim_proc.step.wiring import Journey
 from sim_proc.step.world import World
-from sim_proc.store.copies import copy_of, put_back
 from sim_proc.store.defaults import CodeDefaults
 from sim_proc.store.kinds import Row, State
 from sim_proc.store.registry import runs_game_code
@@ -46,8 +46,9 @@ class Rules:
 
     def join(self, world: World, seat: int) -> None:
         world._store.seats = dict(sorted({**world._store.seats, seat: self.layout.neutral}.items()))
-        was_left = world._journey.vacated >> seat & 1
-        if not (was_left and _has_player(world, seat, self.on_join)):
+        if world._journey.vacated >> seat & 1:
+            take_vacated_seat(world, seat, partial(_run, self.on_join, world, seat))
+        else:
             _run(self.on_join, world, seat)
 
     def leave(self, world: World, seat: int) -> None:
@@ -118,36 +119,6 @@ def furnish(world: World, players: Mapping[tuple[type, int], Character] = {}) ->
 def spawn_placed(world: World, placement: Placement) -> Entity:
     with leniently():  # a level's file may give a tint an alpha, which is dropped
         return world.spawn(placement.kind, **placement.fields)
-
-
-def _has_player(world: World, seat: int, on_join: SeatHandler | None) -> bool:
-    """Return whether the last holder of a seat has left a player behind, and not only a bullet or the like.
-
-    In a game that has characters with a `seat`, those are its players. In any other, the players are
-    of the kinds that `on_join` gives a seat, which a trial call of it shows.
-    """
-    seated = [table for table in world._store.family(Entity) if "seat" in table.fields]
-    left_behind = {table.kind for table in seated if seat in table.peek("seat")}
-    if any(issubclass(table.kind, Character) for table in seated):
-        return any(issubclass(kind, Character) for kind in left_behind)
-    if len(left_behind) in (0, len(seated)):
-        return bool(left_behind)
-    players = _kinds_seated_by(on_join, world, seat)
-    return not players or not players.isdisjoint(left_behind)
-
-
-def _kinds_seated_by(on_join: SeatHandler | None, world: World, seat: int) -> set[type[Entity]]:
-    """Call `on_join`, note the kinds with a `seat` that it spawns, and undo the call."""
-    store = world._store
-    before, cues, held, saves = copy_of(store), list(world._cues), list(world._held), dict(world._saves)
-    spawned = {table: table.spawned for table in store.family(Entity)}
-    with suppress(Exception):  # it may count on there being no player yet
-        _run(on_join, world, seat)
-    grown = (table for table in store.family(Entity) if table.spawned > spawned.get(table, 0))
-    kinds = {table.kind for table in grown if "seat" in table.fields}
-    put_back(store, before)
-    world._cues, world._held, world._saves = cues, held, saves
-    return kinds
 
 
 @runs_game_code

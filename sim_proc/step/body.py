@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from protocol import checks
+from protocol.angles import angle
 
 CROUCH = 0.6  # of a height
 _SWITCHES = "platform_momentum", "ramp_momentum", "rests_in_corners", "swept_triggers", "steps_aside"
@@ -56,8 +57,9 @@ class Body:
             if name in _SWITCHES:
                 checks.instance(value, f"Body.{name}", bool)
             else:
+                check = angle if name == "max_slope" else checks.number
                 limits = _BODY_RANGES.get(name, (0, 10_000))
-                object.__setattr__(self, name, checks.number(value, f"Body.{name}", *limits))
+                object.__setattr__(self, name, check(value, f"Body.{name}", *limits))
         object.__setattr__(self, "passes", checks.names(self.passes, "Body.passes"))
 
     @property

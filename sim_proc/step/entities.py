@@ -134,17 +134,18 @@ class Character(Entity):
     _manner: int = 0
     _steered: Vec3 = ZERO
     _yield_left: float = 0.0
-    _stalled: float = 0.0  # seconds for which someone who comes the other way has held it up
+    # A released game may have private fields of any plain name, so newer ones begin with `_tc_`.
+    _tc_stalled: float = 0.0  # seconds for which someone who comes the other way has held it up
     _coyote_left: float = 0.0
     _jump_left: float = 0.0
     _carrier: int = 0
     _carrier_at: Vec3 = ZERO
-    _carried: Vec3 = ZERO  # the velocity of the ground that it last stood on
-    _inherited: Vec3 = ZERO  # the horizontal part of `velocity` that came from a mover that it left
-    _flown: Vec3 = ZERO  # its horizontal velocity after the last move, while some of that is inherited
-    _slope: Vec3 = ZERO  # the gradient of the ground under it
-    _came_from: Vec3 = ZERO  # these two are the ends of its last move, along which triggers look for it
-    _came_to: Vec3 = ZERO
+    _tc_carried: Vec3 = ZERO  # the velocity of the ground that it last stood on
+    _tc_inherited: Vec3 = ZERO  # the horizontal part of `velocity` that came from a mover that it left
+    _tc_flown: Vec3 = ZERO  # its horizontal velocity after the last move, while some of that is inherited
+    _tc_slope: Vec3 = ZERO  # the gradient of the ground under it
+    _tc_came_from: Vec3 = ZERO  # these two are the ends of its last move, along which triggers look for it
+    _tc_came_to: Vec3 = ZERO
 
     @property
     def center(self) -> Vec3:
@@ -191,6 +192,6 @@ class Character(Entity):
     def teleport(self, pos: Vec3, *, yaw: float | None = None) -> None:
         super().teleport(pos, yaw=yaw)
         self.velocity, self.grounded, self._coyote_left, self._carrier = ZERO, False, 0.0, 0
-        self._carried = self._inherited = self._flown = self._slope = ZERO
-        self._came_from = self._came_to = ZERO
-        self._manner, self._stalled = 0, 0.0
+        self._tc_carried = self._tc_inherited = self._tc_flown = self._tc_slope = ZERO
+        self._tc_came_from = self._tc_came_to = ZERO
+        self._manner, self._tc_stalled = 0, 0.0

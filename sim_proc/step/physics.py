@@ -51,12 +51,12 @@ _WALKING_AND_MORE = (
     "_crouching",
     "crouched",
     "squeezed_by",
-    "_carried",
-    "_inherited",
-    "_flown",
-    "_slope",
-    "_came_from",
-    "_came_to",
+    "_tc_carried",
+    "_tc_inherited",
+    "_tc_flown",
+    "_tc_slope",
+    "_tc_came_from",
+    "_tc_came_to",
 )
 _TRAVELLING = (
     "pos",
@@ -70,7 +70,7 @@ _TRAVELLING = (
     "_manner",
     "_steered",
     "_yield_left",
-    "_stalled",
+    "_tc_stalled",
 )
 _SPEED = _TRAVELLING.index("nav_speed")
 

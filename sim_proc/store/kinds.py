@@ -116,6 +116,10 @@ class Kind(type):
     def __setattr__(cls, name: str, value: Any) -> None:
         if isinstance(getattr(cls, name, None), Field):
             raise AttributeError(f"{cls.__name__}.{name}: is a column; set it on a row, not on the class")
+        if name == "__dataclass_params__":
+            raise TypeError(
+                f"{cls.__name__}: remove @dataclass; a kind makes fields of its annotations itself"
+            )
         super().__setattr__(name, value)
 
 

@@ -21,7 +21,7 @@ class Site(NamedTuple):
     module: str
     file: str  # empty if the module has none
     package: str | None  # the private package that was being loaded
-    importers: frozenset[str]  # the files of all modules that were being loaded
+    at_import: bool  # whether its own module was being loaded
     late: bool  # whether a game was running
 
 
@@ -46,15 +46,11 @@ def site_of_caller() -> Site:
     return Site(
         serial=next(_serials),
         module=modules[0],
-        file=_file_of(frames[0]),
+        file=str(frames[0].f_globals.get("__file__") or ""),
         package=next(packages, None),
-        importers=frozenset(map(_file_of, loading)) - {""},
+        at_import=any(frame.f_globals is frames[0].f_globals for frame in loading),
         late=any(frame.f_code in _running_games for frame in frames),
     )
-
-
-def _file_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__file__") or "")
 
 
 def _outwards(frame: FrameType | None) -> Iterator[FrameType]:

@@ -40,6 +40,9 @@ def arriving_late(show):
         None,
         lambda w: [tc.Text(f"tick {w.tick}")],
         lambda w: [tc.Text("+", "center"), tc.Image("crosshair.png", "center")],
+        lambda w: [tc.Text("0 coins left" if w.tick == LAST else "1 coin left")],
+        lambda w: [tc.Text("1 life" if w.tick == LAST else "2 lives")],
+        lambda w: [tc.Text("Holding: nothing" if w.tick == LAST else "Holding: sword")],
         lambda w: [tc.Text("Hello")] if w.result is None or w.result else [],
     ],
 )

@@ -197,3 +197,34 @@ def test_a_rewind_or_a_seek_runs_few_ticks_again_however_rare_the_digests(digest
     assert len(ran) < 60 and replay.digest == digest
     replay.seek(replay.ticks)
     assert replay.verdict.ok and replay.digest == sim.digest
+
+
+class Grenade(tc.Character):
+    seat: int = 0
+
+
+class Ship(tc.Entity):
+    owner: int = 0
+
+
+@pytest.mark.parametrize(
+    ("player", "field", "missile", "player_stays", "missile_stays"),
+    [
+        (Hero, "seat", Grenade, False, True),
+        (Hero, "seat", Grenade, True, True),
+        (Kart, "seat", Grenade, True, False),
+        (Ship, "owner", Shot, False, True),
+    ],
+)
+def test_a_newcomer_has_one_player_whatever_else_has_a_seat(
+    player, field, missile, player_stays, missile_stays
+):
+    sim = sim_of(seats=2, on_join=lambda w, seat: w.spawn(player, **{field: seat}))
+    sim.join(1)
+    thrown = sim.world.spawn(missile, seat=1)
+    sim.leave(1)
+    for entity, stays in ((sim.world.all(player)[1], player_stays), (thrown, missile_stays)):
+        if not stays:
+            sim.world.despawn(entity)
+    sim.join(1)
+    assert [getattr(each, field) for each in sim.world.all(player)] == [0, 1]

@@ -175,3 +175,36 @@ def test_a_kind_that_is_defined_while_the_game_runs_is_refused_but_for_an_old_ru
         tc.Sim(game).step()
     (old := sim_under(1, game)).step()
     assert tc.verify(game, old.tape).ok
+
+
+LEVELS_GAME = """
+import tercet as tc
+from {dot}rules import WAVES
+
+game = tc.Game("Levels", systems=[lambda w: None if w.level else w.go_to("second")], level=tc.Level())
+"""
+
+
+def write_levels_game(folder, dot=""):
+    folder.mkdir(exist_ok=True)
+    (folder / "monsters.py").write_text("import tercet as tc\nclass Orc(tc.Entity): ...\nWAVES = [Orc]\n")
+    (folder / "rules.py").write_text(f"from {dot}monsters import WAVES\n")
+    (folder / "second.json").write_text('{"entities": [{"type": "orc"}]}')
+    (folder / "game.py").write_text(LEVELS_GAME.format(dot=dot))
+
+
+def test_a_levels_file_names_a_kind_from_a_list_whoever_imported_it_first(tmp_path, monkeypatch):
+    write_levels_game(tmp_path / "imported_early", dot=".")
+    monkeypatch.syspath_prepend(tmp_path)
+    orc = importlib.import_module("imported_early.monsters").Orc
+    (sim := tc.Sim(importlib.import_module("imported_early.game").game)).step()
+    assert len(sim.world.all(orc)) == 1
+
+
+@pytest.mark.parametrize(("version", "orcs"), [(1, 0), (2, 1)])
+def test_an_old_run_goes_without_the_kinds_that_the_first_release_did_not_find(version, orcs, tmp_path):
+    write_levels_game(tmp_path)
+    game = GameFile(str(tmp_path / "game.py")).load()
+    (sim := sim_under(version, game)).step()
+    given = game._begin(game._read_level(tmp_path / "second.json"), 0, version)
+    assert len(sim.world.all(tc.Entity)) == len(given.all(tc.Entity)) == orcs

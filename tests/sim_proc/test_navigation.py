@@ -285,3 +285,21 @@ def test_actors_walk_to_nearly_all_goals_that_the_controller_can_reach(name, com
     )
     assert len(places) > 1000 and np.ptp(heights) > 4 and (doors or name == "lqdm2")
     assert len(actors) <= 10
+
+
+@pytest.mark.parametrize("widths", [(1.0, 1.0), (0.7, 1.6)])
+@pytest.mark.parametrize(("degrees", "speed"), [(45, 1), (45, 3), (135, 3), (30, 6)])
+def test_two_wide_bodies_pass_each_other_on_a_diagonal(widths, degrees, speed, compiled):
+    sim = tc.Sim(tc.Game("Open", level=tc.Level(tc.Box(Vec3(0, -0.5, 0), Vec3(20, 1, 20)))))
+    way = Vec3(tc.cos(np.radians(degrees)), 0, tc.sin(np.radians(degrees)))
+    starts = way * 4 + Vec3(-way.z, 0, way.x) * 0.3, way * -4
+    walks = []
+    for number, (width, start) in enumerate(zip(widths, starts, strict=True)):
+        kind = type(tc.Character)(f"Wide{number}", (tc.Character,), {"body": tc.Body(width=width)})
+        walks.append((sim.world.spawn(kind, pos=start), start - way * 2 * start.dot(way)))
+    left = []
+    while sum(walker.navigate(goal, speed) for walker, goal in walks) < 2:
+        assert sim.world.tick < 1200
+        sim.step()
+        left.append([abs((goal - walker.pos).dot(way)) for walker, goal in walks])
+    assert (np.array(left) - np.minimum.accumulate(left)).max() < 0.5

@@ -56,3 +56,11 @@ def test_a_new_save_brings_the_newest_rules_back(tmp_path):
 def test_a_tape_of_unknown_rules_is_refused():
     verdict = tc.verify(yard.game, forged(tc.Sim(yard.game).tape, rules=9))
     assert "version 9 of the engine's rules" in verdict.reason and not verdict.ok
+
+
+def test_the_frozen_save_of_the_second_rules_goes_on_as_its_tape_does():
+    """It is the first save that says where its kinds are defined."""
+    (sim := tc.Sim(arena.game)).load(SAMPLES / "arena-rules2.save")
+    assert sim.digest == "425f78b7fad05ea9"
+    sim.play(seconds=5)
+    assert tc.verify(arena.game, SAMPLES / "arena-rules2.tape").digest == sim.digest == "c69a37a95dba9049"

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import dataclass
 
 import pytest
 
@@ -48,6 +49,11 @@ MISTAKES = [
     (lambda hero, w: tc.Look(), "Look: missing required argument 'model'; it takes model, color"),
     (lambda hero, w: tc.Game("x", systems=print), r"systems: expected a list; for just one, write \[print\]"),
     (lambda hero, w: tc.Game("x", carry=Hero), r"write \[Hero\]"),
+    (lambda hero, w: tc.Game("x", level="a.map"), r"write tc\.Level\.load\('a\.map'\)"),
+    (lambda hero, w: tc.View(hud=tc.Text("a")), r"write \[tc\.Text"),
+    (lambda hero, w: tc.Body(max_slope=45), "For 45 degrees, write 0.79"),
+    (lambda hero, w: tc.Senses(half_angle=60), "For 60 degrees, write 1.05"),
+    (lambda hero, w: dataclass(define()), "Imp: remove @dataclass"),
     (lambda hero, w: yard.game.run(), "run `tercet play FILE`"),
     (lambda hero, w: tc.verify("game.py", "a.tape"), "^verify: expected a tc.Game.*from game import game"),
     (lambda hero, w: copy.deepcopy(hero), "keep the values of its fields"),
