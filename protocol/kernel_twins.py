@@ -14,6 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import caching, compiler, compiler_lock, registry, serialize
+from numba.core.runtime import rtsys
 from xxhash import xxh3_64_hexdigest
 
 from protocol import kernel_cache
@@ -91,7 +92,8 @@ def _load(key: str, target: str) -> Any:
         return None
     context = registry.cpu_target.target_context
     with compiler_lock.global_compiler_lock:
-        context.refresh()
+        # Compiled code needs numba's runtime. `context.refresh` would also import all that compiling needs.
+        rtsys.initialize(context)
         return compiler.CompileResult._rebuild(context, *serialize.loads(record))
 
 

@@ -1,5 +1,6 @@
 """A judge's process: loads the game once, and replays one tape after another."""
 
+import gc
 import io
 import os
 import signal
@@ -14,7 +15,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
 from protocol.errors import BadInput, GameError, encodable
-from protocol.worker import take_pipes
+from protocol.worker import COLLECT_AFTER, take_pipes
 from runtime.console import tell
 from runtime.judging.data_files import fingerprint_of, noting_opened
 from runtime.judging.messages import Brief, Copy, Finding, Job, Loaded, Ruling, receive, send
@@ -115,6 +116,7 @@ def _status_of(verdict: Verdict) -> Finding:
 
 
 def main() -> None:
+    gc.set_threshold(COLLECT_AFTER)
     orders, reports = take_pipes()
     brief, jobs = receive(orders, Brief), SimpleQueue[Job]()
     threading.Thread(target=_listen, args=(orders, jobs), daemon=True).start()

@@ -9,7 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from protocol.errors import GameError
-from protocol.leniency import leniently
+from protocol.leniency import LENIENT, leniently
 from sim_proc.mechanisms.running import begin_mechanisms, run_mechanisms
 from sim_proc.step.actors import Actor, think
 from sim_proc.step.body import BodyDefaults
@@ -124,11 +124,11 @@ def spawn_placed(world: World, placement: Placement) -> Entity:
 @runs_game_code
 def _run_game_code(store: Store, function: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
     store.stale.clear()
-    if store.defaults is not None and store.defaults.lenient_values:
-        with leniently():
-            function(*arguments)
-    else:
+    token = LENIENT.set(store.defaults is not None and store.defaults.lenient_values)
+    try:
         function(*arguments)
+    finally:
+        LENIENT.reset(token)
     if store.stale or store.unchecked:
         store.check_columns()
 
