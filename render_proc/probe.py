@@ -54,7 +54,7 @@ def _draw_trial(window: Any, *, headless: bool) -> None:
     scenery = Scenery(Sun(), [], nothing, nothing, nothing, nothing)
     zero = np.zeros(1)
     row = Columns(zero, np.array([(0, 0, 4)]), zero, zero, np.ones((1, 3)), zero, zero, zero, zero)
-    cube = Batch("Cube", Look("builtin:cube", color="red"), "origin", clip_names=[], **packed(row))
+    cube = Batch("Cube", Look("builtin:cube", color="red"), "origin", **packed(row))
     camera = Camera(Vec3(), 0.0, 0.0, 0.0, 0.0, 1.0, 0, LookOrder(0, 0.0, 0.0))
     quality = PRESETS["low" if is_software(window) else "high"]
     canvas = Canvas(SIZE)  # a window's pixels cannot be trusted while it is hidden or covered

@@ -27,6 +27,7 @@ from protocol.values.effects import (
 )
 from protocol.values.hud import Bar, Choice, Image, Label, Panel, Text, Widget
 from protocol.values.looks import Light, Look, Sky, Sun
+from protocol.values.materials import Material
 from protocol.values.ribbon import Ribbon
 from protocol.values.sounds import (
     Bank,
@@ -44,8 +45,9 @@ from sim_proc.game.game import Game
 from sim_proc.game.views import FirstPerson, Follow, Orbit, View
 from sim_proc.game_kernels.kernel import kernel
 from sim_proc.levels.level import Level
-from sim_proc.levels.parts import Box, Heightfield, Material, Mesh, Zone, place
+from sim_proc.levels.parts import Box, Heightfield, Mesh, Zone, place
 from sim_proc.maths.functions import acos, asin, atan, atan2, cos, exp, length, log, pow, sin, tan
+from sim_proc.maths.quaternions import Quat
 from sim_proc.maths.rng import noise
 from sim_proc.runs.playback import Verdict
 from sim_proc.runs.replay import Replay
@@ -55,17 +57,20 @@ from sim_proc.runs.verifier import verify
 from sim_proc.step.actors import Actor, Senses
 from sim_proc.step.body import Body
 from sim_proc.step.characters import Character
-from sim_proc.step.entities import Entity
+from sim_proc.step.entities import Entity, clip_passed
 from sim_proc.step.events import Event
-from sim_proc.step.inputs import Aim, Button, Input, aim, button, choice, stick
+from sim_proc.step.inputs import Aim, Button, Input, aim, axis, button, choice, pointer, stick
 from sim_proc.step.level_data import Start
 from sim_proc.step.mechanisms.mechanism import Mechanism, Relay
 from sim_proc.step.mechanisms.sliders import Door, Lift, Platform, Switch
 from sim_proc.step.mechanisms.triggers import Checkpoint, Exit, Key, Pickup, Teleport, Trigger
 from sim_proc.step.movers import Mover
+from sim_proc.step.pointers import Pointer
 from sim_proc.step.queries import Hit
 from sim_proc.step.routes import Route, Stop
 from sim_proc.step.rows import Rows
+from sim_proc.step.scene.oriented import Oriented
+from sim_proc.step.scene.styled import Styled
 from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.codecs import MaxLength
 from sim_proc.store.differences import Difference
@@ -144,10 +149,13 @@ __all__ = [
     "NoAttenuation",
     "Occlusion",
     "Orbit",
+    "Oriented",
     "Panel",
     "Peer",
     "Pickup",
     "Platform",
+    "Pointer",
+    "Quat",
     "ReadWorld",
     "Relay",
     "Replay",
@@ -167,6 +175,7 @@ __all__ = [
     "State",
     "Stop",
     "StoredAs",
+    "Styled",
     "Sun",
     "Switch",
     "Tape",
@@ -187,8 +196,10 @@ __all__ = [
     "asin",
     "atan",
     "atan2",
+    "axis",
     "button",
     "choice",
+    "clip_passed",
     "cos",
     "diff",
     "exp",
@@ -197,6 +208,7 @@ __all__ = [
     "log",
     "noise",
     "place",
+    "pointer",
     "pow",
     "run",
     "sin",

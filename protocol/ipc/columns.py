@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from protocol.ipc.messages.frame import Batch
 
-_NOTHING = memoryview(b"")
-
 
 class Columns(NamedTuple):
-    """The columns of a `Batch` as numpy arrays, with one row for each entity."""
+    """The columns of a `Batch` as numpy arrays, with one row for each entity.
+
+    Those that most kinds do not have are None, unless some row has another value than the default.
+    """
 
     ids: NDArray[Any]
     positions: NDArray[Any]
@@ -23,6 +24,16 @@ class Columns(NamedTuple):
     statics: NDArray[Any]
     clips: NDArray[Any]
     clips_began: NDArray[Any]
+    rotations: NDArray[Any] | None = None
+    opacities: NDArray[Any] | None = None
+    emissives: NDArray[Any] | None = None
+    partial_clips: NDArray[Any] | None = None
+    partial_began: NDArray[Any] | None = None
+    partial_joints: NDArray[Any] | None = None
+
+    def select(self, rows: NDArray[Any]) -> "Columns":
+        """Return the rows that a mask or a list of indices picks."""
+        return Columns._make(None if column is None else column[rows] for column in self)
 
 
 class _Layout(NamedTuple):
@@ -43,29 +54,37 @@ _LAYOUTS = {
     "statics": _Layout("?", (), 0),
     "clips": _Layout("i8", (), 0),
     "clips_began": _Layout("i4", (), 0),
+    "rotations": _Layout("f4", (4,), None),
+    "opacities": _Layout("f4", (), 1),
+    "emissives": _Layout("u4", (), 0),
+    "partial_clips": _Layout("i8", (), None),
+    "partial_began": _Layout("i4", (), None),
+    "partial_joints": _Layout("u4", (), None),
 }  # in the order of `Columns`
 
 
-def packed(columns: Columns) -> dict[str, memoryview]:
-    """Return the columns as the fields of a `Batch`. One that holds only its default is left empty."""
+def packed(columns: Columns) -> dict[str, Any]:
+    """Return the columns as the fields of a `Batch`. One that holds only its default is left out."""
     fields = {}
     with np.errstate(over="ignore"):  # a game may put something beyond the range of float32
         for (name, (dtype, _, default)), column in zip(_LAYOUTS.items(), columns, strict=True):
-            if default is not None and not np.count_nonzero(column - default if default else column):
-                fields[name] = _NOTHING
-            else:
+            if column is None:
+                continue
+            if default is None or np.count_nonzero(column - default if default else column):
                 fields[name] = np.ascontiguousarray(column, dtype).data
     return fields
 
 
 def unpacked(batch: Batch) -> Columns:
-    """Return a batch's columns as arrays. One that was left empty is filled with its default."""
+    """Return a batch's columns as arrays. One that was left out holds its default, or is None."""
     count = batch.ids.nbytes // 8
-    arrays = []
+    arrays: list[Any] = []
     for name, (dtype, row_shape, _) in _LAYOUTS.items():
         data = getattr(batch, name)
-        if data.nbytes:
+        if data is not None:
             arrays.append(np.frombuffer(data, dtype).reshape(-1, *row_shape))
+        elif name in Columns._field_defaults:
+            arrays.append(None)
         else:
             arrays.append(_default_column(name, count))
     return Columns(*arrays)

@@ -30,6 +30,8 @@ KEYS = (
     *(f"num_{digit}" for digit in digits),
 )
 MOUSE_BUTTONS = ("mouse_left", "mouse_right", "mouse_middle")
+WHEEL = ("wheel_down", "wheel_up")  # each notch is a press
+TRIGGERS = ("left_trigger", "right_trigger")
 WAYS = ("up", "left", "down", "right")
 PAD_STICKS = {stick: tuple(f"{stick}_{way}" for way in WAYS) for stick in ("left_stick", "right_stick")}
 TILTS = (*PAD_STICKS["left_stick"], *PAD_STICKS["right_stick"])
@@ -38,9 +40,10 @@ PAD_BUTTONS = (
     *("left_stick_click", "right_stick_click"),
     *("pad_south", "pad_east", "pad_west", "pad_north", "pad_start", "pad_back"),
     *("pad_up", "pad_down", "pad_left", "pad_right"),
-    *("left_shoulder", "right_shoulder", "left_trigger", "right_trigger"),
+    *("left_shoulder", "right_shoulder", *TRIGGERS),
 )
-BUTTONS = (*KEYS, *MOUSE_BUTTONS, *PAD_BUTTONS)
+ANALOGUE = (*TILTS, *TRIGGERS)  # these can be partly down
+BUTTONS = (*KEYS, *MOUSE_BUTTONS, *WHEEL, *PAD_BUTTONS)
 
 # In the order of WAYS.
 CLUSTERS = {

@@ -1,21 +1,33 @@
 """What a game declares about how things appear."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from protocol.values import checks
 from protocol.values.angles import angle
 from protocol.values.assets import BUILTIN_MODELS, asset
 from protocol.values.checks import Value
-from protocol.values.colors import Color, color
+from protocol.values.colors import Color, color, color_with_alpha
+from protocol.values.materials import Material
 from protocol.values.vectors import Vec3
 
+MAX_HIDDEN = 64  # patterns of one look
 
-class Look(Value, frozen=True):
+
+def _patterns(value: object, what: str) -> tuple[str, ...]:
+    given = [value] if isinstance(value, str) else checks.several(value, what)
+    if len(given) > MAX_HIDDEN:
+        raise ValueError(f"{what}: has {len(given)} names; the limit is {MAX_HIDDEN}")
+    return tuple(checks.text(each, what, 256) for each in given)
+
+
+class Look(Value, frozen=True, omit_defaults=True):
     """How a kind of entity is drawn. Set it on the kind, as in `look = tc.Look("builtin:coin")`.
 
     `model` is a glTF file or a built-in model. `color` (white) tints it, and `scale` (1) sizes it. `spin`
     turns it by itself, in radians a second (0). `clip` is the animation that plays until `animate` names
-    another. `shadow` says whether it casts one (True).
+    another. `shadow` says whether it casts one (True). `hide` lists the nodes of the model that are not
+    drawn, by names in which `*` stands for anything. A `material` takes the place of the model's own.
     """
 
     model: str
@@ -24,14 +36,18 @@ class Look(Value, frozen=True):
     spin: float = 0.0
     clip: str | None = None  # played unless an entity is told otherwise
     shadow: bool = True  # whether it casts one
+    hide: Sequence[str] = ()  # patterns for the names of nodes that are not drawn
+    material: Material | None = None  # in place of the model's own
     _advice: ClassVar[dict[str, str]] = {
-        "texture": "a model's textures come from its glTF file, and a level's from tc.Material(albedo=...)",
+        "texture": "write material=tc.Material(albedo=...)",
         "position": "give `pos` to w.spawn or tc.place",
     }
 
     def __post_init__(self) -> None:
         self._check("model", asset, BUILTIN_MODELS)
-        self._check("color", color)
+        self._check("color", color_with_alpha)
+        self._check("hide", _patterns)
+        self._check("material", checks.instance, Material, type(None))
         self._check("scale", checks.number, 0)
         self._check("spin", checks.number)
         self._check("shadow", checks.flag)

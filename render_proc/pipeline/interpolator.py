@@ -13,14 +13,17 @@ from protocol.ipc.messages.frame import Batch, Burst, Camera, Frame, HeldEffect,
 from protocol.values.hud import Label, Widget
 from protocol.values.looks import Light
 from protocol.values.vectors import ZERO, Vec3
+from render_proc.pipeline.poses import blended_columns
 from render_proc.pipeline.view_camera import shortest_turn
+
+MOST_STILL = 4096  # batches that are cached
 
 Placed = TypeVar("Placed", Light, Label, Burst)
 
 
 @dataclass(frozen=True, slots=True)
 class PosedBatch:
-    """The entities of one kind, with their positions and yaws in `columns` interpolated."""
+    """The entities of one kind, with their positions and rotations in `columns` interpolated."""
 
     batch: Batch
     columns: Columns
@@ -45,7 +48,9 @@ class Interpolator:
     def __init__(self) -> None:
         # Three, since a frame may arrive before the moment shown has reached the one before it.
         self._frames: deque[Frame] = deque(maxlen=3)
-        self._still: dict[str, tuple[bytes, PosedBatch]] = {}  # by kind, each with its batch's bytes
+        self._still: dict[
+            tuple[str, int], tuple[bytes, PosedBatch]
+        ] = {}  # by kind and variant, each with its batch's bytes
 
     def add(self, frame: Frame) -> None:
         """Keep a frame. If it does not follow the last one, as after a load, drop the earlier ones."""
@@ -61,8 +66,10 @@ class Interpolator:
         old, new = self._frames_around(time)
         span = new.stamp.time - old.stamp.time
         share = min(max((time - old.stamp.time) / span, 0.0), 1.0) if span > 0 else 1.0
-        earlier = {batch.kind: batch for batch in old.batches}
-        posed = [self._posed(earlier.get(batch.kind), batch, share) for batch in new.batches]
+        earlier: dict[str, list[Batch]] = {}
+        for batch in old.batches:
+            earlier.setdefault(batch.kind, []).append(batch)
+        posed = [self._posed(earlier.get(batch.kind, []), batch, share) for batch in new.batches]
         ticks = old.stamp.tick + (new.stamp.tick - old.stamp.tick) * share
         blender = _Blender(old, new, posed, share)
         screen_widgets = [widget for widget in newest.hud if not isinstance(widget, Label)]
@@ -82,14 +89,20 @@ class Interpolator:
         later = next(reached, len(self._frames) - 1)
         return self._frames[max(0, later - 1)], self._frames[later]
 
-    def _posed(self, old: Batch | None, new: Batch, share: float) -> PosedBatch:
-        """Interpolate a batch. One that stands still gives the same object, so callers can cache by it."""
-        if old is None or not _alike(old, new):
-            return _pose(old, new, share)
+    def _posed(self, olds: list[Batch], new: Batch, share: float) -> PosedBatch:
+        """Interpolate a batch from the earlier ones of its kind.
+
+        One that stands still gives the same object, so callers can cache by it.
+        """
+        if not any(old.variant == new.variant and _alike(old, new) for old in olds):
+            return PosedBatch(new, blended_columns(olds, new, share))
+        key = new.kind, new.variant
         encoded = encode(new)
-        if new.kind not in self._still or self._still[new.kind][0] != encoded:
-            self._still[new.kind] = encoded, PosedBatch(new, unpacked(new))
-        return self._still[new.kind][1]
+        if key not in self._still or self._still[key][0] != encoded:
+            if len(self._still) > MOST_STILL:
+                self._still.clear()
+            self._still[key] = encoded, PosedBatch(new, unpacked(new))
+        return self._still[key][1]
 
 
 def _alike(old: Batch, new: Batch) -> bool:
@@ -169,18 +182,3 @@ def _camera(old: Camera, new: Camera, share: float) -> Camera:
         yaw = old.yaw + shortest_turn(old.yaw, new.yaw) * share
         blended = replace(blended, yaw=yaw, pitch=old.pitch + (new.pitch - old.pitch) * share)
     return blended
-
-
-def _pose(old_batch: Batch | None, batch: Batch, share: float) -> PosedBatch:
-    """Interpolate positions and yaws. An entity that is new or has teleported stays at its new place."""
-    new = unpacked(batch)
-    if old_batch is None or share == 1 or not old_batch.ids.nbytes:
-        return PosedBatch(batch, new)
-    old = unpacked(old_batch)
-    rows = slice(None) if np.array_equal(old.ids, new.ids) else np.searchsorted(old.ids[:-1], new.ids)
-    same = (old.ids[rows] == new.ids) & (old.teleports[rows] == new.teleports)
-    back = np.where(same, np.float32(1 - share), 0)
-    with np.errstate(invalid="ignore"):  # a game may put something at infinity
-        positions = new.positions + (old.positions[rows] - new.positions) * back[:, None]
-        yaws = new.yaws + ((old.yaws[rows] - new.yaws + np.pi) % (2 * np.pi) - np.pi) * back
-    return PosedBatch(batch, new._replace(positions=positions, yaws=yaws))

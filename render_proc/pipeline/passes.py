@@ -59,6 +59,11 @@ class FrameContext:
     overlays: Collection[str]  # the names of the debugging overlays that are on
     ui: UiLayer
     repeatable: bool = False  # if so, it depends on no earlier picture, and nothing reads the casters' keys
+    # A picture may have several views: the panes of a split screen, and insets. The features prepare and draw
+    # once for each, with the same `interpolated`. Only the first has a `dt`.
+    view: int = 0  # its number in this picture
+    pane: int = 0  # the pane that it is, or that it is an inset of
+    hidden: int = 0  # the id of an entity that it does not draw, nor what is mounted on that
     # What features add as they prepare, for those that come after them.
     light_rows: list[NDArray[np.float32]] = field(default_factory=list)  # see features/lights.py
     casters: list[ShadowCasters] = field(default_factory=list)

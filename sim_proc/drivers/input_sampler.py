@@ -8,11 +8,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from protocol.ipc.messages.frame import LookOrder
-from protocol.ipc.messages.intent import Choose, Intent, Load, Pause, Restart, Save
+from protocol.ipc.messages.intent import Choose, Intent, Load, Pause, Restart, Save, Say
 from protocol.ipc.messages.journal import UsedPresses
 from protocol.values.vectors import Vec2
 from sim_proc.step.inputs import (
     Aim,
+    AimAction,
     Button,
     ButtonAction,
     ChoiceAction,
@@ -50,6 +51,7 @@ class InputSampler:
         self._hotkeys = {key: control for control, key in enumerate(hotkeys, len(layout.controls))}
         self._intent: Intent | None = None
         self._choices: deque[int] = deque(maxlen=most_waiting)  # HUD choices that wait for a tick
+        self._texts: deque[str] = deque(maxlen=MAX_WAITING_PRESSES)  # and so do these
         self._used = [0] * len(self.controls)  # how many of each control's presses have been handed out
         self._just_pressed: set[int] = set()  # the controls that went down on the last tick
         self._ignored: set[int] = set()
@@ -90,6 +92,8 @@ class InputSampler:
                         self.paused = paused
                     case Choose(value):
                         self._choices.append(value)
+                    case Say(text):
+                        self._texts.append(text)
                     case Save() | Load() | Restart() as request:
                         self.requests.append(request)
 
@@ -159,9 +163,13 @@ class InputSampler:
                 values[name] = _from_camera(push, camera_yaw) if action.follows_camera else push
             elif isinstance(action, ChoiceAction):
                 values[name] = chosen
-            else:
+            elif isinstance(action, AimAction):
                 values[name] = look
         return self._layout.encode(unchecked_input(self._layout.kind, values))
+
+    def take_text(self) -> str:
+        """Return the oldest text that the player has entered and that no tick has had, or ""."""
+        return self._texts.popleft() if self._texts else ""
 
     def _push(self, control: int, button: Button) -> float:
         """Return how far one direction of a stick is pushed, from 0 to 1."""

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from protocol.ipc.messages.manifest import Paint
 from protocol.values import checks, colors
 from protocol.values.assets import asset
-from protocol.values.checks import Value
 from protocol.values.colors import Color
 from protocol.values.looks import Light, Sky, Sun
+from protocol.values.materials import Material
 from protocol.values.ribbon import Ribbon
 from protocol.values.sounds import Bank
 from protocol.values.vectors import ZERO, Vec3
@@ -28,35 +28,6 @@ MAX_TRIANGLES = 600_000  # that collide, in all of a level's meshes and heightfi
 _UPHILL = {"+x": Vec3(1, 0, 0), "-x": Vec3(-1, 0, 0), "+z": Vec3(0, 0, 1), "-z": Vec3(0, 0, -1)}
 
 
-class Material(Value, frozen=True):
-    """How the surface of a `Box` or a `Heightfield` looks.
-
-    - `color`: a name, "#rrggbb" or three numbers from 0 to 1. It tints the picture, if there is one. Default
-      "white".
-    - `albedo`: the path of a picture that is tiled over the surface. Default None.
-    - `texels_per_metre`: how many of the picture's pixels cover one metre. Default 64.
-    - `roughness`: from 0, polished, to 1, matt. Default 1.
-    - `metallic`: from 0 to 1. Default 0.
-    - `emissive`: the colour that it glows in, even with no light. Default black, which is no glow.
-    """
-
-    color: Color = "white"
-    albedo: str | None = None
-    texels_per_metre: float = 64.0
-    roughness: float = 1.0
-    metallic: float = 0.0
-    emissive: Color = "#000000"
-
-    def __post_init__(self) -> None:
-        self._check("color", colors.color)
-        self._check("emissive", colors.color)
-        self._check("texels_per_metre", checks.number, 0.001, 100_000)
-        self._check("roughness", checks.number, 0, 1)
-        self._check("metallic", checks.number, 0, 1)
-        if self.albedo is not None:
-            self._check("albedo", asset, ())
-
-
 def paint_of(material: Material, *, smooth: bool = False) -> Paint:
     """Return a material as the renderer takes it. A `smooth` surface has a normal for each corner."""
     return Paint(
@@ -67,13 +38,14 @@ def paint_of(material: Material, *, smooth: bool = False) -> Paint:
         roughness=material.roughness,
         metallic=material.metallic,
         smooth=smooth,
+        opacity=colors.alpha_of(material.color),
     )
 
 
 def material_of(part: "Box | Heightfield") -> Material:
     """Return a part's material, or else a plain one of its colour."""
     name = type(part).__name__
-    plain = Material(colors.color(part.color, f"{name}.color"))
+    plain = Material(colors.color_with_alpha(part.color, f"{name}.color"))
     material: Material = checks.instance(part.material or plain, f"{name}.material", Material)
     return material
 

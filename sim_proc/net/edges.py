@@ -18,7 +18,7 @@ def is_edge(layout: InputLayout, words: Words, before: Words) -> bool:
     """Return whether an input is an edge, given the input before it."""
     return (
         any(words[at] & PRESSED or (words[at] ^ before[at]) & HELD for at in layout.buttons)
-        or any(words[at] for at in layout.choices)
+        or any(words[at] for at in layout.momentary)
         or any(_direction(words[at]) != _direction(before[at]) for at in layout.axes)
     )
 
@@ -79,7 +79,7 @@ class EdgeQueue:
             self._edges.popleft()
             for at in layout.buttons:
                 merged[at] = edge[at] & HELD | (so_far[at] | edge[at]) & PRESSED
-            for at in layout.choices:
+            for at in layout.momentary:
                 merged[at] = so_far[at] or edge[at]
         return tuple(merged)
 
@@ -87,4 +87,4 @@ class EdgeQueue:
         """Return whether one turn could not show both. It can show a press and the release after it."""
         layout = self._layout
         again = any(first[at] & (PRESSED | RELEASED) and second[at] & PRESSED for at in layout.buttons)
-        return again or any(first[at] and second[at] for at in layout.choices)
+        return again or any(first[at] and second[at] for at in layout.momentary)

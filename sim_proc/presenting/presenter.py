@@ -19,9 +19,11 @@ from protocol.values.vectors import Vec3
 from sim_proc.game.game import Game, definition_of
 from sim_proc.game.views import FirstPerson, Follow, View, view_of
 from sim_proc.levels.level import content_of
-from sim_proc.presenting.batches import LevelModels, batches
+from sim_proc.presenting.batches import batches
 from sim_proc.presenting.declared import acoustics_of, declared, level_of, looks_of
 from sim_proc.presenting.ending import EndScreen
+from sim_proc.presenting.level_models import LevelModels
+from sim_proc.presenting.mounts import mounts
 from sim_proc.presenting.outlines import outlines
 from sim_proc.presenting.rig import CameraRig, last_aim, overview
 from sim_proc.presenting.signals import Visuals, at_its_entity, forget_old, parts_of
@@ -184,6 +186,7 @@ class Presenter:
             sky=view.sky,
             lines=outlines(world, content.baked, camera.pivot, options.overlays),
             finished=store.result is not None,
+            mounts=mounts(store),
             tracks=self._tracks(store, view),
         )
         # The ears are where the camera looks, or a distant one would make the player's own sounds faint.

@@ -13,9 +13,11 @@ from protocol.ipc.messages.snapshot import Stamp
 from sim_proc.game.game import Game
 from sim_proc.game.views import FirstPerson, Follow, view_of
 from sim_proc.levels.level import content_of
-from sim_proc.presenting.batches import LevelModels, batches
+from sim_proc.presenting.batches import batches
 from sim_proc.presenting.declared import level_of, looks_of
 from sim_proc.presenting.ending import EndScreen
+from sim_proc.presenting.level_models import LevelModels
+from sim_proc.presenting.mounts import mounts
 from sim_proc.presenting.rig import CameraRig, last_aim, overview
 from sim_proc.step.entities import Entity
 from sim_proc.step.inputs import Aim
@@ -71,6 +73,7 @@ class Stills:
             sun=view.sun,
             sky=view.sky,
             finished=store.result is not None,
+            mounts=mounts(store),
         )
 
 

@@ -179,7 +179,7 @@ class Run:
         engine = self.engine.empty_copy()
         engine.restore(copy_of(self.store))
         engine.output = self.engine.output.copy()  # what a join or a leave has asked of the next tick
-        engine.store.clip_names = dict(self.store.clip_names)
+        engine.store.art_names = dict(self.store.art_names)
         engine.store.arrivals = dict(self.store.arrivals)
         branch = shallow_copy(self)
         branch.world = World(engine)

@@ -17,6 +17,7 @@ from protocol.values.leniency import LENIENT, leniently
 from sim_proc.step.actors import Actor
 from sim_proc.step.body import BodyDefaults
 from sim_proc.step.characters import Character, is_player
+from sim_proc.step.components import Component
 from sim_proc.step.engine_kinds import CurrentLevel
 from sim_proc.step.engine_state import EngineState
 from sim_proc.step.entities import Entity, note_arrival
@@ -25,6 +26,13 @@ from sim_proc.step.level_data import LevelLookup, Placement
 from sim_proc.step.mechanisms.running import begin_mechanisms, run_mechanisms
 from sim_proc.step.movers import Sized
 from sim_proc.step.outputs import TickOutput
+from sim_proc.step.scene.following import (
+    attached_to,
+    drop_orphaned_components,
+    settle_after_characters,
+    settle_after_systems,
+)
+from sim_proc.step.scene.styled import WornLook
 from sim_proc.step.seats import take_vacated_seat
 from sim_proc.step.thinking import think
 from sim_proc.step.world import World, engine_of
@@ -32,6 +40,7 @@ from sim_proc.store.defaults import CodeDefaults
 from sim_proc.store.kinds import Row, State
 from sim_proc.store.registry import runs_game_code
 from sim_proc.store.store import Store, Words
+from sim_proc.store.table import Table
 
 Arguments = TypeVarTuple("Arguments")
 System = Callable[[World], None]
@@ -90,7 +99,9 @@ class StepRules:
         run_mechanisms(world)
         _run_game_code(store, self._run_systems, world)
         store.close_gaps()
+        settle_after_systems(store)
         engine.physics.move_characters()
+        settle_after_characters(store)
         engine.end_tick()
 
         if may_change_level:
@@ -134,22 +145,36 @@ class StepRules:
         if not players:
             for seat in store.seats:
                 _run_seat_handler(self.on_join, world, seat)
+        settle_after_systems(store)
 
     def _drop_what_is_not_carried(self, store: Store) -> None:
+        """Empty the tables of the kinds that are not carried, but for what is attached to those that are."""
+        carried = [table for table in store.family(Row) if self._carries(table.kind)]
+        attached = attached_to(store, carried)
         for table in store.family(Row):
-            if self._carries(table.kind):
-                if issubclass(table.kind, Sized):
-                    table.column("_shape")[:] = 0  # a shape belongs to the level that is left
-            elif issubclass(table.kind, State):
-                table.reset()
-            else:
-                table.clear()
+            if table not in carried and not issubclass(table.kind, (Component, WornLook)):
+                _empty(table, attached)
+            if issubclass(table.kind, Sized):
+                table.column("_shape")[:] = 0  # a shape belongs to the level that is left
+        drop_orphaned_components(store)
 
     def _carries(self, kind: type[Row]) -> bool:
         """Return whether the rows of a kind go on to the next level."""
         if self.carry is not None:
             return issubclass(kind, (CurrentLevel, *self.carry))
         return issubclass(kind, State) or (issubclass(kind, Character) and is_player(kind))
+
+
+def _empty(table: Table[Any], kept: set[int]) -> None:
+    """Remove a table's entities, but for those with the ids `kept`. A State goes back to its defaults."""
+    if issubclass(table.kind, State):
+        table.reset()
+    elif not kept or kept.isdisjoint(table.peek_ids().tolist()):
+        table.clear()
+    else:
+        for entity in table.handles():
+            if entity.id not in kept:
+                table.remove(entity)
 
 
 def spawn_level_entities(world: World, players: Mapping[tuple[type, int], Character] = {}) -> None:
@@ -168,8 +193,11 @@ def spawn_level_entities(world: World, players: Mapping[tuple[type, int], Charac
 
 
 def spawn_placed(world: World, placement: Placement) -> Entity:
-    with leniently():  # a level's file may give a tint an alpha, which is dropped
-        return world.spawn(placement.kind, **placement.fields)
+    defaults = engine_of(world).store.defaults
+    if defaults is not None and defaults.lenient_values:
+        with leniently():  # which drops the alpha of a tint
+            return world.spawn(placement.kind, **placement.fields)
+    return world.spawn(placement.kind, **placement.fields)
 
 
 @runs_game_code

@@ -84,7 +84,7 @@ class EngineState:
     def empty_copy(self) -> "EngineState":
         """Return a state under the same rules with an empty store, for a copy of this one to be put into."""
         store = Store(0, self.store.tick_rate, self.store.defaults)
-        store.clip_names = self.store.clip_names
+        store.art_names = self.store.art_names
         store.arrivals = self.store.arrivals
         return EngineState(store, self.levels, self.layout, self.body_defaults)
 

@@ -7,11 +7,12 @@ from protocol.values import checks, clips
 from protocol.values.colors import Color
 from protocol.values.looks import Look
 from protocol.values.vectors import ZERO, Vec3
+from sim_proc.step import animation
 from sim_proc.store.codecs import TintCodec
 from sim_proc.store.handles import table_of
 from sim_proc.store.kinds import Spawned
 
-MAX_CLIP_NAMES = MAX_ARRIVALS = 4096
+MAX_ARRIVALS = 4096
 
 
 class Entity(Spawned):
@@ -60,23 +61,40 @@ class Entity(Spawned):
         speed: float = 1.0,
         fade: float = clips.USUAL_FADE,
         restart: bool = False,
+        seconds: float | None = None,
+        only: str | None = None,
     ) -> None:
         """Play the animation clip of this name from the entity's model. None goes back to the look's own.
 
-        `speed` multiplies the clip's pace (1), and `fade` is the seconds over which it blends in (0.2).
-        Naming the clip that is playing changes only how it plays, unless `restart` is true.
+        `speed` multiplies the clip's pace (1), or else `seconds` fits the clip to that time. `fade` is the
+        seconds over which it blends in (0.2). Naming the clip that is playing changes only how it plays,
+        unless `restart` is true.
+
+        With `only`, it plays on the joint of that name and those below it, while the others go on with what
+        they were playing. Such a clip lets go of its joints when it ends.
         """
+        store = self._table.store
         packed = 0
-        if clip is not None:
-            code = clips.code_of(checks.text(clip, "animate", 256))
-            steps = checks.number(speed, "animate: speed", 0, 100) * clips.SPEED_STEPS
-            fade = checks.number(fade, "animate: fade", 0, 60)
-            packed = clips.packed(code, round(steps), bool(loop), fade)
-            if len(self._table.store.clip_names) < MAX_CLIP_NAMES:
-                self._table.store.clip_names[code] = clip
-        if restart or clips.unpacked(packed).name != clips.unpacked(self._clip).name:
-            self._clip_began = self._table.store.tick
-        self._clip = packed
+        if clip is None:
+            animation.stop_partial_clip(self)
+        else:
+            packed = animation.packed_clip(store, clip, loop=loop, speed=speed, fade=fade, seconds=seconds)
+        if only is None:
+            if restart or clips.unpacked(packed).name != clips.unpacked(self._clip).name:
+                self._clip_began = store.tick
+            self._clip = packed
+        elif packed:
+            animation.play_partly(self, packed, only, restart=restart)
+
+
+def clip_passed(entity: Entity, share: float) -> bool:
+    """Return whether an entity's clip passes a share of its `seconds`, from 0 to 1, on this tick.
+
+    It is true once in each round of a clip that `animate` was given `seconds` for, and never for another.
+    """
+    checks.instance(entity, "clip_passed", Entity)
+    share = checks.number(share, "clip_passed: share", 0, 1)
+    return animation.passes(entity, entity._clip, entity._clip_began, share)
 
 
 def teleport_count(entity: Entity) -> int:

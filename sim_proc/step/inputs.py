@@ -8,15 +8,18 @@ from math import pi, sqrt
 from typing import Any, ClassVar, Literal, NamedTuple, cast, dataclass_transform
 
 from protocol.values import checks
-from protocol.values.controls import CLUSTERS, MAX_PITCH, STICKS, WAYS, Control, button_name
+from protocol.values.controls import CLUSTERS, MAX_PITCH, STICKS, TRIGGERS, WAYS, WHEEL, Control, button_name
 from protocol.values.hud import MAX_CHOICE
 from protocol.values.vectors import Vec2, Vec3
 from sim_proc.maths.functions import facing
+from sim_proc.step.pointers import NOWHERE, POINTER_WIDTH, Pointer, pointer_from, pointer_words
 from sim_proc.store.store import Words
 
 MAX_ACTIONS = 64
 STICK_STEPS = 127
 TURN_STEPS = 1 << 16
+NOTCH_STEPS = 256
+MAX_NOTCHES = 32  # of the wheel, in one tick
 HELD, PRESSED, RELEASED = 1, 2, 4
 # The whole word of a button that was down when its player fell silent in a match. The game sees an idle
 # button. When the player is heard again, it is held again with no new press, or else it is released.
@@ -51,8 +54,8 @@ class Aim(NamedTuple):
         return facing(self.yaw, self.pitch)
 
 
-def wrap_angle(word: int) -> int:
-    """Return an angle in steps as a signed 16-bit word."""
+def wrap_word(word: int) -> int:
+    """Return a whole number, such as an angle in steps, wrapped into a signed 16-bit word."""
     return (word + TURN_STEPS // 2) % TURN_STEPS - TURN_STEPS // 2
 
 
@@ -127,7 +130,7 @@ class AimAction(Action):
     def encode(self, value: Any, what: str) -> Words:
         yaw, pitch = _pair(value, what, "an Aim")
         steps = TURN_STEPS / (2 * pi)
-        return wrap_angle(round(yaw * steps)), round(min(max(pitch, -MAX_PITCH), MAX_PITCH) * steps)
+        return wrap_word(round(yaw * steps)), round(min(max(pitch, -MAX_PITCH), MAX_PITCH) * steps)
 
     def decode(self, words: Words) -> Aim:
         radians = 2 * pi / TURN_STEPS
@@ -145,6 +148,44 @@ class ChoiceAction(Action):
 
     def decode(self, words: Words) -> int:
         return max(0, words[0])
+
+
+class AxisAction(Action):
+    """A `tc.axis` field: one word from -127 to 127. Its controls are the negative way and the positive."""
+
+    width = 1
+    neutral = 0.0
+    steps: ClassVar[int] = STICK_STEPS  # in a value of 1
+    most: ClassVar[float] = 1.0
+
+    def __init__(self, negative: Control, positive: Control) -> None:
+        self.controls = negative, positive
+
+    def encode(self, value: Any, what: str) -> Words:
+        return (round(min(max(checks.number(value, what), -self.most), self.most) * self.steps),)
+
+    def decode(self, words: Words) -> float:
+        return min(max(words[0] / self.steps, -self.most), self.most)
+
+
+class WheelAction(AxisAction):
+    """A `tc.axis` field that is bound to the wheel: the notches of one tick, in 256ths."""
+
+    steps = NOTCH_STEPS
+    most = float(MAX_NOTCHES)
+
+
+class PointerAction(Action):
+    """A `tc.pointer` field. `pointers.py` has its layout."""
+
+    width = POINTER_WIDTH
+    neutral = NOWHERE
+
+    def encode(self, value: Any, what: str) -> Words:
+        return pointer_words(value, what)
+
+    def decode(self, words: Words) -> Pointer:
+        return pointer_from(words)
 
 
 def _pair(value: Any, what: str, expected: str) -> tuple[float, float]:
@@ -187,12 +228,49 @@ def choice() -> int:
     return cast(int, ChoiceAction())
 
 
+def axis(*bindings: str | tuple[str, str]) -> float:
+    """Declare an input field that holds a number from -1 to 1, or else the notches of the mouse's wheel.
+
+    Each binding is a pair of keys or buttons, as in ("s", "w"), with the negative one first. A trigger or a
+    stick's direction gives all the values between. One name alone is the positive way. With "wheel", the
+    field holds the notches that were turned in this tick, and away from the player is positive.
+    """
+    negative: list[str] = []
+    positive: list[str] = []
+    for binding in bindings:
+        names = WHEEL if binding == "wheel" else binding
+        if isinstance(names, str):
+            positive.append(button_name(names, "axis"))
+        elif isinstance(names, tuple | list) and len(names) == 2:
+            negative.append(button_name(names[0], "axis"))
+            positive.append(button_name(names[1], "axis"))
+        else:
+            raise TypeError(
+                f"axis: expected 'wheel', or a pair of keys such as ('s', 'w'); got {binding!r:.60}"
+            )
+    if len(bindings) == len(positive) == 2 and not negative and not set(positive) & set(TRIGGERS):
+        raise TypeError(
+            f"axis: both of these keys would be positive; for two ways, write tc.axis({bindings!r})"
+        )
+    kind = AxisAction if set(WHEEL).isdisjoint(negative + positive) else WheelAction
+    return cast(float, kind(tuple(negative), tuple(positive)))
+
+
+def pointer() -> Pointer:
+    """Declare an input field that holds the ray through the player's cursor, as a `tc.Pointer`.
+
+    The game then leaves the mouse free, and a gamepad's stick moves the cursor too.
+    """
+    return cast(Pointer, PointerAction())
+
+
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Input:
     """The base of a game's input class. An instance is one seat's input for one tick.
 
-    Set each field of a subclass to `tc.stick(...)`, `tc.button(...)`, `tc.aim()` or `tc.choice()`. It may
-    have up to 64. A system reads the input with `w.input(YourInput, seat)`.
+    Set each field of a subclass to what `tc.stick`, `tc.button`, `tc.axis`, `tc.aim`, `tc.pointer`,
+    `tc.choice` or `tc.typed_text` returns. It may have up to 64. A system reads the input with
+    `w.input(YourInput, seat)`.
     """
 
     _actions: ClassVar[dict[str, Action]] = {}
@@ -202,11 +280,13 @@ class Input:
         for name in cls.__annotations__.keys() - declared.keys():
             if "ClassVar" not in str(cls.__annotations__[name]):
                 raise TypeError(
-                    f"{cls.__name__}.{name}: set it to tc.stick(...), tc.button(...), tc.aim() or tc.choice()"
+                    f"{cls.__name__}.{name}: set it to tc.stick(...), tc.button(...) or another input"
                 )
         cls._actions = {**cls._actions, **declared}
         if len(cls._actions) > MAX_ACTIONS:
             raise TypeError(f"{cls.__name__}: has {len(cls._actions)} fields; the limit is {MAX_ACTIONS}")
+        if sum(isinstance(action, PointerAction) for action in cls._actions.values()) > 1:
+            raise TypeError(f"{cls.__name__}: has more than one tc.pointer(), and a player has one cursor")
         for name, action in declared.items():
             setattr(cls, name, action.neutral)
 
@@ -240,13 +320,16 @@ def _labels(name: str, action: Action) -> list[str]:
     label = name.replace("_", " ")
     if isinstance(action, StickAction):
         return [f"{label} {way}" for way in WAYS]
+    if isinstance(action, AxisAction):
+        return [f"{label} less", f"{label} more"]
     return [label] if action.controls else []
 
 
 class InputLayout:
     """Converts between a game's input class and a seat's words, and knows which word is which.
 
-    `buttons`, `choices` and `axes` list the indices of those words, and `neutral` is no input at all.
+    `buttons` and `axes` list the indices of those words, and `momentary` those of choices and of the wheel,
+    which last for one tick. `neutral` is no input at all.
     """
 
     def __init__(self, kind: type[Input]) -> None:
@@ -260,10 +343,13 @@ class InputLayout:
         self.neutral: Words = (0,) * width
         self.controls = [control for action in self.actions.values() for control in action.controls]
         self.labels = [label for name, action in self.actions.items() for label in _labels(name, action)]
-        self.choices = [span.start for _, action, span in self._spans if isinstance(action, ChoiceAction)]
+        self.momentary = [
+            span.start for _, action, span in self._spans if isinstance(action, ChoiceAction | WheelAction)
+        ]
+        self.has_pointer = any(isinstance(action, PointerAction) for action in self.actions.values())
         self.aim = next((name for name, action, _ in self._spans if isinstance(action, AimAction)), None)
         self.buttons = [span.start for _, action, span in self._spans if isinstance(action, ButtonAction)]
-        sticks = [span for _, action, span in self._spans if isinstance(action, StickAction)]
+        sticks = [span for _, action, span in self._spans if type(action) in (StickAction, AxisAction)]
         self.axes = [at for span in sticks for at in range(span.start, span.stop)]
 
     def encode(self, given: Input) -> Words:
@@ -307,7 +393,7 @@ class InputLayout:
         again = list(words)
         for at in self.buttons:
             again[at] &= HELD | SUSPENDED
-        for at in self.choices:
+        for at in self.momentary:
             again[at] = 0
         return tuple(again)
 

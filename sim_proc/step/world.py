@@ -16,6 +16,7 @@ from protocol.values.sounds import LOUDEST_GAIN, Sound
 from protocol.values.vectors import UP, Vec3
 from sim_proc.maths.rng import Rng
 from sim_proc.step.characters import Character
+from sim_proc.step.components import despawn
 from sim_proc.step.engine_kinds import LONGEST_LEVEL_NAME, Firing, LastCheckpoint
 from sim_proc.step.engine_state import EngineState
 from sim_proc.step.entities import Entity
@@ -27,7 +28,7 @@ from sim_proc.step.outputs import Signal
 from sim_proc.step.queries import Queries
 from sim_proc.step.routes import Route
 from sim_proc.step.rows import E, Rows, checked_kind
-from sim_proc.store.handles import READ_ONLY, table_of
+from sim_proc.store.handles import READ_ONLY
 from sim_proc.store.kinds import State
 from sim_proc.store.store import Store
 
@@ -141,14 +142,14 @@ class World(ReadWorld):
         return self._writable("spawn").table(checked_kind(kind, Entity)).add(fields)
 
     def despawn(self, entity: Entity) -> None:
-        """Remove an entity at once. Its `alive` becomes false.
+        """Remove an entity at once, with all that is attached to it. Its `alive` becomes false.
 
         A field that refers to it then reads as None, or raises ReferenceError if its type does not allow
         None.
         """
         self._writable("despawn")
         checks.instance(entity, "despawn", Entity)
-        table_of(entity).remove(entity)
+        despawn(entity)
 
     def cue(
         self,

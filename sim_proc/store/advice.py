@@ -10,15 +10,21 @@ from protocol.values.checks import Value
 
 _PLAIN_TYPES = int, float, str, tuple, list, dict, Enum, Value, type(None)
 _SETTING_ADVICE = {
-    "look": "change a row with `tint`, `scale`, `visible` or `animate`, or spawn a kind with another look",
+    "look": "change a row with `tint` or `scale`, or add the base tc.Styled to its kind and call `wear`",
     **dict.fromkeys(("body", "senses", "layer"), "give a subclass its own"),
 }
 _MOVE = "write `entity.pos = entity.pos.replace({0}=...)`, and read `entity.pos.{0}`"
-# What other engines call the things that an entity has.
+_ADD_BASE = "add the base tc.{0} to its kind, as in `class Kart(tc.Entity, tc.{0})`"
+# What other engines call the things that an entity has, and what only kinds with a further base have.
 _FOREIGN_NAMES = {
     **dict.fromkeys(("color", "colour", "modulate"), "an entity's colour is `tint`"),
     **dict.fromkeys(("position", "global_position", "world_position"), "an entity's place is `pos`"),
-    **dict.fromkeys(("rotation", "rotation_y", "angle"), "an entity's heading is `yaw`, in radians"),
+    **dict.fromkeys(("rotation_y", "angle"), "an entity's heading is `yaw`, in radians"),
+    "rotation": f"an entity's heading is `yaw`, in radians, and to tilt it, {_ADD_BASE.format('Oriented')}",
+    **dict.fromkeys(
+        ("stretch", "forward", "up", "right", "attach", "detach", "parent"), _ADD_BASE.format("Oriented")
+    ),
+    **dict.fromkeys(("wear", "opacity", "emissive"), _ADD_BASE.format("Styled")),
     **dict.fromkeys(("model", "texture"), "a kind's model is its `look = tc.Look(...)`"),
     **{axis: _MOVE.format(axis) for axis in "xyz"},
     "enabled": "hide an entity with `visible`, or remove it with `w.despawn`",

@@ -6,12 +6,13 @@ from enum import Enum, Flag
 from typing import Annotated, Any
 
 from protocol.values.vectors import Vec2, Vec3
+from sim_proc.maths.quaternions import Quat
 from sim_proc.store import codecs
 from sim_proc.store.codecs import Codec, MaxLength
 from sim_proc.store.stored_names import StoredAs
 
 ALLOWED_TYPES = (
-    "Use int, float, bool, Vec2, Vec3, an Enum, a kind of entity, "
+    "Use int, float, bool, Vec2, Vec3, Quat, an Enum, a kind of entity, "
     "Annotated[str, MaxLength(n)] or Annotated[tuple[int, ...], MaxLength(n)]."
 )
 _SIMPLE_CODECS: dict[Any, Codec] = {
@@ -20,6 +21,7 @@ _SIMPLE_CODECS: dict[Any, Codec] = {
     bool: codecs.BoolCodec(),
     Vec2: codecs.Vec2Codec(),
     Vec3: codecs.Vec3Codec(),
+    Quat: codecs.QuatCodec(),
 }
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from protocol.values import checks, colors
 from protocol.values.vectors import Vec2, Vec3, advice_for_vec3
+from sim_proc.maths.quaternions import Quat, checked_rotation
 
 if TYPE_CHECKING:
     from sim_proc.store.store import Store
@@ -43,6 +44,9 @@ class Codec:
     holds: str  # the type's name in a save
     dtype: str
     shape: tuple[int, ...] = ()  # of one row
+    cosmetic = (
+        False  # whether it changes only the picture, so that no game can read it and no digest holds it
+    )
     has_invalid_cells = False  # whether its cells can hold numbers that stand for no value
 
     @property
@@ -82,6 +86,12 @@ class IntCodec(Codec):
 
     def advice_for(self, value: Any) -> str:
         return "; declare the field as a float, or use `round`" if isinstance(value, float) else ""
+
+
+class CosmeticIntCodec(IntCodec):
+    """Stores an int that is saved and rolled back, and left out of the digest."""
+
+    cosmetic = True
 
 
 class FloatCodec(Codec):
@@ -154,6 +164,39 @@ class Vec3Codec(Codec):
 
     def advice_for(self, value: Any) -> str:
         return advice_for_vec3(value)
+
+
+class QuatCodec(Codec):
+    """Stores a Quat as four floats, scaled to length 1. It refuses one that is zero or NaN."""
+
+    expected = "a Quat that is neither zero nor NaN"
+    holds = "Quat"
+    dtype = "float64"
+    shape = (4,)
+    has_invalid_cells = True
+
+    def read(self, cells: Cells, row: int, store: "Store") -> Quat:
+        return tuple.__new__(Quat, cells[4 * row : 4 * row + 4])
+
+    def write(self, cells: Cells, row: int, value: Any) -> None:
+        at = 4 * row
+        cells[at], cells[at + 1], cells[at + 2], cells[at + 3] = checked_rotation(value, "")
+
+    def advice_for(self, value: Any) -> str:
+        return "" if isinstance(value, Quat) else "; make one of angles with tc.Quat.euler(yaw, pitch, roll)"
+
+    def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
+        if stored.shape[1] != 4 or self.problem_in(stored):
+            raise ValueError("is no rotation")
+        return stored
+
+    def problem_in(self, column: Stored) -> str | None:
+        with np.errstate(all="ignore"):
+            squares = np.einsum("ij,ij->i", column, column)
+        wrong = np.flatnonzero(~((squares > 1e-200) & (squares < 1e200)))
+        if len(wrong):
+            return f"holds {tuple(column[wrong[0]].tolist())} in row {wrong[0]}, which is no rotation"
+        return None
 
 
 class EnumCodec(Codec):
@@ -362,18 +405,24 @@ class TextCodec(TupleCodec):
         return super().problem_in(column)
 
 
+class CosmeticTextCodec(TextCodec):
+    """Stores a string that is saved and rolled back, and left out of the digest."""
+
+    cosmetic = True
+
+
 class TintCodec(Codec):
-    """Stores a colour as 0xFFRRGGBB, and None as 0."""
+    """Stores a colour as 0xAARRGGBB, and None as 0. So the least alpha is 1."""
 
     expected = "a colour or None"
     holds = "colour"
     dtype = "uint32"
 
     def read(self, cells: Cells, row: int, store: "Store") -> str | None:
-        return f"#{cells[row] & 0xFFFFFF:06x}" if cells[row] else None
+        if not cells[row]:
+            return None
+        alpha = cells[row] >> 24
+        return f"#{cells[row] & 0xFFFFFF:06x}" + ("" if alpha == 0xFF else f"{alpha:02x}")
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
-        cells[row] = 0 if value is None else int("ff" + colors.color(value, "tint")[1:], 16)
-
-    def advice_for(self, value: Any) -> str:
-        return colors.advice_for(value)
+        cells[row] = 0 if value is None else colors.as_argb(colors.color_with_alpha(value, "tint"))

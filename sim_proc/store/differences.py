@@ -40,7 +40,10 @@ def differences(left: Store, right: Store) -> Iterator[Difference]:
 
     Kinds are matched by stored name, so the stores may be of two copies of a game.
     """
-    sides = [{table.stored_name: table for table in store.family(Row)} for store in (left, right)]
+    sides = [
+        {table.stored_name: table for table in store.family(Row) if not table.cosmetic}
+        for store in (left, right)
+    ]
     for name, table in sorted((sides[0] | sides[1]).items()):
         ours, theirs = (side[name] if name in side else Store(0).table(table.kind) for side in sides)
         yield from _table_differences(ours, theirs)
@@ -59,7 +62,8 @@ def _table_differences(left: Table[Any], right: Table[Any]) -> Iterator[Differen
     for id_ in np.setxor1d(left_ids, right_ids).tolist():
         yield Difference(left.name, id_, "alive", id_ in left_ids, id_ in right_ids)
     shared, left_rows, right_rows = np.intersect1d(left_ids, right_ids, return_indices=True)
-    names = {field.stored_name: field.name for table in (left, right) for field in table.fields.values()}
+    fields = [*left.fields.values(), *right.fields.values()]
+    names = {field.stored_name: field.name for field in fields if not field.codec.cosmetic}
     if len(shared):
         for stored_name, name in names.items():
             ours = _Column(left, stored_name, left_rows)

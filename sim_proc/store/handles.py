@@ -50,8 +50,8 @@ def getter(codec: Codec, index: int) -> Getter:
     return get_any
 
 
-def setter(field: "Field") -> Setter:
-    """Return the method that writes a field."""
+def setter(field: "Field", after_write: Callable[[Any], None] | None) -> Setter:
+    """Return the method that writes a field, and then calls any `after_write` with the row."""
     index = field.index
     write = field.codec.write
 
@@ -80,6 +80,12 @@ def setter(field: "Field") -> Setter:
         else:
             set_any(self, value)
 
+    def set_and_follow(self: "Row", value: Any) -> None:
+        set_any(self, value)
+        after_write(self)  # type: ignore[misc]
+
+    if after_write is not None:
+        return set_and_follow
     if type(field.codec) is Vec3Codec:
         return set_vector
     if type(field.codec) is FloatCodec:
@@ -104,6 +110,12 @@ def table_of(handle: R) -> "Table[R]":
 def row_of(handle: "Row") -> int:
     """Return the index of a handle's row in its table, or -1 if it was despawned."""
     return handle._row
+
+
+def write_unfollowed(handle: "Row", name: str, value: Any) -> None:
+    """Write a field without calling what follows a write to it."""
+    field = handle._table.fields[name]
+    field.put(handle._cells[field.index], handle._row, value)
 
 
 def living(handles: Iterable[R]) -> Iterator[R]:

@@ -6,7 +6,7 @@ An instance of a kind holds no values of its own. It is a handle on one row of t
 import inspect
 import sys
 import typing
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
@@ -27,6 +27,7 @@ K = TypeVar("K", bound=type)
 
 BUILT_IN = "tc."
 REQUIRED: Any = object()  # the default of a field that has none
+SPAWN = ""  # in place of a field's name; see `after_writes_of`
 _DECLARE_FIELDS = "declare each field with a type and a default, as in `hp: int = 3`"
 
 
@@ -57,7 +58,7 @@ class Field(property):
         self.blank: NDArray[Any] = np.zeros((1, *codec.shape), codec.dtype)  # a row that holds the default
         if default is not REQUIRED:
             self.put(self.blank.reshape(-1).data, 0, default)
-        super().__init__(getter(codec, index), setter(self))
+        super().__init__(getter(codec, index), setter(self, after_writes_of(kind).get(name)))
 
     def put(self, cells: Cells, row: int, value: Any) -> None:
         """Write a value to a row of this field's column, or raise an error that names the field."""
@@ -139,6 +140,14 @@ def _declarations(kind: Kind, body: dict[str, Any], definer: FrameType) -> dict[
 def settings_of(kind: type) -> dict[str, tuple[type, ...]]:
     """Return the names that are set for a whole kind, such as `look`, with the types that each may have."""
     return getattr(kind, "_settings", {})
+
+
+def after_writes_of(kind: type) -> dict[str, Callable[[Any], None]]:
+    """Return what keeps a kind's fields in step with each other.
+
+    Each function is called with a row after the field of that name was assigned, or after its `SPAWN`.
+    """
+    return getattr(kind, "_tc_after_writes", {})
 
 
 def _refuse_shared_stored_names(fields: Iterable[Field]) -> None:

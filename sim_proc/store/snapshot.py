@@ -5,7 +5,7 @@
 
 Tables and fields are in order of stored name. Left out are columns that hold only their default, kinds
 that were never spawned, and states still at their defaults. So merely reading a kind changes no digest,
-and neither does a new field that nothing writes.
+and neither does a new field that nothing writes. Cosmetic fields and kinds are left out too.
 """
 
 from collections.abc import Iterator
@@ -85,6 +85,8 @@ def _binary(cells: memoryview) -> tuple[bytes | memoryview, ...]:
 
 def _canonical_table(table: Table[Any]) -> _CanonicalTable | None:
     """Return what a digest covers of a table, or None if it leaves the table out."""
+    if table.cosmetic:
+        return None
     columns = {}
     names, stored_names, blanks = table.digest_order
     arrays = table.columns(names) if table.count else ()

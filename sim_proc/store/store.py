@@ -30,7 +30,7 @@ class Store:
         self.tables_with_gaps: dict[Table[Any], None] = {}  # tables with despawned rows
         self.stale: list[StaleColumn] = []  # since the last `check_columns`
         self.unchecked: dict[tuple[Table[Any], str], None] = {}  # columns that were lent since then
-        self.clip_names: dict[int, str] = {}  # by code; only for naming one that a model lacks
+        self.art_names: dict[int, str] = {}  # of clips and bones, by code; for naming one that a model lacks
         self.arrivals: dict[int, tuple[int, float]] = {}  # only for the camera; see `note_arrival`
         self._by_tag: dict[int, Table[Any]] = {}
         self._families: dict[type[Row], list[Table[Any]]] = {}
@@ -92,6 +92,10 @@ class Store:
         """Return the entity with this id, or None."""
         table = self._by_tag.get(id_ >> SERIAL_BITS)
         return None if table is None else table.find(id_)
+
+    def table_with_tag(self, tag: int) -> Table[Any] | None:
+        """Return the table whose ids have these high bits, if there is one."""
+        return self._by_tag.get(tag)
 
     def _add_table(self, kind: type[Row]) -> None:
         if SITES[kind].late and self.defaults is not None and self.defaults.refuses_late_kinds:

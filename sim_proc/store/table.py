@@ -27,7 +27,7 @@ from sim_proc.store.handles import (
     row_of,
     shift_past_gaps,
 )
-from sim_proc.store.kinds import REQUIRED, Field, Row, State, fields_of
+from sim_proc.store.kinds import REQUIRED, SPAWN, Field, Row, State, after_writes_of, fields_of
 from sim_proc.store.loans import isolated, recall
 from sim_proc.store.stored_names import stored_name_of
 
@@ -58,7 +58,7 @@ class TableContents(NamedTuple):
 
 
 class DigestOrder(NamedTuple):
-    """A table's fields in the order in which a digest takes them, which is that of their stored names."""
+    """The fields that a digest takes from a table, in the order of their stored names."""
 
     names: tuple[str, ...]
     stored_names: list[str]
@@ -66,7 +66,8 @@ class DigestOrder(NamedTuple):
 
 
 def _digest_order(fields: Mapping[str, Field]) -> DigestOrder:
-    ordered = sorted(fields.values(), key=lambda field: field.stored_name)
+    digested = (field for field in fields.values() if not field.codec.cosmetic)
+    ordered = sorted(digested, key=lambda field: field.stored_name)
     return DigestOrder(
         tuple(field.name for field in ordered),
         [field.stored_name for field in ordered],
@@ -83,6 +84,7 @@ class Table(Generic[R]):
         self.fields = fields_of(kind)
         self.stored_name = stored_name_of(kind)
         self.digest_order = _digest_order(self.fields)
+        self.cosmetic = bool(self.fields) and not self.digest_order.names  # so no digest holds its rows
         self.store = store
         self.tag = tag_of(self.stored_name)
         self.spawned = 0  # the rows that it has ever had
@@ -91,6 +93,7 @@ class Table(Generic[R]):
         self._gaps: list[int] = []
         self._handles: dict[int, R] = {}  # by id
         self._required = [name for name, field in self.fields.items() if field.default is REQUIRED]
+        self._after_spawn = after_writes_of(kind).get(SPAWN)
         self._ids: NDArray[np.int64] = np.empty(0, np.int64)
         self._arrays = {name: field.blank[:0] for name, field in self.fields.items()}
         self._views: dict[str | tuple[str, ...], list[NDArray[Any]]] = {}
@@ -126,7 +129,10 @@ class Table(Generic[R]):
         if self.spawned == 1:
             self.store.forget_families()
         self._ids[row] = self.tag << SERIAL_BITS | self.spawned
-        return self._new_handle(self._id_cells[row], row)
+        handle = self._new_handle(self._id_cells[row], row)
+        if self._after_spawn:
+            self._after_spawn(handle)
+        return handle
 
     def remove(self, handle: R) -> None:
         """Turn a handle's row into a gap, and invalidate the handle."""
@@ -219,6 +225,12 @@ class Table(Generic[R]):
         if row < self._used and self._id_cells[row] == id_ and row not in self._gaps:
             return self._new_handle(id_, row)
         return None
+
+    def handles_with(self, name: str, value: int) -> list[R]:
+        """Return handles on the live rows whose field has this value. It moves no row."""
+        rows = np.flatnonzero(self._arrays[name][: self._used] == value).tolist()
+        found = (self.find(self._id_cells[row]) for row in rows)
+        return [handle for handle in found if handle is not None]
 
     def contents(self, like: TableContents | None = None) -> TableContents:
         """Return a copy of the rows, which shares with `like` the columns that have not changed since."""

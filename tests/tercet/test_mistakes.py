@@ -43,9 +43,12 @@ MISTAKES = [
     (lambda hero, w: hero.pos + 1, "adds to and subtracts from another Vec3, and not 1"),
     (lambda hero, w: hero.pos * hero.pos, "use `dot`"),
     (lambda hero, w: w.ray(Vec3(), Vec3()), "ask `if direction:` first"),
-    (lambda hero, w: setattr(hero, "tint", "#ffffff80"), 'cannot be transparent, so write "#ffffff"'),
-    (lambda hero, w: tc.Look("builtin:cube", color="#00ffff40"), 'so write "#00ffff"'),
-    (lambda hero, w: tc.Look("builtin:cube", texture="a.png"), "Look has no argument 'texture'; .*glTF"),
+    (lambda hero, w: tc.Light(color="#ffffff80"), 'cannot be transparent, so write "#ffffff"'),
+    (lambda hero, w: tc.Sun(color="#00ffff40"), 'so write "#00ffff"'),
+    (
+        lambda hero, w: tc.Look("builtin:cube", texture="a.png"),
+        "Look has no argument 'texture'; write material=",
+    ),
     (lambda hero, w: tc.Light(colour="red"), "Light has no argument 'colour'; did you mean color"),
     (lambda hero, w: tc.Look(), "Look: missing required argument 'model'; it takes model, color"),
     (lambda hero, w: tc.Game("x", systems=print), r"systems: expected a list; for just one, write \[print\]"),
@@ -133,11 +136,11 @@ def test_a_deep_copy_of_a_sim_goes_its_own_way():
     assert sim.digest == twin.digest and tc.verify(yard.game, twin.tape).ok
 
 
-def test_a_level_file_may_still_give_a_colour_an_alpha(tmp_path):
+def test_a_level_file_may_give_a_colour_an_alpha(tmp_path):
     (path := tmp_path / "a.json").write_text('{"entities": [{"type": "door", "color": "#ff000080"}]}')
     tc.Level.load(path).save(path)
     sim = tc.Sim(tc.Game("Old", level=tc.Level.load(path)))
-    assert sim.world.all(tc.Door).one().tint == "#ff0000"
+    assert sim.world.all(tc.Door).one().tint == "#ff000080"
 
 
 def test_an_effect_at_the_origin_is_there_and_not_at_the_listener():

@@ -13,10 +13,13 @@ from protocol.values.vectors import Vec3
 Fit = Literal["origin", "feet", "box", "shape"]  # which part of a model goes where the entity is
 
 
-class Batch(Struct, frozen=True):
-    """The visible entities of one kind, as columns.
+EVERY_VIEW = -1
 
-    Each column after `positions` is empty if all of its rows have the default. With the fit "shape", the ids
+
+class Batch(Struct, frozen=True, omit_defaults=True):
+    """The visible entities of one kind that have one look, as columns.
+
+    Each column after `positions` is None if all of its rows have the default. With the fit "shape", the ids
     are those of the level's shapes, and the positions say how far each has moved.
     """
 
@@ -25,14 +28,34 @@ class Batch(Struct, frozen=True):
     fit: Fit
     ids: memoryview  # int64 (n), rising
     positions: memoryview  # float32 (n, 3)
-    teleports: memoryview  # uint32 (n)
-    yaws: memoryview  # float32 (n)
-    scales: memoryview  # float32 (n, 3)
-    tints: memoryview  # uint32 (n): 0xAARRGGBB in sRGB, or 0 for the look's own colour
-    statics: memoryview  # bool (n)
-    clips: memoryview  # int64 (n): see clips.py
-    clips_began: memoryview  # int32 (n), ticks
+    teleports: memoryview | None = None  # uint32 (n)
+    yaws: memoryview | None = None  # float32 (n)
+    scales: memoryview | None = None  # float32 (n, 3)
+    tints: memoryview | None = None  # uint32 (n): 0xAARRGGBB in sRGB, or 0 for the look's own colour
+    statics: memoryview | None = None  # bool (n)
+    clips: memoryview | None = None  # int64 (n): see clips.py
+    clips_began: memoryview | None = None  # int32 (n), ticks
+    rotations: memoryview | None = None  # float32 (n, 4): quaternions as x, y, z and w, in place of the yaws
+    opacities: memoryview | None = None  # float32 (n), from 0 to 1
+    emissives: memoryview | None = None  # uint32 (n): 0xAARRGGBB in sRGB, whose alpha is its strength; or 0
+    partial_clips: memoryview | None = None  # int64 (n): a second clip, which plays on a part of the skeleton
+    partial_began: memoryview | None = None  # int32 (n), ticks
+    partial_joints: memoryview | None = None  # uint32 (n): the code of the name of that part's first joint
     clip_names: list[str] = []  # those that the game asked for, so that a missing one can be named
+    joint_names: list[str] = []  # likewise, for `partial_joints`
+    variant: int = 0  # tells apart the batches of one kind, whose entities wear different looks
+    pane: int = EVERY_VIEW  # or the only pane of a split screen that shows it
+
+
+class Mount(Struct, frozen=True, array_like=True):
+    """Says that an entity is drawn at a bone of another's model, and not where its batch has it."""
+
+    entity: int
+    parent: int
+    bone: int  # the code of the node's name
+    name: str  # that name, or "" if the simulation no longer knows it
+    offset: Vec3  # metres along the bone's axes
+    rotation: tuple[float, float, float, float]
 
 
 class LookOrder(Struct, frozen=True):
@@ -99,7 +122,7 @@ class Tracks(Struct, frozen=True):
     held: list[Track] = []
 
 
-class Frame(Struct, frozen=True):
+class Frame(Struct, frozen=True, omit_defaults=True):
     """The simulation's snapshot for the renderer: with the manifest, all that it needs to draw a tick."""
 
     stamp: Stamp
@@ -116,3 +139,4 @@ class Frame(Struct, frozen=True):
     lines: memoryview = memoryview(b"")  # float32 (n, 2, 6): each end's place and colour, for overlays
     finished: bool = False
     tracks: Tracks = Tracks()
+    mounts: list[Mount] = []  # one whose parent is itself mounted comes after that parent's

@@ -15,6 +15,12 @@ class Choose(Struct, frozen=True, tag=True):
     value: int
 
 
+class Say(Struct, frozen=True, tag=True):
+    """Says that the player has entered this text in the HUD's text field."""
+
+    text: str
+
+
 class Save(Struct, frozen=True, tag=True):
     """Asks the simulation to save the run under this name."""
 
@@ -35,7 +41,7 @@ class Ping(Struct, frozen=True, tag=True):
     """Asks for nothing. Its acknowledgement shows that the simulation has read the intent that carried it."""
 
 
-Action = Pause | Choose | Save | Load | Restart | Ping
+Action = Pause | Choose | Say | Save | Load | Restart | Ping
 
 
 class Command(Struct, frozen=True):

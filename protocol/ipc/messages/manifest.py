@@ -13,7 +13,7 @@ from protocol.values.sounds import Sound
 Finish = Literal["solid", "glowing", "liquid", "sky"]
 
 
-class Paint(Struct, frozen=True):
+class Paint(Struct, frozen=True, omit_defaults=True):
     """The material of some of a level's triangles."""
 
     color: tuple[float, float, float]  # linear
@@ -23,6 +23,7 @@ class Paint(Struct, frozen=True):
     roughness: float = 1.0
     metallic: float = 0.0
     smooth: bool = False  # whether its triangles' corners have normals of their own
+    opacity: float = 1.0
 
 
 class SceneryRange(Struct, frozen=True):

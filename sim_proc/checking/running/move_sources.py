@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from itertools import count
 
+from protocol.values.vectors import Vec2, Vec3
 from sim_proc.checking.running.staged_run import Move, StagedRun
 from sim_proc.game.callbacks import bot_inputs
 from sim_proc.game.game import definition_of
 from sim_proc.maths.rng import Rng
 from sim_proc.runs.tapes.reader import TapeReader
 from sim_proc.runs.tapes.records import Join, Leave
-from sim_proc.step.inputs import Action, ButtonAction, ChoiceAction, StickAction
+from sim_proc.step.inputs import Action, AxisAction, ButtonAction, ChoiceAction, PointerAction, StickAction
+from sim_proc.step.pointers import Pointer
 from sim_proc.store.store import Words
 
 SECOND_JOINS, SECOND_LEAVES = 90, 330  # ticks
@@ -52,4 +54,10 @@ def _random_words(action: Action, rng: Rng) -> Words:
         return (rng.integer(0, 9),)
     if isinstance(action, StickAction):
         return rng.integer(-1, 2) * 127, rng.integer(-1, 2) * 127
+    if isinstance(action, AxisAction):
+        return (rng.integer(-1, 2) * action.steps,)
+    if isinstance(action, PointerAction):  # from above, at somewhere within 16 metres of the origin
+        across, along = rng.random(), rng.random()
+        direction = Vec3(32 * across - 16, -20.0, 32 * along - 16)
+        return action.encode(Pointer(Vec3(0.0, 20.0, 0.0), direction, Vec2(across, along)), "pointer")
     return rng.integer(-32768, 32768), rng.integer(-8000, 8000)

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sim_proc.step.entities import MAX_CLIP_NAMES, Entity
+from sim_proc.step.components import MAX_ART_NAMES, Entity
 
 _ANIMATE = Entity.animate.__code__
 
@@ -78,7 +78,7 @@ class Tracer:
         look = frame.f_locals["self"].look
         clip = frame.f_locals["clip"]
         caller = frame.f_back
-        if look is None or type(clip) is not str or len(self._trace.clips) >= MAX_CLIP_NAMES:
+        if look is None or type(clip) is not str or len(self._trace.clips) >= MAX_ART_NAMES:
             return
         if caller is not None and caller.f_code.co_filename in self._files:
             name = clip.encode(errors="replace").decode()

@@ -17,6 +17,7 @@ from protocol.host.text import decode_text
 from protocol.ipc.messages.manifest import Paint
 from protocol.values import checks, colors
 from protocol.values.looks import Light, Sky, Sun
+from protocol.values.materials import Material
 from protocol.values.sounds import Bank, Music, Sound
 from protocol.values.vectors import Vec3
 from sim_proc.levels.brushes import UNSEEN, Brushes, aligned_mappings, bounds_around, bounds_of, join_brushes
@@ -24,7 +25,7 @@ from sim_proc.levels.builder import FileEntity, LevelBuilder
 from sim_proc.levels.json import schema
 from sim_proc.levels.meshes import asset_near, model_at, triangles_by_node, triangles_of
 from sim_proc.levels.options import LevelDefaults
-from sim_proc.levels.parts import THINNEST, Box, Heightfield, Material, Mesh, MeshSubset, brush_of, paint_of
+from sim_proc.levels.parts import THINNEST, Box, Heightfield, Mesh, MeshSubset, brush_of, paint_of
 from sim_proc.maths.functions import length
 from sim_proc.step.engine_kinds import LONGEST_LEVEL_NAME
 from sim_proc.step.layers import LEVEL_LAYER

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from operator import sub
 
-from sim_proc.step.inputs import wrap_angle
+from sim_proc.step.inputs import wrap_word
 from sim_proc.store.store import Words
 
 _UNCHANGED = "1"  # the code for no changes
@@ -53,7 +53,7 @@ def _track_bits(differences: tuple[int, ...]) -> str:
     changed = [tick for tick, difference in enumerate(differences) if difference]
     if not changed:
         return _UNCHANGED
-    steps = [_zigzag(wrap_angle(differences[tick])) - 1 for tick in changed]
+    steps = [_zigzag(wrap_word(differences[tick])) - 1 for tick in changed]
     median = sorted(steps)[(len(steps) - 1) // 2]
     order = min(median.bit_length(), 15)
     bits = [_code(len(changed)), f"{order:04b}"]
@@ -87,7 +87,7 @@ def _read_track(bits: str, at: int, word: int, ticks: int) -> tuple[list[int], i
             track += [word] * skipped
         step, at = _read_code(bits, at, order)
         step += 1
-        word = wrap_angle(word + ((step >> 1) ^ -(step & 1)))  # undoes the zigzag
+        word = wrap_word(word + ((step >> 1) ^ -(step & 1)))  # undoes the zigzag
         track.append(word)
     return track + [word] * (ticks - len(track)), at
 

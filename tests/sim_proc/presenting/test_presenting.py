@@ -90,7 +90,7 @@ def test_hidden_entities_and_the_first_person_are_left_out():
     others = tc.place(Walker, pos=Vec3(3, 0, 0), tint="#102030"), tc.place(Walker, visible=False)
     (batch,) = following(tc.FirstPerson, *others).tick()[0].batches
     assert (np.asarray(batch.positions)[:, 0].tolist(), batch.tints.tolist()) == ([3], [0xFF102030])
-    assert batch.scales.nbytes == 0 and unpacked(batch).scales.tolist() == [[1, 1, 1]]
+    assert batch.scales is None and unpacked(batch).scales.tolist() == [[1, 1, 1]]
 
 
 def test_the_follow_camera_pulls_in_at_a_wall_at_once_and_backs_off_slowly():
