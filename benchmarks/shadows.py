@@ -28,7 +28,7 @@ def walker(level, pictures, *, cached):
     from pyglet import gl  # it must wait for the context
 
     shadows, drawers = renderer.pipeline.shadows, renderer.scene._drawers["shadows"]
-    shadows.cache.enabled = cached
+    shadows.first.cache.enabled = cached
 
     def timing(function):
         def call(*arguments):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from render_proc.features.level.drawing import LevelDrawing
 from render_proc.features.lights import ClusteredLights
-from render_proc.features.lines import LineDrawing
+from render_proc.features.lines import LineDrawing, SegmentDrawing
 from render_proc.features.models.drawing import ModelDrawing
 from render_proc.features.models.library import ModelLibrary
 from render_proc.features.particles.drawing import ParticleDrawing
@@ -13,6 +13,7 @@ from render_proc.pipeline.quality import Quality
 from render_proc.pipeline.render_target import WINDOW
 from render_proc.pipeline.scene import Scene
 from render_proc.ui.hud.drawing import HudDrawing
+from render_proc.ui.player_input import ShownPane
 
 
 class GamePipeline:
@@ -34,9 +35,17 @@ class GamePipeline:
             LevelDrawing(warn),
             ModelDrawing(library, warn),
             self.particles,
+            SegmentDrawing(),
             LineDrawing(),
             ClusteredLights(quality.max_lights),
             self.shadows,
             self.hud,
         ]
         self.scene = Scene(features, quality.samples, output, repeatable=repeatable)
+
+    def shown_panes(self) -> list[ShownPane]:
+        """Return the panes of the last picture, with all that decides what a click in one does."""
+        return [
+            ShownPane(rect, camera, layout.targets, layout.blockers, layout.field)
+            for (rect, camera), layout in zip(self.scene.panes, self.hud.layouts, strict=True)
+        ]

@@ -88,7 +88,7 @@ class _RenderLoop:
         self._remote = RemoteControl(worker, self._front_end.router, self._intents)
         self._keeps_inherited_size = bool(last and last.size)
         if last is not None:
-            self._intents.inherit(last)
+            self._front_end.router.inherit(last)
         self._frames = FrameReader(worker.reader(channels.MANIFEST), worker.reader(channels.FRAME))
         self._load_statuses = worker.reader(channels.LOAD_STATUS)
         self._intent_writer = worker.writer(channels.INTENT)
@@ -116,7 +116,8 @@ class _RenderLoop:
         dt = now - self._drawn_at if self._frames_drawn else 0.0
         if self._devices:
             stalled = self._manifest is None or now - self._received_at > STALLED_AFTER
-            self._devices.poll(dt, stalled=stalled)
+            self._devices.poll(dt, len(self._front_end.router.players), stalled=stalled)
+            self._front_end.without_devices = self._devices.players_without_devices
             self._front_end.set_key_layouts(self._devices.key_layouts)
         else:
             self._desktop.dispatch_events()
@@ -147,7 +148,7 @@ class _RenderLoop:
 
     def _send_intent(self) -> None:
         self._remote.obey_requests()
-        self._intent_writer.write(self._intents.intent())
+        self._intent_writer.write(self._front_end.router.intent())
 
     def _rate(self) -> int:
         """Return the most frames to draw in a second."""
@@ -205,9 +206,10 @@ class _RenderLoop:
         status = self._load_statuses.latest or STARTING
         loading = status if self._is_loading(now) else None
         ui = self._front_end.ui_layer(time.perf_counter(), loading, status.problem or self._renderer.problem)
-        look = self._intents.yaw, self._intents.pitch
-        self._renderer.draw(now, dt, look, self._size(), ui, self._intents.overlays, self._settings)
-        self._front_end.router.set_targets(self._renderer.pipeline.hud.targets)
+        router = self._front_end.router
+        looks = [(player.intents.yaw, player.intents.pitch) for player in router.players]
+        self._renderer.draw(now, dt, looks, self._size(), ui, self._intents.overlays, self._settings)
+        router.show(self._renderer.pipeline.hud.menu_targets, self._renderer.pipeline.shown_panes())
 
     def _show_scenery_loading(self, share: float) -> None:
         self._show_loading("Loading the scenery", SCENERY_FROM + (1 - SCENERY_FROM) * share)

@@ -62,7 +62,7 @@ def _draw_trial(window: Any, *, headless: bool) -> None:
         scene = GamePipeline(quality, lambda _warning: None, output).scene
         scene.load(Manifest(1, 1, "Trial", "", [], scenery, [], Acoustics()))
         scene.add(Frame(Stamp(1, 1, 0, 0, 1.0, 0.0), camera, [cube], [Text("Trial")], [], [], (0, 0)))
-        scene.draw(inf, 0.0, (0.0, 0.0), SIZE)
+        scene.draw(inf, 0.0, [(0.0, 0.0)], SIZE)
     pixels = canvas.read().astype(int)
     gl.release_all()
     if not (pixels[..., 0] > 2 * pixels[..., 2] + 20).any():

@@ -1,7 +1,7 @@
 """Keeps the render pipeline up to date with the quality preset and, under --watch, with edited files."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 import shaders
 from protocol.formats.settings import Settings
@@ -62,7 +62,7 @@ class Renderer:
         self,
         now: float,
         dt: float,
-        look: tuple[float, float],
+        looks: Sequence[tuple[float, float]],
         size: tuple[int, int],
         ui: UiLayer,
         overlays: Collection[str],
@@ -78,13 +78,13 @@ class Renderer:
             scene = self.pipeline.scene
             scene.shake = settings.shake
             scene.field_of_view = settings.field_of_view
-            scene.draw(now, dt, look, size, ui, overlays)
+            scene.draw(now, dt, looks, size, ui, overlays)
         except gl.ShaderError as error:
             if not shaders.go_back_to(self._good_shaders):
                 raise
             self._warn(str(error))
             self._rebuild()
-            self.draw(now, dt, look, size, ui, overlays, settings)
+            self.draw(now, dt, looks, size, ui, overlays, settings)
         else:
             self._good_shaders = shaders.in_use()
 

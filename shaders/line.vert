@@ -8,5 +8,6 @@ out vec3 color;
 void main() {
     color = end_color;
     // A little nearer, so that it wins over the face that it lies on.
-    gl_Position = view_projection * vec4(mix(position, eye.xyz, 0.01), 1.0);
+    float depth = (view_projection * vec4(position, 1.0)).w;
+    gl_Position = view_projection * vec4(position + normalize(eye.xyz - position) * 0.01 * abs(depth), 1.0);
 }

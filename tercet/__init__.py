@@ -25,7 +25,7 @@ from protocol.values.effects import (
     Shake,
     SphereEmitter,
 )
-from protocol.values.hud import Bar, Choice, Image, Label, Panel, Text, Widget
+from protocol.values.hud import Bar, Choice, Image, Label, Panel, Rectangle, Text, TextField
 from protocol.values.looks import Light, Look, Sky, Sun
 from protocol.values.materials import Material
 from protocol.values.ribbon import Ribbon
@@ -41,8 +41,11 @@ from protocol.values.sounds import (
 )
 from protocol.values.vectors import Vec2, Vec3
 from sim_proc.game.audio import Audio, Occlusion
+from sim_proc.game.cameras import Camera, Chase, FirstPerson, Follow, Orbit, Orthographic
 from sim_proc.game.game import Game
-from sim_proc.game.views import FirstPerson, Follow, Orbit, View
+from sim_proc.game.props import Line, Prop
+from sim_proc.game.views import View
+from sim_proc.game.widgets import Inset, Placed, Widget
 from sim_proc.game_kernels.kernel import kernel
 from sim_proc.levels.level import Level
 from sim_proc.levels.parts import Box, Heightfield, Mesh, Zone, place
@@ -104,7 +107,9 @@ __all__ = [
     "Box",
     "BoxEmitter",
     "Button",
+    "Camera",
     "Character",
+    "Chase",
     "Checkpoint",
     "Choice",
     "ColorGradient",
@@ -131,12 +136,14 @@ __all__ = [
     "Hit",
     "Image",
     "Input",
+    "Inset",
     "InverseRolloff",
     "Key",
     "Label",
     "Level",
     "Lift",
     "Light",
+    "Line",
     "LinearRolloff",
     "Listener",
     "Look",
@@ -150,13 +157,17 @@ __all__ = [
     "Occlusion",
     "Orbit",
     "Oriented",
+    "Orthographic",
     "Panel",
     "Peer",
     "Pickup",
+    "Placed",
     "Platform",
     "Pointer",
+    "Prop",
     "Quat",
     "ReadWorld",
+    "Rectangle",
     "Relay",
     "Replay",
     "Ribbon",
@@ -181,6 +192,7 @@ __all__ = [
     "Tape",
     "Teleport",
     "Text",
+    "TextField",
     "Trigger",
     "Turbulence",
     "Vec2",

@@ -63,7 +63,7 @@ class RibbonEmitters:
             self._make_rows(self._ribbons.near)
         ear = listener.at.array
         right = right_of(listener)
-        forward = UP.cross(right)
+        forward = UP.cross(right).normalized()
         distances = np.linalg.norm(np.array(closest) - ear, axis=1)[:, None]
         ways = np.array([(0, 0, 0), forward, -forward, right, -right])
         places = ear + ways * np.maximum(1, distances / 2)[..., None]

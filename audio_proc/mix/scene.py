@@ -15,7 +15,7 @@ from protocol.ipc.messages.manifest import Acoustics
 from protocol.ipc.messages.snapshot import Stamp
 from protocol.ipc.messages.soundscape import Soundscape
 from protocol.values.checks import LARGEST
-from protocol.values.sounds import Sound, right_of
+from protocol.values.sounds import Listener, Sound, right_of
 from protocol.values.vectors import Vec3
 
 DOPPLER_EASING = 0.12  # of the way to the true shift, in each block
@@ -26,7 +26,7 @@ UNHEARD_ASKERS = 4
 
 
 class SoundScene:
-    """The listener and all voices. For each block it works out every voice's gains, pitch and filter."""
+    """The listeners and all voices. For each block it works out every voice's gains, pitch and filter."""
 
     def __init__(self, library: SoundLibrary, buses: Buses) -> None:
         self.acoustics = Acoustics()
@@ -34,9 +34,9 @@ class SoundScene:
         self.stale = False  # whether gains must be worked out again
         self._buses = buses
         self._stamp: Stamp | None = None
-        self._ear = np.zeros(3)
-        self._ear_right = np.array((1.0, 0, 0))
-        self._ear_velocity = np.zeros(3)
+        self._ears = np.zeros((1, 3))  # these three have a row for each listener
+        self._rights = np.array([(1.0, 0, 0)])
+        self._ear_velocities = np.zeros((1, 3))
         self._gliding = False  # whether a share or a Doppler shift is still on its way to its target
         self._filter_depth = 1.0  # from 0 for no filters to 1 for all that the shares call for
         self._filters_stale = False  # whether that has changed since the filters were worked out
@@ -59,11 +59,7 @@ class SoundScene:
             elapsed = (stamp.tick - before.tick) * stamp.tick_length
         elif before is not None:
             table.cut()
-        ear, right = soundscape.listener.at.array, right_of(soundscape.listener).array
-        if np.abs((ear, right)).max() <= 4 * LARGEST:  # also false for a NaN
-            if elapsed > 0:
-                self._ear_velocity = velocities(ear - self._ear, elapsed)
-            self._ear, self._ear_right = ear, right
+        self._move_listeners([soundscape.listener, *soundscape.other_listeners], elapsed)
         table.start_cues(stamp, soundscape.cues)
         table.follow_held(stamp, sounds, held, elapsed)
         if shares := soundscape.shares:
@@ -71,6 +67,17 @@ class SoundScene:
             wanted = table.voices["wanted_share"]
             answers = np.array([shares.get(key, -1.0) for key in keys])
             np.copyto(wanted, answers, where=(answers >= 0) & (answers <= 1))
+
+    def _move_listeners(self, listeners: list[Listener], elapsed: float) -> None:
+        ears = np.array([listener.at for listener in listeners], np.float64)
+        rights = np.array([right_of(listener) for listener in listeners])
+        if not np.abs((ears, rights)).max() <= 4 * LARGEST:  # also true for a NaN
+            return
+        if len(ears) != len(self._ears):
+            self._ear_velocities = np.zeros_like(ears)
+        elif elapsed > 0:
+            self._ear_velocities = velocities(ears - self._ears, elapsed)
+        self._ears, self._rights = ears, rights
 
     def placed(self) -> list[tuple[int, Vec3]]:
         """Return the key and the place of each voice whose occlusion the simulation should work out."""
@@ -114,9 +121,10 @@ class SoundScene:
 
     def _set_targets(self, voices: VoiceRows) -> None:
         """Choose the voices that are heard, and set the gains and the step of each for this block."""
-        offsets = (voices["at"] - self._ear) * voices["placed"][:, None]
+        nearest = spatialization.nearest_ears(voices, self._ears)
+        offsets = (voices["at"] - self._ears[nearest]) * voices["placed"][:, None]
         distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-        self._glide(voices, offsets, distances)
+        self._glide(voices, offsets, distances, self._ear_velocities[nearest])
         buses = np.array([self._buses.gain(bus) for bus in self.table.buses])[voices["bus"]]
         attenuations = spatialization.attenuations(voices, distances)
         unmuffled = voices["gain"] * voices["held_gain"] * buses * attenuations
@@ -128,9 +136,8 @@ class SoundScene:
         voices["heard"] = heard
         voices["in_range"] = unmuffled > 0
         gains = np.zeros(len(voices)) if self._paused else loudness * heard
-        voices["goals"] = (
-            spatialization.pans(voices, offsets @ self._ear_right, distances) * gains[:, None, None]
-        )
+        rightward = (offsets * self._rights[nearest]).sum(axis=1)
+        voices["goals"] = spatialization.pans(voices, rightward, distances) * gains[:, None, None]
         fresh = voices["fresh"]
         if fresh.any() and not self._paused:
             voices["gains"][fresh] = voices["goals"][fresh]
@@ -139,7 +146,11 @@ class SoundScene:
         voices["step"] = np.minimum(pitches, FASTEST)
 
     def _glide(
-        self, voices: VoiceRows, offsets: spatialization.Array, distances: spatialization.Array
+        self,
+        voices: VoiceRows,
+        offsets: spatialization.Array,
+        distances: spatialization.Array,
+        ear_velocities: spatialization.Array,
     ) -> None:
         """Move each voice's occlusion and Doppler shift one block towards its target, and set its filter."""
         stride = BLOCK_TIME / max(self.acoustics.occlusion_time, BLOCK_TIME)
@@ -156,6 +167,6 @@ class SoundScene:
             voices["filter"][new] = voices["next_filter"][new]
         if voices["doppler"].any():
             directions = offsets / np.maximum(distances, spatialization.HEAD_RADIUS)[:, None]
-            gaps = spatialization.doppler_shifts(voices, directions, self._ear_velocity) - voices["shift"]
+            gaps = spatialization.doppler_shifts(voices, directions, ear_velocities) - voices["shift"]
             voices["shift"] += gaps * DOPPLER_EASING
             self._gliding |= bool(np.abs(gaps).max() > 1e-4)

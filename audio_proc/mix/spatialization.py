@@ -45,6 +45,14 @@ def attenuations(voices: VoiceRows, distances: Array) -> Array:
     return gains
 
 
+def nearest_ears(voices: VoiceRows, ears: Array) -> NDArray[np.intp] | int:
+    """Return the index of the listener that hears each voice, or just 0 if there is one listener."""
+    if len(ears) == 1:
+        return 0
+    nearest: NDArray[np.intp] = np.square(voices["at"][:, None] - ears).sum(axis=2).argmin(axis=1)
+    return nearest
+
+
 def pans(voices: VoiceRows, rightward: Array, distances: Array) -> Array:
     """Return the gain from each channel to each side. Only a sound with no place stays in stereo.
 
@@ -66,7 +74,7 @@ def doppler_shifts(voices: VoiceRows, directions: Array, ear_velocity: Array) ->
     source.
     """
     limit = SPEED_OF_SOUND / 2
-    ear = np.clip(voices["doppler"] * (directions @ ear_velocity), -limit, limit)
+    ear = np.clip(voices["doppler"] * (directions * ear_velocity).sum(axis=1), -limit, limit)
     source = np.clip(voices["doppler"] * (directions * voices["velocity"]).sum(axis=1), -limit, limit)
     shifts: Array = (SPEED_OF_SOUND + ear) / (SPEED_OF_SOUND + source)
     return shifts

@@ -125,26 +125,30 @@ class Bank:
         object.__setattr__(self, "sounds", tuple(checks.instance(s, f"Bank {name}", Sound) for s in sounds))
 
 
-class Listener(Value, frozen=True):
+class Listener(Value, frozen=True, omit_defaults=True):
     """The place `at` from which sound is heard, for `tc.View(listener=...)`.
 
-    `facing` is a direction, or a yaw in radians (0).
+    `facing` is a direction, or a yaw in radians (0). With a direction, `up` (+Y) is where the top of the
+    listener's head points.
     """
 
     at: Vec3
     facing: Vec3 | float = 0.0
+    up: Vec3 = UP
 
     def __post_init__(self) -> None:
         self._check("at", checks.vector)
         self._check("facing", checks.direction if hasattr(self.facing, "__len__") else checks.number)
+        if self.up is not UP:
+            self._check("up", checks.direction)
 
 
 def right_of(listener: Listener) -> Vec3:
-    """Return the direction to a listener's right, which is always level.
+    """Return the direction to a listener's right.
 
-    A listener who faces straight up or down hears as at yaw 0.
+    A listener who faces along its own `up` hears as at yaw 0.
     """
     if not isinstance(listener.facing, Vec3):
         return Vec3(-cos(listener.facing), 0.0, sin(listener.facing))
-    side = listener.facing.cross(UP)
+    side = listener.facing.cross(listener.up)
     return side.normalized() if side.length else Vec3(-1.0, 0.0, 0.0)

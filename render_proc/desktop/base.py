@@ -7,6 +7,8 @@ from typing import Any
 class Desktop:
     """A window's place in its system. A window off screen uses this class as it is."""
 
+    row_offset = 0  # pyglet gives the window's top row as its height, less this
+
     def __init__(self, window: Any) -> None:
         self.window = window
 

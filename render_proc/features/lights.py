@@ -97,7 +97,8 @@ class ClusteredLights(RenderFeature):
         lights = lights[in_view & lights[:, COLOR].any(axis=1)]
         if len(lights) <= self._most:
             return lights
-        remoteness = np.linalg.norm(lights[:, PLACE] - camera.eye, axis=1) / lights[:, RANGE]
+        viewer = camera.focus.array if camera.is_orthographic else camera.eye
+        remoteness = np.linalg.norm(lights[:, PLACE] - viewer, axis=1) / lights[:, RANGE]
         order = np.argsort(remoteness, kind="stable")
         lights = lights[order[: self._most]]
         # From the last light at full strength, through the dimmed ones, to the first that is dropped.
@@ -110,11 +111,13 @@ class ClusteredLights(RenderFeature):
 def _reaching(lights: Rows, camera: ViewCamera) -> NDArray[np.uint8]:
     """Return, for each slice across, upward and in depth, a bit for each light that reaches into it."""
     offsets, ranges = lights[:, PLACE] - camera.eye, lights[:, RANGE]
-    depths = offsets @ np.cross(camera.up, camera.right)
+    depths = lights[:, PLACE] @ camera.view_projection[3, :3] + camera.view_projection[3, 3]
     touched = np.zeros((3, SLICES, MOST), bool)
     for axis, way in enumerate((camera.right, camera.up)):
         slopes = _EDGES[:, None] * camera.spread[axis]
-        beyond = (offsets @ way - slopes * depths) / np.hypot(1, slopes)  # each plane between two slices
+        beyond = offsets @ way - slopes * depths  # each plane between two slices
+        if not camera.is_orthographic:
+            beyond /= np.hypot(1, slopes)
         touched[axis, :, : len(lights)] = (beyond[:-1] > -ranges) & (beyond[1:] < ranges)
     nearest, farthest = depths - ranges, depths + ranges
     touched[2, :, : len(lights)] = (farthest > _DEPTHS[:-1, None]) & (nearest < _DEPTHS[1:, None])

@@ -30,13 +30,15 @@ class InputListener(Protocol):
 
     @property
     def wants_pointer(self) -> bool: ...
-    def press(self, name: str) -> None: ...
-    def release(self, name: str) -> None: ...
+    def press(self, name: str, player: int = 0) -> None: ...
+    def release(self, name: str, player: int = 0) -> None: ...
+    def type_text(self, text: str) -> None: ...
+    def turn_wheel(self, notches: float) -> None: ...
     def release_all(self) -> None: ...
     def move_pointer(self, x: float, y: float) -> None: ...
     def move_mouse(self, right: float, up: float) -> None: ...
     def scroll(self, rows: int) -> None: ...
-    def advance(self, dt: float, tilts: Mapping[str, float]) -> None: ...
+    def advance(self, dt: float, *tilts: Mapping[str, float]) -> None: ...
     def quit(self) -> None: ...
 
 
@@ -49,6 +51,7 @@ class InputDevices:
     def __init__(
         self, desktop: Desktop, listener: InputListener, intents: Intents, warn: Callable[[str], None]
     ) -> None:
+        self.players_without_devices: list[int] = []  # of a split screen
         self._desktop = desktop
         self._window = window = desktop.window
         self._listener = listener
@@ -68,7 +71,7 @@ class InputDevices:
         self._scrolled = 0.0  # the part of a row that is left over
 
     @may_take_long
-    def poll(self, dt: float, *, stalled: bool) -> None:
+    def poll(self, dt: float, players: int, *, stalled: bool) -> None:
         """Handle the events that have arrived, once a frame. A `stalled` game frees the mouse.
 
         On some systems this call blocks for as long as the player drags the window.
@@ -79,12 +82,16 @@ class InputDevices:
             self.key_layouts = self._keyboard.layouts()
             self._layouts_read_at = now
         if self._pads:
-            for name, down in list(self._pads.poll()):
+            self._pads.players = players
+            for name, down, player in list(self._pads.poll()):
                 if down and self._active:
-                    self._listener.press(name)
+                    self._listener.press(name, player)
                 else:
-                    self._listener.release(name)
-        self._listener.advance(dt, self._pads.tilts if self._pads and self._active else {})
+                    self._listener.release(name, player)
+        if self._sdl_import is None:
+            with_pads = self._pads.seated if self._pads else ()
+            self.players_without_devices = [player for player in range(1, players) if player not in with_pads]
+        self._listener.advance(dt, *(self._pads.tilts if self._pads and self._active else ()))
         capture = not (stalled or self._listener.wants_pointer)
         if capture != self._captured:
             self._captured = capture
@@ -139,6 +146,9 @@ class InputDevices:
     def on_key_press(self, _symbol: int, _modifiers: int) -> bool:
         return HANDLED
 
+    def on_text(self, text: str) -> None:
+        self._listener.type_text(text)
+
     def on_mouse_press(self, x: float, y: float, button: int, _modifiers: int) -> None:
         if not self._captured:
             self._move_pointer(x, y)
@@ -159,15 +169,17 @@ class InputDevices:
     on_mouse_drag = on_mouse_motion
 
     def _move_pointer(self, x: float, y: float) -> None:
-        """Report the pointer's place. pyglet gives it in pixels on every system, from the bottom."""
+        """Report the middle of the pointer's pixel. pyglet gives pixels on every system, from the bottom."""
         _width, height = self._window.get_framebuffer_size()
-        self._listener.move_pointer(x, height - y)
+        self._listener.move_pointer(x + 0.5, height - y - self._desktop.row_offset + 0.5)
 
     def on_mouse_scroll(self, _x: float, _y: float, _right: float, up: float) -> None:
         """Scroll by whole rows. A touchpad or a fine wheel gives parts of a notch, which add up."""
         rows = round(self._scrolled - up)
         self._scrolled -= up + rows
         self._listener.scroll(rows)
+        if up:
+            self._listener.turn_wheel(up)
 
     def on_activate(self) -> None:
         self._active = True

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 from math import hypot
 from typing import Any
 
@@ -36,18 +37,31 @@ def import_sdl() -> Any:
 
 
 class Gamepads:
-    """All connected gamepads, read as one player's. They may be plugged in and out at any time."""
+    """All connected gamepads, shared out among the `players`. They may be plugged in and out at any time.
+
+    A pad keeps its player for as long as it is plugged in. The first player has the keyboard, and so gets a
+    pad only if there are enough for everyone. Spare pads are the first player's too.
+    """
 
     def __init__(self) -> None:
         self.dead_zone = 0.2
-        self.tilts: dict[str, float] = {}  # from 0 to 1, by names such as left_stick_up
+        self.players = 1
+        self.tilts: list[dict[str, float]] = [
+            {}
+        ]  # for each player: from 0 to 1, by names such as left_stick_up
         self._sdl = sdl = import_sdl()
         if sdl.SDL_Init(sdl.SDL_INIT_GAMECONTROLLER) != 0:
             raise OSError(sdl.SDL_GetError().decode(errors="replace"))
         self._pads: dict[int, Any] = {}  # by instance id
         self._buttons: dict[int, set[str]] = defaultdict(set)
-        self._pulled: set[str] = set()  # the sticks and triggers that count as pressed
-        self._down: set[str] = set()
+        self._owners: dict[int, int] = {}  # each pad's player
+        self._pulled: set[tuple[str, int]] = set()  # the sticks and triggers that count as pressed, by player
+        self._down: set[tuple[str, int]] = set()
+
+    @property
+    def seated(self) -> set[int]:
+        """The players who have a pad."""
+        return set(self._owners.values())
 
     @property
     def names(self) -> list[str]:
@@ -56,17 +70,33 @@ class Gamepads:
             for pad in self._pads.values()
         ]
 
-    def poll(self) -> Iterator[tuple[str, bool]]:
-        """Yield (name, is down) for each button that has changed. Unplugging a pad releases its own."""
+    def poll(self) -> Iterator[tuple[str, bool, int]]:
+        """Yield (name, is down, player) for each button that changes. Unplugging a pad releases its own."""
         event = self._sdl.SDL_Event()
         while self._sdl.SDL_PollEvent(ctypes.byref(event)):
             self._handle(event)
             yield from self._changes()
-        self.tilts = self._tilts()
+        self._share_out()
+        self.tilts = [self._tilts(player) for player in range(self.players)]
         self._pulled = {
-            name for name, tilt in self.tilts.items() if tilt > (UP_AT if name in self._pulled else DOWN_AT)
+            (name, player)
+            for player, tilts in enumerate(self.tilts)
+            for name, tilt in tilts.items()
+            if tilt > (UP_AT if (name, player) in self._pulled else DOWN_AT)
         }
         yield from self._changes()
+
+    def _share_out(self) -> None:
+        """Give each new pad to a player. A spare one goes to a player whose own has been pulled out."""
+        owners: dict[int, int] = {}
+        for pad, player in self._owners.items():
+            if pad in self._pads and player < self.players and player not in owners.values():
+                owners[pad] = player
+        spare = [pad for pad in self._pads if pad not in owners]
+        waiting = [player for player in range(self.players) if player not in owners.values()]
+        if len(spare) < len(waiting) and 0 in waiting:
+            waiting.remove(0)
+        self._owners = owners | dict(zip_longest(spare, waiting[: len(spare)], fillvalue=0))
 
     def rumble(self, strength: float) -> None:
         for pad in self._pads.values():
@@ -91,15 +121,18 @@ class Gamepads:
                 else:
                     held.discard(name)
 
-    def _changes(self) -> list[tuple[str, bool]]:
+    def _changes(self) -> list[tuple[str, bool, int]]:
         before = self._down
-        self._down = self._pulled.union(*self._buttons.values())
-        return [(name, name in self._down) for name in sorted(before ^ self._down)]
+        buttons = {
+            (name, player) for pad, player in self._owners.items() for name in self._buttons.get(pad, ())
+        }
+        self._down = self._pulled | buttons
+        return [(name, (name, player) in self._down, player) for name, player in sorted(before ^ self._down)]
 
-    def _tilts(self) -> dict[str, float]:
-        """Return how far each stick direction and trigger is tilted, on the pad that tilts it most."""
+    def _tilts(self, player: int) -> dict[str, float]:
+        """Return the furthest that any of a player's pads tilts each stick direction and trigger."""
         tilts: dict[str, float] = {}
-        for pad in self._pads.values():
+        for pad in (self._pads[each] for each, owner in self._owners.items() if owner == player):
             axes = [self._sdl.SDL_GameControllerGetAxis(pad, axis) / FULL for axis in range(6)]
             found = {name: axes[axis] for name, axis in _TRIGGERS.items()}
             for stick, (across, down) in _STICKS.items():

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.ipc.messages.frame import Frame
+from protocol.ipc.messages.frame import Frame, panes_of
 from protocol.ipc.messages.manifest import Manifest
 from render_proc.gpu.context import is_software
 from render_proc.gpu.hidden_context import HiddenContext
 from render_proc.input.bindings import captions
 from render_proc.input.keyboard.layouts import US_LAYOUT
-from render_proc.pipeline.passes import DrawCounts, Pass, UiLayer
+from render_proc.pipeline.passes import DrawCounts, Pass, PlayerUi, UiLayer
 from render_proc.pipeline.quality import PRESETS, fitted_to
 
 
@@ -51,7 +51,7 @@ class OffscreenRenderer:
         except BaseException:
             self._context.close()
             raise
-        self._look = 0.0, 0.0  # the yaw and the pitch of the newest frame's camera
+        self._looks: list[tuple[float, float]] = []  # the yaw and the pitch of the newest frame's cameras
         self._keys: dict[str, str] = {}  # the default key that a text shows for each input field
 
     def __enter__(self) -> Self:
@@ -84,7 +84,7 @@ class OffscreenRenderer:
         """Take the simulation's next frame, and start the particles and shakes of its new cues."""
         self._context.make_current()
         self.pipeline.scene.add(frame)
-        self._look = frame.camera.yaw, frame.camera.pitch
+        self._looks = [(pane.camera.yaw, pane.camera.pitch) for pane in panes_of(frame)]
 
     def draw(
         self, now: float, dt: float, *, hud: bool = True, overlays: Collection[str] = ()
@@ -96,8 +96,8 @@ class OffscreenRenderer:
         seconds since the last picture, by which particles, clips and shakes move on.
         """
         self._context.make_current()
-        ui = UiLayer(shows_hud=hud, keys=self._keys)
-        return self.pipeline.scene.draw(now, dt, self._look, self.size, ui, overlays)
+        ui = UiLayer(shows_hud=hud, players=[PlayerUi(keys=self._keys)])
+        return self.pipeline.scene.draw(now, dt, self._looks, self.size, ui, overlays)
 
     def read(self) -> NDArray[np.uint8]:
         """Return the last picture as a new array of height × width × 3, in RGB with the top row first."""

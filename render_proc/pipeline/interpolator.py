@@ -7,18 +7,32 @@ from typing import TypeVar
 import numpy as np
 from msgspec.msgpack import encode
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from protocol.ipc.columns import Columns, unpacked
-from protocol.ipc.messages.frame import Batch, Burst, Camera, Frame, HeldEffect, Track
-from protocol.values.hud import Label, Widget
-from protocol.values.looks import Light
+from protocol.ipc.messages.frame import (
+    ENDS,
+    SEGMENT_WIDTH,
+    Batch,
+    Burst,
+    Camera,
+    Frame,
+    HeldEffect,
+    Pane,
+    Track,
+    panes_of,
+)
+from protocol.values.hud import Label, PlacedPart, Widget, is_in_world
+from protocol.values.looks import Light, Sky, Sun
 from protocol.values.vectors import ZERO, Vec3
-from render_proc.pipeline.poses import blended_columns
+from render_proc.pipeline.poses import blended_columns, slerp
 from render_proc.pipeline.view_camera import shortest_turn
 
 MOST_STILL = 4096  # batches that are cached
 
-Placed = TypeVar("Placed", Light, Label, Burst)
+LEAP = 0.9  # metres; a line's end that has come further since the last frame is not drawn on the way
+
+Placed = TypeVar("Placed", bound=Light | Label | PlacedPart | Burst)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +44,26 @@ class PosedBatch:
 
 
 @dataclass(frozen=True, slots=True)
+class InterpolatedPane:
+    """What one player sees at a time between two frames."""
+
+    camera: Camera
+    hud: list[Widget]
+    sun: Sun | None
+    sky: Sky | None
+    insets: list[Camera]
+    segments: NDArray[np.float32] | None  # of its lines
+
+
+@dataclass(frozen=True, slots=True)
 class InterpolatedFrame:
     """What one picture shows: the state of the game at a time between two frames."""
 
     frame: Frame  # the newest
     seconds: float  # of game time
-    camera: Camera
+    panes: list[InterpolatedPane]
     posed: list[PosedBatch]
     lights: list[Light]
-    hud: list[Widget]
     held: list[HeldEffect]
 
 
@@ -72,14 +97,13 @@ class Interpolator:
         posed = [self._posed(earlier.get(batch.kind, []), batch, share) for batch in new.batches]
         ticks = old.stamp.tick + (new.stamp.tick - old.stamp.tick) * share
         blender = _Blender(old, new, posed, share)
-        screen_widgets = [widget for widget in newest.hud if not isinstance(widget, Label)]
+        panes = zip(panes_of(old), panes_of(new), panes_of(newest), strict=True)
         return InterpolatedFrame(
             frame=newest,
             seconds=ticks * new.stamp.tick_length,
-            camera=_camera(old.camera, new.camera, share),
+            panes=[blender.pane(*each) for each in panes],
             posed=posed,
             lights=blender.lights(),
-            hud=[*blender.labels(), *screen_widgets],
             held=blender.held(),
         )
 
@@ -110,21 +134,33 @@ def _alike(old: Batch, new: Batch) -> bool:
     return old is new or encode(old) == encode(new)
 
 
-def _labels(frame: Frame) -> list[Label]:
-    return [widget for widget in frame.hud if isinstance(widget, Label)]
+def _in_world(pane: Pane) -> list[Label | PlacedPart]:
+    return [widget for widget in pane.hud if is_in_world(widget)]
 
 
 class _Blender:
-    """Interpolates the labels, lights and held effects of two frames, matching them by their tracks."""
+    """Interpolates the panes, lights and held effects of two frames, matching things by their tracks."""
 
     def __init__(self, old: Frame, new: Frame, posed: list[PosedBatch], share: float) -> None:
         self._old, self._new = old, new
         self._posed = posed
         self._share = share
 
-    def labels(self) -> list[Label]:
-        old, new = self._old, self._new
-        return self._blended(_labels(old), old.tracks.labels, _labels(new), new.tracks.labels)
+    def pane(self, old: Pane, new: Pane, newest: Pane) -> InterpolatedPane:
+        """Blend a pane. What is fixed to the screen comes from the `newest` frame, and so has no delay."""
+        in_world = self._blended(_in_world(old), old.tracks, _in_world(new), new.tracks)
+        on_screen = [widget for widget in newest.hud if not is_in_world(widget)]
+        insets = newest.insets
+        if len(old.insets) == len(new.insets) == len(insets):
+            insets = [_camera(*pair, self._share) for pair in zip(old.insets, new.insets, strict=True)]
+        return InterpolatedPane(
+            camera=_camera(old.camera, new.camera, self._share),
+            hud=[*in_world, *on_screen],
+            sun=newest.sun,
+            sky=newest.sky,
+            insets=insets,
+            segments=_segments(old.segments, new.segments, self._share),
+        )
 
     def lights(self) -> list[Light]:
         old, new = self._old, self._new
@@ -165,7 +201,9 @@ def _between(old: Placed, new: Placed, share: float) -> Placed:
     """Interpolate a place, and a direction if there is one. `share` runs from 0 (old) to 1 (new)."""
     if old.at != new.at:
         new = replace(new, at=old.at + (new.at - old.at) * share)
-    if isinstance(new, Label) or not (old.direction and new.direction) or old.direction == new.direction:
+    if not (isinstance(old, Light | Burst) and isinstance(new, Light | Burst)):
+        return new
+    if not (old.direction and new.direction) or old.direction == new.direction:
         return new
     direction = old.direction + (new.direction - old.direction) * share
     return replace(new, direction=direction.normalized()) if direction.length > 1e-6 else new
@@ -176,9 +214,31 @@ def _camera(old: Camera, new: Camera, share: float) -> Camera:
     if old.jumps != new.jumps:
         return new
     blended = replace(new, pivot=old.pivot + (new.pivot - old.pivot) * share)
+    if old.rotation and new.rotation:
+        x, y, z, w = slerp(np.array([old.rotation]), np.array([new.rotation]), np.array([share]))[0].tolist()
+        return replace(
+            blended,
+            rotation=(x, y, z, w),
+            fov=old.fov + (new.fov - old.fov) * share,
+            height=old.height + (new.height - old.height) * share,
+        )
     if new.distance > old.distance:  # pulling in at a wall cannot wait
         blended = replace(blended, distance=old.distance + (new.distance - old.distance) * share)
     if new.slack == 0:  # the simulation steers, so its angles are all there is
         yaw = old.yaw + shortest_turn(old.yaw, new.yaw) * share
         blended = replace(blended, yaw=yaw, pitch=old.pitch + (new.pitch - old.pitch) * share)
     return blended
+
+
+def _segments(old: memoryview | None, new: memoryview | None, share: float) -> NDArray[np.float32] | None:
+    """Interpolate the ends of lines, if there are as many as before."""
+    if new is None:
+        return None
+    segments = np.frombuffer(new, np.float32).reshape(-1, SEGMENT_WIDTH)
+    if old is None or old.nbytes != new.nbytes or share == 1:
+        return segments
+    back = np.frombuffer(old, np.float32).reshape(-1, SEGMENT_WIDTH)[:, ENDS] - segments[:, ENDS]
+    back[np.abs(back).max(axis=1) > LEAP] = 0
+    segments = segments.copy()
+    segments[:, ENDS] += back * (1 - share)
+    return segments

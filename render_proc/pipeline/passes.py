@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from protocol.values.looks import Sky, Sun
 from render_proc.pipeline.interpolator import InterpolatedFrame
 from render_proc.pipeline.shadow_casters import ShadowCasters
 from render_proc.pipeline.view_camera import ViewCamera
+
+if TYPE_CHECKING:  # importing it needs an OpenGL context
+    from render_proc.gpu.textures import GpuTexture
 
 Pass = Literal["shadows", "opaque", "sky", "translucent", "overlay"]
 PASSES: tuple[Pass, ...] = get_args(Pass)
@@ -35,15 +38,34 @@ class DrawCounts:
         self.triangles += int(triangles)
 
 
+class Draft(NamedTuple):
+    """What a player has typed into a text field so far."""
+
+    text: str = ""
+    caret: int | None = None  # the characters before it; None if the field does not have the keyboard
+
+
+@dataclass(frozen=True, slots=True)
+class PlayerUi:
+    """What one player's devices change in that player's HUD."""
+
+    focus: int | None = None  # the value of a choice
+    keys: Mapping[str, str] = field(default_factory=dict)  # the key that a text shows for each input field
+    cursor: tuple[float, float] | None = None  # as shares of the pane, while there is one
+    draws_cursor: bool = False  # since a gamepad moves it, and the system shows none
+    draft: Draft = field(default_factory=Draft)
+    notes: Sequence[Widget] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class UiLayer:
     """What the renderer itself draws over a frame: a menu, and notes such as an error."""
 
     menu: Sequence[Widget] = ()
-    focus: int | None = None  # the value of a choice, in the menu if there is one
+    focus: int | None = None  # the value of a row of the menu
     notes: Sequence[Widget] = ()
     shows_hud: bool = True
-    keys: Mapping[str, str] = field(default_factory=dict)  # the key that a text shows for each input field
+    players: Sequence[PlayerUi] = (PlayerUi(),)  # the last stands for any further ones
 
 
 @dataclass(slots=True)
@@ -63,12 +85,17 @@ class FrameContext:
     # once for each, with the same `interpolated`. Only the first has a `dt`.
     view: int = 0  # its number in this picture
     pane: int = 0  # the pane that it is, or that it is an inset of
+    inset: int | None = None  # its number among that pane's insets
+    inset_pictures: "Sequence[GpuTexture]" = ()  # of that pane, which are drawn before it
+    widget_scale: float = 1.0  # the pixels in one of a window 720 high
     hidden: int = 0  # the id of an entity that it does not draw, nor what is mounted on that
     # What features add as they prepare, for those that come after them.
     light_rows: list[NDArray[np.float32]] = field(default_factory=list)  # see features/lights.py
     casters: list[ShadowCasters] = field(default_factory=list)
     shadow_texels: list[float] = field(default_factory=list)  # metres across a texel of each cascade
     report_lines: list[str] = field(default_factory=list)  # for the report overlay
+    # By an entity's id: the metres by which its model rises above the point that a frame's widget is at.
+    model_height: Callable[[int], float] = lambda _entity: 0.0
     lighting: tuple[str, ...] = ()  # defines, for every shader of a lit surface
     report: dict[Pass, DrawCounts] = field(default_factory=lambda: {name: DrawCounts() for name in PASSES})
 
@@ -76,8 +103,8 @@ class FrameContext:
 class RenderFeature:
     """The base class of whatever draws, such as the level, the models or the HUD.
 
-    For each picture, every feature prepares in turn. Then the passes run in the order of `PASSES`, and each
-    calls the features that have a function for it. A subclass overrides only what it needs.
+    For each view of a picture, every feature prepares in turn. Then the passes run in the order of `PASSES`,
+    and each calls the features that have a function for it. A subclass overrides only what it needs.
     """
 
     @property
@@ -96,3 +123,6 @@ class RenderFeature:
 
     def prepare(self, context: FrameContext) -> None:
         """Work out what to draw, and add lights or shadow casters to the context."""
+
+    def finish(self, ui: UiLayer, size: tuple[int, int], counts: DrawCounts) -> None:
+        """Draw over the whole window, once all of its views are done."""

@@ -6,6 +6,7 @@ from pyglet import gl
 
 from protocol.host.errors import BadInput
 from render_proc.gpu.gl import driver_limit, generate
+from render_proc.gpu.textures import GpuTexture
 
 WINDOW = 0  # the name of the window's own framebuffer
 
@@ -89,6 +90,37 @@ class Canvas:
         for channel in range(3):  # several times faster than one copy of all three
             pixels[..., channel] = drawn[..., channel]
         return pixels
+
+
+class SideTarget:
+    """A target beside the output, for a pane of a split screen or for an inset."""
+
+    def __init__(self, samples: int) -> None:
+        self._canvas = Canvas((1, 1))
+        self._picture = GpuTexture()
+        self._picture.filter(gl.GL_LINEAR, gl.GL_LINEAR)
+        self._target = RenderTarget(samples, self._canvas.framebuffer)
+
+    def sized(self, size: tuple[int, int]) -> RenderTarget:
+        """Return the target to draw a view of this size on."""
+        if size != self._canvas.size:
+            self._canvas.resize(size)
+        return self._target
+
+    def as_texture(self) -> GpuTexture:
+        """Return what has been drawn and resolved as a texture, whose first row is the bottom one."""
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._canvas.framebuffer)
+        self._picture.bind()
+        gl.glCopyTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGB8, 0, 0, *self._canvas.size, 0)
+        return self._picture
+
+    def copy_to(self, output: int, left: int, bottom: int) -> None:
+        """Copy what has been drawn and resolved to a place in another framebuffer."""
+        width, height = self._canvas.size
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._canvas.framebuffer)
+        gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, output)
+        corners = left, bottom, left + width, bottom + height
+        gl.glBlitFramebuffer(0, 0, width, height, *corners, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
 
 
 def _attach(buffers: tuple[int, int], samples: int, size: tuple[int, int]) -> bool:

@@ -1,14 +1,17 @@
 """The camera of one picture: where it stands, what it can see, and how it shakes."""
 
 from dataclasses import dataclass
-from math import cos, pi, sin, tan
+from math import cos, hypot, pi, sin, tan
 
 import numpy as np
 from numpy.typing import NDArray
 
 from protocol.ipc.messages.frame import Camera
+from protocol.values.vectors import Vec3
 
 NEAR, FAR = 0.08, 4000.0
+ORTHOGRAPHIC_DEPTH = 8.0  # metres; the depth of everything that an orthographic camera sees
+ORTHOGRAPHIC_EYE = 2000.0  # metres behind such a camera
 SHAKE_ANGLE = 0.12  # radians, at strength 1
 
 # Takes the rows of a view-projection matrix to the planes of the view's left, right, bottom and top.
@@ -21,12 +24,15 @@ Array = NDArray[np.float64]
 class ViewCamera:
     """The position, axes and projection from which one picture is drawn."""
 
-    eye: Array
+    eye: Array  # for an orthographic camera, it is so far back that all rays to it are as good as parallel
     right: Array
     up: Array
-    spread: tuple[float, float]  # tangents of half the field of view, across and upward
+    spread: tuple[float, float]  # half of the view's width and height, at a depth of 1
     view_projection: Array
     sides: Array  # of the view; `_reach` has their layout
+    focus: Vec3  # what it looks at, where shadows are finest
+    reach: float = 0.0  # the metres around the focus that fill the picture, if the game places the camera
+    is_orthographic: bool = False
 
     @staticmethod
     def aimed(
@@ -37,19 +43,39 @@ class ViewCamera:
         It turns by at most the camera's slack. This lets the mouse answer at the frame rate, not the tick
         rate.
         """
-        yaw = camera.yaw + min(max(shortest_turn(camera.yaw, look[0]), -camera.slack), camera.slack)
-        pitch = camera.pitch + min(max(look[1] - camera.pitch, -camera.slack), camera.slack)
-        eye = camera.pivot.array - _axes(yaw, pitch)[2] * camera.distance
-        right, up, forward = _axes(yaw + shake[0], pitch + shake[1])
-        across, upward = tan(camera.fov / 2) * aspect, tan(camera.fov / 2)
-        matrix = np.empty((4, 4))
-        matrix[:, :3] = right / across, up / upward, forward * (FAR + NEAR) / (FAR - NEAR), forward
-        matrix[:, 3] = -matrix[:, :3] @ eye
-        matrix[2, 3] -= 2 * FAR * NEAR / (FAR - NEAR)
-        planes = (_SIDES @ matrix).T
-        return ViewCamera(
-            eye, right, up, (across, upward), matrix, np.concatenate((planes, np.abs(planes[:3])))
-        )
+        if camera.rotation is None:
+            yaw = camera.yaw + min(max(shortest_turn(camera.yaw, look[0]), -camera.slack), camera.slack)
+            pitch = camera.pitch + min(max(look[1] - camera.pitch, -camera.slack), camera.slack)
+            eye = camera.pivot.array - _axes(yaw, pitch)[2] * camera.distance
+            axes = np.array(_axes(yaw + shake[0], pitch + shake[1]))
+            return _with_perspective(eye, axes, camera.fov, aspect, camera.pivot, reach=0.0)
+        turn = _matrix_of(camera.rotation)
+        focus = camera.pivot + Vec3(*turn[:, 2].tolist()) * camera.focus
+        if camera.height:  # turning would hardly change its picture, so it shakes from side to side
+            eye = camera.pivot.array + turn[:, :2] @ shake * camera.height
+            return _orthographic(eye, np.array(_axes(0, 0)) @ turn.T, camera.height, aspect, focus)
+        reach = camera.focus * tan(camera.fov / 2) * hypot(1, aspect)
+        axes = np.array(_axes(*shake)) @ turn.T
+        return _with_perspective(camera.pivot.array, axes, camera.fov, aspect, focus, reach)
+
+    @property
+    def forward(self) -> Array:
+        return np.asarray(np.cross(self.up, self.right), np.float64)
+
+    def ray_through(self, across: float, down: float) -> tuple[Vec3, Vec3]:
+        """Return the origin and the direction of the ray through a point, given as shares of the picture."""
+        aside = self.right * ((2 * across - 1) * self.spread[0]) + self.up * ((1 - 2 * down) * self.spread[1])
+        if self.is_orthographic:
+            origin = self.eye + self.forward * ORTHOGRAPHIC_EYE + aside * ORTHOGRAPHIC_DEPTH
+            return Vec3(*origin.tolist()), Vec3(*self.forward.tolist())
+        return Vec3(*self.eye.tolist()), Vec3(*(self.forward + aside).tolist()).normalized()
+
+    def project(self, point: Vec3) -> tuple[float, float] | None:
+        """Return where a point is, as shares of the picture across and down, or None if it is behind."""
+        x, y, z, depth = (self.view_projection @ (*point, 1.0)).tolist()
+        if depth <= 0.1 or z < -depth:
+            return None
+        return (x / depth + 1) / 2, (1 - y / depth) / 2
 
     def sees(self, centers: NDArray[np.floating], halves: NDArray[np.floating]) -> NDArray[np.bool_]:
         """Return which boxes, given by their centres and half sizes, may be in view."""
@@ -76,6 +102,43 @@ class ViewCamera:
         sides = self.sides[:, light @ self.sides[:3] <= 0]
         metres = _reach(sides, centers, halves) / np.sqrt(np.square(sides[:3]).sum(axis=0))
         return np.asarray(metres.min(axis=1, initial=np.inf) >= -margins)
+
+
+def _with_perspective(
+    eye: Array, axes: Array, fov: float, aspect: float, focus: Vec3, reach: float
+) -> ViewCamera:
+    right, up, forward = axes
+    across, upward = tan(fov / 2) * aspect, tan(fov / 2)
+    matrix = np.empty((4, 4))
+    matrix[:, :3] = right / across, up / upward, forward * (FAR + NEAR) / (FAR - NEAR), forward
+    matrix[:, 3] = -matrix[:, :3] @ eye
+    matrix[2, 3] -= 2 * FAR * NEAR / (FAR - NEAR)
+    return ViewCamera(eye, right, up, (across, upward), matrix, _sides_of(matrix), focus, reach)
+
+
+def _orthographic(pos: Array, axes: Array, height: float, aspect: float, focus: Vec3) -> ViewCamera:
+    """Return a camera in which everything has the same depth for the shaders, and so the same fog."""
+    right, up, forward = axes
+    upward = height / 2 / ORTHOGRAPHIC_DEPTH
+    across = upward * aspect
+    matrix = np.zeros((4, 4))
+    matrix[:3, :3] = right / across, up / upward, forward * (2 * ORTHOGRAPHIC_DEPTH / FAR)
+    matrix[:, 3] = -matrix[:, :3] @ pos + (0, 0, -ORTHOGRAPHIC_DEPTH, ORTHOGRAPHIC_DEPTH)
+    eye = pos - forward * ORTHOGRAPHIC_EYE
+    reach = height / 2 * hypot(1, aspect)
+    return ViewCamera(eye, right, up, (across, upward), matrix, _sides_of(matrix), focus, reach, True)
+
+
+def _sides_of(matrix: Array) -> Array:
+    planes = (_SIDES @ matrix).T
+    return np.concatenate((planes, np.abs(planes[:3])))
+
+
+def _matrix_of(rotation: tuple[float, float, float, float]) -> Array:
+    """Return a quaternion as a matrix, whose columns are where it takes +X, +Y and +Z."""
+    x, y, z, w = np.divide(rotation, np.linalg.norm(rotation)).tolist()
+    cross = np.array([(0, -z, y), (z, 0, -x), (-y, x, 0)])
+    return np.asarray(np.identity(3) + 2 * w * cross + 2 * cross @ cross, np.float64)
 
 
 def _reach(sides: Array, centers: NDArray[np.floating], halves: NDArray[np.floating]) -> Array:

@@ -1,22 +1,23 @@
 """All that a player meets beside the game: settings, menus, the loading screen and error messages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
-from protocol.ipc.messages.frame import Frame
+from protocol.ipc.messages.frame import Frame, panes_of
 from protocol.ipc.messages.manifest import LoadStatus, Manifest
 from protocol.ipc.options import RenderOptions
 from protocol.values.hud import Bar, Panel, Text, Widget
 from render_proc.input.bindings import bound_controls, by_position, captions
 from render_proc.input.intents import Intents
 from render_proc.input.keyboard.layouts import CHARACTER_KEYS, US_LAYOUT, KeyLayout, label_of
-from render_proc.pipeline.passes import UiLayer
+from render_proc.pipeline.passes import PlayerUi, UiLayer
 from render_proc.ui.input_router import InputRouter
 from render_proc.ui.menus.pages import Pages
 from render_proc.ui.menus.preferences import Preferences
 from render_proc.ui.menus.settings_pages import SettingsPages
 from render_proc.ui.menus.sound_devices import SoundDevices
+from render_proc.ui.player_input import PlayerInput
 
 MOST_LINES = 16  # of an error
 
@@ -31,6 +32,7 @@ class FrontEnd:
         self, options: RenderOptions, intents: Intents, warn: Callable[[str], None], *, successor: bool
     ) -> None:
         self.router = InputRouter(intents)
+        self.without_devices: Collection[int] = ()  # the players who wait for a gamepad
         self._options = options
         self._intents = intents
         self._warn = warn
@@ -65,6 +67,10 @@ class FrontEnd:
             self.preferences = Preferences(manifest.title, self._flags, self._warn)
             self.preferences.upgrade(partial(by_position, manifest, layouts=self._key_layouts))
         self._manifest = manifest
+        router.seat_players(manifest.players)
+        for player in router.players:
+            player.has_pointer = manifest.has_pointer
+            player.editor.limit = manifest.text_limit
         settings = SettingsPages(
             router.menus, self.preferences, manifest, self._devices, screen, self._key_layout
         )
@@ -80,16 +86,18 @@ class FrontEnd:
 
     def observe(self, frame: Frame) -> None:
         """Take note of a new frame: its look order, its acknowledgements, and whether the game is over."""
-        self._intents.observe(frame)
+        for player, pane in zip(self.router.players, panes_of(frame), strict=False):
+            player.intents.observe(pane, frame.stamp.incarnation)
         if self._pages is not None:
             self._pages.finished = frame.finished
 
     def bind(self) -> None:
         """Apply the player's key bindings to the game's controls, and to the key names in its texts."""
         if self._manifest is not None:
-            self._intents.controls = bound_controls(self._manifest, self.preferences.settings.bindings)
+            controls = bound_controls(self._manifest, self.preferences.settings.bindings)
+            for player in self.router.players:
+                player.intents.controls = controls
             labels = self._manifest.offer.labels
-            controls = self._intents.controls
             layout = self._key_layout()
             # The engine's own texts name a key that cannot be rebound as "{_comma}".
             fixed = {f"_{name}": label_of(name, layout) for name in CHARACTER_KEYS}
@@ -108,7 +116,20 @@ class FrontEnd:
             focus=self.router.focus,
             notes=notes,
             shows_hud=not menus.over_title,
-            keys=self._keys[self.router.by_pad],
+            players=[self._player_ui(number, player) for number, player in enumerate(self.router.players)],
+        )
+
+    def _player_ui(self, number: int, player: PlayerInput) -> PlayerUi:
+        by_pad = player.by_pad or number > 0
+        in_menu = self.router.menus.is_open
+        lacks_a_pad = number in self.without_devices
+        return PlayerUi(
+            focus=None if in_menu else player.focus,
+            keys=self._keys[by_pad],
+            cursor=player.cursor if player.wants_pointer and not in_menu else None,
+            draws_cursor=by_pad and player.has_pointer,
+            draft=player.editor.draft,
+            notes=[Panel([Text(f"Player {number + 1}: connect a gamepad")], "bottom")] if lacks_a_pad else [],
         )
 
     def _key_layout(self) -> KeyLayout:

@@ -4,7 +4,9 @@ from protocol.ipc.messages.intent import Pause, Ping
 from protocol.ipc.options import RenderOptions
 from protocol.ipc.reports import Reply, SetKey, TakeScreenshot
 from protocol.ipc.worker import Worker
+from protocol.values.controls import WHEEL
 from render_proc.input.intents import Intents
+from render_proc.input.keyboard.layouts import US_LAYOUT
 from render_proc.pipeline.render_target import read_pixels
 from render_proc.ui.input_router import InputRouter
 
@@ -39,10 +41,17 @@ class RemoteControl:
                     self._awaited[request.number] = self._intents.command(pause)
                 case SetKey(name, down):
                     if down:
-                        self._router.press(name)
+                        self._press(name)
                     else:
                         self._router.release(name)
                     self._awaited[request.number] = self._intents.command(Ping())
+
+    def _press(self, name: str) -> None:
+        if name in WHEEL:
+            self._router.turn_wheel(1.0 if name == "wheel_up" else -1.0)
+        else:
+            self._router.press(name)
+            self._router.type_text(" " if name == "space" else US_LAYOUT.get(name, ""))
 
     def send_screenshots(self, size: tuple[int, int]) -> None:
         """Send the picture that has just been drawn to each request for one."""

@@ -1,6 +1,6 @@
 """Connects a session to the renderer and the mixer, through the channels in shared memory."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from math import inf
@@ -15,7 +15,7 @@ from sim_proc.compiling.kernels import KERNELS
 from sim_proc.drivers.input_sampler import InputSampler
 from sim_proc.drivers.tick_clock import TickClock
 from sim_proc.levels.level import content_of
-from sim_proc.presenting.presenter import FrameOptions, Presenter
+from sim_proc.presenting.presenter import FrameOptions, PlayerState, Presenter
 from sim_proc.step.inputs import Aim
 
 LONGEST_SOUND_WAIT = 6.0  # seconds for which a finished run waits for its sounds
@@ -32,17 +32,24 @@ class FrontendLink:
     """
 
     def __init__(
-        self, worker: SimWorker, presenter: Presenter, sampler: InputSampler, menus: MenuOptions
+        self,
+        worker: SimWorker,
+        presenter: Presenter,
+        sampler: InputSampler,
+        menus: MenuOptions,
+        other_samplers: Sequence[InputSampler] = (),
     ) -> None:
         options = worker.options
         self.presenter = presenter
         self.sampler = sampler
+        self.samplers = [sampler, *other_samplers]  # of each player of a split screen
         self.clock = TickClock(worker, presenter.world)
         # A person looks at the ending until they close the window.
         self.stays_after_end = options.by_hand and options.seconds is None
         # Where a simulation that died had got to, and where its player looked.
         self.inherited_tick: int | None = None
         self.inherited_look: Aim | None = None
+        self.inherited_other_looks: list[Aim] = []
 
         self._worker = worker
         self._menus = menus
@@ -86,7 +93,11 @@ class FrontendLink:
         presenter, sampler = self.presenter, self.sampler
         self.clock.begin_measuring()  # the first picture shows what the camera's kernels cost
         frame_options = replace(frame_options, overlays=self._overlays)
-        frame, soundscape = presenter.present(self.now, self.look, frame_options, sampler.commanded)
+        first, *others = (
+            PlayerState(each.look(pane.rig.order), each.commanded)
+            for each, pane in zip(self.samplers, presenter.panes, strict=True)
+        )
+        frame, soundscape = presenter.present(self.now, first.look, frame_options, first.commanded, others)
         if presenter.serial != self._sent_serial:
             self._sent_serial = presenter.serial
             self._manifests.write(presenter.manifest(sampler.controls, self._menus))
@@ -118,22 +129,31 @@ class FrontendLink:
         self.inherited_tick = soundscape.stamp.tick
         self._receive()
         if intent := self._intents.latest:
-            self.sampler.forget_presses()
+            for sampler in self.samplers:
+                sampler.forget_presses()
             self.sampler.requests.clear()  # they may have been carried out
             self.inherited_look = Aim(intent.yaw, intent.pitch)
+            self.inherited_other_looks = [Aim(other.yaw, other.pitch) for other in intent.others]
 
     def _receive(self) -> None:
         """Read the renderer's intent and the mixer's voices. Release the keys if the renderer is silent."""
         if intent := self._intents.poll():
             self.sampler.receive(intent)
+            for sampler, other in zip(self.samplers[1:], intent.others, strict=False):
+                sampler.paused = self.sampler.paused
+                sampler.receive(other)
             self._overlays = intent.overlays
             self._heard_at = trio.current_time()
         elif trio.current_time() - self._heard_at > LONGEST_HOLD:
-            self.sampler.release_keys(pause=False)
+            self._release_keys(pause=False)
         if 0 < self.sampler.renderer_incarnation <= self._worker.lost_renderer:
-            self.sampler.release_keys(pause=self._worker.options.by_hand)
+            self._release_keys(pause=self._worker.options.by_hand)
         if voices := self._voices.poll():
             self.presenter.sounds.placed = voices.placed
+
+    def _release_keys(self, *, pause: bool) -> None:
+        for sampler in self.samplers:
+            sampler.release_keys(pause=pause)
 
     def _is_still_sounding(self, waited: float) -> bool:
         voices = self._voices.latest

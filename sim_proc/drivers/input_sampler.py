@@ -5,25 +5,32 @@ from collections.abc import Iterator, Mapping
 from math import cos, sin
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from protocol.ipc.messages.frame import LookOrder
 from protocol.ipc.messages.intent import Choose, Intent, Load, Pause, Restart, Save, Say
 from protocol.ipc.messages.journal import UsedPresses
 from protocol.values.vectors import Vec2
 from sim_proc.step.inputs import (
+    MAX_NOTCHES,
+    NOTCH_STEPS,
     Aim,
     AimAction,
+    AxisAction,
     Button,
     ButtonAction,
     ChoiceAction,
     InputLayout,
+    PointerAction,
     StickAction,
+    WheelAction,
     unchecked_input,
 )
+from sim_proc.step.pointers import Pointer
 from sim_proc.store.store import Words
 
 MAX_WAITING_PRESSES = 4  # of one control; they are handed out one a tick
+KEY_NOTCHES = 0.125  # in each tick for which a key that stands in for the wheel is held
 
 
 class InputSampler:
@@ -46,6 +53,7 @@ class InputSampler:
         self.paused = False
         self.commanded = (0, 0)  # the renderer's incarnation, and the number of its last command received
         self._layout = layout
+        self._button_controls = _button_controls(layout)
         self._incarnation = incarnation
         self._most_waiting = most_waiting
         self._hotkeys = {key: control for control, key in enumerate(hotkeys, len(layout.controls))}
@@ -53,6 +61,7 @@ class InputSampler:
         self._choices: deque[int] = deque(maxlen=most_waiting)  # HUD choices that wait for a tick
         self._texts: deque[str] = deque(maxlen=MAX_WAITING_PRESSES)  # and so do these
         self._used = [0] * len(self.controls)  # how many of each control's presses have been handed out
+        self._used_notches: dict[int, float] = {}  # likewise, of the wheel
         self._just_pressed: set[int] = set()  # the controls that went down on the last tick
         self._ignored: set[int] = set()
         self._outdated = False  # whether the latest intent was made for another version's controls
@@ -73,17 +82,23 @@ class InputSampler:
         self._outdated = len(intent.held) != len(self.controls)
         if self._outdated:  # the game was edited, and the renderer has yet to hear of it
             intent = replace(
-                intent, held=[False] * len(self.controls), presses=[0] * len(self.controls), tilts={}
+                intent,
+                held=[False] * len(self.controls),
+                presses=[0] * len(self.controls),
+                tilts={},
+                notches={},
             )
         if intent.incarnation != self.renderer_incarnation:
             self.commanded = intent.incarnation, 0
             self._used = [0] * len(self._used)
+            self._used_notches = {}
         self._intent = intent
         if was_outdated:
             self.forget_presses()
         if self.paused:  # the click that resumes is not a shot
             game_controls = slice(len(self._layout.controls))
             self._used[game_controls] = intent.presses[game_controls]
+            self._used_notches = dict(intent.notches)
         for command in intent.commands:
             if command.number > self.commanded[1]:
                 self.commanded = intent.incarnation, command.number
@@ -101,6 +116,7 @@ class InputSampler:
         """Drop the presses that are waiting for a tick."""
         if self._intent is not None:
             self._used = list(self._intent.presses)
+            self._used_notches = dict(self._intent.notches)
 
     def used_presses(self) -> UsedPresses:
         """Return how many presses have gone into ticks, for the journal."""
@@ -149,7 +165,8 @@ class InputSampler:
     def take_input(self, order: LookOrder) -> Words:
         """Return the input for the next tick, which uses up one waiting press of each control."""
         look = self.look(order)
-        buttons = enumerate(self._take_buttons())
+        taken = list(self._take_buttons())
+        buttons = enumerate(taken)
         self._just_pressed = set()
         chosen = self._choices.popleft() if self._choices else 0
         camera_yaw = look.yaw if order.fixed_yaw is None else order.fixed_yaw
@@ -161,6 +178,14 @@ class InputSampler:
                 up, left, down, right = (self._push(*next(buttons)) for _ in action.controls)
                 push = Vec2(right - left, up - down)
                 values[name] = _from_camera(push, camera_yaw) if action.follows_camera else push
+            elif isinstance(action, WheelAction):
+                less, more = (self._take_notches(*next(buttons)) for _ in action.controls)
+                values[name] = more - less
+            elif isinstance(action, AxisAction):
+                less, more = (self._push(*next(buttons)) for _ in action.controls)
+                values[name] = more - less
+            elif isinstance(action, PointerAction):
+                values[name] = self._pointer(taken)
             elif isinstance(action, ChoiceAction):
                 values[name] = chosen
             elif isinstance(action, AimAction):
@@ -172,9 +197,27 @@ class InputSampler:
         return self._texts.popleft() if self._texts else ""
 
     def _push(self, control: int, button: Button) -> float:
-        """Return how far one direction of a stick is pushed, from 0 to 1."""
+        """Return how far one direction of a stick or an axis is pushed, from 0 to 1."""
         assert self._intent is not None
         return self._intent.tilts.get(control, float(bool(button)))
+
+    def _take_notches(self, control: int, button: Button) -> float:
+        """Return how far the wheel has turned one way, or else what a key in its place stands for."""
+        assert self._intent is not None
+        used = self._used_notches.get(control, 0.0)
+        waiting = min(self._intent.notches.get(control, 0.0) - used, MAX_NOTCHES)
+        notches = round(waiting * NOTCH_STEPS) / NOTCH_STEPS  # what is rounded away waits for the next turn
+        self._used_notches[control] = used + notches
+        return notches or KEY_NOTCHES * self._intent.tilts.get(control, float(button.held))
+
+    def _pointer(self, buttons: list[Button]) -> Pointer:
+        """Return the pointer as it was at a press that this tick takes, or else as it is now."""
+        assert self._intent is not None
+        ray = self._intent.pointer
+        for control, count, clicked in map(astuple, self._intent.clicks):
+            if control in self._button_controls and buttons[control].pressed and self._used[control] == count:
+                ray = clicked
+        return Pointer() if ray is None else Pointer(ray.origin, ray.direction, ray.screen)
 
     def _unless_ignored(self, control: int, button: Button) -> Button:
         if button.pressed:
@@ -190,6 +233,12 @@ class InputSampler:
             if pressed:
                 self._used[control] = max(self._used[control] + 1, presses - self._most_waiting)
             yield Button(held, pressed)
+
+
+def _button_controls(layout: InputLayout) -> set[int]:
+    """Return the indices of the controls that belong to buttons, and not to sticks or axes."""
+    owners = [action for action in layout.actions.values() for _ in action.controls]
+    return {control for control, action in enumerate(owners) if isinstance(action, ButtonAction)}
 
 
 def _from_camera(push: Vec2, yaw: float) -> Vec2:

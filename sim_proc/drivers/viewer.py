@@ -12,8 +12,9 @@ from protocol.host.errors import BadInput
 from protocol.values.hud import Text
 from protocol.values.looks import Look, Sun
 from protocol.values.vectors import Vec2, Vec3
+from sim_proc.game.cameras import FirstPerson, Follow
 from sim_proc.game.game import Game
-from sim_proc.game.views import FirstPerson, Follow, View
+from sim_proc.game.views import View
 from sim_proc.levels import overview
 from sim_proc.levels.level import LEVEL_SUFFIXES, Level, content_of, read_level
 from sim_proc.step.entities import Entity

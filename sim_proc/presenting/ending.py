@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from protocol.values.hud import Choice, Image, Label, Panel, Text, Widget, everything_in
 from protocol.values.results import Result
 from sim_proc.game.views import View, view_of
+from sim_proc.game.widgets import Placed
 from sim_proc.step.world import ReadWorld, engine_of
 from sim_proc.store.copies import copy_of
 
@@ -72,7 +73,8 @@ class EndScreen:
         unfinished = engine.empty_copy()
         unfinished.restore(copy_of(engine.store)._replace(result=None))
         try:
-            return list(view_of(self._view, ReadWorld(unfinished), seat).hud) != list(hud)
+            # Widgets may hold entities, and those of two worlds are equal only as text.
+            return repr(list(view_of(self._view, ReadWorld(unfinished), seat).hud)) != repr(list(hud))
         except Exception:  # the view counts on a result, since its own state says that the game is over
             return True
 
@@ -84,7 +86,8 @@ def _is_centred(widget: Widget) -> bool:
 def _wordings(hud: Sequence[Widget]) -> set[str]:
     """Return the HUD's images, and its texts that hold a word. Digits are dropped, so a clock is steady."""
     found = set()
-    for widget in everything_in(hud):
+    on_screen = [each for each in hud if not isinstance(each, Placed) or type(each.at) is tuple]
+    for widget in everything_in(on_screen):
         if isinstance(widget, Image):
             found.add(widget.image)
         elif isinstance(widget, Text | Choice) and _WORD.search(widget.text):

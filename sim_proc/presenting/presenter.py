@@ -1,40 +1,38 @@
 """Reads the world after a tick, and makes the manifest and the two snapshots."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from protocol.ipc.messages.frame import Camera, Frame, Tracks
+from protocol.ipc.messages.frame import Frame, Tracks
 from protocol.ipc.messages.manifest import Manifest, MenuOptions
 from protocol.ipc.messages.snapshot import Stamp
 from protocol.ipc.messages.soundscape import Soundscape
 from protocol.values.controls import Control
 from protocol.values.effects import Effect
-from protocol.values.hud import Label, Text, Widget
-from protocol.values.sounds import Listener, Sound
+from protocol.values.hud import Text
+from protocol.values.sounds import Sound
 from protocol.values.vectors import Vec3
 from sim_proc.game.game import Game, definition_of
-from sim_proc.game.views import FirstPerson, Follow, View, view_of
 from sim_proc.levels.level import content_of
 from sim_proc.presenting.batches import batches
 from sim_proc.presenting.declared import acoustics_of, declared, level_of, looks_of
-from sim_proc.presenting.ending import EndScreen
 from sim_proc.presenting.level_models import LevelModels
 from sim_proc.presenting.mounts import mounts
 from sim_proc.presenting.outlines import outlines
-from sim_proc.presenting.rig import CameraRig, last_aim, overview
+from sim_proc.presenting.panes import PanePresenter, PresentedPane
+from sim_proc.presenting.rig import last_aim
 from sim_proc.presenting.signals import Visuals, at_its_entity, forget_old, parts_of
 from sim_proc.presenting.sounds import Sounds
-from sim_proc.presenting.tracking import Mark, Tracker
+from sim_proc.presenting.tracking import Tracker
 from sim_proc.step.inputs import Aim
 from sim_proc.step.outputs import TickOutput
 from sim_proc.step.world import ReadWorld, engine_of
-from sim_proc.store.store import Store
 
-MESSAGE_TIME = 3.0  # seconds for which a mechanism's message is shown
 _NO_MENUS = MenuOptions()
 
 
@@ -52,34 +50,48 @@ class FrameOptions:
     smoothed: ReadWorld | None = None  # a copy of the world to show in its place, which hides a rollback
 
 
+class PlayerState(NamedTuple):
+    """What the renderer has last said of one player."""
+
+    look: Aim
+    commanded: tuple[int, int]
+
+
 class Presenter:
-    """Makes the manifest, the frames and the soundscapes of one world, as one seat sees it.
+    """Makes the manifest, the frames and the soundscapes of one world, as one or more `players` see it.
 
     A session calls `collect` after every tick, and `present` whenever it wants snapshots. `folder` is where
     the paths of the game's assets start.
     """
 
-    def __init__(self, game: Game, world: ReadWorld, folder: Path, incarnation: int) -> None:
+    def __init__(
+        self, game: Game, world: ReadWorld, folder: Path, incarnation: int, players: int = 1
+    ) -> None:
         self.world = world
         self.level = level_of(world)
         self.serial = 1  # of the manifest; it rises with each new level
-        self.seat = 0  # whose view is shown
-        self.rig = CameraRig()
+        self.panes = [PanePresenter(game.view, number) for number in range(players)]
+        self.rig = self.panes[0].rig
         self.sounds = Sounds(definition_of(game).audio, world)
         self._game = game
         self._folder = folder
         self._incarnation = incarnation
         self._visuals = Visuals()
         self._models = LevelModels(content_of(self.level).baked)
-        self._end_screen = EndScreen(game.view)
-        self._labels, self._lights, self._held = Tracker(), Tracker(), Tracker()
+        self._lights, self._held = Tracker(), Tracker()
         self._level_began = world.tick - world.level_tick
-        self._message = ""  # from a mechanism
-        self._message_until = 0  # a tick
         self._followed: int | None = None
         self._cuts = 0
         self._pivot = Vec3()  # of the last frame's camera; an effect with no place is shown there
-        self._shown_tick = 0
+
+    @property
+    def seat(self) -> int:
+        """The seat whose view the first pane shows."""
+        return self.panes[0].seat
+
+    @seat.setter
+    def seat(self, seat: int) -> None:
+        self.panes[0].seat = seat
 
     def manifest(self, controls: list[Control], menus: MenuOptions = _NO_MENUS) -> Manifest:
         """Return the manifest of the current level. A new one is needed whenever `serial` changes."""
@@ -95,6 +107,9 @@ class Presenter:
             acoustics=acoustics_of(game, level),
             effects=declared(game, Effect),
             offer=menus,
+            players=len(self.panes),
+            has_pointer=engine_of(self.world).layout.has_pointer,
+            text_limit=getattr(engine_of(self.world).layout, "text_limit", 0),
         )
 
     def collect(self, output: TickOutput, now: float, *, heard: bool = True) -> None:
@@ -104,9 +119,9 @@ class Presenter:
         """
         world = self.world
         self._follow_level()
-        if message := output.messages.get(self.seat):
-            self._message = message
-            self._message_until = world.tick + round(MESSAGE_TIME / world.dt)
+        for pane in self.panes:
+            if message := output.messages.get(pane.seat):
+                pane.show_message(world, message)
         self.sounds.restate(output.held)
         self._visuals.restate([at_its_entity(signal, world) for signal in output.held], self._pivot)
         for part, signal, seed in parts_of(output.cues, world.tick):
@@ -120,14 +135,18 @@ class Presenter:
         self.sounds.restate([])
         self._visuals.restate([], self._pivot)
 
-    def cut(self, look: Aim | None = None) -> None:
-        """Start anew, with no blending, after the world has jumped in time. Turn the player to `look`."""
+    def cut(self, look: Aim | None = None, other_looks: Sequence[Aim] = ()) -> None:
+        """Start anew, with no blending, after the world has jumped in time.
+
+        Turn the first player to `look`. The others turn to `other_looks`, or else to their seats' last aims.
+        """
         self._cuts += 1
-        self._message_until = 0
         self._visuals = Visuals()
-        self._labels, self._lights, self._held = Tracker(), Tracker(), Tracker()
+        self._lights, self._held = Tracker(), Tracker()
         self.sounds.cut()
-        self.rig.cut(look)
+        self.panes[0].cut(look)
+        for pane, other_look in zip_longest(self.panes[1:], other_looks[: len(self.panes) - 1]):
+            pane.cut(other_look or last_aim(self.world, pane.seat))
 
     def follow(self, seat: int) -> None:
         """Show this seat's view once it is taken, starting the way that its player faces."""
@@ -146,20 +165,28 @@ class Presenter:
         return last_aim(self.world, self.seat)
 
     def present(
-        self, now: float, look: Aim, options: FrameOptions, commanded: tuple[int, int]
+        self,
+        now: float,
+        look: Aim,
+        options: FrameOptions,
+        commanded: tuple[int, int],
+        others: Sequence[PlayerState] = (),
     ) -> tuple[Frame, Soundscape]:
         """Call the game's `view`, and return the snapshots for the renderer and the mixer.
 
         `look` is where the player looks. `commanded` goes into the frame, to acknowledge the menus' commands.
+        `others` has the same for the other players of a split screen.
         """
         self._follow_level()
+        if self.seat not in self.world.seats:
+            self.next_seat()
         world = options.smoothed or self.world
         store = engine_of(world).store
         content = content_of(self.level)
         visuals = self._visuals
-        view = self._view(world)
-        wanted = view.camera or overview(self.world)
-        camera = self._update_camera(world, wanted, look, steered=options.steered)
+        presented = self._present_panes(world, options, [PlayerState(look, commanded), *others])
+        first, view = presented[0].pane, presented[0].view
+        self._pivot = presented[0].listener.at if first.camera.rotation else first.camera.pivot
         stamp = Stamp(
             incarnation=self._incarnation,
             manifest=self.serial,
@@ -170,63 +197,50 @@ class Presenter:
             paused=options.paused,
             speed=options.speed,
         )
-        hidden = wanted.target if isinstance(wanted, FirstPerson) else None
         forget_old(visuals.cues, now)
+        props = [batch for each in presented for batch in each.props]
         frame = Frame(
             stamp=stamp,
-            camera=camera,
-            batches=batches(store, hidden) + self._models.batches(store),
-            hud=self._hud(world, view, options),
+            camera=first.camera,
+            batches=batches(store) + self._models.batches(store) + props,
+            hud=first.hud,
             cues=list(visuals.cues),
             held=visuals.held,
             commanded=commanded,
             progress=options.progress,
             lights=visuals.lights,
-            sun=view.sun,
-            sky=view.sky,
-            lines=outlines(world, content.baked, camera.pivot, options.overlays),
+            sun=first.sun,
+            sky=first.sky,
+            lines=outlines(world, content.baked, self._pivot, options.overlays),
             finished=store.result is not None,
+            tracks=Tracks(
+                first.tracks,
+                self._lights.tracks(store, visuals.light_marks),
+                self._held.tracks(store, visuals.held_marks),
+            ),
             mounts=mounts(store),
-            tracks=self._tracks(store, view),
+            insets=first.insets,
+            segments=first.segments,
+            other_panes=[each.pane for each in presented[1:]],
         )
-        # The ears are where the camera looks, or a distant one would make the player's own sounds faint.
-        listener = view.listener or Listener(camera.pivot, camera.yaw)
-        return frame, self.sounds.soundscape(stamp, view.music or content.music, view.buses, listener)
+        listeners = [each.listener for each in presented]
+        return frame, self.sounds.soundscape(stamp, view.music or content.music, view.buses, listeners)
 
-    def _update_camera(
-        self, world: ReadWorld, wanted: Follow | FirstPerson, look: Aim, *, steered: bool
-    ) -> Camera:
-        aim = self.aim() if steered else None
-        elapsed = max(1, world.tick - self._shown_tick) * world.dt
-        self._shown_tick = world.tick
-        camera = self.rig.update(world, wanted, aim or look, elapsed)
-        self._pivot = camera.pivot
-        return replace(camera, slack=0.0) if aim else camera
-
-    def _hud(self, world: ReadWorld, view: View, options: FrameOptions) -> list[Widget]:
-        """Return the game's own widgets, followed by those that the engine and the session add."""
-        hud = list(view.hud)
-        if world.tick < self._message_until:
-            hud.append(Text(self._message, "top"))
-        hud += options.notes
-        hud += self._end_screen.widgets(world, self.seat, view.hud)
+    def _present_panes(
+        self, world: ReadWorld, options: FrameOptions, players: list[PlayerState]
+    ) -> list[PresentedPane]:
+        """Return each player's pane. The session's notes go into the first."""
+        notes = list(options.notes)
         if "report" in options.overlays:
-            hud += [Text(line, "top_right", size=17) for line in options.remarks]
-        return hud
-
-    def _tracks(self, store: Store, view: View) -> Tracks:
-        visuals = self._visuals
-        # A label that moves by itself stays the same label while only the numbers in its text change.
-        labels = [
-            Mark(label.at, label.text, re.sub(r"\d+", "", label.text))
-            for label in view.hud
-            if isinstance(label, Label)
-        ]
-        return Tracks(
-            self._labels.tracks(store, labels),
-            self._lights.tracks(store, visuals.light_marks),
-            self._held.tracks(store, visuals.held_marks),
-        )
+            notes += [Text(line, "top_right", size=17) for line in options.remarks]
+        presented = []
+        for number, pane in enumerate(self.panes):
+            absent = PlayerState(Aim(pane.rig.order.yaw, pane.rig.order.pitch), (0, 0))
+            look, commanded = players[number] if number < len(players) else absent
+            made = pane.present(world, pane.view(world), look, steered=options.steered, notes=notes)
+            presented.append(made._replace(pane=replace(made.pane, commanded=commanded)))
+            notes = []
+        return presented
 
     def _follow_level(self) -> None:
         """Notice that the world has gone to another level, or has begun the same one again."""
@@ -240,10 +254,8 @@ class Presenter:
         began = world.tick - world.level_tick
         if began != self._level_began:
             self._level_began = began
-            self.cut(self.rig.turn_to)
-            self.rig.start_afresh()
-
-    def _view(self, world: ReadWorld) -> View:
-        if self.seat not in self.world.seats:
-            self.next_seat()
-        return view_of(self._game.view, world, self.seat) if world.seats else View()
+            looks = [pane.rig.turn_to for pane in self.panes]
+            self.cut()
+            for pane, look in zip(self.panes, looks, strict=True):
+                pane.rig.turn_to = look
+                pane.rig.start_afresh()

@@ -52,7 +52,7 @@ class Sounds:
         self.placed: list[tuple[int, Vec3]] = []  # the voices that the mixer asks about
         self._audio = audio
         self._world = world
-        self._ear = ZERO
+        self._ears = [ZERO]
         self._cues: deque[SoundCue] = deque(maxlen=MAX_CUES)
         self._new_cues: list[SoundCue] = []
         self._held: list[_Voice] = []
@@ -112,9 +112,9 @@ class Sounds:
         self._new_cues.append(SoundCue(0, now, sound, signal.at, seed))
 
     def soundscape(
-        self, stamp: Stamp, music: Music | None, buses: Mapping[str, float] | None, listener: Listener
+        self, stamp: Stamp, music: Music | None, buses: Mapping[str, float] | None, listeners: list[Listener]
     ) -> Soundscape:
-        self._ear = listener.at
+        self._ears = [listener.at for listener in listeners]
         self._initial_shares = {}
         for cue in sorted(self._new_cues, key=lambda cue: self._rank(cue.sound, cue.at))[:MAX_NEW_CUES]:
             self.last_cue += 1
@@ -126,7 +126,8 @@ class Sounds:
             self._update_shares()
         return Soundscape(
             stamp=stamp,
-            listener=listener,
+            listener=listeners[0],
+            other_listeners=listeners[1:],
             cues=list(self._cues),
             held=self._held_sounds(),
             shares=dict(self._shares),
@@ -141,9 +142,13 @@ class Sounds:
         tick = self._world.tick
         return _Voice(signal, next(self._keys), tick, mix(tick, signal.source or order) >> 1)
 
+    def _ear_for(self, at: Vec3) -> Vec3:
+        """Return the place of the listener that hears a sound, which is the nearest."""
+        return self._ears[0] if len(self._ears) == 1 else min(self._ears, key=partial(dist, at))
+
     def _rank(self, sound: Any, at: Vec3 | None) -> tuple[int, float]:
         """Return a sort key that puts high priorities first, and then near sounds."""
-        return -sound.priority, 0.0 if at is None else (at - self._ear).length
+        return -sound.priority, 0.0 if at is None else dist(at, self._ear_for(at))
 
     def _held_sounds(self) -> HeldSounds:
         indices: dict[Any, int] = {}  # of each sound in the message's list
@@ -162,7 +167,7 @@ class Sounds:
 
     def _initial_share(self, sound: Any, at: Vec3 | None) -> float:
         """Return the share with which a new sound begins, before the mixer has asked about it."""
-        if at is None or (at - self._ear).length >= getattr(sound.attenuation, "maximum", inf):
+        if at is None or dist(at, self._ear_for(at)) >= getattr(sound.attenuation, "maximum", inf):
             return 1.0
         answers = self._initial_shares
         if at not in answers and len(answers) < MAX_INITIAL_SHARES:
@@ -185,7 +190,7 @@ class Sounds:
         """Ask the game's occlusion function for the share of a sound at this place."""
         if (occlusion := self._audio.occlusion) is None:
             return 1.0
-        share = call_read_only(occlusion, self._world, source, self._ear)
+        share = call_read_only(occlusion, self._world, source, self._ear_for(source))
         if not isinstance(share, float | int | Real | np.bool_) or share != share:  # or NaN
             raise error_at_function(occlusion, f"must return a share from 0 to 1, not {share!r}")
         return min(max(float(share), 0.0), 1.0)

@@ -7,20 +7,17 @@ camera stands where a smoothed one would come to rest.
 from itertools import count
 from pathlib import Path
 
-from protocol.ipc.messages.frame import Camera, Frame
+from protocol.ipc.messages.frame import Frame
 from protocol.ipc.messages.manifest import Acoustics, Manifest, MenuOptions
 from protocol.ipc.messages.snapshot import Stamp
 from sim_proc.game.game import Game
-from sim_proc.game.views import FirstPerson, Follow, view_of
 from sim_proc.levels.level import content_of
 from sim_proc.presenting.batches import batches
 from sim_proc.presenting.declared import level_of, looks_of
-from sim_proc.presenting.ending import EndScreen
 from sim_proc.presenting.level_models import LevelModels
 from sim_proc.presenting.mounts import mounts
-from sim_proc.presenting.rig import CameraRig, last_aim, overview
-from sim_proc.step.entities import Entity
-from sim_proc.step.inputs import Aim
+from sim_proc.presenting.panes import PanePresenter
+from sim_proc.presenting.rig import look_at_rest, overview
 from sim_proc.step.world import ReadWorld, engine_of
 
 _cuts = count()  # each frame is a cut, so that the renderer keeps nothing from the one before
@@ -58,39 +55,24 @@ class Stills:
     def frame(self, world: ReadWorld, seat: int, *, hud: bool) -> Frame:
         """Call the game's `view` for a seat that is taken, and return what that seat sees."""
         store = engine_of(world).store
-        view = view_of(self._game.view, world, seat)
-        wanted = view.camera or overview(world)
-        hidden = wanted.target if isinstance(wanted, FirstPerson) else None
-        widgets = [*view.hud, *EndScreen(self._game.view).widgets(world, seat, view.hud)] if hud else []
+        presenter = PanePresenter(self._game.view, slack=False)
+        presenter.seat = seat
+        view = presenter.view(world)
+        look = look_at_rest(world, seat, view.camera or overview(world))
+        presenter.cut(look)
+        pane, props, _, _ = presenter.present(world, view, look)
         return Frame(
             stamp=Stamp(1, 1, cut=next(_cuts), tick=world.tick, tick_length=world.dt, time=0.0),
-            camera=_camera_at_rest(world, seat, wanted),
-            batches=batches(store, hidden) + self._models.batches(store),
-            hud=widgets,
+            camera=pane.camera,
+            batches=batches(store) + self._models.batches(store) + props,
+            hud=pane.hud if hud else [],
             cues=[],
             held=[],
             commanded=(0, 0),
-            sun=view.sun,
-            sky=view.sky,
+            sun=pane.sun,
+            sky=pane.sky,
             finished=store.result is not None,
             mounts=mounts(store),
+            insets=pane.insets if hud else [],
+            segments=pane.segments,
         )
-
-
-def _camera_at_rest(world: ReadWorld, seat: int, wanted: Follow | FirstPerson) -> Camera:
-    look = last_aim(world, seat) or _look_without_aim(world, seat, wanted)
-    rig = CameraRig(slack=False)
-    rig.cut(look)
-    return rig.update(world, wanted, look, world.dt)
-
-
-def _look_without_aim(world: ReadWorld, seat: int, wanted: Follow | FirstPerson) -> Aim:
-    """Return where a camera looks before the first tick, or in a game whose input has no aim."""
-    if isinstance(wanted, FirstPerson):
-        return Aim(wanted.target.yaw, 0.0)
-    if not isinstance(wanted.target, Entity):
-        return Aim(0.0, wanted.pitch)
-    if engine_of(world).layout.aim is not None:
-        return Aim(wanted.target.yaw, wanted.pitch)
-    # A character turns as it walks. A camera that turned with it would change what "forward" looks like.
-    return Aim(world.starts[seat % len(world.starts)].yaw, wanted.pitch)

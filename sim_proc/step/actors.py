@@ -13,8 +13,6 @@ from sim_proc.store.kinds import settings_of
 if TYPE_CHECKING:
     from sim_proc.step.world import World
 
-EYES = 0.9  # as a share of a character's height
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Senses:
@@ -47,11 +45,6 @@ class Actor(Character):
     _heard_at: Vec3 = ZERO
     _heard_on: int = -1  # a tick
     _think_on: int = 0
-
-    @property
-    def eyes(self) -> Vec3:
-        """The point from which the actor sees, at 0.9 of its present height."""
-        return self.pos + Vec3(0.0, EYES * self._height, 0.0)
 
     def think(self, w: "World") -> None:
         """Decide what to do. Override this; it is called before the systems, while the actor has health.

@@ -6,9 +6,11 @@ from protocol.values.vectors import ZERO, Vec3, advice_for_vec3
 from sim_proc.step.body import Body, crouched_height
 from sim_proc.step.entities import Entity
 from sim_proc.step.movers import Mover
+from sim_proc.store.advice import replaceable_property
 from sim_proc.store.kinds import fields_of, settings_of
 
 ARRIVED = 0.25  # metres
+EYES = 0.9  # as a share of a character's height
 
 
 class Character(Entity):
@@ -59,6 +61,11 @@ class Character(Entity):
         """The middle of the character's box, which is lower while it crouches."""
         x, y, z = self.pos
         return Vec3(x, y + self._height / 2, z)
+
+    @replaceable_property
+    def eyes(self) -> Vec3:
+        """The point from which the character sees, at 0.9 of its height. `FirstPerson` looks from there."""
+        return self.pos + Vec3(0.0, EYES * self._height, 0.0)
 
     @property
     def _height(self) -> float:

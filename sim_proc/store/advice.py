@@ -4,7 +4,7 @@ These are descriptors, and not a `__setattr__`, so that a write to a real field 
 """
 
 from enum import Enum
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from protocol.values.checks import Value
 
@@ -55,6 +55,19 @@ class Constant:
         raise AttributeError(
             f"{type(row).__name__}.{name} is a constant that all of the kind share; {advice}"
         )
+
+
+if TYPE_CHECKING:
+    replaceable_property = property
+else:
+
+    class replaceable_property(property):
+        """A property that a subclass may replace with a field, as a game that is older than it may do."""
+
+        def __get__(self, row, kind=None):
+            if row is None:
+                raise AttributeError(f"{kind.__name__}.{self.fget.__name__} is no column; ask an entity")
+            return self.fget(row)
 
 
 class _ForeignName:

@@ -131,9 +131,9 @@ def test_a_pad_that_is_there_before_the_launch_is_found_lets_go_and_comes_back()
         for _ in range(2):
             assert list(pads.poll()) == [] and pads.names == ["Virtual"]
             pad.press(SOUTH)
-            assert list(pads.poll()) == [("pad_south", True)]
+            assert list(pads.poll()) == [("pad_south", True, 0)]
             pad.unplug()
-            assert list(pads.poll()) == [("pad_south", False)] and pads.names == []
+            assert list(pads.poll()) == [("pad_south", False, 0)] and pads.names == []
             pad.plug()
     finally:
         sdl.SDL_Quit()

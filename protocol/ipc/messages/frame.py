@@ -15,6 +15,13 @@ Fit = Literal["origin", "feet", "box", "shape"]  # which part of a model goes wh
 
 EVERY_VIEW = -1
 
+# The columns of a line's segment.
+ENDS = slice(0, 6)
+SEGMENT_COLOR = slice(6, 10)  # sRGB and alpha
+THICKNESS = 10  # in pixels of a window 720 high
+ON_TOP = 11  # 1 if nothing hides it
+SEGMENT_WIDTH = 12
+
 
 class Batch(Struct, frozen=True, omit_defaults=True):
     """The visible entities of one kind that have one look, as columns.
@@ -67,7 +74,7 @@ class LookOrder(Struct, frozen=True):
     fixed_yaw: float | None = None  # of a camera that does not turn with the player's view
 
 
-class Camera(Struct, frozen=True):
+class Camera(Struct, frozen=True, omit_defaults=True):
     """Where the camera is: the point that it turns about, and its distance and angles from there."""
 
     pivot: Vec3
@@ -78,6 +85,10 @@ class Camera(Struct, frozen=True):
     fov: float
     jumps: int  # counts moves that are not to be interpolated
     order: LookOrder
+    hidden: int = 0  # the id of an entity that it does not show
+    rotation: tuple[float, float, float, float] | None = None  # in place of the angles, if the game places it
+    focus: float = 0.0  # the metres beyond the pivot to what it looks at
+    height: float = 0.0  # the metres that it spans if it is orthographic, in place of `fov`
 
 
 class Burst(Struct, frozen=True):
@@ -122,8 +133,27 @@ class Tracks(Struct, frozen=True):
     held: list[Track] = []
 
 
+class Pane(Struct, frozen=True, omit_defaults=True):
+    """What one player sees: all of the window, or a part of a split screen."""
+
+    camera: Camera
+    hud: list[Widget]
+    commanded: tuple[int, int] = (
+        0,
+        0,
+    )  # the renderer's incarnation, and the player's last command carried out
+    tracks: list[Track] = []  # of the widgets that are in the world, in their order
+    sun: Sun | None = None  # these two in place of the level's
+    sky: Sky | None = None
+    insets: list[Camera] = []
+    segments: memoryview | None = None  # of the view's lines: float32 (n, SEGMENT_WIDTH)
+
+
 class Frame(Struct, frozen=True, omit_defaults=True):
-    """The simulation's snapshot for the renderer: with the manifest, all that it needs to draw a tick."""
+    """The simulation's snapshot for the renderer: with the manifest, all that it needs to draw a tick.
+
+    It holds the first player's pane in fields of its own, which `panes_of` gathers.
+    """
 
     stamp: Stamp
     camera: Camera
@@ -140,3 +170,21 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     finished: bool = False
     tracks: Tracks = Tracks()
     mounts: list[Mount] = []  # one whose parent is itself mounted comes after that parent's
+    insets: list[Camera] = []
+    segments: memoryview | None = None
+    other_panes: list[Pane] = []  # of a split screen
+
+
+def panes_of(frame: Frame) -> list[Pane]:
+    """Return a frame's panes, in the order of the players."""
+    first = Pane(
+        frame.camera,
+        frame.hud,
+        frame.commanded,
+        frame.tracks.labels,
+        frame.sun,
+        frame.sky,
+        frame.insets,
+        frame.segments,
+    )
+    return [first, *frame.other_panes]

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from protocol.values.vectors import Vec2, Vec3
+
 
 class Pause(Struct, frozen=True, tag=True):
     """Asks the simulation to pause or to resume."""
@@ -51,7 +53,23 @@ class Command(Struct, frozen=True):
     action: Action
 
 
-class Intent(Struct, frozen=True):
+class Ray(Struct, frozen=True, array_like=True):
+    """The ray through a player's cursor, in a picture that the player saw."""
+
+    origin: Vec3
+    direction: Vec3
+    screen: Vec2  # from (0, 0) at the top left of the pane to (1, 1)
+
+
+class Click(Struct, frozen=True, array_like=True):
+    """Says where the cursor was at one press, since it may have moved on before a tick takes that press."""
+
+    control: int
+    count: int  # of that control's presses, with this one
+    ray: Ray
+
+
+class Intent(Struct, frozen=True, omit_defaults=True):
     """What the player is doing, as the renderer last saw it. The lists follow the manifest's controls."""
 
     incarnation: int
@@ -64,4 +82,8 @@ class Intent(Struct, frozen=True):
     overlays: list[str] = []
     size: tuple[int, int] | None = None  # these two of the window, for the next renderer
     place: tuple[int, int] | None = None
-    tilts: dict[int, float] = {}  # by control, for those that only a stick pushes
+    tilts: dict[int, float] = {}  # by control, for those that only a stick or a trigger pushes
+    notches: dict[int, float] = {}  # running totals of the wheel, by control
+    pointer: Ray | None = None
+    clicks: list[Click] = []  # the latest few
+    others: "list[Intent]" = []  # of the other players of a split screen

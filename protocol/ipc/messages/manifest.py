@@ -69,7 +69,7 @@ class MenuOptions(Struct, frozen=True):
     in_match: bool = False
 
 
-class Manifest(Struct, frozen=True):
+class Manifest(Struct, frozen=True, omit_defaults=True):
     """All that rarely changes in a run: the level, the controls, and the assets to load ahead of need."""
 
     incarnation: int
@@ -82,6 +82,9 @@ class Manifest(Struct, frozen=True):
     acoustics: Acoustics
     effects: list[Effect] = []
     offer: MenuOptions = MenuOptions()
+    players: int = 1  # who share the screen
+    has_pointer: bool = False  # whether the game's input has one
+    text_limit: int = 0  # the characters that its typed text may have
 
 
 class LoadStatus(Struct, frozen=True):

@@ -33,7 +33,7 @@ class MusicOrder(Struct, frozen=True):
     began: float  # a time, since music goes on through a pause
 
 
-class Soundscape(Struct, frozen=True):
+class Soundscape(Struct, frozen=True, omit_defaults=True):
     """The simulation's snapshot for the mixer."""
 
     stamp: Stamp
@@ -44,6 +44,7 @@ class Soundscape(Struct, frozen=True):
     ribbons: list[Ribbon] = []  # that are held; each takes the place of the level's of its name
     music: MusicOrder | None = None
     buses: dict[str, float] = {}
+    other_listeners: list[Listener] = []  # of a split screen; each sound is heard by the nearest of all
 
 
 class Voices(Struct, frozen=True):

@@ -83,11 +83,12 @@ class ShadowCache:
         self._drawn: list[_Drawn | None] = [None] * CASCADES
 
     def plan(
-        self, direction: Vec3, pivot: Vec3, casters: Sequence[ShadowCasters]
+        self, direction: Vec3, pivot: Vec3, casters: Sequence[ShadowCasters], reach: float = 0.0
     ) -> tuple[CascadeFit, list[Step]]:
         """Return where the tiles lie and the steps to take. The cache assumes that they are taken.
 
         `direction` is that of the sunlight, and `pivot` is the point that the near tiles are centred on.
+        They serve at least `reach` metres around it.
         """
         if direction != self._direction:
             self._direction = direction
@@ -99,7 +100,7 @@ class ShadowCache:
         movers = [self._placed(each) for each in casters if not each.static and len(each.keys)]
         level = [group for name, group in self._statics.items() if name == LEVEL]
         things = [group for name, group in self._statics.items() if name != LEVEL] + movers
-        fit = fit_cascades(self.frame @ pivot, _bounds(level), _bounds(things), self._size)
+        fit = fit_cascades(self.frame @ pivot, _bounds(level), _bounds(things), self._size, reach)
         if (bounds := _bounds(statics + movers)) is not None:
             self.bounds = bounds
         if fit.depths != self._depths or not self.enabled:

@@ -42,11 +42,14 @@ def light_frame(direction: Vec3) -> Array:
     return np.array((across, across.cross(direction), direction))
 
 
-def fit_cascades(focus: Array, level: Array | None, things: Array | None, size: int) -> CascadeFit:
+def fit_cascades(
+    focus: Array, level: Array | None, things: Array | None, size: int, reach: float = 0.0
+) -> CascadeFit:
     """Centre the near tiles on `focus`, and make the last one cover all casters.
 
     All is in the light's frame. `level` and `things` are the low and high corners of the level's casters
-    and of the others, if there are any. `size` is a tile's width in texels.
+    and of the others, if there are any. `size` is a tile's width in texels. The near tiles widen until the
+    first serves `reach` metres around the focus, as a distant camera needs.
     """
     home = np.array((focus, focus)) if level is None else level
     low, high = home
@@ -58,7 +61,8 @@ def fit_cascades(focus: Array, level: Array | None, things: Array | None, size: 
     needed = max(max(across, up) / (2 * SERVED), 4)
     # The width grows by steps of √2, so that a caster that jumps does not redraw it or make edges crawl.
     widest = 2 ** (ceil(2 * log2(needed)) / 2)
-    tiles = [_tile(focus, min(width, widest), size) for width in NEAR_WIDTHS]
+    widening = 2 ** (ceil(2 * log2(max(reach / (SERVED * NEAR_WIDTHS[0]), 1))) / 2)
+    tiles = [_tile(focus, min(width * widening, widest), size) for width in NEAR_WIDTHS]
     tiles.append(_tile((low + high) / 2, widest, size))
     near = (floor(low[2] / DEPTH_STEP - 0.5) - 0.5) * DEPTH_STEP
     far = (ceil(high[2] / DEPTH_STEP + 0.5) + 0.5) * DEPTH_STEP

@@ -22,9 +22,42 @@ from render_proc.pipeline.passes import DrawCounts, FrameContext, Pass, RenderFe
 from render_proc.pipeline.quality import Quality
 
 ATLAS_WIDTH = 0.6  # of the window, when it is shown
+INSET_TILE = 512  # texels across a cascade of an inset
 
 
 class ShadowDrawing(RenderFeature):
+    """Gives each view of a picture shadow atlases of its own, since each looks at another place."""
+
+    def __init__(self, quality: Quality, *, repeatable: bool = False) -> None:
+        self.first = ViewShadows(quality, repeatable=repeatable)  # those of the first pane
+        self._quality = quality
+        self._repeatable = repeatable
+        self._views: dict[tuple[int, int | None], ViewShadows] = {(0, None): self.first}
+        self._current = self.first
+
+    @property
+    def passes(self) -> Mapping[Pass, Callable[[FrameContext, DrawCounts], None]]:
+        return {"shadows": self._draw, "overlay": self._show}
+
+    def prepare(self, context: FrameContext) -> None:
+        key = context.pane, context.inset
+        if key not in self._views:
+            quality = self._quality
+            if context.inset is not None:
+                quality = quality._replace(tile=min(quality.tile, INSET_TILE))
+            self._views[key] = ViewShadows(quality, repeatable=self._repeatable)
+        self._current = self._views[key]
+        self._current.prepare(context)
+
+    def _draw(self, _context: FrameContext, counts: DrawCounts) -> None:
+        self._current.draw(counts)
+
+    def _show(self, context: FrameContext, counts: DrawCounts) -> None:
+        if "atlas" in context.overlays:
+            self._current.show(context, counts)
+
+
+class ViewShadows:
     """Carries out the shadow cache's plan on two depth textures, and draws the atlas overlay.
 
     If it is `repeatable`, `ShadowRedraw` makes the plan in the cache's place.
@@ -45,14 +78,10 @@ class ShadowDrawing(RenderFeature):
         self._fit: CascadeFit | None = None
         self._depth_scale = 1.0, 0.0
 
-    @property
-    def passes(self) -> Mapping[Pass, Callable[[FrameContext, DrawCounts], None]]:
-        return {"shadows": self._draw, "overlay": self._show}
-
     def prepare(self, context: FrameContext) -> None:
-        direction, pivot = context.sun.direction, context.interpolated.camera.pivot
+        direction, pivot = context.sun.direction, context.camera.focus
         if self._redraw is None:
-            fit, self._steps = self.cache.plan(direction, pivot, context.casters)
+            fit, self._steps = self.cache.plan(direction, pivot, context.casters, context.camera.reach)
             light_frame = self.cache.frame
         else:
             fit, self._steps = self._redraw.plan(direction, pivot, context.casters, context.camera)
@@ -77,7 +106,7 @@ class ShadowDrawing(RenderFeature):
         rows.append((fit.radii[0] ** 2, fit.radii[1] ** 2, 1 / size, scale))
         self._block.fill_block("Sun", np.array(rows, np.float32))
 
-    def _draw(self, _context: FrameContext, counts: DrawCounts) -> None:
+    def draw(self, counts: DrawCounts) -> None:
         gl.glEnable(gl.GL_DEPTH_CLAMP)  # a caster between the sun and the range still casts
         for step in self._steps:
             self._set_focus(step)
@@ -114,10 +143,8 @@ class ShadowDrawing(RenderFeature):
         elif isinstance(step, Copy) and step is not self._steps[0]:
             self._fill_block(self._fit, self._redraw.frame)
 
-    def _show(self, context: FrameContext, counts: DrawCounts) -> None:
-        """Draw the live atlas in a corner of the window, if that overlay is on."""
-        if "atlas" not in context.overlays:
-            return
+    def show(self, context: FrameContext, counts: DrawCounts) -> None:
+        """Draw the live atlas in a corner of the view."""
         height = ATLAS_WIDTH / CASCADES * context.size[0] / context.size[1]
         scale, offset = self._depth_scale
         depths = (self.cache.bounds[:, 2] * scale + offset + (0, 1e-6)).tolist()

@@ -61,7 +61,9 @@ class ShadowRedraw:
         halves = np.concatenate([each.halves for each in groups] or _NO_BOXES)
         middles, spans = self._in_light(centers, halves)
         things = _bounds(middles - spans, middles + spans)
-        fit = without_spare_tile(fit_cascades(self.frame @ pivot, self._level_bounds, things, size))
+        fit = without_spare_tile(
+            fit_cascades(self.frame @ pivot, self._level_bounds, things, size, camera.reach)
+        )
         used = CASCADES - fit.radii.count(EVERYWHERE)
         steps = [*self._level_steps(fit, used), Copy(LIVE_ATLAS, 0, (0, 0, used * size, size))]
         margins = np.array([[self._filter_reach * max(tile.texel, SOFTEST)] for tile in fit.tiles])

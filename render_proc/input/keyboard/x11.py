@@ -23,7 +23,8 @@ class X11Keyboard:
     def __init__(self, window: Any, held: HeldKeys) -> None:
         self._held = held
         self._display = window._x_display
-        self._input_context = _new_input_context(self._display)
+        self._window = window
+        self._input_context = _new_input_context(self._display, window._window)
         for handlers in (window._event_handlers, window._view_event_handlers):
             handlers[xlib.KeyPress] = self._on_press
             handlers[xlib.KeyRelease] = self._on_release
@@ -42,7 +43,10 @@ class X11Keyboard:
         self._follow_mapping()
         code = event.xkey.keycode
         symbol = xlib.XLookupKeysym(event.xkey, 0)  # as if no modifier were held, and Num Lock off
-        self._held.down(code, SYMBOLS.get(symbol) or X11_CODES.get(code))
+        if code:  # with none, Xlib has made the event up, to deliver what a dead key has composed
+            self._held.down(code, SYMBOLS.get(symbol) or X11_CODES.get(code))
+        if self._input_context and not xlib.XFilterEvent(event, self._window._window):
+            self._window.dispatch_event("on_text", self._typed(event.xkey)[1])
 
     def _on_release(self, event: Any) -> None:
         self._held.up(event.xkey.keycode)
@@ -61,12 +65,17 @@ class X11Keyboard:
     def _character(self, code: int, group: int) -> str:
         state = group << GROUP_SHIFT
         press = xlib.XKeyEvent(type=xlib.KeyPress, display=self._display, keycode=code, state=state)
+        symbol, text = self._typed(press)
+        return _ACCENTS.get(symbol) or text
+
+    def _typed(self, press: Any) -> tuple[int, str]:
+        """Return the symbol of a key press, and the text that it types."""
         text, symbol, status = ctypes.create_string_buffer(32), xlib.KeySym(), ctypes.c_int()
         length = xlib.Xutf8LookupString(self._input_context, press, text, len(text), symbol, status)
-        return _ACCENTS.get(symbol.value) or text.raw[:length].decode(errors="ignore")
+        return symbol.value, text.raw[:length].decode(errors="ignore")
 
 
-def _new_input_context(display: Any) -> Any:
+def _new_input_context(display: Any, window: int) -> Any:
     """Return the context that Xlib needs to say what a key types, or None if there is none.
 
     pyglet has its own only when the locale is UTF-8.
@@ -76,4 +85,7 @@ def _new_input_context(display: Any) -> Any:
         return None
     create = xlib._lib["XCreateIC"]  # a copy, since pyglet declares other arguments for its own call
     create.restype = xlib.XIC
-    return create(method, b"inputStyle", ctypes.c_long(xlib.XIMPreeditNothing | xlib.XIMStatusNothing), None)
+    style, owner = ctypes.c_long(xlib.XIMPreeditNothing | xlib.XIMStatusNothing), ctypes.c_ulong(window)
+    if context := create(method, b"inputStyle", style, b"clientWindow", owner, b"focusWindow", owner, None):
+        xlib.XSetICFocus(context)
+    return context

@@ -1,24 +1,50 @@
 """Lays widgets out as quads in the window. It touches no OpenGL."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from math import dist
-from typing import NamedTuple
 
 from protocol.values.colors import Color, srgb
-from protocol.values.hud import Bar, Choice, Image, Label, Panel, Part, Text, Widget
+from protocol.values.hud import (
+    Bar,
+    Choice,
+    Image,
+    InsetImage,
+    Label,
+    Panel,
+    Part,
+    PlacedPart,
+    Rectangle,
+    Text,
+    TextField,
+    Widget,
+)
+from protocol.values.vectors import Vec3
+from render_proc.pipeline.panes import Rect, widget_scale
+from render_proc.pipeline.passes import PlayerUi
 from render_proc.pipeline.view_camera import ViewCamera
+from render_proc.ui.hud.quads import (
+    Content,
+    Quad,
+    Rgba,
+    Size,
+    TurnedRect,
+    faded,
+    grown,
+    opaque,
+    rect_at,
+    rgba,
+    share_across,
+    share_down,
+)
 from render_proc.ui.hud.text_renderer import TextSpec
 
-REFERENCE_HEIGHT = 720  # widgets give their lengths in pixels of a window whose shorter side is this
-MARGIN, ROUNDING, STACK_GAP = 18, 12, 6
+MARGIN, ROUNDING, STACK_GAP, BORDER, ABOVE_ENTITY = 18, 12, 6, 2, 8
 PADDING = 0.6, 0.22  # of a button, as shares of its text's size
 SLIDER_FROM, SLIDER_TO = 0.48, 0.8  # across a row
 DARK, DIM = "#10141c", "#8d96a5"
 
-Content = TextSpec | str  # what a quad shows: a text, or the name of an image
-Rgba = tuple[float, float, float, float]
-Size = tuple[int, int]
+_NOBODY = PlayerUi()
 
 
 class Row(Choice, frozen=True):
@@ -33,67 +59,53 @@ class LeftArrow(Choice, frozen=True):
     """The part of a row where a click steps its setting back."""
 
 
-class Rect(NamedTuple):
-    """A rectangle in pixels, measured from the window's top left corner."""
-
-    left: int
-    top: int
-    width: int
-    height: int
-
-    def holds(self, x: float, y: float) -> bool:
-        return 0 <= x - self.left < self.width and 0 <= y - self.top < self.height
-
-    def fitting(self, size: Size, across: float = 0.5) -> "Rect":
-        """Place a rectangle of `size` in this one: centred in height, and `across` from 0 (left) to 1."""
-        left = self.left + round((self.width - size[0]) * across)
-        top = self.top + (self.height - size[1]) // 2
-        return Rect(left, top, *size)
-
-
-class Quad(NamedTuple):
-    """One rectangle to draw: a text, an image or a plain colour. `rounding` is its corners' radius."""
-
-    rect: Rect
-    tint: Rgba = (1.0, 1.0, 1.0, 1.0)
-    content: Content | None = None
-    rounding: float = 0.0
-
-
-def rgba(color: Color, opacity: float = 1.0) -> Rgba:
-    return *srgb(color), opacity
-
-
 class Layout:
-    """Turns widgets into `quads` to draw, and `targets` that a player can pick.
+    """Turns widgets into `quads` to draw, and notes where a click would land.
 
-    `measure` returns the size of a text or an image, `focus` is the value of the highlighted choice, and
-    `keys` has the key that a text shows for each input field.
+    `measure` returns the size of a text or an image. `player` has the focus, the cursor and the like.
     """
 
-    def __init__(
-        self,
-        window: Size,
-        measure: Callable[[Content], Size],
-        focus: int | None = None,
-        keys: Mapping[str, str] = {},
-    ) -> None:
-        self._keys = keys
+    def __init__(self, window: Size, measure: Callable[[Content], Size], player: PlayerUi = _NOBODY) -> None:
         self.quads: list[Quad] = []
         self.targets: list[tuple[Rect, Choice]] = []  # that can be picked
+        self.blockers: list[Rect] = []  # that keep a click from the world
+        self.field: tuple[Rect, TextField] | None = None
         self._window = window
         self._measure = measure
-        self._focus = focus
-        self._scale = min(window) / REFERENCE_HEIGHT
+        self._player = player
+        self._focus = player.focus
+        self._scale = widget_scale(window)
 
-    def add(self, widgets: Sequence[Widget], camera: ViewCamera | None = None) -> "Layout":
-        """Lay these widgets out, and return the layout. Labels are left out if there is no camera."""
-        parts = [widget for widget in widgets if isinstance(widget, Part)]
-        for label in widgets:
-            if isinstance(label, Label) and camera:
-                self._add_label(label, camera)
-        for anchor in dict.fromkeys(part.anchor for part in parts):
-            self._add_stack([part for part in parts if part.anchor == anchor])
+    def add(
+        self,
+        widgets: Sequence[Widget],
+        camera: ViewCamera | None = None,
+        heights: Callable[[int], float] = lambda _entity: 0.0,
+    ) -> "Layout":
+        """Lay these widgets out, and return the layout. With no camera, those in the world are left out.
+
+        `heights` gives the metres by which an entity's model rises above the point that a widget is at.
+        """
+        for widget in widgets:
+            if isinstance(widget, Label) and camera:
+                self._add_label(widget, camera)
+            elif isinstance(widget, PlacedPart) and widget.pixel is None and camera:
+                self._add_in_world(widget, camera, heights(widget.entity) if widget.entity else 0.0)
+        # A stack is drawn where its first widget comes in the list, so that a later widget covers an earlier.
+        stacks: dict[str, list[Part]] = {}
+        order: list[list[Part] | PlacedPart] = []
+        for widget in widgets:
+            if isinstance(widget, Part):
+                if widget.anchor not in stacks:
+                    order.append(stacks.setdefault(widget.anchor, []))
+                stacks[widget.anchor].append(widget)
+            elif isinstance(widget, PlacedPart) and widget.pixel is not None:
+                order.append(widget)
+        for each in order:
+            if isinstance(each, list):
+                self._add_stack(each)
+            else:
+                self._add_at_pixel(each)
         return self
 
     def _add_stack(self, stack: list[Part]) -> None:
@@ -103,24 +115,65 @@ class Layout:
         sizes = [self._size(part) for part in stack]
         gaps = [0 if isinstance(part, Text) else self._px(STACK_GAP) for part in stack[:-1]] + [0]
         spare_height = height - 2 * margin - sum(tall for _, tall in sizes) - sum(gaps)
-        top = margin + round(spare_height * _down(stack[0]))
+        top = margin + round(spare_height * share_down(stack[0].anchor))
         for part, size, gap in zip(stack, sizes, gaps, strict=True):
-            self._put(part, Rect(margin, top, width - 2 * margin, size[1]).fitting(size, _across(part)))
+            rect = Rect(margin, top, width - 2 * margin, size[1]).fitting(size, share_across(part.anchor))
+            self.blockers.append(self._put(part, rect))
             top += size[1] + gap
 
     def _add_label(self, label: Label, camera: ViewCamera) -> None:
         """Place a label over its point in the world, fading it out towards the end of its reach."""
-        x, y, _, depth = camera.view_projection @ (*label.at, 1.0)
-        opacity = min(1.0, 5 * (1 - dist(label.at, camera.eye) / label.reach))
-        if depth > 0.1 and opacity > 0 and max(abs(x), abs(y)) < 1.5 * depth:
+        distance = 0.0 if camera.is_orthographic else dist(label.at, camera.eye)
+        opacity = min(1.0, 5 * (1 - distance / label.reach))
+        if opacity > 0 and (pixel := self._pixel_of(label.at, camera)):
             content = self._text_spec(label.text, label.size, label.color, label.font, 0.5)
-            wide, tall = self._measure(content)
-            width, height = self._window
-            left = ((x / depth + 1) * width - wide) / 2
-            top = (1 - y / depth) * height / 2 - tall
-            self.quads.append(
-                Quad(Rect(round(left), round(top), wide, tall), (1.0, 1.0, 1.0, opacity), content)
-            )
+            rect = rect_at(pixel, self._measure(content), "bottom")
+            self.quads.append(Quad(rect, faded(label.color, opacity), content))
+
+    def _pixel_of(self, point: Vec3, camera: ViewCamera) -> tuple[float, float] | None:
+        """Return the pixel at which a point of the world is seen, or None if it is well out of view."""
+        shares = camera.project(point)
+        if shares is None or not max(abs(shares[0] - 0.5), abs(shares[1] - 0.5)) < 0.75:
+            return None
+        return shares[0] * self._window[0], shares[1] * self._window[1]
+
+    def _add_in_world(self, placed: PlacedPart, camera: ViewCamera, height: float) -> None:
+        if pixel := self._pixel_of(placed.at + Vec3(0.0, height, 0.0), camera):
+            clearance = self._px(ABOVE_ENTITY) if placed.entity else 0
+            self._add_placed(placed, (pixel[0], pixel[1] - clearance), "bottom")
+
+    def _add_at_pixel(self, placed: PlacedPart) -> None:
+        assert placed.pixel is not None
+        x = share_across(placed.origin) * self._window[0] + placed.pixel[0] * self._scale
+        y = share_down(placed.origin) * self._window[1] + placed.pixel[1] * self._scale
+        self._add_placed(placed, (x, y), None)
+
+    def _add_placed(self, placed: PlacedPart, pixel: tuple[float, float], anchor: str | None) -> None:
+        """Place a widget with its `anchor` at a pixel. None stands for the widget's own anchor."""
+        part = placed.part
+        rect = rect_at(pixel, self._size(part), anchor or part.anchor)
+        area = self._shifted(rect, part)
+        pivot = area.left + area.width / 2, area.top + area.height / 2
+
+        def turned(upright: Rect) -> Rect:
+            return TurnedRect.of(upright, placed.rotation, pivot) if placed.rotation else upright
+
+        if placed.hover is not None and (self._is_under_cursor(turned(area)) or placed.value == self._focus):
+            part = placed.hover
+            rect = rect_at(pixel, self._size(part), anchor or part.anchor)
+        if placed.value:
+            self.targets.append((turned(area), Choice("", placed.value)))
+        if placed.blocks and placed.pixel is not None:
+            self.blockers.append(turned(area))
+        quads, targets = len(self.quads), len(self.targets)
+        self._put(part, rect)
+        if placed.rotation:
+            self.quads[quads:] = [quad._replace(rect=turned(quad.rect)) for quad in self.quads[quads:]]
+            self.targets[targets:] = [(turned(each), choice) for each, choice in self.targets[targets:]]
+
+    def _is_under_cursor(self, rect: Rect) -> bool:
+        cursor = self._player.cursor
+        return cursor is not None and rect.holds(cursor[0] * self._window[0], cursor[1] * self._window[1])
 
     def _size(self, part: Part) -> Size:
         """Return the size that a widget needs, in pixels."""
@@ -130,7 +183,10 @@ class Layout:
             case Image():
                 wide, tall = self._measure(part.image)
                 return self._px(part.size * wide / tall), self._px(part.size)
-            case Bar():
+            case TextField():
+                _, tall = self._measure(self._text_spec("", part.size, part.color, part.font, 0.0))
+                return self._px(part.width), tall + 2 * self._px(PADDING[1] * part.size)
+            case Bar() | Rectangle() | InsetImage():
                 return self._px(part.size[0]), self._px(part.size[1])
             case Choice():
                 wide, tall = self._measure(self._caption(part, part.text))
@@ -150,22 +206,64 @@ class Layout:
             wide, tall = max(widths), sum(heights) + gaps
         return max(wide + padding, self._px(panel.width)), tall + padding
 
-    def _put(self, part: Part, rect: Rect) -> None:
-        """Add the quads of a widget that has been given this rectangle."""
-        rect = rect._replace(
+    def _shifted(self, rect: Rect, part: Part) -> Rect:
+        return rect._replace(
             left=rect.left + self._px(part.offset[0]), top=rect.top + self._px(part.offset[1])
         )
+
+    def _put(self, part: Part, given: Rect) -> Rect:
+        """Add the quads of a widget that has been given a rectangle, and return where its offset takes it."""
+        rect = self._shifted(given, part)
         match part:
             case Text():
-                self.quads.append(Quad(rect, content=self._text(part)))
+                self.quads.append(Quad(rect, faded(part.color), self._text(part)))
             case Image():
                 self.quads.append(Quad(rect, rgba(part.color, part.opacity), part.image))
+            case Rectangle():
+                self.quads.append(Quad(rect, rgba(part.color), None, self._scale * part.rounding))
+            case InsetImage():
+                self._put_inset(part, rect)
             case Bar():
                 self._put_bar(rect, part.share, part.color)
             case Choice():
                 self._put_choice(part, rect)
+            case TextField():
+                self._put_field(part, rect)
             case Panel():
                 self._put_panel(part, rect)
+        return rect
+
+    def _put_inset(self, inset: InsetImage, rect: Rect) -> None:
+        rounding = self._scale * inset.rounding
+        border = max(1, self._px(BORDER))
+        frame_rounding = rounding + border if rounding else 0.0
+        self.quads.append(Quad(grown(rect, border), rgba(DARK, 0.85), None, frame_rounding))
+        self.quads.append(Quad(rect, content=inset.number, rounding=rounding))
+
+    def _put_field(self, field: TextField, rect: Rect) -> None:
+        """Add a text field. Of a text that is too long for it, the part around the caret is shown."""
+        text, caret = self._player.draft
+        self.field = rect, field
+        rounding = self._scale * ROUNDING * 0.7
+        if caret is not None:
+            self.quads.append(Quad(grown(rect, max(1, self._px(BORDER))), rgba("gold"), None, rounding))
+        self.quads.append(Quad(rect, rgba(DARK, 0.7 if caret is None else 1.0), None, rounding))
+        pad = self._px(PADDING[0] * field.size)
+        inner = rect._replace(left=rect.left + pad, width=rect.width - 2 * pad)
+
+        def spec(words: str) -> TextSpec:
+            return self._text_spec(words, field.size, field.color if text else DIM, field.font, 0.0)
+
+        shown, before = text or field.prompt, caret or 0
+        while len(shown) > 1 and (wide := self._measure(spec(shown))[0]) > inner.width:
+            spare = max(1, int(len(shown) * (1 - inner.width / wide)))
+            front = min(spare, max(0, before - (len(shown) - spare)))
+            shown, before = shown[front : front + len(shown) - spare], before - front
+        self.quads.append(Quad(inner.fitting(self._measure(spec(shown)), 0.0), content=spec(shown)))
+        if caret is not None:
+            left = inner.left + self._measure(spec(shown[:before]))[0] - self._measure(spec(""))[0] // 2
+            bar = inner._replace(left=left).fitting((max(1, self._px(2)), self._px(field.size * 1.1)), 0.0)
+            self.quads.append(Quad(bar, rgba("gold")))
 
     def _put_bar(self, rect: Rect, share: float, color: Color, track: Rgba = (0.05, 0.07, 0.1, 0.6)) -> None:
         filled = rect._replace(width=round(rect.width * min(max(share, 0.0), 1.0)))
@@ -217,14 +315,16 @@ class Layout:
                 free = free._replace(left=free.left + wide + self._px(panel.gap))
             else:
                 line = free._replace(height=tall)
-                self._put(part, line if isinstance(part, Choice) else line.fitting(size, _across(part)))
+                self._put(
+                    part, line if isinstance(part, Choice) else line.fitting(size, share_across(part.anchor))
+                )
                 free = free._replace(top=free.top + tall + self._px(panel.gap))
 
     def _text(self, text: Text) -> TextSpec:
         words = text.text
         if text.keys:
-            words = re.sub(r"\{(\w+)\}", lambda field: self._keys.get(field[1], field[0]), words)
-        content = self._text_spec(words, text.size, text.color, text.font, _across(text))
+            words = re.sub(r"\{(\w+)\}", lambda field: self._player.keys.get(field[1], field[0]), words)
+        content = self._text_spec(words, text.size, text.color, text.font, share_across(text.anchor))
         room = self._window[0] - 4 * self._px(MARGIN)  # with some for a panel around it
         return content._replace(width=min(self._px(text.width), room)) if text.width else content
 
@@ -239,21 +339,7 @@ class Layout:
         return self._text_spec(text, choice.size, color, choice.font, 0.5)
 
     def _text_spec(self, text: str, size: float, color: Color, font: str | None, across: float) -> TextSpec:
-        return TextSpec(text, max(8, self._px(size)), str(color), font, across)
+        return TextSpec(text, max(8, self._px(size)), opaque(color), font, across)
 
     def _px(self, length: float) -> int:
         return round(length * self._scale)
-
-
-def _across(part: Part) -> float:
-    """Return where a widget's anchor lies, from 0 at the left to 1 at the right."""
-    if part.anchor.endswith("left"):
-        return 0.0
-    return 1.0 if part.anchor.endswith("right") else 0.5
-
-
-def _down(part: Part) -> float:
-    """Return where a widget's anchor lies, from 0 at the top to 1 at the bottom."""
-    if part.anchor.startswith("top"):
-        return 0.0
-    return 1.0 if part.anchor.startswith("bottom") else 0.5

@@ -55,7 +55,7 @@ def test_flipping_the_flag_is_noticed_on_the_next_frame(field):
 
 def test_cached_and_uncached_give_the_same_picture_over_a_random_walk(renderer):
     dice, other = np.random.default_rng(5), OffscreenRenderer((SIDE, SIDE))
-    other.pipeline.shadows.cache.enabled = False
+    other.pipeline.shadows.first.cache.enabled = False
     towers = [tc.Box(Vec3(x, 2, z), Vec3(1, 4, 1)) for x, z in dice.uniform(-60, 60, (150, 2))]
     for each in (renderer, other):
         each.build(tc.Box(Vec3(0, -0.5, 0), Vec3(140, 1, 140)), *towers)
@@ -98,7 +98,7 @@ def test_edges_do_not_crawl_as_the_tiles_follow_the_camera(renderer):
     eye, way, tiles, pictures = Vec3(0.8, 2, -1), tc.Aim(0, -0.9).direction, set(), []
     for distance in np.linspace(0.5, 5, 12).tolist():
         pictures.append(renderer.render(view=camera(eye + way * distance, distance=distance, pitch=-0.9)))
-        tiles.add(renderer.pipeline.shadows.cache._drawn[0].tile)
+        tiles.add(renderer.pipeline.shadows.first.cache._drawn[0].tile)
     assert len(tiles) > 3 and np.ptp(pictures, axis=0).max() <= 3
     assert np.ptp(pictures[0][:, : SIDE // 2, 0]) > 40
 
@@ -157,7 +157,7 @@ def test_a_stray_entity_changes_no_shadow_whether_or_not_it_is_static(renderer):
     tiles = []
     for static in (False, True):
         renderer.render(batch([(0, -1e4, 0)], static=static))
-        tiles.append(renderer.pipeline.shadows.cache._drawn[2].tile)
+        tiles.append(renderer.pipeline.shadows.first.cache._drawn[2].tile)
     assert tiles[0] == tiles[1] and tiles[0].texel < 0.5
 
 
@@ -167,7 +167,7 @@ def test_the_casters_that_a_repeatable_picture_leaves_out_make_no_difference(qua
     towers = batch([(x, 3, z) for x, z in dice.uniform(-60, 60, (300, 2))], scale=(0.6, 6, 0.6))
     with OffscreenRenderer((64, 64), quality=quality, repeatable=True) as renderer:
         renderer.build(tc.Box(Vec3(0, -0.5, 0), Vec3(140, 1, 140)), tc.Sun(Vec3(2, -1, 1)))
-        planner = renderer.pipeline.shadows._redraw
+        planner = renderer.pipeline.shadows.first._redraw
         for x, z, yaw in dice.uniform(-30, 30, (6, 3)):
             view = replace(camera(Vec3(x, 7, z)), yaw=yaw, pitch=-0.4)
             culled, few = renderer.render(towers, view=view), renderer.report["shadows"].casters

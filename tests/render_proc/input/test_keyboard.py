@@ -64,7 +64,7 @@ def test_the_menus_and_a_games_text_follow_a_change_of_layout():
     assert me.rows["Jump"][1].detail == "Z, Pad south"
     me.front_end.set_key_layouts([RUSSIAN, FRENCH])
     me.wait(1)
-    assert (me.rows["Jump"][1].detail, me.front_end.ui_layer(0, None, "").keys["fire"]) == (
+    assert (me.rows["Jump"][1].detail, me.front_end.ui_layer(0, None, "").players[0].keys["fire"]) == (
         "Ц, Pad south",
         "А",
     )

@@ -6,6 +6,7 @@ from math import pi
 import pytest
 
 import tercet as tc
+from protocol.ipc.messages.frame import panes_of
 from render_proc.input.intents import Intents
 from sim_proc.drivers.input_sampler import InputSampler
 from tercet import Vec2, Vec3
@@ -28,7 +29,7 @@ def test_under_an_orbit_the_mouse_moves_the_aim_and_sticks_follow_the_camera():
     intents.press("w")
     for _ in range(4):
         frame = show.tick(player.look(rig.order))[0]
-        intents.observe(frame)
+        intents.observe(panes_of(frame)[0], simulation=1)
         intents.turn(0.25, 0.1)
         player.receive(intents.intent())
     pad = layout.decode(player.take_input(rig.order))

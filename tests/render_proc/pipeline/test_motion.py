@@ -3,6 +3,7 @@ from math import pi
 import numpy as np
 import pytest
 
+from protocol.ipc.messages.frame import panes_of
 from protocol.ipc.messages.intent import Pause
 from render_proc.input.intents import Intents
 from render_proc.pipeline.interpolator import Interpolator
@@ -29,7 +30,7 @@ def test_entities_are_matched_by_id_and_neither_a_spawn_nor_a_teleport_is_interp
 def test_nothing_is_interpolated_across_a_cut(change, x):
     new = frame(stamp(1, **change), batch([(2, 0, 0)]), view=camera(Vec3(2, 0, 0)))
     interpolated = halfway(frame(stamp(0), batch([(0, 0, 0)])), new)
-    assert interpolated.posed[0].columns.positions[0, 0] == interpolated.camera.pivot.x == x
+    assert interpolated.posed[0].columns.positions[0, 0] == interpolated.panes[0].camera.pivot.x == x
 
 
 def test_the_newest_look_is_applied_as_far_as_the_rig_allows():
@@ -48,13 +49,13 @@ def test_intents_count_taps_and_restate_commands_until_acknowledged():
     intents.command(Pause(True)), intents.command(Pause(False))
     assert (intents.intent().held, intents.intent().presses) == ([True, False], [2, 1])
     for commanded, left in (((6, 9), [1, 2]), ((7, 1), [2])):
-        intents.observe(frame(commanded=commanded))
+        intents.observe(panes_of(frame(commanded=commanded))[0], simulation=1)
         assert [command.number for command in intents.intent().commands] == left
 
 
 def test_a_look_order_is_obeyed_once():
     intents = Intents(1)
     for order, yaw in ((1, 1.5), (1, 2.0), (2, 1.5)):
-        intents.observe(frame(view=camera(yaw=1.0, order=order)))
+        intents.observe(panes_of(frame(view=camera(yaw=1.0, order=order)))[0], simulation=1)
         intents.turn(0.5, 9)
         assert (intents.yaw, intents.pitch) == (yaw, 1.55)

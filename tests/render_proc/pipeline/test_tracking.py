@@ -63,7 +63,7 @@ def test_a_label_stays_over_its_car_at_any_speed_even_where_two_swap_places(text
         return [tc.Label(text(w, car), car.pos + offset) for car in w.all(Car)]
 
     for interpolated, cars in halfway(drive(speed), labels, starts=(-9, 9), every=every):
-        assert [label.at for label in interpolated.hud] == [
+        assert [label.at for label in interpolated.panes[0].hud] == [
             pytest.approx(car + offset, abs=1e-4) for car in cars
         ]
 
@@ -76,8 +76,8 @@ def test_labels_that_come_go_and_change_places_in_the_list_do_not_slide():
         return shown[:: (-1) ** w.tick]
 
     for interpolated, cars in halfway(drive(0.3), labels, starts=(0, 0, 1)):
-        assert len(interpolated.hud) == 2
-        for label in interpolated.hud:
+        assert len(interpolated.panes[0].hud) == 2
+        for label in interpolated.panes[0].hud:
             assert label.at == pytest.approx(cars[int(label.text)] + ABOVE, abs=1e-4)
 
 
@@ -91,7 +91,7 @@ def test_a_label_teleports_with_its_car(far, bob):
     for interpolated, (car,) in halfway(
         hop, lambda w: [tc.Label("A", w.all(Car).one().pos + ABOVE * bob * w.tick)]
     ):
-        assert interpolated.hud[0].at.x == car.x == far * interpolated.frame.stamp.tick
+        assert interpolated.panes[0].hud[0].at.x == car.x == far * interpolated.frame.stamp.tick
 
 
 def test_a_sign_stays_while_a_car_passes_under_it_and_the_next_sign_does_not_slide_from_it():
@@ -99,12 +99,15 @@ def test_a_sign_stays_while_a_car_passes_under_it_and_the_next_sign_does_not_sli
         return [tc.Label("Shop", Vec3(2, 3, 0)), tc.Label("ab"[w.tick % 2], Vec3(w.tick % 2 / 2, 3, 5))]
 
     for interpolated, _ in halfway(drive(1), signs):
-        assert [label.at.x for label in interpolated.hud] == [2, interpolated.frame.stamp.tick % 2 / 2]
+        assert [label.at.x for label in interpolated.panes[0].hud] == [
+            2,
+            interpolated.frame.stamp.tick % 2 / 2,
+        ]
 
 
 def test_a_label_that_moves_by_itself_is_blended_while_its_number_changes():
     for interpolated, _ in halfway(drive(0), lambda w: [tc.Label(f"{w.tick} s", Vec3(w.tick, 0, 9))]):
-        assert interpolated.hud[0].at.x == interpolated.seconds
+        assert interpolated.panes[0].hud[0].at.x == interpolated.seconds
 
 
 @pytest.mark.parametrize("place", [lambda car: {"source": car}, lambda car: {"at": car.pos}])

@@ -87,7 +87,7 @@ def test_a_label_stands_over_its_place_unless_that_is_behind_or_far(renderer):
         (lambda: tc.Bar(float("nan")), "Bar.share"),
         (lambda: tc.Panel(["text"]), "Panel.parts"),
         (lambda: tc.Text("a", "middle"), "Text.anchor"),
-        (lambda: tc.View(hud=[tc.Panel([tc.Bar(1)] * 256)]), "more than 256 widgets"),
+        (lambda: tc.View(hud=[tc.Panel([tc.Bar(1)] * 1024)]), "more than 1,024 widgets"),
     ],
 )
 def test_a_wrong_widget_names_its_field(make, said):

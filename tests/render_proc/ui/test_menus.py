@@ -21,10 +21,13 @@ from protocol.values.hud import everything_in
 from render_proc.input.bindings import captions
 from render_proc.input.intents import Intents
 from render_proc.input.keyboard.layouts import US_LAYOUT
+from render_proc.pipeline.panes import Rect
+from render_proc.pipeline.passes import PlayerUi
 from render_proc.ui import front_end
 from render_proc.ui.hud.layout import SLIDER_FROM, SLIDER_TO, Layout
 from render_proc.ui.hud.text_renderer import TextRenderer
 from render_proc.ui.menus.menus import Item, Menus, Page
+from render_proc.ui.player_input import ShownPane
 from tests.protocol.ipc.snapshots import frame, manifest
 
 CONTROLS = {"jump": ("space", "pad_south"), "fire": ("f", "mouse_left")}
@@ -56,7 +59,8 @@ class SimulatedPlayer:
         self.shown = self.front_end.ui_layer(self.now, None, "").menu
         layout = Layout((1280, 720), lambda content: (12 * len(content.text), 30)).add(self.shown or self.hud)
         self.rows = {choice.text: (rect, choice) for rect, choice in layout.targets}
-        self.router.set_targets(layout.targets)
+        pane = ShownPane(Rect(0, 0, 1280, 720), targets=[] if self.shown else layout.targets)
+        self.router.show(layout.targets if self.shown else [], [pane])
 
     def tap(self, *names):
         for name in names:
@@ -295,8 +299,8 @@ def test_any_mashing_leaves_a_way_out_and_settings_that_load(names):
 
 def test_a_text_names_the_keys_that_the_player_has_on_the_device_in_hand():
     def said(me, **options):
-        keys = me.front_end.ui_layer(0, None, "").keys
-        layout = Layout((1280, 720), lambda content: (1, 1), keys=keys).add(
+        keys = me.front_end.ui_layer(0, None, "").players[0].keys
+        layout = Layout((1280, 720), lambda content: (1, 1), PlayerUi(keys=keys)).add(
             [tc.Text("{jump} {x}", **options)]
         )
         return layout.quads[0].content.text

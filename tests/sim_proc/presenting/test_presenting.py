@@ -86,11 +86,13 @@ def test_a_held_sound_keeps_its_key_and_beginning_and_ends_when_not_restated():
     assert held[1]["key"][0] == held[2]["key"][0] != held[2]["key"][1] and held[2]["at"][0, 0] == 2
 
 
-def test_hidden_entities_and_the_first_person_are_left_out():
+def test_hidden_entities_are_left_out_and_the_camera_names_the_first_person():
     others = tc.place(Walker, pos=Vec3(3, 0, 0), tint="#102030"), tc.place(Walker, visible=False)
-    (batch,) = following(tc.FirstPerson, *others).tick()[0].batches
-    assert (np.asarray(batch.positions)[:, 0].tolist(), batch.tints.tolist()) == ([3], [0xFF102030])
-    assert batch.scales is None and unpacked(batch).scales.tolist() == [[1, 1, 1]]
+    frame = following(tc.FirstPerson, *others).tick()[0]
+    (batch,) = frame.batches
+    assert (np.asarray(batch.positions)[:, 0].tolist(), batch.tints.tolist()) == ([0, 3], [0, 0xFF102030])
+    assert frame.camera.hidden == batch.ids[0]
+    assert batch.scales is None and unpacked(batch).scales.tolist() == [[1, 1, 1]] * 2
 
 
 def test_the_follow_camera_pulls_in_at_a_wall_at_once_and_backs_off_slowly():
