@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sim_proc.maths.rotations import product
 from sim_proc.step.entities import Entity
+from sim_proc.step.scene.oriented import Oriented
 from sim_proc.step.world import ReadWorld, engine_of
 from sim_proc.store.copies import copy_of, put_back
 from sim_proc.store.store import Store
@@ -15,6 +17,8 @@ from sim_proc.store.table import Table
 RATE = 12.0  # an offset shrinks by exp(-RATE) in a second
 FURTHEST = 4.0  # metres; a longer slide would be worse than a jump
 SETTLED = 1e-3  # metres or radians; a smaller offset is dropped
+# In a pose, a quaternion. In an offset, a quaternion with 0 in place of its w, so that it fades by scaling.
+ROTATION = slice(4, 8)
 
 
 class _Poses(NamedTuple):
@@ -22,7 +26,7 @@ class _Poses(NamedTuple):
 
     ids: NDArray[np.int64]
     teleports: NDArray[np.int64]
-    poses: NDArray[np.float64]  # x, y, z and yaw
+    poses: NDArray[np.float64]  # x, y, z and yaw; for an `Oriented` kind also ROTATION
 
 
 class ShownPoses(NamedTuple):
@@ -45,7 +49,7 @@ class Smoother:
         for table, offsets in self._offsets.items():
             if table in shown:
                 rows, found = _rows_of(offsets, table)
-                shown[table].poses[rows] += offsets.poses[found]
+                shown[table].poses[rows] = _offset(shown[table].poses[rows], offsets.poses[found])
         return ShownPoses(store.tick, shown)
 
     def absorb(self, before: ShownPoses, store: Store) -> None:
@@ -56,8 +60,7 @@ class Smoother:
         for table, shown in before.shown.items():
             rows, found = _rows_of(shown, table)
             with np.errstate(invalid="ignore", over="ignore"):  # a game may put something at infinity
-                errors = shown.poses[found] - _poses(table).poses[rows]
-                errors[:, 3] = (errors[:, 3] + pi) % (2 * pi) - pi
+                errors = _errors(shown.poses[found], _poses(table).poses[rows])
                 has_moved = np.abs(errors).max(axis=1, initial=0) > SETTLED
                 is_near = (errors[:, :3] ** 2).sum(axis=1) < FURTHEST**2
             slides = has_moved & is_near
@@ -85,14 +88,43 @@ class Smoother:
         for table, offsets in self._offsets.items():
             rows, found = _rows_of(offsets, table)
             shown = store.table(table.kind)
-            shown.column("pos")[rows] += offsets.poses[found, :3]
-            shown.column("yaw")[rows] += offsets.poses[found, 3]
+            poses = _offset(_poses(shown).poses[rows], offsets.poses[found])
+            shown.column("pos")[rows] = poses[:, :3]
+            shown.column("yaw")[rows] = poses[:, 3]
+            if issubclass(table.kind, Oriented):
+                shown.column("rotation")[rows] = poses[:, ROTATION]
         return self._overlay
 
 
 def _poses(table: Table[Any]) -> _Poses:
     pos, yaw, teleports = table.columns(("pos", "yaw", "_teleports"))
-    return _Poses(table.ids().copy(), teleports.copy(), np.column_stack((pos, yaw)))
+    rotations = [table.column("rotation")] if issubclass(table.kind, Oriented) else []
+    return _Poses(table.ids().copy(), teleports.copy(), np.column_stack((pos, yaw, *rotations)))
+
+
+def _errors(shown: NDArray[np.float64], actual: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the offsets that take the `actual` poses to those that were `shown`, the short way round."""
+    errors = shown - actual
+    errors[:, 3] = (errors[:, 3] + pi) % (2 * pi) - pi
+    if errors.shape[1] > ROTATION.start:
+        turns = _products(shown[:, ROTATION], actual[:, ROTATION] * (-1, -1, -1, 1))
+        errors[:, ROTATION] = turns * np.where(turns[:, 3:] < 0, -1, 1) * (1, 1, 1, 0)
+    return errors
+
+
+def _offset(poses: NDArray[np.float64], offsets: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return poses that are moved and turned by these offsets."""
+    moved = poses + offsets
+    if poses.shape[1] > ROTATION.start:
+        turns = offsets[:, ROTATION].copy()
+        turns[:, 3] = np.sqrt(np.maximum(0, 1 - np.square(turns).sum(axis=1)))
+        moved[:, ROTATION] = _products(turns, poses[:, ROTATION])
+    return moved
+
+
+def _products(first: Any, second: Any) -> NDArray[np.float64]:
+    """Multiply quaternions row by row."""
+    return np.column_stack(product(first.T, second.T))
 
 
 def _rows_of(earlier: _Poses, table: Table[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -86,7 +86,7 @@ class Ears:
         self._script = script and (lambda w: script(w, (w.tick - began) / 60))
         for _ in range(round(seconds * 60)):
             if not paused:
-                output = self.run.step({0: self.run.rules.layout.neutral})
+                output = self.run.step(dict.fromkeys(self.run.world.seats, self.run.rules.layout.neutral))
                 self.presenter.collect(output, self.now)
             self._present(paused)
             self.now += 1 / 60

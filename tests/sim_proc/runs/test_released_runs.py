@@ -3,12 +3,15 @@
 from pathlib import Path
 
 import pytest
+from msgspec.msgpack import encode
 
 import tercet as tc
 from sim_proc.game.rule_versions import RULES_VERSION
+from sim_proc.presenting.presenter import FrameOptions, Presenter
 from sim_proc.runs.tapes.tape import reader_of
 from tercet.examples import arena, gorge, yard
 from tests.sim_proc.runs.test_tapes import forged
+from tests.sim_proc.samples import own_names
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 GORGE_RESULT = {"seconds": 133.62, "winner": 1, "finishers": 2}
@@ -64,3 +67,30 @@ def test_the_frozen_save_of_the_second_rules_goes_on_as_its_tape_does():
     assert sim.digest == "425f78b7fad05ea9"
     sim.play(seconds=5)
     assert tc.verify(arena.game, SAMPLES / "arena-rules2.tape").digest == sim.digest == "c69a37a95dba9049"
+
+
+def test_a_released_game_that_uses_the_scenes_names_for_its_own_gives_its_old_digests():
+    verdict = tc.Verdict(True, 120, "49da8a719293ba60", {"turrets": 5, "eyes": 3})
+    assert tc.verify(own_names.game, SAMPLES / "own_names.tape") == verdict  # it has a digest for every tick
+
+
+# The bytes of each, from before there were rotations, looks to wear, panes or records.
+@pytest.mark.parametrize(
+    ("game", "before"),
+    [
+        (yard.game, {"frame": 1512, "sound": 215, "manifest": 4826, "tape": 198, "save": 7025}),
+        (arena.game, {"frame": 1433, "sound": 215, "manifest": 37541, "tape": 413, "save": 4952}),
+    ],
+)
+def test_a_game_that_uses_nothing_new_stores_and_sends_no_more_than_before(game, before, tmp_path):
+    sim = tc.Sim(game, seed=1)
+    sim.play(seconds=2)
+    presenter = Presenter(game, sim.world, Path(), 1)
+    frame, sound = presenter.present(0.0, tc.Aim(), FrameOptions(), (0, 0))
+    messages = {"frame": frame, "sound": sound, "manifest": presenter.manifest([])}
+    sizes = {name: len(encode(message)) for name, message in messages.items()} | {
+        "tape": len(bytes(sim.tape))
+    }
+    sim.save(tmp_path / "a.save")
+    sizes["save"] = (tmp_path / "a.save").stat().st_size
+    assert {name: size for name, size in sizes.items() if size > before[name]} == {}

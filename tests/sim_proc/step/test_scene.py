@@ -11,6 +11,7 @@ import tercet as tc
 from protocol.host.errors import GameError
 from protocol.ipc.columns import unpacked
 from protocol.values import clips
+from sim_proc.net.smoothing import Smoother
 from sim_proc.presenting.batches import batches
 from sim_proc.presenting.mounts import mounts
 from sim_proc.step.world import engine_of
@@ -307,3 +308,20 @@ def test_a_clip_on_a_part_plays_again_once_it_has_ended_and_leaves_the_gait(stag
     assert (clips.unpacked(columns.partial_clips[0]).ticks, columns.partial_began[0]) == (30, 62)
     knight.animate(None, only="spine")
     assert unpacked(batches(stage.store)[0]).partial_clips is None
+
+
+def test_a_rollback_that_tilts_an_entity_is_smoothed(stage):
+    before, after = Quat.euler(3, 0.2, -0.4), Quat.euler(-3, -0.3, 0.5)
+    kart, smoother = stage.spawn(Kart, rotation=before), Smoother()
+    noted = smoother.note(stage.store)
+    kart.rotation = after
+    smoother.absorb(noted, stage.store)
+    nearness = []
+    for _ in range(3):
+        shown = smoother.overlay_of(stage.w).all(Kart)[0].rotation
+        nearness.append([abs(np.dot(shown, each)) for each in (before, after)])
+        smoother.fade(0.2)
+    assert nearness[0][0] == approx(1) and nearness[0][1] < nearness[1][1] < nearness[2][1] == approx(
+        1, abs=1e-4
+    )
+    assert kart.rotation == after
