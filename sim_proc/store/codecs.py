@@ -1,4 +1,7 @@
-"""Codecs: one for each type that a field may have, which says how its values are laid out in a column."""
+"""Codecs: one for each type that a field may have, which says how its values are laid out in a column.
+
+The codecs that are made of another, such as that of a tuple of vectors, are in `containers.py`.
+"""
 
 import sys
 from collections.abc import Callable
@@ -48,6 +51,7 @@ class Codec:
         False  # whether it changes only the picture, so that no game can read it and no digest holds it
     )
     has_invalid_cells = False  # whether its cells can hold numbers that stand for no value
+    item: "Codec | None" = None  # of what it holds, if it is a container
 
     @property
     def members(self) -> Members:
@@ -56,6 +60,10 @@ class Codec:
 
     def read(self, cells: Cells, row: int, store: "Store") -> Any:
         return cells[row]
+
+    def read_detached(self, cells: Cells, row: int, store: "Store") -> Any:
+        """Return a value that means the same outside its world. That is the id in place of an entity."""
+        return self.read(cells, row, store)
 
     def write(self, cells: Cells, row: int, value: Any) -> None:
         """Store a value. If it does not fit, change nothing and raise TypeError or ValueError."""
@@ -72,6 +80,10 @@ class Codec:
     def problem_in(self, column: Stored) -> str | None:
         """Say what is wrong, if a cell that the game wrote through a column stands for no value."""
         return None
+
+    def problem_among(self, items: Stored) -> str | None:
+        """Do as `problem_in` for the items of containers, whose indices are not the numbers of rows."""
+        return self.problem_in(items)
 
 
 class IntCodec(Codec):
@@ -191,12 +203,20 @@ class QuatCodec(Codec):
         return stored
 
     def problem_in(self, column: Stored) -> str | None:
+        row = self._first_wrong(column)
+        if row is None:
+            return None
+        return f"holds {tuple(column[row].tolist())} in row {row}, which is no rotation"
+
+    def problem_among(self, items: Stored) -> str | None:
+        at = self._first_wrong(items)
+        return None if at is None else f"holds {tuple(items[at].tolist())}, which is no rotation"
+
+    def _first_wrong(self, rows: Stored) -> int | None:
         with np.errstate(all="ignore"):
-            squares = np.einsum("ij,ij->i", column, column)
+            squares = np.einsum("ij,ij->i", rows, rows)
         wrong = np.flatnonzero(~((squares > 1e-200) & (squares < 1e200)))
-        if len(wrong):
-            return f"holds {tuple(column[wrong[0]].tolist())} in row {wrong[0]}, which is no rotation"
-        return None
+        return int(wrong[0]) if len(wrong) else None
 
 
 class EnumCodec(Codec):
@@ -300,18 +320,21 @@ class ReferenceCodec(Codec):
         if guessed:
             self.expected += " (an entity; any other type must be defined or imported above this class)"
         self._kind_names = kind_names
-        self._optional = optional
+        self.optional = optional
 
     def read(self, cells: Cells, row: int, store: "Store") -> Any:
         entity = store.find(cells[row])
-        if entity is None and not self._optional:
+        if entity is None and not self.optional:
             raise ReferenceError(
                 f"the {self._kind_names[0]} in this field was despawned; let the field be None"
             )
         return entity
 
+    def read_detached(self, cells: Cells, row: int, store: "Store") -> int | None:
+        return int(cells[row]) or None
+
     def write(self, cells: Cells, row: int, value: Any) -> None:
-        if value is None and self._optional:
+        if value is None and self.optional:
             cells[row] = 0
         elif hasattr(value, "_table") and self._takes(type(value)):
             cells[row] = value.id
@@ -320,7 +343,7 @@ class ReferenceCodec(Codec):
 
     def adopt(self, stored: Stored, members: Members, kind_of: KindOf) -> Stored:
         for id_ in np.unique(stored).tolist():
-            if id_ == 0 and not self._optional:
+            if id_ == 0 and not self.optional:
                 raise ValueError("is None")
             kind = kind_of(id_)
             if kind is not None and not self._takes(kind):

@@ -93,7 +93,7 @@ def test_a_value_that_does_not_fit_raises_by_name_and_changes_nothing(field, val
     assert digest(engine_of(w).store) == before and w.spawn(Thing).yaw == 0
 
 
-@pytest.mark.parametrize("hint", [str, list[int], dict, int | None, "set[int]", Score])
+@pytest.mark.parametrize("hint", [str, list[int], dict, int | float, "set[int]", Score])
 def test_any_other_type_is_refused_with_the_class_and_field_named(hint):
     with pytest.raises(TypeError, match=r"Bad\.items: a field cannot be"):
 
