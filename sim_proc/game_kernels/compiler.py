@@ -14,7 +14,7 @@ from sim_proc.compiling.kernels import GAME_KERNELS, KERNELS
 from sim_proc.game_kernels import support
 from sim_proc.game_kernels.translation import LOOP_HOOK, Translation
 from sim_proc.game_kernels.values import ArrayType, TupleType, Type
-from sim_proc.maths import elementary
+from sim_proc.maths import blending, elementary, rotations
 
 LONGEST_PLAIN_CALL = 0.1  # seconds; in real time, a longer call is undone and waits for the compiler
 ITERATIONS_PER_CLOCK_READ = 100
@@ -114,7 +114,8 @@ def entry_from(texts: list[str], arguments: list[Any]) -> Entry:
 
 def _dialect() -> dict[str, Any]:
     """Return the globals in which translated code runs."""
-    return {**vars(elementary), **vars(support)}
+    prefixed = {f"rotation_{name}": value for name, value in vars(rotations).items()}
+    return {**vars(elementary), **vars(blending), **prefixed, **vars(support)}
 
 
 def _defined(scope: dict[str, Any], definitions: Iterable[CodeType]) -> Any:

@@ -4,11 +4,14 @@ import ast
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from protocol.host.errors import GameErrorAtLine
+from sim_proc.game_kernels import geometry
+from sim_proc.game_kernels.geometry import GEOMETRY_FUNCTIONS, METHODS, PROPERTIES, VECTORS, WIDTHS, kind_of
 from sim_proc.game_kernels.source import KernelSource
-from sim_proc.game_kernels.terms import FUNCTIONS, Term, binary_operation, common_type, group
+from sim_proc.game_kernels.terms import FUNCTIONS, Term, common_type, group
 from sim_proc.game_kernels.values import (
     ArrayType,
     NotCompilable,
@@ -26,13 +29,37 @@ Translate = Callable[
 
 _COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _CALLABLE = (
-    "other kernels, tc's maths and noise, math.sqrt, floor and ceil, abs, min, max, round, int, float and len"
+    "other kernels, tc's maths and noise, the methods of vectors and Quats, math.sqrt, floor and ceil, "
+    "abs, min, max, round, int, float and len"
 )
+_FUNCTIONS = FUNCTIONS | GEOMETRY_FUNCTIONS
 
 
 def local(name: str) -> str:
     """Return the translation's name for an author's variable. No name of the dialect ends in `_`."""
     return f"{name}_"
+
+
+class ArrayRow(NamedTuple):
+    """An array with an index for all but its last axis. It holds the numbers of a vector or a Quat."""
+
+    array: str
+    array_type: ArrayType
+    indexes: list[str]
+
+    def cells(self, width: int) -> list[Term]:
+        """Return its cells. Using the first raises if the row does not have `width` of them."""
+        places = [f"check_row({self.array}.shape[{len(self.indexes)}], {width})", *range(1, width)]
+        return [
+            Term(f"{self.array}[{', '.join(self.indexes)}, {at}]", self.array_type.element) for at in places
+        ]
+
+    def read_as(self, kind: type) -> Term:
+        names = [f"index{axis}" for axis in range(len(self.indexes))]
+        cells = ArrayRow("rows", self.array_type, names).cells(WIDTHS[kind])
+        parts = ", ".join(cell.cast_to(float) for cell in cells)
+        text = f"(lambda rows, {', '.join(names)}: ({parts}))({self.array}, {', '.join(self.indexes)})"
+        return Term(text, geometry.floats_of(kind))
 
 
 class ExpressionTranslator:
@@ -91,6 +118,29 @@ class ExpressionTranslator:
 
         Each index is passed through `hold`, which may put it in a temporary so that it is worked out once.
         """
+        if (found := self._indexed(node)) is None:
+            return None
+        name, array, indexes = found
+        if len(indexes) != array.dimensions or any(isinstance(index, ast.Slice) for index in indexes):
+            example = ", ".join("ijklmn"[: array.dimensions])
+            advice = f", or a row as in tc.Vec3(*{name}[i])" if array.dimensions == 2 else ""
+            raise NotCompilable(
+                f"a kernel takes one number of an array at a time, as in {name}[{example}]{advice}"
+            )
+        places = ", ".join(hold(self.term(index)).cast_to(int) for index in indexes)
+        return Term(f"{local(name)}[{places}]", array.element), array
+
+    def row(self, node: ast.expr, hold: Callable[[Term], Term] = lambda term: term) -> ArrayRow | None:
+        """Translate `a[i]` if it is a row of an array, or else return None. `hold` is as for `cell`."""
+        if not isinstance(node, ast.Subscript) or (found := self._indexed(node)) is None:
+            return None
+        name, array, indexes = found
+        if len(indexes) != array.dimensions - 1 or any(isinstance(index, ast.Slice) for index in indexes):
+            return None
+        return ArrayRow(local(name), array, [hold(self.term(index)).cast_to(int) for index in indexes])
+
+    def _indexed(self, node: ast.Subscript) -> tuple[str, ArrayType, list[ast.expr]] | None:
+        """Return the name, the type and the indexes of `a[i, j]` or `a[i][j]`, or None if `a` is no array."""
         base: ast.expr = node
         indexes: list[ast.expr] = []
         while isinstance(base, ast.Subscript):
@@ -98,13 +148,7 @@ class ExpressionTranslator:
             base = base.value
         if not isinstance(base, ast.Name) or not isinstance(array := self._types.get(base.id), ArrayType):
             return None
-        if len(indexes) != array.dimensions or any(isinstance(index, ast.Slice) for index in indexes):
-            example = ", ".join("ijklmn"[: array.dimensions])
-            raise NotCompilable(
-                f"a kernel takes one number of an array at a time, as in {base.id}[{example}]"
-            )
-        places = ", ".join(hold(self.term(index)).cast_to(int) for index in indexes)
-        return Term(f"{local(base.id)}[{places}]", array.element), array
+        return base.id, array, indexes
 
     def _term(self, node: ast.expr) -> Term:
         match node:
@@ -125,7 +169,7 @@ class ExpressionTranslator:
             case ast.BinOp(ast.Constant(int(base)), ast.Pow(), ast.Constant(int(power))) if power <= 64:
                 return _constant(base**power)
             case ast.BinOp(left, operator, right):
-                return binary_operation(operator, self.term(left), self.term(right))
+                return geometry.operation(operator, self.term(left), self.term(right))
             case ast.UnaryOp(operator, operand):
                 return _unary(operator, self.term(operand))
             case ast.BoolOp(operator, operands):
@@ -161,11 +205,16 @@ class ExpressionTranslator:
         return Term(f"{owner.cast_to(alike)}[int({self.term(index).cast_to(int)})]", alike.items[0])
 
     def _call(self, node: ast.Call) -> Term:
-        """Translate a call of another kernel, or of one of the known FUNCTIONS."""
+        """Translate a call of another kernel, of a known function, or of a method of a vector or a Quat."""
         name = ast.unparse(node.func)
         callee = self.outer(node.func)
+        match node:
+            case ast.Call(_, [ast.Starred(items)], []) if isinstance(callee, type) and callee in WIDTHS:
+                row = self.row(items)
+                return row.read_as(callee) if row else geometry.made_from(callee, self.term(items))
         source = getattr(callee, "_source", None)
-        function = next((make for known, make in FUNCTIONS.items() if known is callee), None)
+        function = next((make for known, make in _FUNCTIONS.items() if known is callee), None)
+        function = function or self._method(node.func)
         if function is None and not isinstance(source, KernelSource):
             raise NotCompilable(
                 f"{name} cannot be called here. A kernel makes no arrays, and calls {_CALLABLE}"
@@ -178,12 +227,22 @@ class ExpressionTranslator:
         except TypeError:
             raise NotCompilable(f"{name} cannot take these arguments in a kernel") from None
         if function is not None:
-            return function(*bound.args)
+            return function(*bound.args, **bound.kwargs)
         assert isinstance(source, KernelSource)
         bound.apply_defaults()
         given = [a if isinstance(a, Term) else _constant(a) for a in bound.arguments.values()]
         made = self._translate(source, tuple(term.type for term in given))
         return Term(f"{made.text}({', '.join(term.text for term in given)})", made.type)
+
+    def _method(self, node: ast.expr) -> Callable[..., Term] | None:
+        """Return what translates a call of `node`, if that is a method of a vector or a Quat."""
+        if not isinstance(node, ast.Attribute) or not any(node.attr == name for _, name in METHODS):
+            return None
+        if self.is_outer(node) and type(self.outer(node.value)) not in WIDTHS:
+            return None
+        owner = self.term(node.value)
+        method = METHODS.get((kind_of(owner), node.attr))
+        return partial(method, owner) if method else None
 
 
 def element_of(sequence: Term) -> Type:
@@ -210,10 +269,15 @@ def _attribute(owner: Term, name: str) -> Term:
         return Term(f"{owner.text}.shape", TupleType((int,) * owner.type.dimensions))
     if isinstance(owner.type, TupleType) and name in (fields := getattr(owner.type.kind, "_fields", ())):
         return owner.items[fields.index(name)]
+    if (kind_of(owner), name) in PROPERTIES:
+        return PROPERTIES[kind_of(owner), name](owner)
     raise NotCompilable(f"{type_name(owner.type)} has no .{name} in a kernel; work on one number at a time")
 
 
 def _unary(operator: ast.unaryop, operand: Term) -> Term:
+    kind = kind_of(operand)
+    if kind in VECTORS and isinstance(operator, ast.USub):
+        return geometry.negated(operand, kind)
     number = common_type(operand, least=int)
     match operator:
         case ast.Not():

@@ -20,9 +20,9 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
     It gives the same bits everywhere, compiled or not.
 
-    Use it as a decorator. The function takes numbers, tuples of them, vectors, and arrays of float64, int64
-    or bool. It may write to those arrays, but makes none. Its ints have 64 bits and wrap around, and a name
-    from outside keeps the value that the first call found. What cannot be compiled is reported, with its
+    Use it as a decorator. The function takes numbers, tuples of them, vectors, Quats, and arrays of float64,
+    int64 or bool. It may write to those arrays, but makes none. Its ints have 64 bits and wrap around, and a
+    name from outside keeps the value that the first call found. What cannot be compiled is reported, with its
     line, at the first call.
     """
     if not isinstance(function, FunctionType):

@@ -3,6 +3,7 @@
 import math
 
 from protocol.kernels.decorators import kernel
+from sim_proc.maths.blending import BAD_STEP
 
 LIMIT = 2.0**63
 LARGEST = (1 << 63) - 1
@@ -83,6 +84,25 @@ def least(a: float, b: float) -> float:
 def most(a: float, b: float) -> float:
     """Return the maximum as Python picks it: `a` for a tie or a NaN."""
     return b if b > a else a
+
+
+@kernel
+def approach_whole(value: int, goal: int, step: int) -> int:
+    """Do `tc.approach` for ints, whose distance may not fit a signed number."""
+    if step < 0:
+        raise ValueError(BAD_STEP)
+    low, high = (value, goal) if value < goal else (goal, value)
+    if unsigned(high) - unsigned(low) <= unsigned(step):
+        return goal
+    return value + step if value < goal else value - step
+
+
+@kernel
+def check_row(width: int, wanted: int) -> int:
+    """Return 0, the index of a row's first cell, after checking that the row is as wide as its value."""
+    if width != wanted:
+        raise ValueError("a row of this array does not have as many numbers as the vector or the Quat")
+    return 0
 
 
 @kernel

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from protocol.values.vectors import Vec2, Vec3
 from sim_proc.game_kernels.values import NUMBERS, ArrayType, NotCompilable, TupleType, Type, type_name, widest
-from sim_proc.maths import functions
+from sim_proc.maths import functions, helpers
 from sim_proc.maths.rng import noise
 
 
@@ -123,9 +122,18 @@ def _len(x: Term) -> Term:
     return Term(f"len({x.text})", int)
 
 
-def _length(vector: Term) -> Term:
+def length_of(vector: Term) -> Term:
     squares = (f"{item.cast_to(float)} * {item.cast_to(float)}" for item in Term("group", vector.type).items)
     return Term(f"sqrt((lambda group: {' + '.join(squares)})({vector.text}))", float)
+
+
+def _clamp(x: Term, low: Term, high: Term) -> Term:
+    type_ = common_type(x, low, high, least=int)
+    return Term(f"clamp({x.cast_to(type_)}, {low.cast_to(type_)}, {high.cast_to(type_)})", type_)
+
+
+def _wrap_angle(angle: Term) -> Term:
+    return Term(f"wrap_angle({angle.cast_to(float)})", float)
 
 
 def _noise(*keys: Term) -> Term:
@@ -135,20 +143,16 @@ def _noise(*keys: Term) -> Term:
     return Term(f"fraction({bits})", float)
 
 
-def _vector(kind: type[Vec2 | Vec3], *parts: Term) -> Term:
-    if len(parts) != len(kind._fields):
-        raise NotCompilable(f"give {kind.__name__} all its {len(kind._fields)} numbers")
-    return group([Term(part.cast_to(float), float) for part in parts], kind)
-
-
 _PORTABLE = ("sin", "cos", "tan", "asin", "acos", "exp", "log")
-# Each function that a kernel may call, and what translates a call of it.
+# Each function of numbers that a kernel may call, and what translates a call of it.
 FUNCTIONS: dict[Any, Callable[..., Term]] = {
     **{getattr(functions, name): _of_floats(f"{name}({{}})") for name in _PORTABLE},
     functions.atan: _of_floats("atan2({}, 1.0)"),
     functions.atan2: _of_floats("atan2({}, {})"),
     functions.pow: _of_floats("power({}, {})"),
-    functions.length: _length,
+    functions.length: length_of,
+    helpers.clamp: _clamp,
+    helpers.wrap_angle: _wrap_angle,
     noise: _noise,
     **dict.fromkeys((math.sqrt, np.sqrt), _of_floats("sqrt({})")),
     **dict.fromkeys((int, math.trunc), partial(_to_int, "truncated")),
@@ -162,6 +166,4 @@ FUNCTIONS: dict[Any, Callable[..., Term]] = {
     float: _of_floats("{}"),
     bool: _of_floats("({} != 0.0)", bool),
     len: _len,
-    Vec2: partial(_vector, Vec2),
-    Vec3: partial(_vector, Vec3),
 }

@@ -5,9 +5,10 @@ import builtins
 from types import CodeType
 from typing import NamedTuple
 
-from sim_proc.game_kernels.expressions import ExpressionTranslator, element_of, local
+from sim_proc.game_kernels.expressions import ArrayRow, ExpressionTranslator, element_of, local
+from sim_proc.game_kernels.geometry import VECTORS, kind_of, operation
 from sim_proc.game_kernels.source import KernelSource, number_named
-from sim_proc.game_kernels.terms import Term, binary_operation
+from sim_proc.game_kernels.terms import Term
 from sim_proc.game_kernels.values import ArrayType, NotCompilable, TupleType, Type, literal, widest, zero
 
 RESULT = "return"  # as in a function's annotations; no variable can have this name
@@ -164,13 +165,12 @@ class _BodyTranslator:
                     self._assign(target, held)
             case ast.AnnAssign(target, hint, ast.expr() as value):
                 number = number_named(ast.unparse(hint))
-                given = term(value)
+                given = self._temporary(term(value))
                 self._assign(target, Term(given.cast_to(number), number) if number else given)
             case ast.AugAssign(ast.Subscript() as target, operator, value):
-                cell = self._cell_to_write(target)
-                self._write(cell, binary_operation(operator, cell, term(value)))
+                self._update(target, operator, value)
             case ast.AugAssign(target, operator, value):
-                self._assign(target, binary_operation(operator, term(target), term(value)))
+                self._assign(target, operation(operator, term(target), term(value)))
             case ast.If(condition, body, otherwise) | ast.While(condition, body, otherwise):
                 self._emit(f"{type(node).__name__.lower()} {self._expressions.test(condition)}:")
                 if isinstance(node, ast.While):
@@ -241,8 +241,33 @@ class _BodyTranslator:
         elif isinstance(target, ast.Tuple) and len(target.elts) == len(value.items):
             for part, item in zip(target.elts, value.items, strict=True):
                 self._assign(part, item)
+        elif kind_of(value) and (row := self._expressions.row(target, self._temporary)):
+            self._write_row(row, value)
         else:
             self._write(self._cell_to_write(target), value)
+
+    def _update(self, target: ast.Subscript, operator: ast.operator, value: ast.expr) -> None:
+        """Translate `a[i, j] += x` and the like, or the adding or subtracting of a vector to a row."""
+        row = self._expressions.row(target, self._temporary)
+        if row is None:
+            cell = self._cell_to_write(target)
+            self._write(cell, operation(operator, cell, self._expressions.term(value)))
+            return
+        change = self._expressions.term(value)
+        kind = kind_of(change)
+        if kind not in VECTORS or not isinstance(operator, ast.Add | ast.Sub):
+            name = ast.unparse(target)
+            raise NotCompilable(
+                f"a kernel takes one number of an array at a time, or adds a vector to a row; "
+                f"for more, assign the row, as in {name} = tc.Vec3(*{name}) * 2"
+            )
+        self._write_row(row, self._temporary(operation(operator, row.read_as(kind), change)))
+
+    def _write_row(self, row: ArrayRow, value: Term) -> None:
+        """Write each item of a value, which must be in a temporary."""
+        _check_writable(row.array_type)
+        for cell, item in zip(row.cells(len(value.items)), value.items, strict=True):
+            self._write(cell, item)
 
     def _write(self, cell: Term, value: Term) -> None:
         self._translation.writes = True
@@ -257,11 +282,15 @@ class _BodyTranslator:
         if found is None:
             raise NotCompilable(f"{ast.unparse(target)} cannot be set to this")
         cell, array = found
-        if not array.writable:
-            raise NotCompilable("it writes to a read-only array: a column in `view` or `bot`, or an old one")
+        _check_writable(array)
         return cell
 
     def _widen(self, name: str, type_: Type) -> Type:
         """Widen a variable's type so that it holds `type_` too, and return the result."""
         self.types[name] = widest(self.types.get(name, type_), type_)
         return self.types[name]
+
+
+def _check_writable(array: ArrayType) -> None:
+    if not array.writable:
+        raise NotCompilable("it writes to a read-only array: a column in `view` or `bot`, or an old one")

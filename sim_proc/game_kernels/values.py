@@ -8,6 +8,7 @@ import numpy as np
 
 from protocol.values.vectors import Vec2, Vec3
 from sim_proc.game_kernels.support import wrap
+from sim_proc.maths.quaternions import Quat
 
 NUMBERS = (bool, int, float)  # each widens to those after it
 _ELEMENTS: dict[Any, type] = {np.dtype(kind): kind for kind in NUMBERS}
@@ -23,10 +24,10 @@ class ArrayType(NamedTuple):
 
 
 class TupleType(NamedTuple):
-    """The type of a tuple or a vector in a kernel."""
+    """The type of a tuple, a vector or a Quat in a kernel."""
 
     items: tuple["Type", ...]
-    kind: type = tuple  # or a vector
+    kind: type = tuple  # or Vec2, Vec3 or Quat
 
 
 Type = type | ArrayType | TupleType | None
@@ -56,13 +57,13 @@ def to_kernel_value(value: Any) -> tuple[Any, Type]:
         return wrap(index(value)), int
     if isinstance(value, float | np.floating):
         return float(value), float
-    if isinstance(value, Vec2 | Vec3):
+    if isinstance(value, Vec2 | Vec3 | Quat):
         return tuple(map(float, value)), TupleType((float,) * len(value), type(value))
     if isinstance(value, tuple) and value and not any(isinstance(item, np.ndarray) for item in value):
         items, types = zip(*map(to_kernel_value, value), strict=True)
         return items, TupleType(types)
     raise NotCompilable(
-        f"a kernel takes numbers, tuples of them, vectors and arrays, not {type(value).__name__}"
+        f"a kernel takes numbers, tuples of them, vectors, Quats and arrays, not {type(value).__name__}"
     )
 
 

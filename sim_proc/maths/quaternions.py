@@ -1,6 +1,5 @@
 """`Quat`, a rotation as a game sees it."""
 
-from math import sqrt
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, overload
 
 import numpy as np
@@ -9,11 +8,9 @@ from numpy.typing import NDArray
 from protocol.values import checks
 from protocol.values.vectors import UP, Vec3
 from sim_proc.maths import rotations
-from sim_proc.maths.elementary import atan2, cos, sin
 
-FORWARD = Vec3(0.0, 0.0, 1.0)
-RIGHT = Vec3(-1.0, 0.0, 0.0)
-PARALLEL = 1e-9  # two directions are parallel if the sine of their angle is less
+FORWARD = Vec3(*rotations.FORWARD)
+RIGHT = Vec3(*rotations.RIGHT)
 _new = tuple.__new__
 
 
@@ -43,22 +40,14 @@ class Quat(NamedTuple):
     @staticmethod
     def axis_angle(axis: Vec3, angle: float) -> "Quat":
         """Return the rotation by `angle` radians about an axis, anticlockwise as seen from its tip."""
-        half = 0.5 * checks.number(angle, "Quat.axis_angle: angle")
-        x, y, z = checks.direction(axis, "Quat.axis_angle: axis") * sin(half)
-        return Quat(x, y, z, cos(half))
+        angle = checks.number(angle, "Quat.axis_angle: angle")
+        return _new(Quat, rotations.from_axis_angle(_nonzero(axis, "Quat.axis_angle: axis"), angle))
 
     @staticmethod
     def looking(direction: Vec3, up: Vec3 = UP) -> "Quat":
         """Return the rotation that faces along `direction`, with its top as near to `up` (+Y) as can be."""
-        forward = checks.direction(direction, "Quat.looking: direction")
-        top = checks.direction(up, "Quat.looking: up")
-        level = sqrt(forward.x * forward.x + forward.z * forward.z)
-        yaw = atan2(forward.x, forward.z) if level else 0.0
-        pitch = atan2(forward.y, level)
-        unrolled = Quat.euler(yaw, pitch)
-        if top == UP or top.cross(forward).length < PARALLEL:
-            return unrolled
-        return Quat.euler(yaw, pitch, atan2(top.dot(unrolled.right), top.dot(unrolled.up)))
+        direction = _nonzero(direction, "Quat.looking: direction")
+        return _new(Quat, rotations.looking(direction, _nonzero(up, "Quat.looking: up")))
 
     @overload  # type: ignore[override]
     def __mul__(self, other: "Quat") -> "Quat": ...
@@ -84,12 +73,7 @@ class Quat(NamedTuple):
     def aligned(self, up: Vec3) -> "Quat":
         """Return this rotation tilted by the least angle that makes its top point along `up`."""
         start = checked_rotation(self, "Quat.aligned")
-        goal = checks.direction(up, "Quat.aligned: up")
-        axis = start.up.cross(goal)
-        cosine = start.up.dot(goal)
-        if cosine < 0 and axis.length < PARALLEL:  # any axis would do, and this one keeps the heading
-            return _new(Quat, rotations.product((*start.forward, 0.0), start))
-        return _new(Quat, rotations.unit(rotations.product(rotations.unit((*axis, 1.0 + cosine)), start)))
+        return _new(Quat, rotations.aligned(start, _nonzero(up, "Quat.aligned: up")))
 
     @property
     def forward(self) -> Vec3:
@@ -114,19 +98,25 @@ class Quat(NamedTuple):
     @property
     def pitch(self) -> float:
         """The angle of `forward` above the horizon, in radians from -π/2 to π/2."""
-        x, y, z = self.forward
-        return atan2(y, sqrt(x * x + z * z))
+        return rotations.pitch_of(self)
 
     @property
     def roll(self) -> float:
         """How far the rotation leans to the right, in radians from -π to π."""
-        unrolled = Quat.euler(self.yaw, self.pitch)
-        return atan2(self.up.dot(unrolled.right), self.up.dot(unrolled.up))
+        return rotations.roll_of(self)
 
     @property
     def array(self) -> NDArray[np.float64]:
         """A new numpy array of x, y, z and w."""
         return np.array(self, np.float64)
+
+
+def _nonzero(value: Any, what: str) -> Vec3:
+    """Check a direction, and leave its length as it is, so that a kernel that takes it rounds alike."""
+    vector = checks.vector(value, what)
+    if vector.length == 0:
+        raise ValueError(f"{what}: a direction cannot be zero")
+    return vector
 
 
 def _refuse_sum(_rotation: Quat, _other: object) -> NoReturn:

@@ -3,7 +3,7 @@
 A rotation is a quaternion (x, y, z, w) of length 1.
 """
 
-from math import sqrt
+from math import inf, sqrt
 
 from protocol.kernels.decorators import kernel
 from sim_proc.maths.elementary import atan2, cos, sin
@@ -13,6 +13,8 @@ Rotation = tuple[float, float, float, float]
 
 UNIT_TOLERANCE = 1e-13  # a squared length that is this near to 1 is left as it is
 VERTICAL = 1e-18  # a forward axis whose squared length along the ground is less has no heading
+PARALLEL = 1e-9  # two directions are parallel if the sine of their angle is less
+FORWARD, UP, RIGHT = (0.0, 0.0, 1.0), (0.0, 1.0, 0.0), (-1.0, 0.0, 0.0)
 
 
 @kernel
@@ -108,3 +110,81 @@ def slerp(a: Rotation, b: Rotation, share: float) -> Rotation:
     half_angle = atan2(sine, w) * share
     scale = sin(half_angle) / sine
     return unit(product(a, (x * scale, y * scale, z * scale, cos(half_angle))))
+
+
+@kernel
+def _dot(a: Triple, b: Triple) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def _cross(a: Triple, b: Triple) -> Triple:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@kernel
+def _length(v: Triple) -> float:
+    return sqrt(_dot(v, v))
+
+
+@kernel
+def _direction(v: Triple) -> Triple:
+    length = _length(v)
+    if not 0.0 < length < inf:
+        raise ValueError("a direction cannot be zero, infinite or NaN")
+    return v[0] / length, v[1] / length, v[2] / length
+
+
+@kernel
+def _elevation(v: Triple) -> float:
+    """Return the angle of a vector above the horizon."""
+    return atan2(v[1], sqrt(v[0] * v[0] + v[2] * v[2]))
+
+
+@kernel
+def _roll_towards(top: Triple, yaw: float, pitch: float) -> float:
+    """Return the roll that brings the up axis of a rotation with this yaw and pitch nearest to `top`."""
+    unrolled = from_euler(yaw, pitch, 0.0)
+    return atan2(_dot(top, rotated(unrolled, RIGHT)), _dot(top, rotated(unrolled, UP)))
+
+
+@kernel
+def pitch_of(q: Rotation) -> float:
+    return _elevation(rotated(q, FORWARD))
+
+
+@kernel
+def roll_of(q: Rotation) -> float:
+    return _roll_towards(rotated(q, UP), heading(q), pitch_of(q))
+
+
+@kernel
+def from_axis_angle(axis: Triple, angle: float) -> Rotation:
+    """Return the rotation by an angle about an axis of any length."""
+    x, y, z = _direction(axis)
+    sine = sin(0.5 * angle)
+    return x * sine, y * sine, z * sine, cos(0.5 * angle)
+
+
+@kernel
+def looking(direction: Triple, up: Triple) -> Rotation:
+    """Return the rotation that faces along a direction, with its top as near to `up` as can be."""
+    forward, top = _direction(direction), _direction(up)
+    is_vertical = forward[0] * forward[0] + forward[2] * forward[2] == 0.0
+    yaw = 0.0 if is_vertical else atan2(forward[0], forward[2])
+    pitch = _elevation(forward)
+    if top == UP or _length(_cross(top, forward)) < PARALLEL:
+        return from_euler(yaw, pitch, 0.0)
+    return from_euler(yaw, pitch, _roll_towards(top, yaw, pitch))
+
+
+@kernel
+def aligned(q: Rotation, up: Triple) -> Rotation:
+    """Return a rotation tilted by the least angle that makes its top point along `up`."""
+    top, goal = rotated(q, UP), _direction(up)
+    axis = _cross(top, goal)
+    cosine = _dot(top, goal)
+    if cosine < 0.0 and _length(axis) < PARALLEL:  # any axis would do, and this one keeps the heading
+        x, y, z = rotated(q, FORWARD)
+        return product((x, y, z, 0.0), q)
+    return unit(product(unit((axis[0], axis[1], axis[2], 1.0 + cosine)), q))

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 
-from tercet import Vec3
+from tercet import Quat, Vec3
 
 BIG = 2**63
 INTS = [
@@ -64,6 +64,7 @@ FORMS = {
         *(f"{name}(N)" for name in ("int", "round", "math.floor", "math.ceil", "math.trunc")),
         *("(-I)", "(~I)", "abs(I)", "min(I, I)", "max(I, B, I)", "(B + B)", "(I or I)", "(I if N else I)"),
         *("ints[I]", "PAIR[I]", "grid.shape[I]", "len(floats)", "bump(ints, I)", "split(F, I)[1]"),
+        *("tc.clamp(I, I, I)", "tc.approach(I, I, I)"),
     ],
     "F": [
         *(f"(F {sign} N)" for sign in ("+", "-", "*", "/", "//", "%")),
@@ -71,6 +72,8 @@ FORMS = {
         *("tc.atan2(N, N)", "tc.pow(N, N)", "tc.noise(I, I)", "tc.length(tc.Vec3(N, N, N))", "math.sqrt(N)"),
         *("(I / I)", "(-F)", "abs(F)", "min(F, N)", "max(N, F)", "float(N)", "(F and N)", "(N if N else F)"),
         *("floats[I]", "others[I]", "grid[I, I]", "v[I]", "MIXED[I]", "(N, F)[I]", "split(N, I)[0]"),
+        *("tc.lerp(N, N, N)", "tc.clamp(F, N, N)", "tc.approach(F, N, N)", "tc.wrap_angle(N)"),
+        *("tc.Quat.euler(N, N, N).roll", "(tc.Quat(N, N, N, N) * v).y", "tc.Quat.looking(v * N).w"),
     ],
     "B": [
         *(f"(N {sign} N)" for sign in ("<", "<=", "==", "!=", ">", ">=")),
@@ -94,22 +97,100 @@ BLOCKS = [
 ]
 
 
+# V and Q stand for a Vec3 and a Quat, and F for a float. None of these acts otherwise outside a kernel.
+GEOMETRY_OPENING = """
+import tercet as tc
+from tercet import Quat, Vec3
+
+TILT = Quat.euler(0.3, 0.2, 0.1)
+
+@tc.kernel
+def trial(branch, i, x, y, v, q, places, turns):
+"""
+GEOMETRY_FORMS = {
+    "F": [
+        *("Q.yaw", "Q.pitch", "Q.roll", "Q.w", "V.z", "V.length", "V.dot(V)", "(F * F)"),
+        *("tc.lerp(F, F, F)", "tc.clamp(F, -1.0, F)", "tc.approach(F, F, F)", "tc.wrap_angle(F)"),
+    ],
+    "V": [
+        *("(Q * V)", "Q.forward", "Q.up", "Q.right", "(V + V)", "(V - V)", "(-V)", "(V * F)", "(F * V)"),
+        *("(V / F)", "V.cross(V)", "V.normalized()", "tc.lerp(V, V, F)", "tc.approach(V, V, step=F)"),
+    ],
+    "Q": [
+        *("(Q * Q)", "Q.inverse()", "Q.slerp(Q, F)", "Q.aligned(up=V)", "Quat.euler(F, F, F)"),
+        *("tc.Quat.euler(roll=F)", "Quat.axis_angle(V, F)", "Quat.looking(V)", "Quat.looking(V, up=V)"),
+        *("Quat(F, F, F, F)", "(Q if F else Q)"),
+    ],
+}
+GEOMETRY_LEAVES = {
+    "F": ["x", "y", "x", "y", "(0.25)"],
+    "V": ["v", "v", "Vec3(x, y, 1.0)", "Vec3(*places[i].tolist())", "Vec3(0.0, -1.0, 0.0)"],
+    "Q": ["q", "q", "TILT", "Quat()", "Quat(*turns[i].tolist())"],
+}
+GEOMETRY_STATEMENTS = ["x = F", "v = V", "v -= V", "q = Q", "q *= Q", "places[i] += V", "turns[-1] = Q"]
+
+
+def _filled(form, depth, chance, forms, leaves):
+    """Replace each letter of a form that stands for a type by a random expression of that type."""
+    pieces = []
+    for place, letter in enumerate(form):
+        stands_alone = not (form[place - 1 : place].isalpha() or form[place + 1 : place + 2].isalpha())
+        if letter not in (*forms, "N") or not stands_alone:
+            pieces.append(letter)
+            continue
+        kind = chance.choice("IIFFFB") if letter == "N" else letter
+        if depth == 0 or chance.random() < 0.3:
+            pieces.append(chance.choice(leaves[kind]))
+        else:
+            pieces.append(_filled(chance.choice(forms[kind]), depth - 1, chance, forms, leaves))
+    return "".join(pieces)
+
+
+def random_geometry_kernel(seed, forms=None):
+    """Return a module's source with a kernel `trial`, and that of its twin in ordinary Python.
+
+    Each branch has a random statement, or else assigns one of `forms`, which are pairs of a type and a form.
+    """
+    chance = random.Random(seed)
+    targets = {"F": "x", "V": "v", "Q": "q"}
+    statements = [f"{targets[kind]} = {form}" for kind, form in forms or ()]
+    statements += chance.choices(GEOMETRY_STATEMENTS, k=0 if forms else BRANCHES)
+    source = GEOMETRY_OPENING
+    for branch, statement in enumerate(statements):
+        filled = _filled(statement, 0 if forms else 3, chance, GEOMETRY_FORMS, GEOMETRY_LEAVES)
+        source += f"    if branch % {len(statements)} == {branch}:\n        {filled}\n"
+    source += "    return x, v.x, v.y, v.z, q.x, q.y, q.z, q.w\n"
+    return source.replace(".tolist()", ""), source.replace("@tc.kernel", "")
+
+
+def random_geometry_arguments(seed, call):
+    """Right angles and the axes come up often, since rotations have their special cases there."""
+    chance = random.Random(f"{seed} {call}")
+
+    def numbers(count):
+        special = [0.0, 0.0, -0.0, 1.0, -1.0, math.pi, math.pi / 2]
+        return [chance.choice(special) if call % 3 == 0 else chance.uniform(-4, 4) for _ in range(count)]
+
+    places = np.array([numbers(3), numbers(3)])
+    turns = np.array([Quat.euler(*numbers(3)), numbers(4)])
+    index = chance.choice([0, 0, 1, 1, -1, 2])
+    return (
+        chance.randrange(1000),
+        index,
+        *numbers(2),
+        Vec3(*numbers(3)),
+        Quat.euler(*numbers(3)),
+        places,
+        turns,
+    )
+
+
 def random_kernel(seed):
     """Return the source of a module whose kernel `trial` takes what `random_arguments` gives."""
     chance, lines = random.Random(seed), []
 
     def filled(form, depth):
-        pieces = []
-        for place, letter in enumerate(form):
-            stands_alone = not (form[place - 1 : place].isalpha() or form[place + 1 : place + 2].isalpha())
-            pieces.append(expression(letter, depth) if letter in "IFBN" and stands_alone else letter)
-        return "".join(pieces)
-
-    def expression(kind, depth):
-        kind = chance.choice("IIFFFB") if kind == "N" else kind
-        if depth == 0 or chance.random() < 0.3:
-            return chance.choice(LEAVES[kind])
-        return filled(chance.choice(FORMS[kind]), depth - 1)
+        return _filled(form, depth, chance, FORMS, LEAVES)
 
     for branch in range(BRANCHES):
         lines.append(f"if branch == {branch}:")

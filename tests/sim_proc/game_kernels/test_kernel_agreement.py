@@ -11,7 +11,15 @@ import pytest
 import tercet as tc
 from protocol.host.errors import GameErrorAtLine
 from sim_proc.compiling.kernels import GAME_KERNELS, KERNELS
-from tests.sim_proc.game_kernels.random_kernels import BIG, FLOATS, random_arguments, random_kernel
+from tests.sim_proc.game_kernels.random_kernels import (
+    BIG,
+    FLOATS,
+    GEOMETRY_FORMS,
+    random_arguments,
+    random_geometry_arguments,
+    random_geometry_kernel,
+    random_kernel,
+)
 
 EDGES = [-BIG, 1 - BIG, -(2**62), -3, -1, 0, 1, 2, 2**62, BIG - 2, BIG - 1]
 
@@ -186,3 +194,84 @@ def test_random_kernels_agree(agreed, tmp_path, seed):
     errors = {answer.partition(":")[0] for answer in answers if isinstance(answer, str)}
     assert errors <= {"AssertionError", "IndexError", "ValueError", "ZeroDivisionError"}
     assert errors and sum(isinstance(answer, list) for answer in answers) > 100
+
+
+EVERY_FORM = [(kind, form) for kind, forms in GEOMETRY_FORMS.items() for form in forms]
+
+
+def geometry_calls(seed):
+    return (random_geometry_arguments(seed, call) for call in range(900))
+
+
+@pytest.mark.usefixtures("plain")
+@pytest.mark.parametrize(("seed", "forms"), [(0, EVERY_FORM), (1, None), (2, None)], ids=["every", "1", "2"])
+def test_vectors_and_quats_give_the_same_bits_outside_a_kernel(tmp_path, seed, forms):
+    inside, outside = (loaded(tmp_path, source, "trial") for source in random_geometry_kernel(seed, forms))
+    answered = 0
+    for ours, theirs in zip(geometry_calls(seed), geometry_calls(seed), strict=True):
+        (answer, arrays), (expected, expected_arrays) = outcome(inside, ours), outcome(outside, theirs)
+        if "expected a number from -1e+09" in expected:  # a kernel takes any finite number
+            continue
+        if isinstance(expected, str):  # an error outside a kernel can quote the value
+            assert str(answer).partition(":")[0] == expected.partition(":")[0], theirs
+        else:
+            assert (answer, arrays) == (expected, expected_arrays), theirs
+            answered += 1
+    assert answered > 400
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("seed", "forms"), [(0, EVERY_FORM), *((seed, None) for seed in range(1, 6))])
+def test_vectors_and_quats_give_the_same_bits_compiled(agreed, tmp_path, seed, forms):
+    kernel = loaded(tmp_path, random_geometry_kernel(seed, forms)[0], "trial")
+    answers = agreed(kernel, lambda: geometry_calls(seed))
+    assert sum(isinstance(answer, list) for answer in answers) > 400
+
+
+@tc.kernel
+def fly(places, turns, turn):
+    for i in range(len(places)):
+        q = tc.Quat(*turns[i]) * turn
+        turns[i] = q
+        places[i] += q.forward * 2
+    return q
+
+
+def test_a_kernel_reads_and_writes_rows_and_returns_a_quat(agreed):
+    turn = tc.Quat.euler(0.5, 0.25)
+    narrow = "ValueError: a row of this array does not have as many numbers as the vector or the Quat"
+    answers = agreed(fly, lambda: [(np.zeros((1, width)), np.array([turn]), turn) for width in (3, 2, 4)])
+    assert answers[1:] == [narrow, narrow]
+    places = np.zeros((1, 3))
+    result = fly(places, np.array([turn]), turn)
+    assert type(result) is tc.Quat and result == turn * turn and tuple(places[0]) == result.forward * 2
+
+
+@tc.kernel
+def whole_steps(value, goal, step):
+    return tc.approach(value, goal, step), tc.clamp(value, -step, step)
+
+
+def test_ints_approach_their_goal_across_the_whole_range(agreed):
+    calls = list(product(EDGES, EDGES, EDGES[5:]))
+    expected = [list(map(repr, whole_steps.__wrapped__(*call))) for call in calls]
+    assert agreed(whole_steps, lambda: calls) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("q = q + q", "a Quat multiplies a Quat or a Vec3"),
+        ("q = q * 2", "a Quat multiplies a Quat or a Vec3"),
+        ("v = q.up * q.up", "a number multiplies or divides one"),
+        ("q = q.slerp(q.up, 0.5)", "expected a Quat, not a Vec3"),
+        ("q = tc.lerp(q, q, 0.5)", "use `a.slerp"),
+        ("q = tc.Quat.euler(spin=1)", "cannot take these arguments"),
+        ("q = rows[0]", r"a row as in tc.Vec3\(\*rows\[i\]\)"),
+        ("rows[0] *= q", "assign the row"),
+    ],
+)
+def test_a_mistake_with_a_quat_says_what_to_write(tmp_path, line, advice):
+    kernel = loaded(tmp_path, f"import tercet as tc\n@tc.kernel\ndef f(q, rows):\n    {line}\n", "f")
+    with pytest.raises(GameErrorAtLine, match=advice):
+        kernel(tc.Quat(), np.zeros((1, 4)))
