@@ -16,6 +16,7 @@ from sim_proc.checking.reading.names import Names
 from sim_proc.checking.reading.reachability import Phase, Reachability
 from sim_proc.checking.reading.scopes import Function, Modules, Scope
 from sim_proc.checking.reading.type_inference import TypeInference
+from sim_proc.checking.reading.world_changes import WorldChangeFinder
 from sim_proc.game.game import Game, definition_of
 from sim_proc.step.actors import Actor
 
@@ -45,6 +46,7 @@ def _findings(game: Game, modules: Modules) -> Iterator[Finding]:
     reach = Reachability(names, stepping, showing)
     types = TypeInference(names)
     yield from HiddenStateFinder(names, types, reach).find()
+    yield from WorldChangeFinder(names, reach, showing).find()
     hazards = HazardFinder(names, types)
     for phase in (Phase.STEPPING, Phase.LOADING):
         for node in reach.nodes[phase]:

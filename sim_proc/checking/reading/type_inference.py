@@ -20,12 +20,17 @@ _GIVE_INTEGERS = _dotted_names(
     math="floor ceil trunc isqrt gcd comb factorial",
     numpy="count_nonzero flatnonzero nonzero argmin argmax argsort any all isin isclose isfinite "
     "searchsorted int64 bool_ logical_and logical_or logical_not",
+    tercet="clip_passed",
 )
 _KEEP_INTEGERS = _dotted_names(
     builtins="abs min max sum sorted reversed list tuple set divmod pow",
     numpy="array asarray arange abs minimum maximum clip sum cumsum concatenate stack bincount unique",
+    tercet="clamp approach",
 )
-_ELEMENTWISE = _dotted_names(tercet="sin cos tan asin acos atan atan2 exp log pow length", builtins="abs")
+_ELEMENTWISE = _dotted_names(
+    tercet="sin cos tan asin acos atan atan2 exp log pow length lerp clamp approach wrap_angle",
+    builtins="abs",
+)
 _INTEGER_ATTRIBUTES = {
     "tick",
     "id",
@@ -38,11 +43,12 @@ _INTEGER_ATTRIBUTES = {
     "alive",
     "shape",
 }
+_OPERAND_KEYWORDS = {"x", "low", "high", "value", "goal", "step"}  # of tc.clamp and tc.approach
 _INTEGER_METHODS = {"integer", "count", "index", "any", "all", "argmin", "argmax", "argsort", "bit_count"}
 _KEEPING_METHODS = {"copy", "sum", "min", "max", "values", "get", "pop", "reshape", "ravel", "tolist", "item"}
 _SET_METHODS = {"union", "intersection", "difference", "symmetric_difference", "copy"}
 _INTEGER_HINT = re.compile(r"\b(u?int\d*|intp|bool_?)\b")
-_OTHER_HINT = re.compile(r"\b(float\d*|floating|Vec[23]|Any|object)\b")
+_OTHER_HINT = re.compile(r"\b(float\d*|floating|Vec[23]|Quat|Any|object)\b")
 _ARRAY_HINT = re.compile(r"\b(NDArray|ndarray)\b")
 _SET_HINT = re.compile(r"^(\w+\.)?(set|frozenset|(Abstract|Frozen)?Set)\b")
 _SETS_HINT = re.compile(r"\[.*\b(frozen)?set\b")
@@ -242,7 +248,8 @@ class TypeInference:
         if "numpy.where" in called:
             return self._all_integers(call.args[1:])
         if called & _KEEP_INTEGERS:
-            return self._all_integers(call.args)
+            limits = [keyword.value for keyword in call.keywords if keyword.arg in _OPERAND_KEYWORDS]
+            return self._all_integers([*call.args, *limits])
         if "collections.Counter" in called:
             return True
         if "builtins.map" in called and call.args:
