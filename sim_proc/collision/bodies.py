@@ -28,6 +28,7 @@ FARTHEST = 1e9  # metres
 CROWD_CHECK_TICKS = 4  # between a sensor's checks for characters that are not players; see `Sensor.crowds`
 MOVE = 6  # a row of paths is the box around a character's whole last move, and then that move
 PATH_WIDTH = 9
+NO_PIECE = -1
 TIME_ROUNDING = 1e-6  # of a move; one that began on a sensor's very face began outside
 SENSOR, CHARACTER, PASSED_THROUGH = 0, 1, 2  # columns of `Touches.pairs`
 
@@ -77,10 +78,18 @@ def _half(boxed: BoxColumns, row: int) -> Triple:
 
 @entry
 def write_mover_solids(
-    shapes: Shapes, movers: BoxColumns, ids: Ints, layer: int, out: Solids, owners: Ints, end: int
+    shapes: Shapes,
+    movers: BoxColumns,
+    ids: Ints,
+    layer: int,
+    out: Solids,
+    owners: Ints,
+    copied: Ints,
+    end: int,
 ) -> int:
     """Write the movers' pieces into `out` from row `end` on, and each piece's entity id into `owners`.
 
+    `copied` gets the row of `shapes.pieces` that each is a copy of, or NO_PIECE for a plain box.
     Return the new end, or -1 - row for the first mover whose place or size is absurd or not a number.
     """
     pieces = shapes.pieces
@@ -90,7 +99,7 @@ def write_mover_solids(
             return -1 - row
         if not 0 < shape < len(shapes.homes):
             _write_solid(out, end, subtract(at, half), add(at, half), (0, 0), layer)
-            owners[end] = ids[row]
+            owners[end], copied[end] = ids[row], NO_PIECE
             end += 1
             continue
         # Moving a plane n·p = d by an offset makes it n·p = d + n·offset.
@@ -102,7 +111,7 @@ def write_mover_solids(
             for plane in range(planes[0], planes[1]):
                 shift = dot(load(pieces.planes, plane, NORMAL), offset)
                 out.planes[plane, DISTANCE] = pieces.planes[plane, DISTANCE] + shift
-            owners[end] = ids[row]
+            owners[end], copied[end] = ids[row], piece
             end += 1
     return end
 

@@ -28,6 +28,7 @@ class Hits(NamedTuple):
     distances: Floats  # infinite for a miss
     normals: FloatRows
     bodies: Ints  # the row of the body that was hit, or LEVEL
+    leaves: Ints  # the row of the level's tree that was hit, if no body was
 
 
 class Probe(NamedTuple):
@@ -64,8 +65,8 @@ def invert(x: float) -> float:
 @kernel
 def _cast_level(
     level: Solids, start: Triple, move: Triple, half: Triple, layers: int, stack: Ints, entries: Floats
-) -> tuple[float, Triple]:
-    """Return the fraction of `move` at which a box first meets the level, or MISS, and the normal there.
+) -> tuple[float, Triple, int]:
+    """Return the fraction of `move` at which a box first meets the level, or MISS, the normal and the leaf.
 
     It walks the tree nearer child first, so that an early hit prunes most of it. `stack` and `entries` are
     scratch space for the farther children, and the fractions at which the path enters them.
@@ -73,7 +74,7 @@ def _cast_level(
     boxes, links, _ = level
     ahead, behind = add(start, half), subtract(start, half)
     inverse = invert(move[0]), invert(move[1]), invert(move[2])
-    nearest, normal = MISS, ZERO
+    nearest, normal, leaf = MISS, ZERO, 0
     stack[0], entries[0] = 0, 0.0
     depth = min(1, len(boxes))
     while depth > 0:
@@ -83,7 +84,7 @@ def _cast_level(
             if links[node, SKIP] == node + 1:
                 fraction, facing = sweep(level, node, start, move, half)
                 if fraction < nearest and links[node, LAYERS] & layers != 0:
-                    nearest, normal = fraction, facing
+                    nearest, normal, leaf = fraction, facing, node
                 break
             node, far = node + 1, links[node + 1, SKIP]  # its two children
             enter = enters_bounds(boxes, node, ahead, behind, inverse)
@@ -93,7 +94,7 @@ def _cast_level(
             if far_enter < nearest:
                 stack[depth], entries[depth] = far, far_enter
                 depth += 1
-    return nearest, normal
+    return nearest, normal, leaf
 
 
 @entry
@@ -116,8 +117,8 @@ def cast(
         if not (0 < length < inf and dot(start, start) < inf):
             raise ValueError("a ray needs a finite origin, and a finite direction that is not zero")
         move = scale(direction, reach / length)
-        nearest, normal = _cast_level(level, start, move, half, probe.layers, stack, entries)
-        hits.bodies[ray] = LEVEL
+        nearest, normal, leaf = _cast_level(level, start, move, half, probe.layers, stack, entries)
+        hits.bodies[ray], hits.leaves[ray] = LEVEL, leaf
         for body in range(len(bodies.boxes)):
             if bodies.links[body, LAYERS] & probe.layers != 0:
                 fraction, facing = sweep(bodies, body, start, move, half)

@@ -9,11 +9,13 @@ from protocol.ipc.messages.manifest import Paint
 from protocol.values.vectors import Vec3
 from sim_proc.collision.hulls import Indices, build_hulls
 from sim_proc.collision.trace import HIGH
-from sim_proc.maths.functions import Array
+from sim_proc.maths.functions import Array, dot
+from sim_proc.maths.quaternions import Quat
 from sim_proc.step.level_data import Bounds
 
 UNSEEN = -1  # in place of a paint's index, for a face that is not drawn
 FARTHEST = 100_000.0  # metres from the origin; beyond it, rounding eats into the trace's tolerances
+NEARLY_WHOLE = 1e-14  # an axis is made exact if rounding has left it this near to one of the world's
 # The u and v of a floor, and of walls that face x and z.
 _ALIGNED = np.array(
     [[(1, 0, 0, 0), (0, 0, 1, 0)], [(0, 0, -1, 0), (0, -1, 0, 0)], [(1, 0, 0, 0), (0, -1, 0, 0)]], float
@@ -27,6 +29,7 @@ class Brushes:
     faces: Array  # (faces, 4): an outward normal of length 1, and a distance
     face_counts: Indices  # for each brush
     face_paints: Indices  # for each face, an index into `paints`, or UNSEEN
+    face_materials: list[str]  # for each face, the name that a hit gives
     mappings: Array  # (faces, 2, 4): from a position to a texel
     paints: list[Paint]
     # The rest have one item for each brush.
@@ -36,10 +39,31 @@ class Brushes:
     places: list[str]  # where it stands in its file, such as "line 12"
 
 
-def aligned_mappings(normals: Array, texels_per_metre: float = 1.0) -> Array:
-    """Return texture mappings that project each face along its nearest axis, as Quake does."""
-    mappings: Array = _ALIGNED[np.abs(normals[:, [1, 0, 2]]).argmax(axis=1)] * texels_per_metre
+def aligned_mappings(normals: Array) -> Array:
+    """Return mappings of one texel a metre that project each face along its nearest axis, as Quake does."""
+    mappings: Array = _ALIGNED[np.abs(normals[:, [1, 0, 2]]).argmax(axis=1)]
     return mappings
+
+
+def turned(vectors: Array, rotation: Quat) -> Array:
+    """Return the vectors along an array's last axis, turned by a rotation. A quarter turn is exact."""
+    matrix = np.array((-rotation.right, rotation.up, rotation.forward)).T
+    whole = np.rint(matrix)
+    matrix = np.where(np.abs(matrix - whole) < NEARLY_WHOLE, whole, matrix)
+    return dot(vectors[..., None, :], matrix) + 0.0  # adding 0 turns -0.0 into 0.0
+
+
+def turned_faces(faces: Array, mappings: Array, rotation: Quat, pivot: Vec3) -> tuple[Array, Array]:
+    """Return planes and their texture mappings, turned together about a point.
+
+    A point p goes to c + R (p - c). So the plane n·p = d becomes Rn·p = d + (Rn - n)·c, and the texel u·p + o
+    becomes Ru·p + o - (Ru - u)·c.
+    """
+    normals = turned(faces[:, :3], rotation)
+    distances = faces[:, 3] - dot(faces[:, :3], pivot.array) + dot(normals, pivot.array)
+    axes = turned(mappings[..., :3], rotation)
+    offsets = mappings[..., 3] + dot(mappings[..., :3], pivot.array) - dot(axes, pivot.array)
+    return np.column_stack((normals, distances)), np.concatenate((axes, offsets[..., None]), axis=-1)
 
 
 def join_brushes(sets: Sequence[Brushes]) -> Brushes:
@@ -54,6 +78,7 @@ def join_brushes(sets: Sequence[Brushes]) -> Brushes:
         faces=np.concatenate([np.empty((0, 4)), *(brushes.faces for brushes in sets)]),
         face_counts=np.concatenate([np.empty(0, np.intp), *(brushes.face_counts for brushes in sets)]),
         face_paints=np.concatenate(painted),
+        face_materials=[name for brushes in sets for name in brushes.face_materials],
         mappings=np.concatenate([np.empty((0, 2, 4)), *(brushes.mappings for brushes in sets)]),
         paints=list(numbers),
         solid=[flag for brushes in sets for flag in brushes.solid],

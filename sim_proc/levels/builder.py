@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from protocol.host.errors import BadInput
-from protocol.values import checks
 from protocol.values.sounds import Music
-from protocol.values.vectors import Vec2, Vec3
+from protocol.values.vectors import Vec3
 from sim_proc.levels.brushes import FARTHEST, Brushes
+from sim_proc.levels.field_values import extent, field_value, normalized_name, sets_field
 from sim_proc.levels.options import NEWEST_LEVEL_DEFAULTS, LevelDefaults
 from sim_proc.levels.parts import Mesh, Part, Shaped, UnknownEntity, Zone
 from sim_proc.step.characters import Character
@@ -22,7 +22,7 @@ from sim_proc.step.mechanisms.mechanism import Relay
 from sim_proc.step.mechanisms.sliders import Block, Door, Lift, Platform, Switch
 from sim_proc.step.mechanisms.triggers import Checkpoint, Exit, Key, Pickup, Teleport, Trigger
 from sim_proc.step.movers import Mover, Sized
-from sim_proc.store.kinds import BUILT_IN, Field, fields_of
+from sim_proc.store.kinds import BUILT_IN, fields_of
 from sim_proc.store.store import Store
 
 EntityKinds = Iterable[type[Entity]] | Mapping[str, type[Entity]]
@@ -44,7 +44,6 @@ MECHANISMS: tuple[type[Entity], ...] = (
 )
 _SYNONYMS = {"color": "tint", "next": "to", "targetname": "name"}  # a file's key, and our field
 _SPATIAL = "pos", "size", "travel", "offset", "velocity", "wish", "nav_goal"  # the engine's own vectors
-_BOOLEANS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
 
 
 def type_of(kind: type[Entity]) -> str:
@@ -60,11 +59,6 @@ def kinds_by_type(kinds: EntityKinds) -> dict[str, type[Entity]]:
         if not (isinstance(kind, type) and issubclass(kind, Entity)):
             raise TypeError(f"kinds: expected subclasses of tc.Entity, got {kind!r}")
     return dict(kinds) if isinstance(kinds, Mapping) else {type_of(kind): kind for kind in given}
-
-
-def normalized_name(name: str) -> str:
-    """Return a type or a key as it is compared: in lower case, and without underscores."""
-    return name.strip().lower().replace("_", "")
 
 
 class FileEntity(NamedTuple):
@@ -170,13 +164,16 @@ class LevelBuilder:
         self.note_typos(place, [key for key in entity.keys if normalized_name(key) not in known], known)
         keys = {normalized_name(key): value for key, value in entity.keys.items()}
         if "pos" in keys:
-            pos = self._converted(fields_of(Entity)["pos"], "pos", keys["pos"])
+            pos = field_value(fields_of(Entity)["pos"], "pos", keys["pos"], self.convert_vector)
         else:
             pos = fields.get("pos", Vec3())
         if normalized_name(entity.type) != ZONE:
             _check_within_level("pos", pos)
             return Start(pos, fields.get("yaw", 0.0))
-        size = self._extent(keys["size"]) if "size" in keys else fields.get("size", Vec3(2, 2, 2))
+        if "size" in keys:
+            size = extent(keys["size"], self.convert_vector)
+        else:
+            size = fields.get("size", Vec3(2, 2, 2))
         return Zone(keys.get("name", ""), pos, size)
 
     def _add_placement(
@@ -219,58 +216,10 @@ class LevelBuilder:
                 if not key.startswith("_"):  # such a key is an editor's own
                     unused.append(key)
                 continue
-            is_blank = value is None or (value == "" and target.codec.holds != "str")
-            if not is_blank and target.codec.holds != "entity":
-                fields[target.name] = self._converted(target, key, value)
+            if sets_field(target, value):
+                fields[target.name] = field_value(target, key, value, self.convert_vector)
         self.note_typos(place, unused, (each.name for each in public.values()))
         return fields
-
-    def _converted(self, to: Field, key: str, value: Any) -> Any:
-        """Return a key's value as the field `to` holds it. A map gives every value as a string."""
-        holds, members = to.codec.holds, to.codec.members
-        try:
-            if holds == "Vec3" and to.name == "size":
-                return self._extent(value)
-            if holds == "Vec3":
-                return self.convert_vector(checks.vector(_numbers(value), key))
-            if holds == "Vec2":
-                x, y = _numbers(value)
-                return Vec2(x, y)
-            if holds == "colour" and not (isinstance(value, str) and " " not in value):
-                channels = _numbers(value)
-                full = 255 if max(channels, default=0) > 1 else 1
-                return tuple(channel / full for channel in channels[:3])
-            if members:
-                return self._member(to, value)
-            if holds.startswith("tuple"):
-                return tuple(_integer(part) if "int" in holds else part for part in _numbers(value))
-            if holds == "bool":
-                return _BOOLEANS[str(value).strip().lower()]
-            if holds in ("int", "float"):
-                return _integer(value) if holds == "int" else checks.number(float(value), key)
-            return str(value) if isinstance(value, int | float) else value
-        except (TypeError, ValueError, KeyError, OverflowError):
-            expected = "three numbers" if holds == "Vec3" else to.codec.expected
-            if members:
-                expected = f"one of {', '.join(members)}"
-            raise ValueError(f"{key}: expected {expected}, got {value!r}") from None
-
-    def _member(self, to: Field, value: Any) -> Any:
-        """Return the member of an Enum or a Flag that a value names. A Flag may be given as a number."""
-        cells = {normalized_name(name): cell for name, cell in to.codec.members.items()}
-        as_number = to.codec.holds == "Flag" and str(value).isdigit()
-        cell = int(value) if as_number else cells[normalized_name(str(value))]
-        return to.codec.read([cell], 0, self._scratch_store)
-
-    def _extent(self, value: Any) -> Vec3:
-        """Return a size in our axes and units. Turning the axes must not make a side negative."""
-        return Vec3(*map(abs, self.convert_vector(checks.vector(_numbers(value), "size"))))
-
-
-def _numbers(value: Any) -> list[float]:
-    """Return the numbers in a list, or in a string that has spaces or commas between them."""
-    items = value.replace(",", " ").split() if isinstance(value, str) else value
-    return [float(item) for item in items]
 
 
 def _check_within_level(name: str, vector: Vec3) -> None:
@@ -278,9 +227,3 @@ def _check_within_level(name: str, vector: Vec3) -> None:
     most = FARTHEST if name == "pos" else 2 * FARTHEST
     if not all(abs(part) <= most for part in vector):
         raise ValueError(f"{name}: expected numbers within {most:,.0f} m, got {tuple(vector)}")
-
-
-def _integer(value: Any) -> int:
-    if float(value) != int(float(value)):
-        raise ValueError
-    return value if type(value) is int else int(float(value))

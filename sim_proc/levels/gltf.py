@@ -13,10 +13,14 @@ from sim_proc.levels.builder import FileEntity, LevelBuilder
 from sim_proc.levels.meshes import model_at, node_matrices, triangles_by_node
 from sim_proc.levels.parts import Mesh, MeshSubset
 from sim_proc.maths.functions import Array, atan2, length, pow
+from sim_proc.maths.quaternions import Quat
 from sim_proc.step.layers import LEVEL_LAYER
+from sim_proc.step.movers import Sized
+from sim_proc.step.scene.oriented import Oriented
 
 LUMENS = 683 * pi  # that Blender writes for a light of our intensity 1
 FAINTEST = 0.05  # the brightness at which a light with no range ends
+UNSCALED = 1e-4  # a scale that is this near to 1 is only rounding
 _MESH_KEYS = ("solid", "layer")  # custom properties that do not make a node an entity
 
 
@@ -41,6 +45,9 @@ def read_scene(builder: LevelBuilder) -> None:
             form = MeshSubset(file, nodes=tuple(owned[node]))
             entity = _entity(note, matrices[node], form, own_triangles.reshape(-1, 3))
             is_entity = not note.properties.keys() <= set(_MESH_KEYS)
+            kind = builder.kind_for(entity.type)
+            if is_entity and kind and issubclass(kind, Oriented):
+                entity = _oriented(entity, matrices[node], is_sized=issubclass(kind, Sized))
             if is_entity and builder.add(entity, place):
                 continue
             solid = note.properties.get("solid", True) not in (False, "0", "false")
@@ -84,9 +91,28 @@ def _entity(note: Note, matrix: Array, form: Mesh, points: Array) -> FileEntity:
     fields = {"pos": Vec3(*matrix[:3, 3].tolist()), "yaw": atan2(float(matrix[0, 2]), float(matrix[2, 2]))}
     if bounds := bounds_around(points):
         return FileEntity(type_, keys, {"yaw": fields["yaw"]}, form, bounds)
-    if np.abs(length(matrix[:3, :3].T) - 1).max() > 1e-4:  # an empty cube is two metres wide
+    if np.abs(length(matrix[:3, :3].T) - 1).max() > UNSCALED:  # an empty cube is two metres wide
         fields["size"] = Vec3(*(2 * np.abs(matrix[:3, :3]).max(axis=1)).tolist())
     return FileEntity(type_, keys, fields)
+
+
+def _oriented(entity: FileEntity, matrix: Array, *, is_sized: bool) -> FileEntity:
+    """Give an entity its node's whole rotation. The node's scale is its `stretch`, unless it has a size."""
+    left, up, forward = (Vec3(*axis) for axis in matrix[:3, :3].T.tolist())
+    if not up.cross(forward).length > 0:
+        raise ValueError("scale: a node that is scaled to nothing has no rotation")
+    fields = {name: value for name, value in entity.fields.items() if name != "yaw"}
+    fields["rotation"] = Quat.looking(forward, up)
+    scale = Vec3(left.length, up.length, forward.length)
+    if is_sized:
+        if "size" in fields:
+            fields["size"] = scale * 2
+        return entity._replace(fields=fields)
+    if left.dot(up.cross(forward)) < 0:  # the node is mirrored
+        scale = scale.replace(x=-scale.x)
+    if max(abs(part - 1) for part in scale) > UNSCALED:
+        fields["stretch"] = scale
+    return entity._replace(fields=fields)
 
 
 def _light(note: Note, matrix: Array) -> Light | Sun:

@@ -149,7 +149,7 @@ def read_level(
         raise BadInput(
             f"{path}: not a kind of level that Tercet reads; expected one of {' '.join(LEVEL_SUFFIXES)}"
         )
-    with leniently():  # a file may give a colour an alpha, which is dropped
+    with leniently():  # a file may give any colour an alpha, which is dropped
         read(builder)
     _check_layers(builder)
     level = Level(

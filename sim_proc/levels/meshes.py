@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 from protocol.host.errors import BadInput
 from protocol.host.files import check_file
 from protocol.host.paths import find_in_any_case
-from sim_proc.levels.brushes import FARTHEST
+from protocol.values.materials import plain_name
+from sim_proc.levels.brushes import FARTHEST, turned
 from sim_proc.levels.options import LevelDefaults
-from sim_proc.levels.parts import Mesh, nodes_of
+from sim_proc.levels.parts import Mesh, nodes_of, whole_rotation
 from sim_proc.maths.functions import Array, dot, facing
 
 # The modules of models are imported where they are used, since most games start sooner without them.
 if TYPE_CHECKING:
     from protocol.formats.models import Model
+
+T = TypeVar("T")
 
 ASSET_PARENTS = 2  # folders above a level's own in which its assets are looked for
 
@@ -78,13 +81,33 @@ def triangles_by_node(model: "Model", defaults: LevelDefaults) -> dict[int, Arra
     return {node: np.concatenate(parts, dtype=np.float64) for node, parts in found.items()}
 
 
+def materials_by_node(model: "Model") -> dict[int, list[tuple[str, int]]]:
+    """Return the materials of what `triangles_by_node` gives, as names with their numbers of triangles."""
+    found: dict[int, list[tuple[str, int]]] = {}
+    for part in model.parts:
+        count, corners = part.mesh.indices.shape
+        if corners == 3:
+            found.setdefault(part.node, []).append((plain_name(part.mesh.material.name), count))
+    return found
+
+
+def chosen_by(mesh: Mesh, by_node: dict[int, T]) -> list[T]:
+    """Return the values of the nodes that are part of a mesh."""
+    subset = nodes_of(mesh)
+    return list(by_node.values()) if subset is None else [by_node[node] for node in subset if node in by_node]
+
+
 def triangles_of(mesh: Mesh, nodes: dict[int, Array]) -> Array:
     """Return a mesh's triangles where they lie in the level. `nodes` is from `triangles_by_node`."""
-    subset = nodes_of(mesh)
-    chosen = list(nodes.values()) if subset is None else [nodes[node] for node in subset if node in nodes]
-    x, y, z = np.moveaxis(np.concatenate([np.empty((0, 3, 3)), *chosen]) * mesh.scale, -1, 0)
-    sin, _, cos = facing(mesh.yaw)
-    triangles: Array = np.stack((x * cos + z * sin, y, z * cos - x * sin), axis=-1) + mesh.pos
+    scaled = np.concatenate([np.empty((0, 3, 3)), *chosen_by(mesh, nodes)]) * mesh.scale
+    rotation = whole_rotation(mesh)
+    triangles: Array
+    if rotation is None:
+        x, y, z = np.moveaxis(scaled, -1, 0)
+        sin, _, cos = facing(mesh.yaw)
+        triangles = np.stack((x * cos + z * sin, y, z * cos - x * sin), axis=-1) + mesh.pos
+    else:
+        triangles = turned(scaled, rotation) + mesh.pos
     if not (np.abs(triangles) <= FARTHEST).all():
         raise BadInput(f"{mesh.model}: a level must lie within {FARTHEST:,.0f} m of the origin")
     return triangles

@@ -11,12 +11,14 @@ from protocol.values import checks, colors
 from protocol.values.assets import asset
 from protocol.values.colors import Color
 from protocol.values.looks import Light, Sky, Sun
-from protocol.values.materials import Material
+from protocol.values.materials import Material, name_of
 from protocol.values.ribbon import Ribbon
 from protocol.values.sounds import Bank
 from protocol.values.vectors import ZERO, Vec3
-from sim_proc.levels.brushes import FARTHEST, Brushes, aligned_mappings
+from sim_proc.levels.brushes import FARTHEST, Brushes, aligned_mappings, turned, turned_faces
+from sim_proc.maths import rotations
 from sim_proc.maths.functions import Array
+from sim_proc.maths.quaternions import IDENTITY, Quat, checked_rotation
 from sim_proc.step.entities import Entity
 from sim_proc.step.layers import LEVEL_LAYER
 from sim_proc.step.level_data import Bounds, Placement, Start
@@ -50,32 +52,37 @@ def material_of(part: "Box | Heightfield") -> Material:
     return material
 
 
-def _checked_bounds(center: Vec3, size: Vec3, owner: str) -> Bounds:
-    """Return the lowest and the highest corner of a box. An error names `owner`."""
+def _checked_bounds(center: Vec3, size: Vec3, owner: str, rotation: Quat = IDENTITY) -> Bounds:
+    """Return the lowest and the highest corner of a box before it is turned. An error names `owner`."""
     middle = checks.vector(center, f"{owner}.center")
     half = checks.vector(size, f"{owner}.size", THINNEST) / 2
-    if max(map(abs, (*(middle - half), *(middle + half)))) > FARTHEST:
+    reach = half
+    if rotation != IDENTITY:
+        reach = Vec3(*np.abs(turned(np.diag(half), rotation)).sum(axis=0).tolist())
+    if max(map(abs, (*(middle - reach), *(middle + reach)))) > FARTHEST:
         raise ValueError(f"{owner}: a level must lie within {FARTHEST:,.0f} m of the origin")
     return middle - half, middle + half
 
 
 @dataclass(frozen=True, slots=True)
 class Box:
-    """A block of the level, with its sides along the axes. With `ramp`, it is a wedge.
+    """A block of the level. With `ramp`, it is a wedge.
 
     - `center`: its middle, in metres.
     - `size`: its full width, height and depth, in metres. Each is at least 0.001.
-    - `color`: a name, "#rrggbb" or three numbers from 0 to 1. Default "gray".
+    - `rotation`: a `Quat` that turns it about its middle, with its ramp and its texture. Default `Quat()`.
+    - `color`: a name, "#rrggbb" or three numbers from 0 to 1. An alpha makes it transparent. Default "gray".
     - `material`: a `Material`, which takes the place of `color`. Default None.
     - `solid`: whether things collide with it. Default True.
     - `ramp`: the side that the wedge rises to: "+x", "-x", "+z" or "-z". Default None, a whole block.
     - `layer`: the collision layer that it is on. Default "level".
-    - `shadow`: whether it casts a shadow. Default True.
+    - `shadow`: whether it casts a shadow. Default True. A box that is less than half opaque casts none.
     """
 
     center: Vec3
     size: Vec3
     _: KW_ONLY
+    rotation: Quat = IDENTITY
     color: Color = "gray"
     material: Material | None = None  # in place of the colour
     solid: bool = True
@@ -85,14 +92,16 @@ class Box:
 
     def __post_init__(self) -> None:
         checks.name(self.layer, "Box.layer")
-        _checked_bounds(self.center, self.size, "Box")
+        if self.rotation is not IDENTITY:
+            object.__setattr__(self, "rotation", checked_rotation(self.rotation, "Box.rotation"))
+        _checked_bounds(self.center, self.size, "Box", self.rotation)
         material_of(self)
         if self.ramp is not None:
             checks.one_of(self.ramp, "Box.ramp", tuple(_UPHILL))
 
 
-def brush_of(box: Box) -> Brushes:
-    """Return a box as a set of one brush: six planes, and for a ramp a seventh that is its slope."""
+def faces_of(box: Box) -> tuple[Array, Array]:
+    """Return a box's planes, and their mappings for one texel a metre. A ramp's slope is a seventh plane."""
     low, high = _checked_bounds(box.center, box.size, "Box")
     faces = [(-1, 0, 0, -low.x), (0, -1, 0, -low.y), (0, 0, -1, -low.z)]
     faces += [(1, 0, 0, high.x), (0, 1, 0, high.y), (0, 0, 1, high.z)]
@@ -102,12 +111,21 @@ def brush_of(box: Box) -> Brushes:
         slope = (Vec3(0, abs(size.dot(uphill)), 0) - uphill * size.y).normalized()
         faces.append((*slope, slope.dot((low + high) / 2)))  # type: ignore[arg-type]
     planes = np.array(faces, np.float64)
+    if box.rotation == IDENTITY:
+        return planes, aligned_mappings(planes)
+    return turned_faces(planes, aligned_mappings(planes), box.rotation, (low + high) / 2)
+
+
+def brush_of(box: Box) -> Brushes:
+    """Return a box as a set of one brush."""
+    planes, mappings = faces_of(box)
     material = material_of(box)
     return Brushes(
         faces=planes,
-        face_counts=np.array([len(faces)]),
-        face_paints=np.zeros(len(faces), np.intp),
-        mappings=aligned_mappings(planes, material.texels_per_metre),
+        face_counts=np.array([len(planes)]),
+        face_paints=np.zeros(len(planes), np.intp),
+        face_materials=[name_of(material)] * len(planes),
+        mappings=mappings * material.texels_per_metre,
         paints=[paint_of(material)],
         solid=[bool(box.solid)],
         layers=[box.layer],
@@ -173,6 +191,8 @@ class Mesh:
     - `model`: the path of a .glb or .gltf file.
     - `pos`: where the model's origin is, in metres. Default (0, 0, 0).
     - `yaw`: how far it is turned about the vertical axis, in radians. Default 0.
+    - `rotation`: a `Quat` that turns it about its origin. A `yaw` other than 0 replaces its heading, as it
+      does an entity's. Default `Quat()`.
     - `scale`: what its size is multiplied by. Default 1.
     - `solid`: whether things collide with it. Default True.
     - `layer`: the collision layer that it is on. Default "level".
@@ -183,6 +203,7 @@ class Mesh:
     pos: Vec3 = ZERO
     _: KW_ONLY
     yaw: float = 0.0
+    rotation: Quat = IDENTITY
     scale: float = 1.0
     solid: bool = True
     layer: str = LEVEL_LAYER
@@ -192,6 +213,7 @@ class Mesh:
         object.__setattr__(self, "model", asset(self.model, "Mesh.model", ()))
         object.__setattr__(self, "pos", checks.vector(self.pos, "Mesh.pos"))
         checks.number(self.yaw, "Mesh.yaw")
+        object.__setattr__(self, "rotation", checked_rotation(self.rotation, "Mesh.rotation"))
         checks.number(self.scale, "Mesh.scale", 1e-6, 1e6)
         checks.name(self.layer, "Mesh.layer")
 
@@ -201,6 +223,13 @@ class MeshSubset(Mesh):
     """Only some nodes of a model. A level that is itself a glTF file is split into these."""
 
     nodes: tuple[int, ...]  # counted depth first, from 1
+
+
+def whole_rotation(mesh: Mesh) -> Quat | None:
+    """Return how a mesh is turned by its `rotation` and its `yaw` together, or None if it has only a yaw."""
+    if mesh.rotation == IDENTITY:
+        return None
+    return Quat(*rotations.with_heading(mesh.rotation, float(mesh.yaw))) if mesh.yaw else mesh.rotation
 
 
 def nodes_of(mesh: Mesh) -> tuple[int, ...] | None:

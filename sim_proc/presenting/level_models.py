@@ -8,6 +8,7 @@ from protocol.ipc.columns import Columns, packed
 from protocol.ipc.messages.frame import Batch, Fit
 from protocol.values.looks import Look
 from sim_proc.levels.baking.bake import BakedLevel, BakedMesh
+from sim_proc.maths.rotations import about_y
 from sim_proc.step.movers import Mover
 from sim_proc.store.store import Store
 
@@ -28,6 +29,7 @@ class LevelModels:
             positions = [mesh.pos for mesh in meshes]
             yaws = [mesh.yaw for mesh in meshes]
             columns = _level_columns(range(len(meshes)), positions, yaws=yaws, static=True)
+            columns = _with_rotations(columns, meshes)
             self._still.append(_level_batch(f"prop {number}", look, "origin", columns))
         self._moving = {mesh.shape: mesh for mesh in level.meshes if mesh.shape}
         self._homes = level.level_data.shapes.homes
@@ -48,6 +50,7 @@ class LevelModels:
             for row, shape in enumerate(shapes.tolist()):
                 if mesh := self._moving.get(shape):
                     columns = _level_columns([0], [offsets[row] + mesh.pos], teleports[row], mesh.yaw)
+                    columns = _with_rotations(columns, [mesh])
                     found.append(_level_batch(f"shape {shape}", mesh.look, "origin", columns))
         found.append(_level_batch("shapes", _NO_LOOK, "shape", _level_columns(shapes, offsets, teleports)))
         return found
@@ -70,6 +73,13 @@ def _level_columns(
         clips=zeros,
         clips_began=zeros,
     )
+
+
+def _with_rotations(columns: Columns, meshes: list[BakedMesh]) -> Columns:
+    """Add the column of rotations, unless a yaw is all that each mesh has."""
+    if all(mesh.rotation is None for mesh in meshes):
+        return columns
+    return columns._replace(rotations=np.array([mesh.rotation or about_y(mesh.yaw) for mesh in meshes]))
 
 
 def _level_batch(name: str, look: Look, fit: Fit, columns: Columns) -> Batch:

@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from protocol.host.errors import GameError
-from sim_proc.collision.bodies import BoxColumns, CharacterBoxes, write_character_solids, write_mover_solids
+from sim_proc.collision.bodies import (
+    NO_PIECE,
+    BoxColumns,
+    CharacterBoxes,
+    write_character_solids,
+    write_mover_solids,
+)
 from sim_proc.collision.nearby import NOBODY
 from sim_proc.collision.trace import Solids
 from sim_proc.step.body import crouched_height
@@ -59,13 +65,19 @@ class DynamicColliders:
         _, end = self.update(characters)
         return Solids(self.solids.boxes[:end], self.solids.links[:end], self._planes)
 
+    def piece_at(self, row: int) -> int:
+        """Return which piece of the level's shapes the solid in a row is, or NO_PIECE for a plain box."""
+        return int(self._copied[row]) if row < self._pieces else NO_PIECE
+
     def _lay_movers(self, tables: list[Table[Mover]]) -> int:
         end = 0
         for table in tables:
             pos, size, shape, ids = table.peek_all(_MOVER_COLUMNS)
             boxed = BoxColumns(pos, size, shape)
             layer = self._level.layers.bit(table.kind.layer)
-            end = write_mover_solids(self._level.shapes, boxed, ids, layer, self.solids, self.owners, end)
+            end = write_mover_solids(
+                self._level.shapes, boxed, ids, layer, self.solids, self.owners, self._copied, end
+            )
             if end < 0:  # the kernel returns -1 - row for a row that it refuses
                 refuse_bad_row(table, "pos or size", -1 - end)
         return end
@@ -85,6 +97,7 @@ class DynamicColliders:
     def _reserve(self, rows: int) -> None:
         self.solids = Solids(np.empty((rows, 6)), np.empty((rows, 4), np.int64), self._planes)
         self.owners = np.empty(rows, np.int64)
+        self._copied = np.empty(rows, np.int64)
         self._laid_from = None
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from protocol.values import checks
 from protocol.values.vectors import Vec3
 from sim_proc.collision.bodies import Shapes
+from sim_proc.collision.hulls import Indices
+from sim_proc.collision.materials import SurfaceMaterials
 from sim_proc.collision.trace import Solids
 from sim_proc.navigation.baking import AgentShape
 from sim_proc.navigation.floors import Floors
@@ -42,12 +44,21 @@ class Placement:
         return sorted((fields_of(self.kind)[name].stored_name, value) for name, value in self.fields.items())
 
 
+class LevelSurfaces(NamedTuple):
+    """The names of a level's materials, and the source under which each solid is found among them."""
+
+    materials: SurfaceMaterials
+    leaf_sources: Indices  # for each row of the tree of solids
+    piece_sources: Indices  # for each piece of the shapes
+
+
 @dataclass(frozen=True, slots=True)
 class LevelData:
     """All that the step needs of one level: its solids, zones, starts, routes and placements."""
 
     solids: Solids
     shapes: Shapes  # their planes are among those of the solids
+    surfaces: LevelSurfaces
     layers: Layers
     bounds: Bounds
     zones: Mapping[str, list[Bounds]]
@@ -57,7 +68,7 @@ class LevelData:
     targets: frozenset[str]  # the names that something in the level fires
     step_height: float
     next: str
-    fingerprint: int  # of all that the step can notice
+    fingerprint: int  # of all that the step can notice, but for the names of materials
     floors: Callable[[AgentShape], Floors]
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from protocol.kernels.decorators import Flags
 from protocol.values.vectors import ZERO, Vec3
-from sim_proc.collision.casts import Hits, Probe, cast, overlap
+from sim_proc.collision.bodies import NO_PIECE
+from sim_proc.collision.casts import LEVEL, Hits, Probe, cast, overlap
 from sim_proc.collision.controller import CharacterColumns, Tuning, move_characters
 from sim_proc.collision.nearby import CACHED_SOLIDS, GRID_SIDE, NOBODY, Bodies, fill_grid
 from sim_proc.collision.trace import Solids
@@ -159,7 +160,9 @@ class Physics:
         colliders.
         """
         count = len(origins)
-        hits = Hits(np.empty(count), np.empty((count, 3)), np.empty(count, np.int64))
+        hits = Hits(
+            np.empty(count), np.empty((count, 3)), np.empty(count, np.int64), np.empty(count, np.int64)
+        )
         cast(
             self.level_data.solids,
             self.colliders.on(layers),
@@ -171,6 +174,14 @@ class Physics:
             *self._stack,
         )
         return hits
+
+    def material_of(self, body: int, leaf: int, normal: Vec3) -> str:
+        """Return the name of the material that the last cast met, given one row of its hits."""
+        materials, leaf_sources, piece_sources = self.level_data.surfaces
+        if body == LEVEL:
+            return materials.name_at(leaf_sources.item(leaf), normal)
+        piece = self.colliders.piece_at(body)
+        return "" if piece == NO_PIECE else materials.name_at(piece_sources.item(piece), normal)
 
     def overlap(self, centers: Array, layers: int, half: Vec3) -> Flags:
         """Return whether a box of this half size is in a solid, for each centre."""

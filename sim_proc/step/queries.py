@@ -1,7 +1,7 @@
 """The questions about space that a world answers: rays, sweeps, overlaps, nearness, sight and paths."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
@@ -36,13 +36,14 @@ class Hit:
 
     `distance` is in metres. `point` is on the surface for a ray, and where the centre stops for a box.
     `normal` points out of the surface. `entity` is the mover or character that was hit, or None for the
-    level.
+    level. `material` is the name of the surface's material, or "" if it has none.
     """
 
     distance: float
     point: Vec3  # for a box, where its centre stops
     normal: Vec3
     entity: Mover | Character | None  # None for the level
+    material: str = field(default="", compare=False)  # the others say which surface it is
 
 
 class Queries:
@@ -213,9 +214,11 @@ class Queries:
         hits = physics.cast(start.array[None], way.array[None], reach, self._mask(layers), half)
         if (distance := float(hits.distances[0])) == inf:
             return None
-        body = hits.bodies[0]
+        body = hits.bodies.item(0)
         entity = None if body == LEVEL else self._store.find(int(physics.colliders.owners[body]))
-        return Hit(distance, start + way * distance, Vec3(*hits.normals[0].tolist()), entity)
+        normal = Vec3(*hits.normals[0].tolist())
+        material = physics.material_of(body, hits.leaves.item(0), normal)
+        return Hit(distance, start + way * distance, normal, entity, material)
 
     def _casts(
         self,

@@ -36,6 +36,15 @@ class Chest(tc.Entity):
     code: Annotated[tuple[int, ...], tc.MaxLength(3)] = ()
 
 
+class Crane(tc.Entity, tc.Oriented):
+    look = tc.Look("builtin:cube")
+    stops: Annotated[tuple[Vec3, ...], tc.MaxLength(2)] = ()
+    metals: Annotated[tuple[Metal, ...], tc.MaxLength(2)] = ()
+    chests: Annotated[tuple[Chest, ...], tc.MaxLength(2)] = ()
+    cell: tuple[int, int] = (0, 0)
+    goal: Vec3 | None = None
+
+
 class Hero(tc.Character):
     look = tc.Look("builtin:robot")
     seat: int = 0
@@ -45,7 +54,7 @@ class Guard(tc.Character):
     look = tc.Look("builtin:robot")
 
 
-KINDS = [Chest, Guard]
+KINDS = [Chest, Crane, Guard]
 
 
 def join(w, seat):

@@ -66,6 +66,7 @@ def maps():
         entity("info_teleport_destination", targetname="there", origin="0 -32 0", angles="0 90 0"),
         entity("trigger_changelevel", block(280, "trigger"), map="next"),
         entity("chest", origin="64 -32 8", coins=3, metal="gold", spill="1 2 3", color="255 0 0", code="1 2"),
+        entity("crane", origin="0 -32 8", angles="10 20 30", stops="1 2 3 4 5 6", metals="tin", goal="1 2 3"),
         entity("guard", origin="96 -32 24"),
     ]
     return {"room.map": "".join(entities).encode()}
@@ -110,6 +111,7 @@ def scenes():
         {"name": "Door.001", "mesh": 0, "translation": [0, 1, 2], "extras": {"travel": [0, 0, 2]}},
         {"name": "Hall", "scale": [2, 2, 2], "extras": {"type": "zone", "name": "hall"}},
         {"name": "Chest", "matrix": np.identity(4).ravel().tolist(), "extras": {"coins": 3, "metal": "gold"}},
+        {"name": "Crane", "rotation": [0.6, 0, 0, 0.8], "scale": [1, 2, 3], "extras": {"cell": [1, 2]}},
         {"mesh": 0, "translation": [3, 1, 0], "extras": {"solid": True, "layer": "fence"}},
         *({"translation": [0, 4, 0], "extensions": {lamps: {"light": number}}} for number in (0, 1)),
     ]
@@ -147,6 +149,7 @@ def keep_game():
         tc.place(tc.Key, pos=Vec3(0, 1, 0), name="iron"),
         tc.place(tc.Checkpoint, pos=Vec3(0, 1, 0)),
         tc.place(keep.Chest, code=(1, 2)),
+        tc.place(keep.Crane, stops=[Vec3(1, 2, 3)], metals=[keep.Metal.GOLD], goal=Vec3(1, 2, 3)),
         tc.place(keep.Guard, pos=Vec3(-6, 0, -6)),
         tc.Start(Vec3(0, 0.2, 0)),
     )

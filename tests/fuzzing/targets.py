@@ -69,7 +69,9 @@ def of_level(data, dice):
     """Fewer parts bake sooner. An entity may get a field that no seed has."""
     whole = json.loads(data)
     parts = {key: value for key, value in whole.items() if dice.random() < 0.3}
-    parts["entities"] = [whole["entities"][0], *dice.sample(whole["entities"][1:], 3)]
+    first, *others = whole["entities"]
+    parts["entities"] = [first, *dice.sample(others, min(3, len(others)))]
+    parts["version"] = whole["version"]
     parts.setdefault("brushes", whole["brushes"][:1])
     if dice.random() < 0.7:
         return mutations.of_json(json.dumps(parts).encode(), dice)

@@ -14,14 +14,24 @@ from protocol.host.errors import BadInput
 from protocol.host.long_work import may_take_long
 from protocol.ipc.messages.manifest import Scenery, SceneryRange
 from protocol.values.looks import Look
+from protocol.values.materials import name_of
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.collision.bodies import Shapes
+from sim_proc.collision.materials import SurfaceMaterials
 from sim_proc.collision.trace import HIGH, LAYERS, Solids
 from sim_proc.levels.baking.scenery import scenery_of
 from sim_proc.levels.baking.solids import WORTH_CACHING, TriangleSheet, bake_solids
 from sim_proc.levels.brushes import Brushes, join_brushes
 from sim_proc.levels.cache import cached_arrays
-from sim_proc.levels.meshes import asset_near, grid_triangles, model_at, triangles_by_node, triangles_of
+from sim_proc.levels.meshes import (
+    asset_near,
+    chosen_by,
+    grid_triangles,
+    materials_by_node,
+    model_at,
+    triangles_by_node,
+    triangles_of,
+)
 from sim_proc.levels.options import LevelDefaults
 from sim_proc.levels.parts import (
     MAX_TRIANGLES,
@@ -33,14 +43,17 @@ from sim_proc.levels.parts import (
     Zone,
     brush_of,
     grid_points,
+    material_of,
     nodes_of,
+    whole_rotation,
     zone_bounds,
 )
 from sim_proc.maths.functions import Array
+from sim_proc.maths.quaternions import Quat
 from sim_proc.navigation.baking import AgentShape, Passages, Portal, bake_floors, finest_cell, floors_of
 from sim_proc.navigation.floors import Floors
 from sim_proc.step.layers import Layers
-from sim_proc.step.level_data import Bounds, LevelData, Placement, Start
+from sim_proc.step.level_data import Bounds, LevelData, LevelSurfaces, Placement, Start
 from sim_proc.step.mechanisms.mechanism import Mechanism
 from sim_proc.step.mechanisms.sliders import Lift
 from sim_proc.step.mechanisms.triggers import Teleport
@@ -59,6 +72,7 @@ class BakedMesh(NamedTuple):
     look: Look
     pos: Vec3
     yaw: float
+    rotation: Quat | None  # None if `yaw` alone turns it
     shape: int  # the number of the shape that it moves with, or 0
 
 
@@ -106,7 +120,10 @@ def bake(
         np.searchsorted(arrays["piece_shapes"], np.arange(len(shaped) + 2)),
         np.array([ZERO, *(part.home for part in shaped)], float),
     )
-    level_data = _level_data(parts, solids, shapes, layers, step_height, next_level)
+    runs = [run for sheet in sheets for run in sheet.materials]
+    materials = SurfaceMaterials(brushes.faces, brushes.face_counts, brushes.face_materials, runs)
+    surfaces = LevelSurfaces(materials, arrays["leaf_sources"], arrays["piece_sources"])
+    level_data = _level_data(parts, solids, shapes, surfaces, layers, step_height, next_level)
     meshes, model_ranges = _baked_meshes(forms, folder, defaults)
     degenerate = [brushes.places[brush] for brush in np.flatnonzero(~arrays["usable"])]
     scenery = scenery_of(parts, brushes, brush_shapes, arrays, model_ranges)
@@ -134,18 +151,21 @@ def _sheets(
     """Yield the triangles of each heightfield and solid mesh, up to the level's limit."""
 
     @cache
-    def model_triangles(name: str) -> dict[int, Array]:
+    def by_node(name: str) -> tuple[dict[int, Array], dict[int, list[tuple[str, int]]]]:
         model = model_at(asset_near(folder, name) or folder / name, defaults)
-        return triangles_by_node(model, defaults)
+        return triangles_by_node(model, defaults), materials_by_node(model)
 
     count = 0
     for form, shape in forms:
         if isinstance(form, Heightfield):
             triangles = grid_triangles(grid_points(form))
-            sheet = TriangleSheet(triangles, GROUND_DEPTH, layers.bit(form.layer), shape)
+            runs = [(name_of(material_of(form)), len(triangles))]
+            sheet = TriangleSheet(triangles, GROUND_DEPTH, layers.bit(form.layer), shape, runs)
         elif isinstance(form, Mesh) and form.solid:
-            triangles = triangles_of(form, model_triangles(form.model))
-            sheet = TriangleSheet(triangles, 0.0, layers.bit(form.layer), shape)
+            node_triangles, node_materials = by_node(form.model)
+            triangles = triangles_of(form, node_triangles)
+            runs = [run for node in chosen_by(form, node_materials) for run in node]
+            sheet = TriangleSheet(triangles, 0.0, layers.bit(form.layer), shape, runs)
         else:
             continue
         count += len(triangles)
@@ -177,12 +197,20 @@ def _baked_meshes(
         else:
             name = file
         look = Look(name, scale=mesh.scale, shadow=bool(mesh.shadow))
-        meshes.append(BakedMesh(look, mesh.pos, mesh.yaw, shape))
+        rotation = whole_rotation(mesh)
+        yaw = mesh.yaw if rotation is None else rotation.yaw
+        meshes.append(BakedMesh(look, mesh.pos, yaw, rotation, shape))
     return meshes, model_ranges
 
 
 def _level_data(
-    parts: Sequence[Part], solids: Solids, shapes: Shapes, layers: Layers, step_height: float, next_level: str
+    parts: Sequence[Part],
+    solids: Solids,
+    shapes: Shapes,
+    surfaces: LevelSurfaces,
+    layers: Layers,
+    step_height: float,
+    next_level: str,
 ) -> LevelData:
     root_box = solids.boxes[0].tolist() if len(solids.boxes) else [*ZERO, *ZERO]
     low, high = Vec3(*root_box[:HIGH]), Vec3(*root_box[HIGH:])
@@ -214,6 +242,7 @@ def _level_data(
     return LevelData(
         solids=solids,
         shapes=shapes,
+        surfaces=surfaces,
         layers=layers,
         bounds=(low, high),
         zones=zones,

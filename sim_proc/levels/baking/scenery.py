@@ -15,6 +15,7 @@ from sim_proc.maths.functions import Array, dot, length
 from sim_proc.navigation.baking import Arrays
 
 CASTER_SIDE = 16  # cells of a heightfield whose shadow is drawn as one
+LEAST_SHADING = 0.5  # a surface that is less opaque casts no shadow
 
 
 class _Triangles(NamedTuple):
@@ -48,6 +49,8 @@ def scenery_of(
             paints.append(paint_of(material_of(part), smooth=True))
             first_caster += np.size(part.heights)
     every = _Triangles(*map(np.concatenate, zip(*groups, strict=True)))
+    is_clear = np.array([paint.opacity < LEAST_SHADING for paint in paints], bool)
+    every.casters[is_clear[every.painted]] = -1
     is_smooth = any(paint.smooth for paint in paints)
     is_textured = any(paint.texture for paint in paints)
     return Scenery(

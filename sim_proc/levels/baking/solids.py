@@ -25,6 +25,7 @@ class TriangleSheet(NamedTuple):
     depth: float  # metres below each triangle that are solid too
     layer: int  # its bit
     shape: int  # the number of the entity's shape that it belongs to, or 0 if it stands still
+    materials: list[tuple[str, int]]  # in order: a name, and how many triangles have it
 
 
 def bake_solids(
@@ -33,7 +34,7 @@ def bake_solids(
     """Return the arrays of the level's tree of solids, of its entities' shapes and of its brushes' triangles.
 
     `layers` and `shapes` have an item for each brush: its layer's bit, which is 0 if it is not solid, and the
-    number of its shape, which is 0 if it stands still.
+    number of its shape, which is 0 if it stands still. `SurfaceMaterials` says what a solid's source is.
     """
     inputs = [each.tobytes() for each in (brushes.faces, brushes.face_counts, layers, shapes)]
     for sheet in sheets:
@@ -50,14 +51,17 @@ def _bake(
     hulls = build_hulls(brushes.faces, brushes.face_counts)
     usable = hulls.valid & (np.abs(hulls.boxes) <= FARTHEST).all(axis=1)
     usable_layers = np.where(usable, brush_layers, 0)
-    found = [(hulls.boxes, hulls.planes, np.diff(hulls.plane_starts), usable_layers, brush_shapes)]
+    plane_counts = np.diff(hulls.plane_starts)
+    found = [(hulls.boxes, hulls.planes, plane_counts, usable_layers, brush_shapes, np.arange(len(usable)))]
+    first_source = len(usable)
     for sheet in sheets:
         for first in range(0, len(sheet.triangles), TRIANGLES_AT_ONCE):
             batch = sheet.triangles[first : first + TRIANGLES_AT_ONCE]
-            batch = batch[normals_of(batch).any(axis=1)]  # a triangle with no area has no normal
-            labels = np.full(len(batch), sheet.layer), np.full(len(batch), sheet.shape)
-            found.append((*triangle_solids(batch, sheet.depth), *labels))
-    boxes, planes, counts, layers, shapes = map(np.concatenate, zip(*found, strict=True))
+            kept = np.flatnonzero(normals_of(batch).any(axis=1))  # a triangle with no area has no normal
+            labels = np.full(len(kept), sheet.layer), np.full(len(kept), sheet.shape)
+            found.append((*triangle_solids(batch[kept], sheet.depth), *labels, first_source + first + kept))
+        first_source += len(sheet.triangles)
+    boxes, planes, counts, layers, shapes, sources = map(np.concatenate, zip(*found, strict=True))
     links = np.zeros((len(boxes), 4), np.int64)
     links[:, LAYERS] = layers
     links[:, END_PLANE] = np.cumsum(counts)
@@ -78,6 +82,8 @@ def _bake(
         "piece_boxes": boxes[pieces],
         "piece_links": links[pieces],
         "piece_shapes": shapes[pieces],
+        "leaf_sources": sources[static[leaves]].astype(np.int32),
+        "piece_sources": sources[pieces].astype(np.int32),
         "usable": usable,
         "triangles": hulls.triangles.astype(np.float32),
         "triangle_faces": hulls.triangle_faces,

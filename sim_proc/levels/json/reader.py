@@ -2,6 +2,10 @@
 
 import base64
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +20,21 @@ from protocol.host.files import read_bytes
 from protocol.host.text import decode_text
 from protocol.ipc.messages.manifest import Paint
 from protocol.values import checks, colors
+from protocol.values.leniency import LENIENT
 from protocol.values.looks import Light, Sky, Sun
-from protocol.values.materials import Material
+from protocol.values.materials import Material, name_of, plain_name
 from protocol.values.sounds import Bank, Music, Sound
 from protocol.values.vectors import Vec3
 from sim_proc.levels.brushes import UNSEEN, Brushes, aligned_mappings, bounds_around, bounds_of, join_brushes
 from sim_proc.levels.builder import FileEntity, LevelBuilder
+from sim_proc.levels.file_rotations import EXPECTED, rotation_in
 from sim_proc.levels.json import schema
+from sim_proc.levels.json.versions import ROTATION, as_newest, ignored_rotations
 from sim_proc.levels.meshes import asset_near, model_at, triangles_by_node, triangles_of
 from sim_proc.levels.options import LevelDefaults
-from sim_proc.levels.parts import THINNEST, Box, Heightfield, Mesh, MeshSubset, brush_of, paint_of
-from sim_proc.maths.functions import length
+from sim_proc.levels.parts import THINNEST, Box, Heightfield, Mesh, MeshSubset, faces_of, paint_of
+from sim_proc.maths.functions import Array, length
+from sim_proc.maths.quaternions import IDENTITY, Quat
 from sim_proc.step.engine_kinds import LONGEST_LEVEL_NAME
 from sim_proc.step.layers import LEVEL_LAYER
 from sim_proc.step.level_data import Bounds
@@ -36,8 +44,10 @@ from sim_proc.store.kinds import fields_of
 
 def read_json(builder: LevelBuilder) -> None:
     """Read the JSON level at `builder.path` into the builder."""
-    level = _decoded(builder)
-    _note_typos(builder, _with_lowercase_entity_keys(builder.document), level, "")
+    document, level = _decoded(builder)
+    for place in islice(ignored_rotations(builder.document), 1):
+        builder.typos.append(f"""{place}: 'rotation' is not used in version 1; write "version": 2""")
+    _note_typos(builder, document, level, "")
     builder.counts = {"brushes": len(level.brushes), "entities": len(level.entities)}
     _JsonReader(builder, level).read()
 
@@ -58,19 +68,34 @@ def _lowercase_if_ours(key: str) -> str:
     return key.lower() if key.lower() in schema.PLACEMENT_KEYS else key
 
 
-def _decoded(builder: LevelBuilder) -> schema.Level:
-    """Read the file and check its types. The builder keeps the raw document, so that a save loses no key."""
+def _decoded(builder: LevelBuilder) -> tuple[Any, schema.Level]:
+    """Read the file, and return it as the newest version has it, both raw and with its types checked.
+
+    The builder keeps the document as it was written, so that a save loses no key.
+    """
     path = builder.path
     data = read_bytes(path, schema.MAX_BYTES)
     text, code_page = decode_text(data, path, guess_encoding=builder.defaults.guess_encoding)
     builder.depends_on_defaults |= code_page is not None
     with reading_json(text, path, schema.LEVEL_VERSION) as document:
         builder.document = document
+        with _keeping_alpha():
+            newest = _with_lowercase_entity_keys(as_newest(document))
         try:
             # Without `strict`, 3.0 and "3" are both 3.
-            return msgspec.convert(_with_lowercase_entity_keys(document), schema.Level, strict=False)
+            return newest, msgspec.convert(newest, schema.Level, strict=False)
         except msgspec.ValidationError as error:
             raise BadInput(f"{path}: {_described(error, document)}") from None
+
+
+@contextmanager
+def _keeping_alpha() -> Iterator[None]:
+    """Let colours keep their alpha, which is otherwise dropped while a level's file is read."""
+    token = LENIENT.set(False)
+    try:
+        yield
+    finally:
+        LENIENT.reset(token)
 
 
 def _described(error: msgspec.ValidationError, document: Any) -> str:
@@ -78,6 +103,8 @@ def _described(error: msgspec.ValidationError, document: Any) -> str:
     cause, _, place = str(error).replace("`", "").partition(" - at $.")
     cause = re.sub(r"^Expected array of length 3\b", "expected three numbers", cause)
     place = _with_key_named(place, document) or "the level"
+    if place.endswith(("].rotation", ".mesh.rotation")):
+        cause = f"expected {EXPECTED}"
     return f"{place}: {cause[0].lower()}{cause[1:200]}"
 
 
@@ -99,7 +126,8 @@ def _note_typos(builder: LevelBuilder, raw: Any, typed: Any, place: str) -> None
     if isinstance(typed, msgspec.Struct):
         names = dict(zip(typed.__struct_encode_fields__, typed.__struct_fields__, strict=True))
         if not isinstance(typed, schema.Entity):
-            builder.note_typos(place or "the level", [key for key in raw if key not in names], names)
+            unused = [key for key in raw if key not in names and key.lstrip("_") != ROTATION]
+            builder.note_typos(place or "the level", unused, names)
         for key in raw.keys() & names.keys():
             _note_typos(builder, raw[key], getattr(typed, names[key]), f"{place}.{key}".lstrip("."))
     elif isinstance(typed, list):
@@ -115,6 +143,18 @@ def _color(value: str | list[float], what: str, brightness: float = 1.0) -> str:
     """Return a file's colour times `brightness`, without its alpha. An error names `what`."""
     parts = colors.srgb(colors.color(value, what)) if isinstance(value, str) else value[:3]
     return colors.color([min(max(part * brightness, 0.0), 1.0) for part in parts], what)
+
+
+def _alpha(value: str | list[float]) -> str:
+    """Return the two digits that a file's colour has after its "#rrggbb", or "" if it is opaque."""
+    if not isinstance(value, str):
+        value = [0.0, 0.0, 0.0, *(min(max(part, 0.0), 1.0) for part in value[3:])]
+    with _keeping_alpha():
+        return colors.color_with_alpha(value, "baseColor")[7:]
+
+
+def _rotation(value: Any) -> Quat:
+    return IDENTITY if value is None else rotation_in(value, ROTATION)
 
 
 def _layer(value: str | int) -> str:
@@ -162,7 +202,7 @@ class _JsonReader:
         for name, material in level.materials.items():
             place = f"materials.{name[:60]}"
             with builder.at(place):
-                self._materials[name] = self._material(material, place), material.finish
+                self._materials[name] = self._material(name, material, place), material.finish
         builder.parts.append(self._brushes(level.brushes, "brushes"))
         grounds = level.heightfield or []
         if isinstance(grounds, schema.Heightfield):
@@ -204,27 +244,30 @@ class _JsonReader:
         fog = Sky().fog if level.fog_density is None else level.fog_density
         return Sky(**tones, ambient=sky.ambient, fog=fog, exposure=sky.exposure)
 
-    def _material(self, material: schema.Material, place: str) -> Material:
+    def _material(self, name: str, material: schema.Material, place: str) -> Material:
         base = material.base_color or ("white" if material.albedo else "gray")
+        color = _color(base, "baseColor") + _alpha(base)
         if isinstance(material.emissive, int | float):
             emissive = _color(base, "emissive", brightness=material.emissive)
         else:
             emissive = _color(material.emissive, "emissive")
         albedo = self._asset(material.albedo, f"{place}.albedo") if material.albedo else None
-        return Material(
-            color=_color(base, "baseColor"),
-            albedo=albedo,
-            texels_per_metre=material.texels_per_metre,
-            roughness=material.roughness,
-            metallic=material.metallic,
-            emissive=emissive,
-        )
+        with _keeping_alpha():
+            return Material(
+                color=color,
+                albedo=albedo,
+                texels_per_metre=material.texels_per_metre,
+                roughness=material.roughness,
+                metallic=material.metallic,
+                emissive=emissive,
+                name=plain_name(name),
+            )
 
     def _material_named(self, name: str | None, place: str) -> tuple[Material, str]:
         """Return a material and its finish. An unknown name is noted once, and gives plain gray."""
         if name not in self._materials:
             self._builder.problems.append((place, f"there is no material called {name!r}"))
-            self._materials[name] = self._materials[None]
+            self._materials[name] = Material("gray", name=plain_name(name or "")), "solid"
         return self._materials[name]
 
     def _brushes(self, brushes: list[schema.Brush], place: str) -> Brushes:
@@ -236,16 +279,18 @@ class _JsonReader:
         return join_brushes(sets)
 
     def _brush(self, brush: schema.Brush, place: str) -> Brushes:
-        faces = _box_faces(brush) if brush.faces is None else brush.faces
-        planes = np.array([face.plane for face in faces], float).reshape(-1, 4)
-        # A normal of length 1 keeps its very bits, so that a level is the same after a save.
-        lengths = length(planes[:, :3])
-        planes /= np.where((np.abs(lengths - 1) > 1e-12) & (lengths > 0), lengths, 1.0)[:, None]
-        mappings = aligned_mappings(planes)
+        if brush.faces is None:
+            planes, mappings = _box_faces(brush)
+            faces = [schema.Face(plane) for plane in planes.tolist()]
+        else:
+            planes, mappings = _listed_faces(brush.faces, brush.rotation)
+            faces = brush.faces
         paints: dict[Paint, int] = {}
         face_paints = []
+        face_materials = []
         for row, face in enumerate(faces):
             material, finish = self._material_named(face.material or brush.material, place)
+            face_materials.append(name_of(material))
             if face.u and face.v:
                 mappings[row] = face.u, face.v
             else:
@@ -253,12 +298,13 @@ class _JsonReader:
             if finish == "unseen":
                 face_paints.append(UNSEEN)
             else:
-                paint = replace(paint_of(material), finish=finish)
+                paint = _paint(material, finish)
                 face_paints.append(paints.setdefault(paint, len(paints)))
         return Brushes(
             faces=planes,
             face_counts=np.array([len(planes)]),
             face_paints=np.array(face_paints, np.intp),
+            face_materials=face_materials,
             mappings=mappings,
             paints=list(paints),
             solid=[brush.solid],
@@ -290,6 +336,7 @@ class _JsonReader:
         options: dict[str, Any] = {
             "pos": Vec3(*mesh.at),
             "yaw": mesh.yaw,
+            "rotation": _rotation(mesh.rotation),
             "scale": mesh.scale,
             "solid": mesh.solid,
             "layer": _layer(mesh.layer),
@@ -340,14 +387,31 @@ class _JsonReader:
         return keys, fields
 
 
-def _box_faces(brush: schema.Brush) -> list[schema.Face]:
-    """Return the faces of a box or a ramp. A flat one has none, and so is skipped with a warning."""
+@lru_cache(maxsize=256)
+def _paint(material: Material, finish: str) -> Paint:
+    with _keeping_alpha():
+        return replace(paint_of(material), finish=finish)
+
+
+def _box_faces(brush: schema.Brush) -> tuple[Array, Array]:
+    """Return the planes and mappings of a box or a ramp. A flat one has none, and so is skipped."""
     if brush.at is None or brush.size is None:
         raise ValueError('expected "at" and "size", or else "faces"')
     if min(brush.size) < THINNEST:
-        return []
-    box = Box(Vec3(*brush.at), Vec3(*brush.size), ramp=brush.ramp)
-    return [schema.Face(plane) for plane in brush_of(box).faces.tolist()]
+        return np.empty((0, 4)), np.empty((0, 2, 4))
+    rotation = _rotation(brush.rotation)
+    return faces_of(Box(Vec3(*brush.at), Vec3(*brush.size), rotation=rotation, ramp=brush.ramp))
+
+
+def _listed_faces(faces: list[schema.Face], rotation: Any) -> tuple[Array, Array]:
+    """Return the planes and mappings of a brush that is given by its faces."""
+    if rotation is not None:
+        raise ValueError('rotation: only a brush with "at" and "size" is turned, and this one has "faces"')
+    planes = np.array([face.plane for face in faces], float).reshape(-1, 4)
+    # A normal of length 1 keeps its very bits, so that a level is the same after a save.
+    lengths = length(planes[:, :3])
+    planes /= np.where((np.abs(lengths - 1) > 1e-12) & (lengths > 0), lengths, 1.0)[:, None]
+    return planes, aligned_mappings(planes)
 
 
 def _stop(stop: str | schema.Stop) -> Stop:

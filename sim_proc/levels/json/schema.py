@@ -13,7 +13,7 @@ from protocol.host.files import MIB
 from sim_proc.collision.hulls import MAX_PLANES
 from sim_proc.levels.brushes import FARTHEST
 
-LEVEL_VERSION = 1
+LEVEL_VERSION = 2  # the newest; `versions.py` says what it adds
 MAX_BYTES = 64 * MIB
 MAX_ITEMS = 100_000  # in any one list
 PLACEMENT_KEYS = ("type", "at", "yaw", "brushes", "mesh", "material")  # an entity's keys that are no fields
@@ -29,6 +29,10 @@ Color = Annotated[
     Meta(description="A name, #rrggbb, or sRGB from 0 to 1"),
 ]
 Layer = str | int
+Rotation = Annotated[
+    dict[str, Any] | list[Number] | str | None,
+    Meta(description='From version 2 on: {"yaw": "90deg", "pitch": 0.3, "roll": 0}, or [x, y, z, w]'),
+]
 
 
 class _Object(Struct, rename="camel", omit_defaults=True):
@@ -63,6 +67,7 @@ class Brush(_Object):
 
     at: Triple | None = None
     size: Triple | None = None
+    rotation: Rotation = None
     ramp: Annotated[Literal["+x", "-x", "+z", "-z"] | None, Meta(description="The uphill side")] = None
     faces: Annotated[list[Face], Meta(max_length=MAX_PLANES)] | None = None
     material: str | None = None
@@ -77,6 +82,7 @@ class Mesh(_Object):
     model: str
     at: Triple = (0.0, 0.0, 0.0)
     yaw: Number = 0.0
+    rotation: Rotation = None
     scale: Number = 1.0
     solid: bool = True
     layer: Layer = "level"
@@ -157,7 +163,7 @@ class Music(_Object):
 class Level(_Object):
     """A Tercet level."""
 
-    version: Annotated[int, Meta(ge=1, le=LEVEL_VERSION)] = LEVEL_VERSION
+    version: Annotated[int, Meta(ge=1, le=LEVEL_VERSION)] = 1
     name: str | None = None
     fog_color: Color | None = None
     fog_density: Number | None = None

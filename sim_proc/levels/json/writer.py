@@ -23,12 +23,14 @@ from protocol.host.text import is_utf8, peek_text
 from protocol.ipc.messages.manifest import Paint
 from protocol.values import colors
 from protocol.values.looks import Light, Sky, Sun
+from protocol.values.materials import name_of
 from protocol.values.ribbon import Ribbon
 from protocol.values.sounds import Bank
 from sim_proc.levels.brushes import UNSEEN, Brushes
 from sim_proc.levels.builder import SPAWN, ZONE, type_of
 from sim_proc.levels.content import LevelContent
 from sim_proc.levels.json import schema
+from sim_proc.levels.json.versions import as_newest, is_version_1
 from sim_proc.levels.meshes import asset_near
 from sim_proc.levels.parts import (
     Box,
@@ -42,8 +44,10 @@ from sim_proc.levels.parts import (
     nodes_of,
     paint_of,
 )
+from sim_proc.maths.quaternions import IDENTITY, Quat
 from sim_proc.step.level_data import Placement, Start
 from sim_proc.step.routes import Route
+from sim_proc.store.kinds import fields_of
 
 
 def _as_json(value: object) -> Any:
@@ -57,7 +61,7 @@ def write_level(content: LevelContent, name: str, path: Path) -> None:
         raise BadInput(f"{path}: a level is saved as .json")
     document = _document_of(content, name)
     _rebase_assets(document, content.folder, path.absolute().parent)
-    text = _formatted({"version": schema.LEVEL_VERSION, **document}) + "\n"
+    text = _formatted({"version": 1, **document}) + "\n"
 
     old_text, old_document = _existing(path)
     builder = content.builder
@@ -68,7 +72,10 @@ def write_level(content: LevelContent, name: str, path: Path) -> None:
 
 
 def _document_of(content: LevelContent, name: str) -> dict[str, Any]:
-    """Return a level as JSON. One from JSON is its own document, with the parts that Python added."""
+    """Return a level as JSON. One from JSON is its own document, with the parts that Python added.
+
+    It is of version 1, unless it was of a later one or a new part needs that.
+    """
     builder = content.builder
     if builder is not None and builder.document is not None:
         document = deepcopy(builder.document)
@@ -80,13 +87,21 @@ def _document_of(content: LevelContent, name: str) -> dict[str, Any]:
             next=content.next or None,
             step_height=content.step_height,
         )
-        document = {"version": schema.LEVEL_VERSION, **_as_json(settings)}
+        document = {"version": 1, **_as_json(settings)}
         new_parts = content.parts
+    if is_version_1(document) and any(map(_needs_version_2, new_parts)):
+        document = as_newest(document) | {"version": 2}
     types: dict[type, str] = {kind: type_ for type_, kind in builder.types.items()} if builder else {}
     writer = _JsonWriter(document, types)
     for part in new_parts:
         writer.add(part)
     return writer.document
+
+
+def _needs_version_2(part: Part) -> bool:
+    if isinstance(part, Box | Mesh) and part.rotation != IDENTITY:
+        return True
+    return isinstance(part, Box | Heightfield) and colors.alpha_of(material_of(part).color) < 1
 
 
 def _existing(path: Path) -> tuple[str, Any]:
@@ -127,7 +142,7 @@ class _JsonWriter:
     def __init__(self, document: dict[str, Any], types: dict[type, str]) -> None:
         self.document = document
         self._types = types  # what the level's own file calls each kind
-        self._material_names: dict[tuple[Paint | None, float], str] = {}  # by paint and texels per metre
+        self._material_keys: dict[tuple[str, Paint | None, float], str] = {}  # by what `_material_key` takes
 
     def add(self, part: Part) -> None:
         match part:
@@ -171,7 +186,7 @@ class _JsonWriter:
             case Shaped(form=Brushes() as brushes):
                 return {**self._entity(part.placement), "brushes": self._brushes(brushes)}
         assert isinstance(part, Placement)
-        fields = {_key(name): _value(value) for name, value in part.fields.items()}
+        fields = {_key(name): _field_value(part, name) for name in part.fields}
         return {"type": self._types.get(part.kind) or type_of(part.kind), **fields}
 
     def _box(self, box: Box) -> schema.Brush:
@@ -179,8 +194,9 @@ class _JsonWriter:
         return schema.Brush(
             at=box.center,
             size=box.size,
+            rotation=_rotation(box.rotation),
             ramp=box.ramp,
-            material=self._material_name(paint_of(material), material.texels_per_metre),
+            material=self._material_key(name_of(material), paint_of(material), material.texels_per_metre),
             solid=bool(box.solid),
             casts_shadow=bool(box.shadow),
             layer=box.layer,
@@ -203,7 +219,9 @@ class _JsonWriter:
     def _face(self, brushes: Brushes, row: int) -> schema.Face:
         index = brushes.face_paints[row]
         paint = None if index == UNSEEN else brushes.paints[index]
-        face = schema.Face(brushes.faces[row].tolist(), self._material_name(paint))
+        face = schema.Face(
+            brushes.faces[row].tolist(), self._material_key(brushes.face_materials[row], paint)
+        )
         if paint and paint.texture:
             face.u, face.v = brushes.mappings[row].tolist()
         return face
@@ -218,7 +236,7 @@ class _JsonWriter:
             heights=base64.b64encode(heights.tobytes()).decode(),
             cell_size=part.cell_size,
             origin=part.origin,
-            material=self._material_name(paint_of(material), material.texels_per_metre),
+            material=self._material_key(name_of(material), paint_of(material), material.texels_per_metre),
             layer=part.layer,
         )
         others = self.document.get("heightfield")
@@ -229,25 +247,29 @@ class _JsonWriter:
         else:
             self.document["heightfield"] = [others, _as_json(ground)]
 
-    def _material_name(self, paint: Paint | None, texels_per_metre: float = 64.0) -> str:
-        """Return the name of a paint's material, which is added on first use. None is an unseen face's."""
-        key = paint, texels_per_metre
-        if key not in self._material_names:
+    def _material_key(self, name: str, paint: Paint | None, texels_per_metre: float = 64.0) -> str:
+        """Return a material's key in "materials", where it is added on first use.
+
+        An unseen face has no paint. `plain_name` turns the key back into `name`.
+        """
+        identity = name, paint, texels_per_metre
+        if identity not in self._material_keys:
             material = _material(paint, texels_per_metre)
             materials = self.document.setdefault("materials", {})
-            name = Path(material.albedo).stem if material.albedo else str(material.base_color or "unseen")
-            while name in materials:
-                name += "+"
-            materials[name] = _as_json(material)
-            self._material_names[key] = name
-        return self._material_names[key]
+            key = name or str(material.base_color or "#unseen")
+            while key in materials:
+                key += "+"
+            materials[key] = _as_json(material)
+            self._material_keys[identity] = key
+        return self._material_keys[identity]
 
 
 def _material(paint: Paint | None, texels_per_metre: float) -> schema.Material:
     if paint is None:
         return schema.Material(finish="unseen")
+    alpha = f"{round(255 * paint.opacity):02x}" if paint.opacity < 1 else ""
     return schema.Material(
-        base_color=_hex(paint.color),
+        base_color=_hex(paint.color) + alpha,
         roughness=paint.roughness,
         metallic=paint.metallic,
         emissive=_hex(paint.emissive) if any(paint.emissive) else 0.0,
@@ -278,12 +300,18 @@ def _mesh(mesh: Mesh) -> schema.Mesh:
         model=mesh.model,
         at=mesh.pos,
         yaw=mesh.yaw,
+        rotation=_rotation(mesh.rotation),
         scale=mesh.scale,
         solid=bool(mesh.solid),
         layer=mesh.layer,
         nodes=None if nodes is None else list(nodes),
         casts_shadow=bool(mesh.shadow),
     )
+
+
+def _rotation(rotation: Quat) -> list[float] | None:
+    """Return a rotation as its quaternion, since angles would not give the very same bits again."""
+    return None if rotation == IDENTITY else list(rotation)
 
 
 def _key(field: str) -> str:
@@ -298,9 +326,19 @@ def _key(field: str) -> str:
     return field
 
 
+def _field_value(placement: Placement, name: str) -> Any:
+    value = placement.fields[name]
+    is_color = fields_of(placement.kind)[name].codec.holds == "colour"
+    if is_color and isinstance(value, tuple | list) and len(value) == 4:  # a fourth number would be dropped
+        return colors.color_with_alpha(value, name)
+    return _value(value)
+
+
 def _value(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value if isinstance(value, Flag) else value.name
+    if isinstance(value, tuple | list) and any(isinstance(item, Enum) for item in value):
+        return [_value(item) for item in value]
     return np.asarray(value).tolist() if isinstance(value, np.generic | np.ndarray | tuple) else value
 
 

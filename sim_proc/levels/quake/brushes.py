@@ -10,6 +10,7 @@ import numpy as np
 
 from protocol.host.paths import fold_case
 from protocol.ipc.messages.manifest import Paint
+from protocol.values.materials import plain_name
 from sim_proc.collision.hulls import cross
 from sim_proc.levels.brushes import UNSEEN, Brushes, aligned_mappings
 from sim_proc.levels.meshes import ASSET_PARENTS
@@ -53,6 +54,10 @@ class BrushConverter:
         self._faces = np.column_stack((normals, np.where(sizes > 0, dot(normals, corners[:, 1]), 1.0)))
         files = _texture_files(folder)
         self._names = [texture.rpartition("/")[2] for texture in source.map_text.textures]
+        self._materials = [
+            "" if name in NO_TEXTURE else plain_name(texture)
+            for name, texture in zip(self._names, source.map_text.textures, strict=True)
+        ]
         self._paints = [self._paint(texture, files) for texture in source.map_text.textures]
         textured = any(paint and paint.texture for paint in self._paints)
         self._mappings = _mappings(source, normals) if textured else np.zeros((len(normals), 2, 4))
@@ -93,6 +98,7 @@ class BrushConverter:
             faces=self._faces[rows],
             face_counts=np.array(face_counts, np.intp),
             face_paints=np.where(is_drawn, paint_of_texture[texture_of_face], UNSEEN),
+            face_materials=[self._materials[each] for each in self._source.face_styles[rows, 0].tolist()],
             mappings=self._mappings[rows],
             paints=[paint for paint in paints if paint],
             solid=solid,

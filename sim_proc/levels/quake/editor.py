@@ -2,15 +2,20 @@
 
 import json
 from collections.abc import Mapping
+from enum import Enum, Flag
 from typing import Any
 
 from protocol.values import colors
-from sim_proc.levels.builder import MECHANISMS, normalized_name, type_of
+from sim_proc.levels.builder import MECHANISMS, type_of
+from sim_proc.levels.field_values import holds_entities, is_stretch, normalized_name
 from sim_proc.levels.quake.brushes import TEXTURE_FOLDER, TEXTURE_SUFFIXES, UNITS_PER_METRE
 from sim_proc.step.characters import Character
 from sim_proc.step.entities import Entity
 from sim_proc.step.mechanisms.triggers import Trigger
 from sim_proc.step.movers import Mover
+from sim_proc.step.scene.oriented import Oriented
+from sim_proc.store.codecs import Codec
+from sim_proc.store.containers import OptionalCodec
 from sim_proc.store.kinds import REQUIRED, Field, fields_of
 
 _UNLISTED = {*fields_of(Character), "size", "holder"} - {"tint", "scale", "visible"}
@@ -77,7 +82,10 @@ def _definition(name: str, kind: type[Entity]) -> str:
         head = "@SolidClass"
     else:
         head = f"@PointClass size({_editor_box(kind)})"
-        lines.append('angle(float) : "Yaw in degrees"')
+        if issubclass(kind, Oriented):
+            lines.append('angles(string) : "Pitch, yaw and roll in degrees" : "0 0 0"')
+        else:
+            lines.append('angle(float) : "Yaw in degrees"')
     summary = _quoted((kind.__doc__ or kind.__name__).strip().split("\n")[0])
     body = "".join(f"    {line}\n" for line in lines)
     return f"{head} color({color}) = {name} : {summary} [\n{body}]\n"
@@ -94,7 +102,9 @@ def _editor_box(kind: type[Entity]) -> str:
 
 
 def _is_listed(field: Field) -> bool:
-    return not (field.name.startswith("_") or field.name in _UNLISTED or field.codec.holds == "entity")
+    if field.name == "rotation" and issubclass(field.kind, Oriented):  # the editor's "angles" sets it
+        return False
+    return not (field.name.startswith("_") or field.name in _UNLISTED or holds_entities(field.codec))
 
 
 def _property(field: Field) -> str:
@@ -104,17 +114,31 @@ def _property(field: Field) -> str:
     if holds in ("bool", "Enum"):
         return _choice_property(field, default)
     type_ = _TYPES.get(name, "string") if holds == "str" else _NUMBER_TYPES.get(holds, "string")
-    label = f"{name}, in map units" if holds == "Vec3" else name
+    in_map_units = _innermost(field.codec).holds == "Vec3" and not is_stretch(field)
+    label = f"{name}, in map units" if in_map_units else name
     line = f"{name}({type_}) : {_quoted(label)}"
     if default in (None, ""):
         return line
-    if holds == "Vec3":  # adding 0.0 turns -0 into 0
-        default = [part * UNITS_PER_METRE + 0.0 for part in (default[0], -default[2], default[1])]
-    if isinstance(default, list | tuple):
-        shown = " ".join(f"{part:g}" for part in default)
-    else:
-        shown = str(getattr(default, "value", default))
+    shown = _shown(default, field.codec, in_map_units=in_map_units)
     return f"{line} : {shown if type_ == 'integer' else _quoted(shown)}"
+
+
+def _innermost(codec: Codec) -> Codec:
+    return codec if codec.item is None else _innermost(codec.item)
+
+
+def _shown(value: Any, codec: Codec, *, in_map_units: bool) -> str:
+    """Return a value as a map writes it."""
+    if codec.item is not None:
+        items = [value] if isinstance(codec, OptionalCodec) else value
+        return " ".join(_shown(item, codec.item, in_map_units=in_map_units) for item in items)
+    if in_map_units:  # adding 0.0 turns -0 into 0
+        value = [part * UNITS_PER_METRE + 0.0 for part in (value[0], -value[2], value[1])]
+    if isinstance(value, list | tuple):
+        return " ".join(f"{part:g}" for part in value)
+    if isinstance(value, Enum):
+        return str(value.value) if isinstance(value, Flag) else value.name.lower()
+    return str(value)
 
 
 def _choice_property(field: Field, default: Any) -> str:

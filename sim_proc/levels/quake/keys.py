@@ -4,6 +4,7 @@ from protocol.values.vectors import Vec3
 from sim_proc.levels.quake.brushes import DEGREE, UNITS_PER_METRE
 from sim_proc.levels.quake.syntax import FARTHEST_POINT, MapEntity
 from sim_proc.maths.functions import facing
+from sim_proc.maths.quaternions import Quat
 
 UP, DOWN = -1, -2  # in place of an angle
 
@@ -52,6 +53,18 @@ def yaw_of(degrees: float) -> float:
 
 def yaw(entity: MapEntity) -> float:
     return yaw_of(numbers(entity, "angles", 3)[1] if "angles" in entity.keys else number(entity, "angle"))
+
+
+def rotation(entity: MapEntity) -> Quat:
+    """Return how an entity is turned. "angles" or "mangle" is a pitch downwards, a yaw and a roll."""
+    for key in ("angles", "mangle"):
+        if entity.keys.get(key, "").strip():
+            pitch, turn, roll = numbers(entity, key, 3)
+            return Quat.euler(yaw_of(turn), -pitch * DEGREE, roll * DEGREE)
+    angle = number(entity, "angle")
+    if angle in (UP, DOWN):
+        return Quat.euler(yaw_of(0), (90 if angle == UP else -90) * DEGREE)
+    return Quat.euler(yaw_of(angle))
 
 
 def heading(entity: MapEntity) -> Vec3:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from protocol.values.looks import Light, Sky, Sun
 from protocol.values.vectors import Vec3
@@ -19,6 +20,7 @@ from sim_proc.step.entities import Entity
 from sim_proc.step.level_data import Bounds, Start
 from sim_proc.step.movers import Mover
 from sim_proc.step.routes import MAX_STOPS, Route, Stop
+from sim_proc.step.scene.oriented import Oriented
 from sim_proc.store.kinds import fields_of
 
 STEP_HEIGHT = 18 / UNITS_PER_METRE
@@ -184,11 +186,14 @@ def _as_mechanism(
 def _as_entity(
     entity: MapEntity, kind: type[Entity] | None, form: Brushes | None, bounds: Bounds | None
 ) -> FileEntity:
-    fields = {}
+    fields: dict[str, Any] = {}
     if not bounds:
         stands = issubclass(kind, Character) if kind else entity.classname.startswith((SPAWN, "monster_"))
-        pos = keys.origin(entity) + (FEET if stands else NO_OFFSET)
-        fields = {"pos": pos, "yaw": keys.yaw(entity)}
+        fields["pos"] = keys.origin(entity) + (FEET if stands else NO_OFFSET)
+        if kind and issubclass(kind, Oriented):
+            fields["rotation"] = keys.rotation(entity)
+        else:
+            fields["yaw"] = keys.yaw(entity)
     own_keys = {key: value for key, value in entity.keys.items() if key not in _PLACEMENT_KEYS}
     return FileEntity(entity.classname, own_keys, fields, form, bounds)
 

@@ -220,7 +220,7 @@ def test_typos_and_flat_brushes_get_a_warning(load):
 @pytest.mark.parametrize(
     ("old", "new", "error"),
     [
-        ('"version": 1', '"version": 2', "is of version 2, and this Tercet reads up to 1"),
+        ('"version": 1', '"version": 3', "is of version 3, and this Tercet reads up to 2"),
         ('"The keep",', '"The keep"', "line 4, column 3: expecting ','"),
         ("[10, 1, 0]", "[10, 1]", r"brushes\[1\].at: expected three numbers"),
         ("[10, 1, 0]", "[1e8, 1, 0]", r"brushes\[1\]: .*within 100,000 m"),
