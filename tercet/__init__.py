@@ -50,6 +50,7 @@ from sim_proc.game_kernels.kernel import kernel
 from sim_proc.levels.level import Level
 from sim_proc.levels.parts import Box, Heightfield, Mesh, Zone, place
 from sim_proc.maths.functions import acos, asin, atan, atan2, cos, exp, length, log, pow, sin, tan
+from sim_proc.maths.helpers import approach, clamp, lerp, wrap_angle
 from sim_proc.maths.quaternions import Quat
 from sim_proc.maths.rng import noise
 from sim_proc.runs.playback import Verdict
@@ -205,18 +206,21 @@ __all__ = [
     "Zone",
     "acos",
     "aim",
+    "approach",
     "asin",
     "atan",
     "atan2",
     "axis",
     "button",
     "choice",
+    "clamp",
     "clip_passed",
     "cos",
     "diff",
     "exp",
     "kernel",
     "length",
+    "lerp",
     "log",
     "noise",
     "place",
@@ -227,4 +231,5 @@ __all__ = [
     "stick",
     "tan",
     "verify",
+    "wrap_angle",
 ]

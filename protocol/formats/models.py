@@ -50,6 +50,7 @@ class Material:
     unlit: bool = False
     # The colour of its reflections, in place of `metallic`. The "metal" map then has that and the glossiness.
     specular: tuple[float, float, float] | None = None
+    name: str = field(default="", compare=False)  # in its file; it changes nothing in the picture
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,8 @@ from protocol.host.text import read_text
 from protocol.values.ribbon import emitter_sounds
 from runtime.reporting.console import printing_answers, tell
 from sim_proc.checking.level_validator import problems_of
-from sim_proc.levels.builder import SPAWN, normalized_name, type_of
+from sim_proc.levels.builder import SPAWN, type_of
+from sim_proc.levels.field_values import normalized_name
 from sim_proc.levels.gltf import type_in
 from sim_proc.levels.level import Level, content_of, read_level
 from sim_proc.levels.level_set import LevelSet

@@ -16,7 +16,8 @@ from sim_proc.game.audio import Audio
 from sim_proc.game.fingerprint import fingerprint, sources_of
 from sim_proc.game.kinds import GameKinds, Kinds
 from sim_proc.game.rule_versions import RULE_VERSIONS, RULES_VERSION
-from sim_proc.levels.builder import normalized_name, type_of
+from sim_proc.levels.builder import type_of
+from sim_proc.levels.field_values import normalized_name
 from sim_proc.levels.level import Level, content_of, read_level
 from sim_proc.levels.level_set import LevelSet
 from sim_proc.levels.parts import Shaped

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sim_proc.store.codecs import ReferenceCodec
 from sim_proc.store.kinds import Field, Row, State
 from sim_proc.store.store import Store
 from sim_proc.store.table import SERIAL_MASK, Table
@@ -95,6 +94,4 @@ class _Column:
     def value(self, row: int) -> object:
         if self._field is None:
             return None
-        if isinstance(self._field.codec, ReferenceCodec):
-            return int(self._cells[row]) or None
-        return self._field.codec.read(self._cells.reshape(-1).data, row, self._store)
+        return self._field.codec.read_detached(self._cells.reshape(-1).data, row, self._store)

@@ -261,4 +261,10 @@ def _brief(row: Row, name: str) -> str:
         value = getattr(row, name)
     except ReferenceError:
         return "<despawned>"
+    if type(value) is tuple and any(isinstance(item, Row) for item in value):
+        return f"({', '.join(map(_brief_item, value))})"
+    return _brief_item(value)
+
+
+def _brief_item(value: object) -> str:
     return f"<{type(value).__name__}>" if isinstance(value, Row) else repr(value)

@@ -63,6 +63,7 @@ class Materials:
             double_sided=written.double_sided,
             unlit=extensions.unlit is not None,
             specular=specular,
+            name=written.name if isinstance(written.name, str) else "",
         )
         return material, sets
 

@@ -183,6 +183,7 @@ class Material(_Object):
     alpha_cutoff: float = 0.5
     double_sided: bool = False
     extensions: MaterialExtensions = field(default_factory=MaterialExtensions)
+    name: object = None  # one that is no string is ignored
 
 
 class Draco(_Object):
