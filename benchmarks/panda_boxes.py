@@ -50,8 +50,10 @@ in vec4 p3d_Vertex; in vec3 p3d_Normal;
 """
 _MODEL_VERTEX = """
 out vec3 place, facing, in_sun;
-out vec4 color, along;
+out vec4 color, uvs, along;
+flat out vec4 style;
 void main() {
+    uvs = vec4(0); style = vec4(0, 0, 0, 1);
     place = position; facing = face_normal; in_sun = under_sun(place);
     color = vec4(face_paint.rgb, 1); along = vec4(0);
     gl_Position = p3d_ModelViewProjectionMatrix * p3d_Vertex;
@@ -60,12 +62,12 @@ void main() {
 MODEL_FRAGMENT = """
 in vec3 in_sun;
 #define under_sun(place) in_sun
-#define MAP(map, u, v, rest)
-#define base(color) color
-#define COORDINATES(u, v, rest) vec2(0)
-uniform sampler2D normal_map;
-uniform vec3 normal_rest;
+#define EMISSIVE
 """
+LEVEL_FRAGMENT = "#define MATT"
+_SHADING = "display.glsl", "surface.glsl", "material.glsl", "shading.glsl"
+MODEL_FILES = "ambient.glsl", *_SHADING, "model.frag"
+LEVEL_FILES = "level_surface.glsl", *_SHADING, "level.frag"
 SKY_VERTEX = """
 in vec4 p3d_Vertex;
 out vec3 direction;
@@ -181,7 +183,7 @@ class PandaBoxes:
     def _add_static_boxes(self):
         level = self._base.render.attachNewNode("level")
         vertex = source(VERTEX, "level_surface.glsl", "ambient.glsl", "level.vert")
-        level.setShader(shader(vertex, source("", "level_surface.glsl", "display.glsl", "level.frag")))
+        level.setShader(shader(vertex, source(LEVEL_FRAGMENT, *LEVEL_FILES)))
         level.setShaderInputs(opacity=1.0, moved=(0, 0, 0))
         self._merged(level, [GROUND]).setBin("fixed", 0)
         self._merged(level, STATIC).hide(EYE_MASK)  # the sun sees them all, so one node suits it best
@@ -198,7 +200,7 @@ class PandaBoxes:
 
     def _add_moving_boxes(self):
         models = self._base.render.attachNewNode("models")
-        fragment = source(MODEL_FRAGMENT, "ambient.glsl", "display.glsl", "model.frag")
+        fragment = source(MODEL_FRAGMENT, *MODEL_FILES)
         models.setShader(shader(source(VERTEX + _MODEL_VERTEX), fragment))
         models.setShaderInputs(emissive=(0, 0, 0), metallic=0.0, roughness=Material().roughness)
         self._moving = [self._cube.copyTo(models) for _ in HOMES]

@@ -42,8 +42,10 @@ CONSTANTS = {name: value for name, value in panda_boxes.CONSTANTS.items() if nam
 VERTEX = panda_boxes.VERTEX + "in vec4 p3d_Color;\n#define face_paint vec4(p3d_Color.rgb, 0)\n"
 MODEL_VERTEX = """
 out vec3 place, facing, in_sun;
-out vec4 color, along;
+out vec4 color, uvs, along;
+flat out vec4 style;
 void main() {
+    uvs = vec4(0); style = vec4(0, 0, 0, 1);
     place = position; facing = (mat3(p3d_ModelMatrix) * p3d_Normal).xzy * vec3(1, 1, -1);
     in_sun = under_sun(place); color = p3d_Color; along = vec4(0);
     gl_Position = p3d_ModelViewProjectionMatrix * p3d_Vertex;
@@ -146,7 +148,7 @@ class PandaYard:
         self._texture = core.Texture()
         base.win.addRenderTexture(self._texture, core.GraphicsOutput.RTM_copy_ram)
         self._models = base.render.attachNewNode("models")
-        fragment = _source(panda_boxes.MODEL_FRAGMENT, "ambient.glsl", "display.glsl", "model.frag")
+        fragment = _source(panda_boxes.MODEL_FRAGMENT, *panda_boxes.MODEL_FILES)
         self._models.setShader(shader(_source(VERTEX + MODEL_VERTEX), fragment))
         self._nodes = {}
         self._shown = set()
@@ -223,5 +225,5 @@ class PandaYard:
             faces.reparentTo(level)
         faces.hide(SUN_MASK)  # we seldom redraw the level's shadows, so Panda3D is spared the ground's
         vertex = _source(VERTEX, "level_surface.glsl", "ambient.glsl", "level.vert")
-        level.setShader(shader(vertex, _source("", "level_surface.glsl", "display.glsl", "level.frag")))
+        level.setShader(shader(vertex, _source(panda_boxes.LEVEL_FRAGMENT, *panda_boxes.LEVEL_FILES)))
         level.setShaderInputs(opacity=1.0, moved=(0, 0, 0))

@@ -1,11 +1,11 @@
 // Writes a shadow caster's depth. A MASKED material discards its holes.
 #ifdef MASKED
-#include "maps.glsl"
-in vec4 color;
+#include "material.glsl"
+in vec4 color, uvs;
 #endif
 
 void main() {
 #ifdef MASKED
-    base(color);
+    base(color, uvs);
 #endif
 }

@@ -13,11 +13,16 @@ uniform vec3 moved;
 
 void main() {
 #ifdef MODEL
-    vec3 place, normal;
+    vec3 local, normal;
     vec4 tangent;
-    pose(place, normal, tangent);
-    color = vertex_color;
-    uvs = vertex_uvs;
+    pose(local, normal, tangent);
+#ifdef FACING
+    vec3 place = placement.xyz + facing_sun() * local;
+#else
+    vec3 place = placement.xyz + rotation_matrix() * local;
+#endif
+    color = base_color * vertex_color;
+    uvs = coordinates();
 #else
     vec3 place = position + moved;
 #endif

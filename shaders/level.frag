@@ -1,18 +1,11 @@
-// Shades a face of the level with the sun, the sky and the clustered lights.
+// Shades a face of the level.
 #include "display.glsl"
-#include "lights.glsl"
-#include "sunlit.glsl"
+#include "material.glsl"
+#include "shading.glsl"
 
 #include "level_surface.glsl"
 
-uniform float opacity, roughness, metallic;
-uniform vec3 emissive;
-uniform sampler2D base_map;
-#ifdef REDUCED
-uniform vec2 picture_size;  // before the picture was scaled down for the driver
-#else
-#define picture_size vec2(textureSize(base_map, 0))
-#endif
+uniform float opacity;
 in vec3 place, in_sun;
 in vec2 across;
 flat in vec3 paint;
@@ -28,54 +21,20 @@ float chequer() {
     return 1.0 + 0.05 * square.x * square.y;
 }
 
-float highlight(vec3 way) {
-#ifdef SHINY
-    float alpha = max(roughness * roughness, 0.01);
-    float aligned = dot(normalize(normal), normalize(way + normalize(eye.xyz - place)));
-    float spread = aligned * aligned * (alpha * alpha - 1.0) + 1.0;
-    return 0.25 * alpha * alpha / (spread * spread);
-#else
-    return 0.0;
-#endif
-}
-
 #ifdef RIPPLING
 #include "ripples.glsl"
 #endif
 
 void main() {
     float depth = 1.0 / gl_FragCoord.w;
-#ifdef TEXTURED
-    vec4 picture = texture(base_map, across / picture_size);
-    vec3 color = paint * picture.rgb;
-#ifdef MASKED
-    if (picture.a < 0.5)
-        discard;
+    Surface s = surface_at(place, normal, vec4(paint, 1.0), vec4(across, 0.0, 0.0));
+#if !defined(BASE_MAP) && !defined(RIPPLING)
+    s.albedo *= chequer();
 #endif
-#elif defined(RIPPLING)
-    vec3 color = paint;
-#else
-    vec3 color = paint * chequer();
+#if defined(SMOOTH) && !defined(MATT)
+    s.normal = normalize(normal);
 #endif
-    vec3 light = shade, gleam = shade;
-    if (sunward > 0.0) {
-        vec3 arriving = sunlight.rgb * (sunward * sunlit(in_sun, lean));
-        light += arriving;
-        gleam += arriving * highlight(to_sun.xyz);
-    }
-#ifdef LIGHTS
-    for (uvec4 lights = lights_here(depth); lights != uvec4(0u);) {
-        vec3 way, arriving = light_from(next_light(lights), place, way);
-        arriving *= max(dot(normal, way), 0.0);
-        light += arriving;
-        gleam += arriving * highlight(way);
-    }
-#endif
-#ifdef SHINY
-    vec3 shown = color * light * (1.0 - metallic) + mix(vec3(0.04), color, metallic) * gleam + emissive;
-#else
-    vec3 shown = color * light;
-#endif
+    vec3 light, shown = shaded(s, Daylight(shade, sunward, in_sun, lean), depth, light);
 #ifdef RIPPLING
     vec4 seen = rippled(shown, light, depth);
 #else

@@ -17,7 +17,7 @@ FACED out vec3 normal, shade, lean;
 FACED out float sunward;
 
 void main() {
-#ifdef TEXTURED
+#ifdef BASE_MAP
     across = texel;
 #else
     vec3 facing = abs(face_normal);

@@ -9,6 +9,12 @@ vec3 under_sun(vec3 place) {
     return (sun_frame * vec4(place, 1.0)).xyz;
 }
 
+// The axes of an upright sprite that faces the sun. A sprite casts its shadow so, wherever the camera is.
+mat3 facing_sun() {
+    vec3 across = vec3(sun_frame[0].x, 0.0, sun_frame[2].x), upward = vec3(0.0, 1.0, 0.0);
+    return mat3(across, upward, cross(across, upward));
+}
+
 #ifdef TAPS
 // The filter reaches some texels aside, where a sloping surface is nearer to the sun. Stepping off the
 // surface by this much for each texel's width clears that, however large the level is.

@@ -1,6 +1,7 @@
 """Defines a model in memory, whether it was read from a file or built in."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from protocol.formats.rigs import Array, Rig
 
 Floats = NDArray[np.float32]
-REPEAT, LINEAR, TRILINEAR = 10497, 9729, 9987  # glTF uses OpenGL's numbers
+REPEAT, CLAMP, NEAREST, LINEAR, TRILINEAR = 10497, 33071, 9728, 9729, 9987  # glTF uses OpenGL's numbers
 MAX_VERTICES = MAX_TRIANGLES = 5_000_000  # in a model, as it is drawn
 Slot = Literal["base", "metal", "normal", "occlusion", "emissive"]
 
@@ -21,6 +22,11 @@ class Texture:
     pixels: NDArray[np.uint8]  # (height, width, 4), top row first
     wrap: tuple[int, int] = (REPEAT, REPEAT)
     filters: tuple[int, int] = (TRILINEAR, LINEAR)  # when it is made smaller, and larger
+
+    @cached_property
+    def has_holes(self) -> bool:
+        """Whether any of its pixels is less than half opaque."""
+        return bool(self.pixels[..., 3].min() < 128)
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,25 @@ class Material:
     unlit: bool = False
     # The colour of its reflections, in place of `metallic`. The "metal" map then has that and the glossiness.
     specular: tuple[float, float, float] | None = None
+
+    @property
+    def is_matt(self) -> bool:
+        """Whether it mirrors nothing anywhere."""
+        varies = self.specular is not None or any(each.slot == "metal" for each in self.maps)
+        return self.roughness >= 1 and self.metallic == 0 and not varies
+
+    def with_albedo(self, picture: Texture, texels_per_unit: float | None) -> "Material":
+        """Return the material with a picture as its only map, and with that picture's holes.
+
+        The picture is tiled, with so many of its texels to a unit of the coordinates. With None, the whole
+        picture covers one unit.
+        """
+        height, width = picture.pixels.shape[:2]
+        across, down = (
+            (1.0, 1.0) if texels_per_unit is None else (texels_per_unit / width, texels_per_unit / height)
+        )
+        base = Map("base", picture, (across, 0.0, 0.0, 0.0, 0.0), (0.0, down, 0.0, 0.0, 0.0))
+        return replace(self, maps=(base,), alpha="MASK" if picture.has_holes else "OPAQUE")
 
 
 @dataclass(frozen=True, eq=False)

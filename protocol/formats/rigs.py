@@ -3,12 +3,16 @@
 A pose is one row of numbers: a translation, a rotation and a scale for each node, and then the morph weights.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from protocol.values.clips import code_of
 
 Array = NDArray[np.floating]
 NODE_WIDTH = 10
@@ -64,11 +68,34 @@ class Rig:
     rest: Array  # a pose
     matrices: dict[int, Array] = field(default_factory=dict)  # for nodes that have one in place of the three
     clips: list[Clip] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # of the nodes, with "" for none; or empty if none has one
 
     @staticmethod
     def still() -> "Rig":
         """Return the rig of a model that has one node and no clips."""
         return Rig([-1], np.array(UNMOVED))
+
+    @property
+    def node_names(self) -> list[str]:
+        """The names that its nodes have, each once."""
+        return list(dict.fromkeys(filter(None, self.names)))
+
+    def node_with(self, code: int) -> int | None:
+        """Return the first node whose name has this code (see `clips.code_of`), or None."""
+        return self._nodes_by_code.get(code)
+
+    def matching(self, pattern: str) -> list[int]:
+        """Return the nodes whose names fit a pattern, in any case. Only `*` is special in it."""
+        glob = pattern.casefold().replace("[", "[[]").replace("?", "[?]")
+        return [node for node, name in enumerate(self.names) if name and fnmatchcase(name.casefold(), glob)]
+
+    def at_or_below(self, nodes: Iterable[int]) -> NDArray[np.bool_]:
+        """Return which of all the nodes are among these, or below one of them."""
+        marked = np.zeros(len(self.parents), bool)
+        marked[list(nodes)] = True
+        for children, parents in self._generations:
+            marked[children] |= marked[parents]
+        return marked
 
     def nodes_of(self, poses: Array) -> Array:
         """Return a view of the poses' nodes, in the shape (poses, nodes, 10)."""
@@ -104,6 +131,10 @@ class Rig:
         for children, parents in self._generations:
             matrices[:, children] = matrices[:, parents] @ matrices[:, children]
         return matrices
+
+    @cached_property
+    def _nodes_by_code(self) -> dict[int, int]:
+        return {code_of(name): node for node, name in reversed(list(enumerate(self.names))) if name}
 
     @cached_property
     def _generations(self) -> list[tuple[list[int], list[int]]]:

@@ -68,11 +68,16 @@ def packed(columns: Columns) -> dict[str, Any]:
     fields = {}
     with np.errstate(over="ignore"):  # a game may put something beyond the range of float32
         for (name, (dtype, _, default)), column in zip(_LAYOUTS.items(), columns, strict=True):
-            if column is None:
-                continue
-            if default is None or np.count_nonzero(column - default if default else column):
+            if column is not None and (default is None or _differs(column, default)):
                 fields[name] = np.ascontiguousarray(column, dtype).data
     return fields
+
+
+def _differs(column: NDArray[Any], default: int) -> bool:
+    """Return whether a column holds any other value than its default."""
+    if column.size and not any(column.strides):  # one value that is broadcast
+        return bool(column.flat[0] != default)
+    return bool(np.count_nonzero(column != default))
 
 
 def unpacked(batch: Batch) -> Columns:

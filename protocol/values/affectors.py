@@ -5,7 +5,7 @@ from typing import Any
 
 from protocol.values import checks
 from protocol.values.checks import Span, Value
-from protocol.values.colors import Color, color
+from protocol.values.colors import Color, color_with_alpha
 from protocol.values.vectors import Vec3
 
 MAX_POINTS = 32
@@ -66,13 +66,13 @@ class SizeCurve(Value, frozen=True, tag=True):
 class ColorGradient(Value, frozen=True, tag=True):
     """An affector that gives a particle 1 to 32 `colors` in turn, in place of the effect's own.
 
-    The colours are spread evenly over the particle's life.
+    The colours are spread evenly over the particle's life. Each may have an alpha.
     """
 
     colors: Sequence[Color]
 
     def __post_init__(self) -> None:
-        self._check("colors", _points, color)
+        self._check("colors", _points, color_with_alpha)
 
 
 class Spin(Value, frozen=True, tag=True):

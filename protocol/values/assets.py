@@ -9,6 +9,12 @@ BUILTIN_MODELS = ("builtin:coin", "builtin:cube", "builtin:key", "builtin:robot"
 BUILTIN_SOUNDS = tuple(
     BUILTIN + name for name in ("click", "coin", "grind", "hurt", "jump", "river", "shot", "win")
 )
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tga")
+
+
+def is_picture(name: str) -> bool:
+    """Return whether an asset is named as a picture is. As a look's model, it is drawn as a sprite."""
+    return name.lower().endswith(PICTURE_SUFFIXES)
 
 
 def asset(value: Any, what: str, builtins: tuple[str, ...]) -> str:

@@ -10,7 +10,7 @@ from protocol.values.affectors import Affector
 from protocol.values.angles import angle
 from protocol.values.assets import BUILTIN_MODELS, asset
 from protocol.values.checks import Span, Value
-from protocol.values.colors import Color, color
+from protocol.values.colors import Color, color_with_alpha
 from protocol.values.sounds import Sound
 from protocol.values.vectors import Vec3
 
@@ -104,7 +104,8 @@ class Effect(Value, frozen=True, kw_only=True):
     - `emitter` says where they start and how fast (a `SphereEmitter`), and `affectors` what happens then.
       With no `SizeCurve` they shrink, and with no `Fade` they fade out.
     - `lifetime` is in seconds (0.4 to 0.8), and `size` in metres across (0.2 to 0.36).
-    - `color` is white and `opacity` 1 by default. `blend` is "alpha", or "add" for what shines.
+    - `color` is white by default. Its alpha multiplies `opacity` (1).
+    - `blend` is "alpha", or "add" for what shines.
     - A `flipbook` or a `mesh` takes the place of the usual soft disc.
     - With `glow` above 0, the particles light the world around them.
     """
@@ -124,7 +125,7 @@ class Effect(Value, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         self._check("count", checks.whole, 0, MAX_PARTICLES)
-        self._check("color", color)
+        self._check("color", color_with_alpha)
         self._check("emitter", checks.instance, *get_args(Emitter))
         self._check("affectors", _affectors)
         self._check("lifetime", checks.span, 0.001, 3600)

@@ -1,17 +1,19 @@
 """What a game declares about how things appear."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal, get_args
 
 from protocol.values import checks
 from protocol.values.angles import angle
-from protocol.values.assets import BUILTIN_MODELS, asset
+from protocol.values.assets import BUILTIN_MODELS, asset, is_picture
 from protocol.values.checks import Value
 from protocol.values.colors import Color, color, color_with_alpha
 from protocol.values.materials import Material
 from protocol.values.vectors import Vec3
 
 MAX_HIDDEN = 64  # patterns of one look
+
+Facing = Literal["camera", "upright", "fixed"]
 
 
 def _patterns(value: object, what: str) -> tuple[str, ...]:
@@ -24,10 +26,15 @@ def _patterns(value: object, what: str) -> tuple[str, ...]:
 class Look(Value, frozen=True, omit_defaults=True):
     """How a kind of entity is drawn. Set it on the kind, as in `look = tc.Look("builtin:coin")`.
 
-    `model` is a glTF file or a built-in model. `color` (white) tints it, and `scale` (1) sizes it. `spin`
-    turns it by itself, in radians a second (0). `clip` is the animation that plays until `animate` names
-    another. `shadow` says whether it casts one (True). `hide` lists the nodes of the model that are not
-    drawn, by names in which `*` stands for anything. A `material` takes the place of the model's own.
+    `model` is a glTF file, a built-in model or a picture. `color` (white) tints it, and an alpha makes it
+    translucent. `scale` (1) sizes it. `spin` turns it by itself, in radians a second (0). `clip` is the
+    animation that plays until `animate` names another. `shadow` says whether it casts one (True). `hide`
+    lists the nodes of the model that are not drawn, by names in which `*` stands for anything. A `material`
+    takes the place of the model's own.
+
+    A picture is drawn as a flat sprite, one metre high, that stands on the entity's `pos`. By default its
+    `facing` is "camera", which keeps it flat to the screen. An "upright" one turns only about the vertical,
+    and a "fixed" one turns with its entity.
     """
 
     model: str
@@ -38,8 +45,10 @@ class Look(Value, frozen=True, omit_defaults=True):
     shadow: bool = True  # whether it casts one
     hide: Sequence[str] = ()  # patterns for the names of nodes that are not drawn
     material: Material | None = None  # in place of the model's own
+    facing: Facing | None = None  # of a picture
     _advice: ClassVar[dict[str, str]] = {
         "texture": "write material=tc.Material(albedo=...)",
+        "billboard": 'a picture faces the camera by itself; see facing="upright"',
         "position": "give `pos` to w.spawn or tc.place",
     }
 
@@ -53,6 +62,14 @@ class Look(Value, frozen=True, omit_defaults=True):
         self._check("shadow", checks.flag)
         if self.clip is not None:
             self._check("clip", checks.text, 256)
+        if self.facing is not None:
+            self._check("facing", checks.one_of, get_args(Facing))
+            if not is_picture(self.model):
+                raise ValueError(f"Look.facing: only a picture can have one, and {self.model!r} is a model")
+        if self.material and self.material.albedo and is_picture(self.model):
+            raise ValueError(
+                f"Look.material: {self.model!r} is a picture, so its material can have no albedo"
+            )
 
 
 class Sun(Value, frozen=True):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LEVEL = "the level"  # in place of a model's name
+FAINTEST_CASTER = 0.505  # opacity; what is no more than half opaque, in 8 bits too, casts no shadow
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,9 @@ from protocol.formats.images import read_image
 from protocol.host.errors import BadInput, GameError
 from render_proc.ui.hud.text_renderer import read_font
 from runtime.commands.cancelling import run_until_signal
-from runtime.commands.declared_assets import AssetKind, declared_assets
-from runtime.commands.misspelt_names import missing_clips, misspelt_names
+from runtime.commands.declared_assets import AssetKind, assets_of_looks, declared_assets
+from runtime.commands.misspelt_names import misspelt_names
+from runtime.commands.model_names import missing_names
 from runtime.reporting.console import printing_answers, tell
 from runtime.reporting.interrupts import ending_on_signals
 from sim_proc.checking.level_validator import levels_after, problems_of
@@ -100,8 +101,10 @@ def _misspellings(
 ) -> list[Problem]:
     """Return the misspelt names, except on lines that the author has excused or on which a run has failed."""
     main = modules.main.file
+    constants = (node.value for node in modules.scope_of if isinstance(node, ast.Constant))
+    texts = {value for value in constants if isinstance(value, str)}
     problems = {
-        *missing_clips(game, levels[""], run, spellings, main),
+        *missing_names(game, levels[""], run, spellings, texts, main),
         *misspelt_names(game, levels, run, spellings, main),
     }
     left_out = {(str(file), line) for file, text in modules.texts.items() for line in excused_lines(text)}
@@ -191,7 +194,7 @@ def _asset_problems(
         "sound": read_sound,
         "font": read_font,
     }
-    assets = declared_assets(game, level)
+    assets = declared_assets(game, level) | assets_of_looks(sorted(run.trace.art.looks, key=repr))
     assets |= dict.fromkeys(sorted(run.images), "image")
     assets |= dict.fromkeys(sorted(run.fonts), "font")
     constants = [node for node in modules.scope_of if isinstance(node, ast.Constant)]

@@ -9,11 +9,14 @@ import numpy as np
 
 from audio_proc.assets.decoding import SOUND_SUFFIXES, survey
 from protocol.formats.gltf.reader import MODEL_SUFFIXES, read_gltf
+from protocol.formats.images import read_image
 from protocol.formats.ribbons.files import BEAMNG_ENDING, read_ribbons
 from protocol.host.errors import BadInput
 from protocol.host.files import MIB, check_file, explaining_os_errors
 from protocol.host.text import read_text
+from protocol.values.assets import PICTURE_SUFFIXES
 from protocol.values.ribbon import emitter_sounds
+from render_proc.features.models.sprites import alpha_kind
 from runtime.reporting.console import printing_answers, tell
 from sim_proc.checking.level_validator import problems_of
 from sim_proc.levels.builder import SPAWN, normalized_name, type_of
@@ -31,7 +34,7 @@ RIBBON_SUFFIXES = (".jsonl", ".json")
 
 
 def inspect(path: Path, as_json: bool) -> int:
-    """Print the facts of a level, a model, a sound, ribbons, a tape or a save, and return the exit code."""
+    """Print the facts of a level, model, picture, sound, ribbon file, tape or save. Return the exit code."""
     may_be_empty = path.suffix.lower() in RIBBON_SUFFIXES and path.is_file()  # it then holds no ribbons
     if not may_be_empty:
         check_file(path, 1024 * MIB)
@@ -43,6 +46,7 @@ def inspect(path: Path, as_json: bool) -> int:
         ".tape": _describe_tape,
         ".save": _describe_save,
         **dict.fromkeys(MODEL_SUFFIXES, _describe_model),
+        **dict.fromkeys(PICTURE_SUFFIXES, _describe_picture),
         **dict.fromkeys(SOUND_SUFFIXES, _describe_sound),
     }
     if suffix not in readers:
@@ -107,12 +111,20 @@ def _describe_model(path: Path) -> Facts:
         tell(warning)
     bounds = (model.bounds().round(4) + 0.0).tolist()  # adding 0.0 turns -0.0 into 0.0
     names = [clip.name for clip in model.rig.clips]
+    clip_seconds: dict[str, float] = {}
+    for clip in model.rig.clips:  # of two with one name, the first is played
+        clip_seconds.setdefault(clip.name, round(clip.seconds, 3))
+    skins = dict.fromkeys(part.skin for part in model.parts if part.skin)
+    joints = [model.rig.names[joint] for skin in skins for joint in skin.joints]
     facts: Facts = {
         "kind": "model",
         "triangles": model.triangles,
         "bounds": bounds,
         "clips": len(names),
         "clip_names": names,
+        "clip_seconds": clip_seconds,
+        "node_names": model.rig.node_names,
+        "joint_names": list(dict.fromkeys(filter(None, joints))),
     }
     is_a_level = any(
         note.properties and normalized_name(type_in(note)) == normalized_name(SPAWN)
@@ -121,6 +133,12 @@ def _describe_model(path: Path) -> Facts:
     if is_a_level:
         facts["problems"] = _level_problems(read_level(path))
     return facts
+
+
+def _describe_picture(path: Path) -> Facts:
+    pixels = read_image(path)
+    height, width = pixels.shape[:2]
+    return {"kind": "picture", "width": width, "height": height, "alpha": alpha_kind(pixels)}
 
 
 def _describe_sound(path: Path) -> Facts:

@@ -1,21 +1,12 @@
-"""Finds misspelt names for `tercet check`: clips, buses, layers, mechanisms, zones, routes and levels."""
+"""Finds misspelt names for `tercet check`: buses, layers, mechanisms, zones, routes and levels."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
 from pathlib import Path
 
-from protocol.formats.gltf.reader import read_gltf
 from protocol.formats.volumes import USUAL_BUSES
-from protocol.host.errors import BadInput
-from protocol.values.clips import code_of
-from protocol.values.looks import Look
 from protocol.values.sounds import Music, Sound
-from render_proc.features.models import builtin
-from render_proc.features.models.clip_table import REST, ClipTable
-from render_proc.features.models.skeleton import Skeleton
 from sim_proc.checking.problem import Problem
-from sim_proc.checking.reading.spellings import Spelling, Spellings, misspelt, nearest
-from sim_proc.checking.running.tracing import ClipUse
+from sim_proc.checking.reading.spellings import Spelling, Spellings, misspelt
 from sim_proc.checking.running.trials import Findings
 from sim_proc.game.game import Game, definition_of
 from sim_proc.levels.level import Level, content_of
@@ -24,51 +15,6 @@ from sim_proc.presenting.declared import acoustics_of, declared
 from sim_proc.step.characters import Character
 from sim_proc.step.layers import CLIP_LAYER, LEVEL_LAYER
 from sim_proc.step.movers import Mover
-
-MAX_LISTED = 20  # clips
-
-
-def missing_clips(game: Game, level: Level, run: Findings, spellings: Spellings, main: Path) -> list[Problem]:
-    """Report the clips that a look names or a run asked for, and that their model does not have.
-
-    Where no run reached a call of `animate`, its entity is unknown, so any of the game's models will do.
-    """
-    kinds = definition_of(game).kinds(level).values()
-    found = [*declared(game, Look), *(getattr(kind, "look", None) for kind in kinds)]
-    looks = list(dict.fromkeys(look for look in found if isinstance(look, Look)))
-    clip_table_of = cache(lambda model: _read_clip_table(model, main.parent))
-
-    def has_clip(model: str, clip: str) -> bool:
-        table = clip_table_of(model)  # a model that cannot be read is a problem of its own
-        return table is None or table.number_of(code_of(clip)) != REST
-
-    def problem(place: Spelling, models: list[str], lack: str) -> Problem:
-        tables = filter(None, map(clip_table_of, models))
-        names = list(dict.fromkeys(name for table in tables for name in table.names))
-        return Problem(
-            place.file, place.line, f"{lack} clip called {place.text!r}; {_suggestion(place.text, names)}"
-        )
-
-    uses = set(run.trace.clips)
-    for look in looks:
-        if look.clip is not None:
-            places = [each for each in spellings.passed_as("clip") if each.text == look.clip]
-            places.append(spellings.anywhere(look.clip) or Spelling(str(main), 1, ""))
-            place = places[0]
-            uses.add(ClipUse(place.file, place.line, look.model, look.clip))
-    problems = [
-        problem(Spelling(use.file, use.line, use.clip), [use.model], f"{use.model} has no")
-        for use in uses
-        if not has_clip(use.model, use.clip)
-    ]
-    models = list(dict.fromkeys(look.model for look in looks))
-    for place in spellings.passed_to("animate", 0, "clip"):
-        was_run = place.line in run.trace.lines.get(place.file, ())
-        if was_run and any(use.clip == place.text for use in run.trace.clips):
-            continue
-        if models and not any(has_clip(model, place.text) for model in models):
-            problems.append(problem(place, models, "none of the game's models has a"))
-    return problems
 
 
 def misspelt_names(
@@ -128,25 +74,6 @@ def _misspelt_buses(
 
 def _texts_passed_as(spellings: Spellings, keyword: str) -> set[str]:
     return {spelling.text for spelling in spellings.passed_as(keyword)}
-
-
-def _read_clip_table(model: str, folder: Path) -> ClipTable | None:
-    """Return a model's clips, or None if it cannot be read."""
-    try:
-        read = builtin.MAKERS[model]() if model in builtin.MAKERS else read_gltf(folder / model, folder)
-    except BadInput:
-        return None
-    return ClipTable(Skeleton(read))
-
-
-def _suggestion(clip: str, names: list[str]) -> str:
-    """Return the nearest clip as a question, or else a list of the clips."""
-    if (match := nearest(clip, names)) is not None:
-        return f"did you mean {match!r}?"
-    if not names:
-        return "there are no clips"
-    more = ", ..." if len(names) > MAX_LISTED else ""
-    return f"the clips are {', '.join(names[:MAX_LISTED])}{more}"
 
 
 def _layers_of(level: Level) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Gathers the columns that the renderer needs into batches: one for each kind and each look that it wears."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -127,17 +128,23 @@ def fit_of(kind: type[Entity]) -> Fit:
 def _scales(table: Table[Any]) -> Any:
     """Return each entity's scale along the three axes. A mover fills its box, and a crouch is lower."""
     fit = fit_of(table.kind)
-    scales = table.peek("scale")[:, None]
+    scale = table.peek("scale")
+    is_scaled = np.count_nonzero(scale != 1)  # most kinds are not, and are spared the work
     if issubclass(table.kind, Oriented):
-        scales = scales * table.peek("stretch")
-    elif fit != "box":
-        scales = scales.repeat(3, axis=1)
+        scales = table.peek("stretch") * scale[:, None] if is_scaled else table.peek("stretch")
+    else:
+        scales = scale[:, None].repeat(3, axis=1) if is_scaled else _ones(len(scale))
     if fit == "box":
         return scales * table.peek("size")
     if fit == "feet" and np.count_nonzero(crouched := table.peek("crouched")):
         body = table.kind.body
         return scales * np.where(crouched[:, None], (1, crouched_height(body) / body.height, 1), 1)
     return scales
+
+
+@lru_cache(maxsize=64)
+def _ones(count: int) -> NDArray[np.float64]:
+    return np.broadcast_to(1.0, (count, 3))
 
 
 def _gaits(table: Table[Any]) -> Any:

@@ -1,5 +1,6 @@
 """Finds the looks and sounds to load before they are needed. Any other is loaded when it is first used."""
 
+from itertools import islice
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -19,6 +20,8 @@ from sim_proc.step.world import ReadWorld, engine_of
 
 T = TypeVar("T")
 
+MOST_ITEMS = 1024  # that are looked at in one collection
+
 
 def _own_scopes(game: Game) -> list[dict[str, Any]]:
     """Return the globals of the game's functions, and of the modules of its package that those import."""
@@ -33,13 +36,24 @@ def _own_scopes(game: Game) -> list[dict[str, Any]]:
 
 
 def declared(game: Game, kind: type[T]) -> list[T]:
-    """Return the values of this type among the game's globals, and in the cues and kinds among them."""
+    """Return the values of this type among the game's globals, and in the cues and kinds among them.
+
+    Looks are also found in the lists, tuples and dictionaries among them.
+    """
     values = [value for scope in _own_scopes(game) for value in list(scope.values())]
+    if kind is Look:  # such as the looks of a knight's weapons
+        values += [item for value in values for item in _items_of(value)]
     values += [value.look for value in values if isinstance(value, type) and issubclass(value, Entity)]
     # A cue plays its sounds once.
     parts = [part for value in values if isinstance(value, Cue) for part in value.parts]
     values += [replace(part, loop=False) if isinstance(part, Sound) else part for part in parts]
     return list(dict.fromkeys(value for value in values if isinstance(value, kind)))
+
+
+def _items_of(value: object) -> list[object]:
+    if type(value) is dict:
+        return list(islice(value.values(), MOST_ITEMS))
+    return list(value[:MOST_ITEMS]) if type(value) is list or type(value) is tuple else []
 
 
 def level_of(world: ReadWorld) -> Level:

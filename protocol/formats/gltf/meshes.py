@@ -1,5 +1,6 @@
 """Reads one primitive of a glTF mesh."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from protocol.formats.gltf.draco import DracoMesh
 from protocol.formats.gltf.materials import Materials
 from protocol.formats.gltf.source import Source
 from protocol.formats.models import MAX_VERTICES, Floats, Mesh
+from protocol.host.errors import BadInput
 
 POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)
 MAX_MORPHED = 4_000_000  # vertices times targets
@@ -50,6 +52,9 @@ def mesh_of(source: Source, materials: Materials, primitive: schema.Primitive, p
     optional: dict[str, Any] = {}
     if sets:
         optional["uvs"] = np.hstack([attribute(f"TEXCOORD_{n}", (0, 0), "VEC2") for n in (sets[0], sets[-1])])
+    elif "TEXCOORD_0" in given:
+        with suppress(BadInput):  # only a look's material would use them, so a fault in them does no harm
+            optional["uvs"] = np.tile(attribute("TEXCOORD_0", (0, 0), "VEC2"), 2)
     if "COLOR_0" in given:
         optional["colors"] = attribute("COLOR_0", (1, 1, 1, 1), "VEC3", "VEC4")
     if "TANGENT" in given and "NORMAL" in given:

@@ -59,7 +59,8 @@ class Nodes:
                 given = (node.weights or mesh.weights)[:count]
                 weights += given + [0.0] * (count - len(given))
         clips = [self._clip(n, animation) for n, animation in enumerate(document.animations)]
-        return Rig(self._parents, np.array(rest + weights), matrices, clips)
+        names = ["", *(document.nodes[index].name for index in self.numbers)]
+        return Rig(self._parents, np.array(rest + weights), matrices, clips, names)
 
     def notes(self) -> dict[int, Note]:
         """Return a note for each node in the scene that has custom properties or a light, by our number."""

@@ -1,6 +1,7 @@
 """Draws a level, the shapes that move in it (doors and lifts, say), and its sky."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,18 +10,20 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from pyglet import gl
 
-from protocol.formats import models
-from protocol.host.errors import BadInput
+from protocol.formats.models import Material, Texture
 from protocol.ipc.messages.manifest import Manifest, Paint, Scenery
 from render_proc.features.level.chunks import Chunks
+from render_proc.features.level.glass import Panes
 from render_proc.features.level.shadows import LevelShadows
 from render_proc.gpu.gl import Buffer, Program, VertexArray
+from render_proc.gpu.materials import GpuMaterial, Uploads, read_albedo
 from render_proc.gpu.textures import GpuTexture
 from render_proc.pipeline.passes import DrawCounts, FrameContext, Pass, RenderFeature
+from render_proc.pipeline.shadow_casters import FAINTEST_CASTER
+from render_proc.pipeline.translucency import TranslucentQueue, forward_of
 
 LIQUID_OPACITY = 0.7
 RIPPLE_PERIOD = 200 * np.pi  # seconds after which every wave in ripples.glsl is as it began
-PIXEL_ART = 128  # a texture that is no wider keeps its squares from close by
 UNMOVED = [0.0, 0.0, 0.0]
 
 
@@ -28,8 +31,7 @@ class _Material(NamedTuple):
     """How some of the level's faces are drawn. Faces that differ only in colour share one."""
 
     paint: Paint  # without its colour, which the vertices hold
-    defines: tuple[str, ...]
-    texture: GpuTexture | None
+    gpu: GpuMaterial
 
 
 class LevelDrawing(RenderFeature):
@@ -48,14 +50,15 @@ class LevelDrawing(RenderFeature):
         self._buffer = Buffer()
         self._no_vertices = VertexArray()
         self._vertices = VertexArray().feed(self._buffer, 3, 3, 4, 2)
-        self._textures: dict[str, tuple[GpuTexture, bool]] = {}  # each with whether it has holes
+        self._textures: list[GpuTexture] = []
         self._groups: dict[int, list[tuple[_Material, Chunks]]] = {}  # by shape
+        self._glass: dict[int, list[tuple[_Material, Panes]]] = {}  # likewise
         self._boxes = np.zeros((2, 1, 3))  # each shape's middle and half size
         self._in_view: list[tuple[int, list[float]]] = []  # the moving shapes, each with its offset
 
     @property
     def passes(self) -> Mapping[Pass, Callable[[FrameContext, DrawCounts], None]]:
-        return {"opaque": self._draw_solids, "sky": self._draw_sky, "translucent": self._draw_liquids}
+        return {"opaque": self._draw_solids, "sky": self._draw_sky, "translucent": self._draw_translucent}
 
     def load(self, manifest: Manifest) -> None:
         scenery = manifest.scenery
@@ -64,28 +67,35 @@ class LevelDrawing(RenderFeature):
             shapes = np.frombuffer(scenery.shapes, np.int32)
         else:
             shapes = np.zeros(len(corners), np.int32)
-        for texture, _ in self._textures.values():
-            texture.delete()
-        self._textures = {}
         numbers: dict[Paint, int] = {}
         material_of_paint = [
             numbers.setdefault(_without_color(paint), len(numbers)) for paint in scenery.paints
         ]
-        materials = [self._material(paint, Path(manifest.folder)) for paint in numbers]
+        materials = self._materials(list(numbers), Path(manifest.folder))
         material_of_triangle = np.array(material_of_paint, np.intp)[np.frombuffer(scenery.painted, np.int32)]
         keys = shapes.astype(np.intp) * len(materials) + material_of_triangle
         self._groups = {}
+        self._glass = {}
         order = [np.empty(0, np.intp)]  # of the triangles in the buffer
         first = 0
         for triangles in _indices_by_key(keys):
-            shape, material = divmod(int(keys[triangles[0]]), len(materials))
-            chunks = Chunks(corners, triangles, first)
-            self._groups.setdefault(shape, []).append((materials[material], chunks))
-            order.append(chunks.order)
+            shape, number = divmod(int(keys[triangles[0]]), len(materials))
+            material = materials[number]
+            if material.paint.opacity == 0:
+                continue
+            if material.paint.opacity < 1 and material.paint.finish == "solid":
+                panes = Panes(corners, triangles, first)
+                self._glass.setdefault(shape, []).append((material, panes))
+                order.append(panes.order)
+            else:
+                chunks = Chunks(corners, triangles, first)
+                self._groups.setdefault(shape, []).append((material, chunks))
+                order.append(chunks.order)
             first += len(triangles)
         self._buffer.fill(_vertices(scenery, corners)[np.concatenate(order)], gl.GL_STATIC_DRAW)
         self._boxes = _boxes(corners, shapes)
-        self._shadows.load(corners, np.frombuffer(scenery.casters, np.int32), shapes)
+        casts = np.array([paint.opacity > FAINTEST_CASTER for paint in numbers], bool)[material_of_triangle]
+        self._shadows.load(corners, np.where(casts, np.frombuffer(scenery.casters, np.int32), -1), shapes)
 
     def prepare(self, context: FrameContext) -> None:
         shapes = np.empty(0, np.int64)
@@ -101,38 +111,53 @@ class LevelDrawing(RenderFeature):
             self._in_view = list(zip(shapes[seen].tolist(), moves[seen].tolist(), strict=True))
         context.casters += self._shadows.casters(shapes, moves)
 
-    def _material(self, paint: Paint, folder: Path) -> _Material:
-        if paint.texture is not None and paint.texture not in self._textures:
-            self._textures[paint.texture] = self._read(folder / paint.texture)
-        texture, holes = self._textures.get(paint.texture or "", (None, False))
-        flags = {
-            "TEXTURED": texture is not None,
-            "MASKED": holes,
-            "SHINY": paint.roughness < 1 or paint.metallic > 0 or any(paint.emissive),
-            "SMOOTH": paint.smooth,
-            "RIPPLING": paint.finish == "liquid" and paint.roughness < 1,
-            "REDUCED": bool(texture and texture.reduced_from),
-        }
-        return _Material(paint, tuple(name for name, on in flags.items() if on), texture)
-
-    def _read(self, path: Path) -> tuple[GpuTexture, bool]:
-        """Load a texture, and return it with whether it has transparent holes."""
-        from protocol.formats import images
-
-        try:
-            pixels = images.read_image(path)
-        except BadInput as error:
-            self._warn(f"{error}; a pink chequer is drawn in its place")
-            pixels = images.chequer()
-        filters = models.TRILINEAR, gl.GL_NEAREST if max(pixels.shape) <= PIXEL_ART else models.LINEAR
-        has_holes = bool(pixels[..., 3].min() < 128)
-        return GpuTexture.of_surface(models.Texture(pixels, filters=filters), srgb=True), has_holes
+    def _materials(self, paints: list[Paint], folder: Path) -> list[_Material]:
+        """Return the material of each paint, and free the textures of the last level's."""
+        while self._textures:
+            self._textures.pop().delete()
+        by_picture: dict[str | None, list[Paint]] = {}
+        for paint in paints:
+            by_picture.setdefault(paint.texture, []).append(paint)
+        materials: dict[Paint, _Material] = {}
+        for name, sharing in by_picture.items():  # so that only one picture is in memory at a time
+            picture = None if name is None else read_albedo(folder / name, self._warn)
+            uploads: Uploads = {}
+            materials |= {
+                paint: _Material(paint, _gpu_material(paint, picture, uploads)) for paint in sharing
+            }
+            self._textures += uploads.values()
+        return [materials[paint] for paint in paints]
 
     def _draw_solids(self, context: FrameContext, counts: DrawCounts) -> None:
         self._draw(context, counts, liquids=False)
 
-    def _draw_liquids(self, context: FrameContext, counts: DrawCounts) -> None:
+    def _draw_translucent(self, context: FrameContext, counts: DrawCounts) -> None:
+        """Draw the liquids, and then the panes of glass from back to front."""
         self._draw(context, counts, liquids=True)
+        if not self._glass:
+            return
+        queue = TranslucentQueue()
+        forward = forward_of(context.camera)
+        for shape, moved in ((0, UNMOVED), *self._in_view):
+            for material, panes in self._glass.get(shape, ()):
+                centers = panes.centers + moved
+                seen = np.flatnonzero(context.camera.sees(centers, panes.halves))
+                draw = partial(self._draw_panes, context, material, moved, panes, seen)
+                queue.add(centers[seen] @ forward, draw)
+        queue.draw(counts)
+
+    def _draw_panes(
+        self,
+        context: FrameContext,
+        material: _Material,
+        moved: list[float],
+        panes: Panes,
+        seen: NDArray[np.intp],
+        chosen: NDArray[np.intp],
+        counts: DrawCounts,
+    ) -> None:
+        self._use(material, context, moved)
+        panes.draw(counts, seen[chosen])
 
     def _draw(self, context: FrameContext, counts: DrawCounts, *, liquids: bool) -> None:
         self._vertices.bind()
@@ -149,30 +174,13 @@ class LevelDrawing(RenderFeature):
 
     def _use(self, material: _Material, context: FrameContext, moved: list[float]) -> None:
         """Bind the program, the uniforms and the texture of a material."""
-        paint = material.paint
-        if paint.finish == "sky":
+        if material.paint.finish == "sky":
             self._sky_faces.use()
-            return
-        opacity = LIQUID_OPACITY if paint.finish == "liquid" else 1.0
-        self._faces.use(*context.lighting, *material.defines, opacity=opacity, moved=moved)
-        if "SHINY" in material.defines:
-            self._faces.use(
-                *context.lighting,
-                *material.defines,
-                emissive=paint.emissive,
-                roughness=paint.roughness,
-                metallic=paint.metallic,
-            )
-        if "RIPPLING" in material.defines:
-            self._faces.use(
-                *context.lighting, *material.defines, ripple=context.interpolated.seconds % RIPPLE_PERIOD
-            )
-        if material.texture:
-            material.texture.bind("base_map")
-            if material.texture.reduced_from:
-                self._faces.use(
-                    *context.lighting, *material.defines, picture_size=material.texture.reduced_from
-                )
+        elif "RIPPLING" in material.gpu.defines:
+            ripple = context.interpolated.seconds % RIPPLE_PERIOD
+            material.gpu.use(self._faces, *context.lighting, moved=moved, ripple=ripple)
+        else:
+            material.gpu.use(self._faces, *context.lighting, moved=moved)
 
     def _draw_sky(self, _context: FrameContext, counts: DrawCounts) -> None:
         """Draw the sky after all that is opaque, so that only the uncovered pixels are shaded."""
@@ -180,6 +188,22 @@ class LevelDrawing(RenderFeature):
         self._sky.use()
         gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)
         counts.add_draw(1)
+
+
+def _gpu_material(paint: Paint, picture: Texture | None, uploads: Uploads) -> GpuMaterial:
+    """Return a paint as level.frag draws it. The coordinates of the level's vertices are in texels."""
+    material = Material(emissive=paint.emissive, metallic=paint.metallic, roughness=paint.roughness)
+    if picture is not None:
+        material = material.with_albedo(picture, texels_per_unit=1.0)
+    ripples = paint.finish == "liquid" and paint.roughness < 1
+    flags = {
+        "SMOOTH": paint.smooth,
+        "RIPPLING": ripples,
+        "MATT": ripples and paint.metallic == 0,  # the ripples do its mirroring
+    }
+    opacity = paint.opacity * LIQUID_OPACITY if paint.finish == "liquid" else paint.opacity
+    defines = (name for name, on in flags.items() if on)
+    return GpuMaterial.of(material, uploads).extended(*defines, opacity=float(opacity))
 
 
 def _indices_by_key(keys: NDArray[np.intp]) -> list[NDArray[np.intp]]:

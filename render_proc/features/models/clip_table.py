@@ -30,10 +30,14 @@ class ClipTable:
             if likely:
                 self._numbers.setdefault(code_of(gait), self.names.index(min(likely, key=len)))
         self.samples = cache(self._sampled)  # takes a clip, and returns its poses at even steps
+        self.columns_below = cache(self._columns_below)
 
     def number_of(self, code: int) -> int:
         """Return the index of the clip whose name has this code, or REST if there is none."""
         return self._numbers.get(code, REST)
+
+    def numbers_of(self, codes: NDArray[np.int64]) -> NDArray[np.intp]:
+        return np.array([self._numbers.get(code, REST) for code in codes.tolist()], np.intp)
 
     def poses(self, clips: NDArray[np.intp], times: Array) -> Array:
         """Return a pose for each clip and time in seconds. A time beyond a clip's end counts as its end."""
@@ -48,11 +52,18 @@ class ClipTable:
         return poses
 
     def blended(self, old: Array, new: Array, shares: Array) -> Array:
-        """Return poses that lie `shares` of the way from `old` to `new`. It may alter `old`."""
+        """Return poses that lie `shares` of the way from `old` to `new`. It may alter `old`.
+
+        There is a share for each pose, or for each column of each.
+        """
         turns = self._rig.nodes_of(old)[..., ROTATION]
         goals = self._rig.nodes_of(new)[..., ROTATION]
         turns *= np.where((turns * goals).sum(axis=2, keepdims=True) < 0, -1, 1)  # the short way round
-        return old + (new - old) * shares[:, None].astype(np.float32)
+        return old + (new - old) * shares.reshape(len(old), -1).astype(np.float32)
+
+    def _columns_below(self, node: int) -> NDArray[np.bool_]:
+        """Return which columns of a pose belong to a node, or to those below it."""
+        return self._rig.at_or_below([node])[self.skeleton.column_nodes]
 
     def _sampled(self, clip: int) -> Array:
         rig, seconds = self._rig, self.seconds[clip]

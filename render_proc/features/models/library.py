@@ -1,193 +1,104 @@
-"""Loads models onto the GPU, and draws instances of them."""
+"""Loads models, and the pictures of looks' materials, and keeps them for as long as they are needed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
-from pyglet import gl
 
-from protocol.formats import models
-from protocol.formats.models import Material, Model
+from protocol.formats.models import Model, Texture
 from protocol.host.errors import BadInput
 from protocol.host.long_work import may_take_long
 from protocol.ipc.messages.manifest import SceneryRange
+from protocol.values.assets import is_picture
+from protocol.values.looks import Look
 from render_proc.features.models import builtin
-from render_proc.features.models.baked_clips import BakedClips
-from render_proc.features.models.clip_table import ClipTable
-from render_proc.features.models.simplifying import cell_for, simplified
-from render_proc.features.models.skeleton import Skeleton
-from render_proc.features.models.vertices import RIGGED, STILL, PackedPart, VertexPacker
-from render_proc.gpu.gl import Buffer, Program, Uniform, VertexArray, set_enabled
-from render_proc.gpu.textures import GpuTexture
-from render_proc.pipeline.passes import DrawCounts, FrameContext
+from render_proc.features.models.appearances import Appearance, AppearanceKey, appearance_of
+from render_proc.features.models.gpu_models import GpuModel, upload
+from render_proc.features.models.instance_drawer import InstanceDrawer
+from render_proc.features.models.missing_names import MissingNames
+from render_proc.features.models.sprites import sprite_model
+from render_proc.gpu.materials import Uploads, read_albedo
+from render_proc.pipeline.translucency import TranslucentQueue
 
-# A row for each instance, as posed.glsl reads it, with these columns.
-Instances = NDArray[np.float32]
-PLACE = slice(0, 3)
-YAW = 3
-SCALE = slice(4, 7)
-POSE = 7  # the first texel of its pose
-TINT = slice(8, 11)
-PITCH = 11
-_MODES = {1: gl.GL_POINTS, 2: gl.GL_LINES, 3: gl.GL_TRIANGLES}
-
-
-@dataclass(frozen=True, slots=True)
-class _Surface:
-    """The parts of a model that share a material, and so one instanced draw."""
-
-    material: Material
-    defines: tuple[str, ...]
-    uniforms: dict[str, Uniform]
-    textures: dict[str, GpuTexture]
-    vertices: VertexArray
-    buffers: tuple[Buffer, Buffer]  # its indices and its vertices
-    shape: tuple[int, ...]  # of its indices
-    middle: NDArray[np.float32]
-    parts: list[PackedPart]  # kept only if they may be simplified
-
-
-@dataclass(frozen=True, eq=False)
-class GpuModel:
-    """A model that has been uploaded to the GPU."""
-
-    name: str
-    surfaces: list[_Surface]
-    bounds: NDArray[np.float32]  # at rest
-    clip_table: ClipTable | None
-    tables: dict[str, GpuTexture]  # its poses and morphs, if it has clips
-    rest: NDArray[np.float32] | None = None  # the first pose in that table
-    coarser: dict[float, list[_Surface]] = field(default_factory=dict)  # simplified surfaces, by their cell
-
-    @cached_property
-    def baked_clips(self) -> BakedClips:
-        """Its clips' poses, for a model that has clips."""
-        assert self.clip_table is not None
-        return BakedClips(self.clip_table)
-
-    @cached_property
-    def longest(self) -> float:
-        """The longest side of its bounds."""
-        return float(np.ptp(self.bounds, axis=0).max())
-
-    def delete(self) -> None:
-        """Free what it holds on the GPU. It may not be drawn again."""
-        textures = set(self.tables.values())  # surfaces may share one
-        for surface in chain(self.surfaces, *self.coarser.values()):
-            textures.update(surface.textures.values())
-            surface.vertices.delete()
-            for buffer in surface.buffers:
-                buffer.delete()
-        for texture in textures:
-            texture.delete()
+MOST_APPEARANCES = 4096  # that are kept
 
 
 class ModelLibrary:
-    """Loads each model once, by name, and draws it with one instanced draw for each material.
+    """Loads each model once, by name. It also holds what the features that draw models share.
 
-    If it `simplifies`, a draw leaves out detail that is smaller than its `unseen`, in the model's own units.
+    Those features draw with `drawer`, and sort what is translucent together in `translucent`. If the library
+    `simplifies`, its models can be drawn without the detail that is too small to see.
     """
 
     def __init__(self, warn: Callable[[str], None], *, simplifies: bool = False) -> None:
         self.simplifies = simplifies
+        self.drawer = InstanceDrawer()
+        self.translucent = TranslucentQueue()
         self._folder = Path()
         self._warn = warn
-        self._lit = Program("model.vert", "model.frag")
-        self._casting = Program("caster.vert", "caster.frag")
-        self._instances = Buffer()
+        self._missing = MissingNames(warn)
         self._models: dict[str, GpuModel] = {}
+        self._appearances: dict[AppearanceKey, Appearance] = {}
+        self._pictures: dict[str, Texture] = {}  # of looks' materials
+        self._uploaded_pictures: Uploads = {}
         self._scenery_ranges: dict[str, SceneryRange] = {}
-        self._listed: set[str] = set()  # the models that the level named when it was loaded
+        self._listed: set[str] = set()  # the models and pictures that the level named when it was loaded
         self._whole_models: dict[str, Model] = {}  # kept while a level's scenery is cut out of them
 
-    def load(self, folder: Path, scenery_ranges: dict[str, SceneryRange], names: list[str]) -> None:
-        """Load a level's models, and free those of the level before that this one does not name.
+    def load(self, folder: Path, scenery_ranges: dict[str, SceneryRange], looks: list[Look]) -> None:
+        """Load a level's looks, and free the files of the level before that this one does not name.
 
-        A model that no level named was loaded when the game first used it, and it stays.
+        A file that no level named was loaded when the game first used it, and it stays.
         """
+        names = {look.model for look in looks}
+        names |= {look.material.albedo for look in looks if look.material and look.material.albedo}
         stale = self._listed.difference(names).union(self._scenery_ranges)
-        for name in list(self._models):
-            if name in stale or folder != self._folder:
-                self._models.pop(name).delete()
+        if folder != self._folder:
+            stale.update(self._models, self._pictures)
+        self._appearances = {}
+        for name in stale & self._models.keys():
+            self._models.pop(name).delete()
+        for name in stale & self._pictures.keys():
+            if uploaded := self._uploaded_pictures.pop((self._pictures.pop(name), True), None):
+                uploaded.delete()
         self._folder = folder
         self._scenery_ranges = scenery_ranges
-        self._listed = set(names)
-        for name in names:
-            self.get(name)
+        self._listed = names
+        for look in looks:
+            self.appearance(AppearanceKey.of(look, "origin"))
         self._whole_models.clear()
 
+    def appearance(self, key: AppearanceKey) -> Appearance:
+        """Return an appearance, loading its files if need be.
+
+        A model that cannot be read is reported, and is a pink cube.
+        """
+        if (known := self._appearances.get(key)) is not None:
+            return known
+        if len(self._appearances) >= MOST_APPEARANCES:
+            self._appearances = {}
+        self._appearances[key] = self._new_appearance(key)
+        return self._appearances[key]
+
     @may_take_long
-    def get(self, name: str) -> GpuModel:
-        """Return a model, loading it if need be. One that cannot be read is reported, and is a pink cube."""
-        if name not in self._models:
-            with np.errstate(all="ignore"):
-                self._models[name] = self._upload(name, self._read(name))
-        return self._models[name]
+    def _new_appearance(self, key: AppearanceKey) -> Appearance:
+        name = key.model
+        with np.errstate(all="ignore"):
+            if name not in self._models:
+                instances = self.drawer.instances
+                self._models[name] = upload(name, self._read(name), instances, simplifies=self.simplifies)
+            model = self._models[name]
+            self._missing.check_patterns(name, model.rig, key.hide)
+            return appearance_of(key, model, self._picture, self._uploaded_pictures)
 
-    def draw(
-        self,
-        model: GpuModel,
-        rows: Instances,
-        context: FrameContext,
-        counts: DrawCounts,
-        *,
-        blended: bool,
-        unseen: float = 0.0,
-    ) -> None:
-        """Draw instances of a model: its translucent surfaces if `blended`, and otherwise the rest."""
-        surfaces = [s for s in self._surfaces(model, unseen) if (s.material.alpha == "BLEND") == blended]
-        if blended and len(surfaces) > 1:  # back to front, as the nearest instance has them
-            x, y, z = (context.camera.eye - rows[-1, PLACE]) / rows[-1, SCALE]
-            yaw = rows[-1, YAW]
-            eye = x * np.cos(yaw) - z * np.sin(yaw), y, x * np.sin(yaw) + z * np.cos(yaw)
-            surfaces.sort(key=lambda surface: -float(np.linalg.norm(surface.middle - eye)))
-        self._begin(model, rows, surfaces)
-        for surface in surfaces:
-            self._lit.use(*context.lighting, *surface.defines, **surface.uniforms)
-            set_enabled(gl.GL_CULL_FACE, not surface.material.double_sided)
-            _draw(surface, len(rows), counts)
-        set_enabled(gl.GL_CULL_FACE, True)
-
-    def cast(self, model: GpuModel, rows: Instances, cascade: int, counts: DrawCounts, unseen: float) -> None:
-        """Draw the opaque triangles of a model's instances into one cascade of the shadow atlas."""
-        surfaces = [
-            s for s in self._surfaces(model, unseen) if s.material.alpha != "BLEND" and s.shape[1] == 3
-        ]
-        self._begin(model, rows, surfaces)
-        for surface in surfaces:
-            masked = surface.material.alpha == "MASK"
-            wanted = ("RIGGED", "MASKED", "BASE_MAP") if masked else ("RIGGED",)
-            defines = [each for each in surface.defines if each in wanted]
-            uniforms = surface.uniforms if masked else {}
-            self._casting.use("MODEL", *defines, cascade=cascade, **uniforms)
-            set_enabled(gl.GL_CULL_FACE, not surface.material.double_sided)
-            _draw(surface, len(rows), counts)
-
-    def _surfaces(self, model: GpuModel, unseen: float) -> list[_Surface]:
-        """Return the surfaces to draw. Each coarser version is made when it is first needed."""
-        if not unseen or not (cell := cell_for(unseen, model.longest)):
-            return model.surfaces
-        if cell not in model.coarser:
-            model.coarser[cell] = [self._coarser(surface, cell) for surface in model.surfaces]
-        return model.coarser[cell]
-
-    def _coarser(self, surface: _Surface, cell: float) -> _Surface:
-        parts = [simplified(part, cell) for part in surface.parts]
-        vertices, buffers, shape = self._geometry(parts, rigged="RIGGED" in surface.defines)
-        return replace(surface, vertices=vertices, buffers=buffers, shape=shape)
-
-    def _begin(self, model: GpuModel, rows: Instances, surfaces: list[_Surface]) -> None:
-        if surfaces:
-            self._instances.fill(rows)
-            for sampler, table in model.tables.items():
-                table.bind(sampler)
+    def _picture(self, name: str) -> Texture:
+        if name not in self._pictures:
+            self._pictures[name] = read_albedo(self._folder / name, self._warn)
+        return self._pictures[name]
 
     def _read(self, name: str) -> Model:
-        """Return a built-in model, a part of the level's scenery, or the model in a file."""
+        """Return a built-in model, a part of the level's scenery, a sprite, or the model in a file."""
         if name in builtin.MAKERS:
             return builtin.MAKERS[name]()
         if (scenery_range := self._scenery_ranges.get(name)) is not None:
@@ -198,6 +109,8 @@ class ModelLibrary:
             whole = self._whole_models[scenery_range.model]
             nodes = range(len(whole.rig.parents)) if scenery_range.nodes is None else set(scenery_range.nodes)
             return Model([part for part in whole.parts if part.node in nodes], replace(whole.rig, clips=[]))
+        if is_picture(name):
+            return sprite_model(read_albedo(self._folder / name, self._warn).pixels)
         return self._read_file(name)
 
     def _read_file(self, name: str, skipped: tuple[str, ...] = ()) -> Model:
@@ -212,87 +125,3 @@ class ModelLibrary:
         for warning in model.warnings:
             self._warn(warning)
         return model
-
-    def _upload(self, name: str, model: Model) -> GpuModel:
-        skeleton = Skeleton(model)
-        packer = VertexPacker(skeleton)
-        groups: dict[tuple[Material, int, bool], list[PackedPart]] = {}
-        for part in model.parts:
-            mesh = part.mesh
-            corners = mesh.indices.shape[1]
-            flat = not mesh.normals.any()
-            groups.setdefault((mesh.material, corners, flat), []).append(packer.pack(part))
-        textures: dict[tuple[models.Texture, bool], GpuTexture] = {}
-        rigged = bool(model.rig.clips)
-        surfaces = [
-            self._surface(material, packed, textures, flat=flat, rigged=rigged)
-            for (material, _, flat), packed in groups.items()
-        ]
-        positions = [packed.at_rest for group in groups.values() for packed in group]
-        points = np.concatenate(positions) if positions else np.zeros((1, 3), np.float32)
-        bounds = np.nan_to_num(np.array((points.min(axis=0), points.max(axis=0)), np.float32))
-        if not rigged:
-            return GpuModel(name, surfaces, bounds, None, {})
-        rest = skeleton.texels(model.rig.rest[None], skeleton.matrices(model.rig.rest[None]))[0]
-        tables = {
-            "poses": GpuTexture().fill_table(rest),
-            "morphs": GpuTexture().fill_table(np.concatenate(packer.morphs)),
-        }
-        return GpuModel(name, surfaces, bounds, ClipTable(skeleton), tables, rest)
-
-    def _surface(
-        self,
-        material: Material,
-        packed: list[PackedPart],
-        shared: dict[tuple[models.Texture, bool], GpuTexture],
-        *,
-        flat: bool,
-        rigged: bool,
-    ) -> _Surface:
-        """Upload the parts of one material. `shared` has the model's textures that are uploaded."""
-        vertices, buffers, shape = self._geometry(packed, rigged=rigged)
-        flags = {"RIGGED": rigged, "FLAT": flat, "UNLIT": material.unlit, "MASKED": material.alpha == "MASK"}
-        uniforms: dict[str, Uniform] = {"base_color": material.color, "emissive": material.emissive}
-        uniforms |= {name: float(getattr(material, name)) for name in ("cutoff", "metallic", "roughness")}
-        colored = {"base", "emissive"}  # the slots whose pictures are in sRGB
-        if material.specular is not None:
-            flags["SPECULAR"] = True
-            uniforms["specular"] = material.specular
-            colored.add("metal")
-        textures = {}
-        for each in material.maps:
-            is_srgb = each.slot in colored
-            key = each.texture, is_srgb
-            if key not in shared:
-                shared[key] = GpuTexture.of_surface(each.texture, srgb=is_srgb)
-            flags[f"{each.slot.upper()}_MAP"] = True
-            textures[f"{each.slot}_map"] = shared[key]
-            uniforms |= {f"{each.slot}_u": each.u[:4], f"{each.slot}_v": each.v[:4]}
-            uniforms[f"{each.slot}_rest"] = each.u[4], each.v[4], each.strength
-        defines = tuple(name for name, on in flags.items() if on)
-        middle = packed[0].at_rest.mean(axis=0)
-        parts = packed if self.simplifies else []
-        return _Surface(material, defines, uniforms, textures, vertices, buffers, shape, middle, parts)
-
-    def _geometry(
-        self, packed: list[PackedPart], *, rigged: bool
-    ) -> tuple[VertexArray, tuple[Buffer, Buffer], tuple[int, ...]]:
-        """Upload parts as one mesh. Return its vertex array, its buffers and the shape of its indices."""
-        firsts = np.cumsum([0, *(len(each.rows) for each in packed)])
-        indices = np.concatenate(
-            [each.indices + np.uint32(first) for each, first in zip(packed, firsts, strict=False)]
-        )
-        buffers = Buffer(indices), Buffer(np.concatenate([each.rows for each in packed]))
-        vertices = VertexArray().feed(self._instances, 4, 4, 4, instanced=True).index(buffers[0])
-        widths = RIGGED if rigged else STILL
-        vertices.feed(buffers[1], *widths)
-        return vertices, buffers, indices.shape
-
-
-def _draw(surface: _Surface, instances: int, counts: DrawCounts) -> None:
-    for sampler, texture in surface.textures.items():
-        texture.bind(sampler)
-    surface.vertices.bind()
-    count, corners = surface.shape
-    gl.glDrawElementsInstanced(_MODES[corners], count * corners, gl.GL_UNSIGNED_INT, None, instances)
-    counts.add_draw(count * instances if corners == 3 else 0)

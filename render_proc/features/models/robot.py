@@ -13,6 +13,7 @@ GLOWING = Material(color=(0.0, 0.0, 0.0, 1.0), emissive=(0.9, 1.6, 1.6))
 DARK, JOINT = 0.03, 0.14  # shades
 HIPS, CHEST, HEAD, ARMS, LEGS = 0, 1, 2, (3, 4), (5, 6)
 _PARENTS = [-1, HIPS, CHEST, CHEST, CHEST, HIPS, HIPS]
+_NAMES = ["hips", "chest", "head", "arm.r", "arm.l", "leg.r", "leg.l"]
 _PIVOTS = np.array(
     [
         (0, 0.58, 0),
@@ -53,7 +54,7 @@ def robot() -> Model:
     ]
     rest = np.tile(UNMOVED, (len(_PARENTS), 1))
     rest[:, TRANSLATION] = _PIVOTS - np.vstack((_PIVOTS, (0, 0, 0)))[_PARENTS]
-    return Model(parts, Rig(_PARENTS, rest.ravel(), clips=[_idle(), _walk(), _jump()]))
+    return Model(parts, Rig(_PARENTS, rest.ravel(), clips=[_idle(), _walk(), _jump()], names=_NAMES))
 
 
 def _turn(node: int, axis: int, seconds: float, angles: Array) -> Channel:

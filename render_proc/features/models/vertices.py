@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from protocol.formats.models import Floats, Part, unit_rows
 from render_proc.features.models.skeleton import Skeleton
 
-STILL, RIGGED = (3, 3, 4, 4, 4), (3, 3, 4, 4, 4, 4, 4, 3)  # the widths of the inputs in posed.glsl
+# The widths of the inputs in posed.glsl: for each instance, and for each vertex of the two sorts of model.
+INSTANCE, STILL, RIGGED = (4, 4, 4, 4), (3, 3, 4, 4, 4), (3, 3, 4, 4, 4, 4, 4, 3)
 JOINTS, WEIGHTS = slice(18, 22), slice(22, 26)  # among the columns of a rigged vertex
 
 

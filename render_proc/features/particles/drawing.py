@@ -1,17 +1,21 @@
 """Draws the particles, and adds the lights of those that glow."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from pyglet import gl
 
 from protocol.ipc.messages.frame import VisualCue
 from protocol.ipc.messages.manifest import Manifest
 from protocol.values.colors import decoded
 from render_proc.features import lights
-from render_proc.features.models import library
-from render_proc.features.models.library import GpuModel, Instances, ModelLibrary
+from render_proc.features.models import instances, quaternions
+from render_proc.features.models.appearances import Appearance, AppearanceKey
+from render_proc.features.models.instances import Instances
+from render_proc.features.models.library import ModelLibrary
 from render_proc.features.particles.emitters import Floats
 from render_proc.features.particles.glow import FAINTEST, GlowLights
 from render_proc.features.particles.pool import AGE, ANGLE, POSITION, SIZE, STYLE, ParticlePool
@@ -19,6 +23,7 @@ from render_proc.features.particles.sheets import SOFT_DISC, SpriteSheets
 from render_proc.gpu.gl import Buffer, Program, VertexArray
 from render_proc.gpu.textures import GpuTexture
 from render_proc.pipeline.passes import DrawCounts, FrameContext, Pass, RenderFeature
+from render_proc.pipeline.translucency import forward_of
 
 MOST_SORTED = 8192  # more than this are drawn in the pool's own order
 TUMBLE = 0.7  # a mesh pitches by this much of its spin
@@ -27,8 +32,8 @@ TUMBLE = 0.7  # a mesh pitches by this much of its spin
 class ParticleDrawing(RenderFeature):
     """Advances the particle pool and draws it.
 
-    All flat particles share one draw, whatever their effect or blend, and mesh particles are drawn as
-    instances of their models.
+    All flat particles share one draw, whatever their effect or blend, unless a translucent model stands among
+    them. Mesh particles are drawn as instances of their models.
     """
 
     def __init__(self, models: ModelLibrary, warn: Callable[[str], None]) -> None:
@@ -43,18 +48,19 @@ class ParticleDrawing(RenderFeature):
             self._vertices.feed(column, 1, instanced=True)
         self._styles = GpuTexture()
         self._uploaded_version = 0  # of the style table
-        self._flat = 0  # how many flat particles there are
-        self._meshes: list[tuple[GpuModel, Instances]] = []
+        self._flat: Floats = np.empty((STYLE + 1, 0), np.float32)
+        self._meshes: list[tuple[Appearance, Instances]] = []
+        self._light_rows: list[lights.Rows] = []
 
     @property
     def passes(self) -> Mapping[Pass, Callable[[FrameContext, DrawCounts], None]]:
-        return {"opaque": self._draw_meshes, "translucent": self._draw_flat}
+        return {"opaque": self._draw_meshes, "translucent": self._draw_translucent}
 
     def load(self, manifest: Manifest) -> None:
         self._sheets.folder = Path(manifest.folder)
         for effect in manifest.effects:
             if effect.mesh:
-                self._models.get(effect.mesh)
+                self._models.appearance(AppearanceKey(effect.mesh))
             if effect.flipbook:
                 self._sheets.layer_of(effect.flipbook.image)
 
@@ -68,35 +74,39 @@ class ParticleDrawing(RenderFeature):
                 self.pool.burst(cue.show)
 
     def prepare(self, context: FrameContext) -> None:
-        self.pool.advance(context.dt, context.interpolated.held)
-        self._add_lights(context)
+        if context.view == 0:
+            self._advance(context)
+        context.light_rows += self._light_rows
         context.report_lines.append(
             f"particles: {self.pool.particles.shape[1]:,}, and {self.pool.dropped:,} dropped"
         )
-        if not self.pool.live:
-            self._flat, self._meshes = 0, []
-            return
-        flat = self._without_meshes(self.pool.particles[: STYLE + 1])
-        self._flat = flat.shape[1]
-        if 1 < self._flat <= MOST_SORTED:
-            backward = np.cross(context.camera.right, context.camera.up).astype(np.float32)
-            flat = flat[:, np.argsort(backward @ flat[POSITION])]
-        if self._flat:
-            self._upload_styles()
-            for buffer, column in zip(self._columns, flat, strict=True):
-                buffer.fill(column)
+        if self.pool.live:
+            self._queue_translucent(context)
 
-    def _add_lights(self, context: FrameContext) -> None:
+    def _advance(self, context: FrameContext) -> None:
+        """Move the particles on, which is done once for all the views of a picture."""
+        self.pool.advance(context.dt, context.interpolated.held)
         glows = self._glows.advance(self.pool, context.dt)
-        if not len(glows):
-            return
-        places, colors = glows[:, :3], glows[:, 3:]
-        rows = np.empty((len(glows), lights.CONE.stop), np.float32)
-        rows[:, lights.PLACE] = places
-        rows[:, lights.RANGE] = np.sqrt(colors.max(axis=1) / FAINTEST + 0.01)
-        rows[:, lights.COLOR] = colors
-        rows[:, lights.CONE] = lights.NO_CONE
-        context.light_rows.append(rows)
+        self._light_rows = [_lights_of(glows)] if len(glows) else []
+        self._meshes = []
+        if self.pool.live:
+            self._flat = self._without_meshes(self.pool.particles[: STYLE + 1])
+            self._upload_styles()
+            if self._flat.shape[1] > MOST_SORTED:
+                self._upload(self._flat)
+
+    def _queue_translucent(self, context: FrameContext) -> None:
+        queue = self._models.translucent
+        forward = forward_of(context.camera).astype(np.float32)
+        for appearance, rows in self._meshes:
+            if appearance.blended:
+                draw = partial(self._models.drawer.draw_blended, appearance, rows, context, 0.0)
+                queue.add(rows[:, instances.PLACE] @ forward, draw)
+        if self._flat.shape[1] <= MOST_SORTED:
+            queue.add(forward @ self._flat[POSITION], self._draw_sorted)
+        else:  # they count as one thing, at the middle of a sample of them
+            middle = self._flat[POSITION, ::256].mean(axis=1)
+            queue.add(np.array([forward @ middle]), self._draw_unsorted)
 
     def _without_meshes(self, particles: Floats) -> Floats:
         """Set the mesh particles aside as instances in `_meshes`, and return the flat ones."""
@@ -105,27 +115,25 @@ class ParticleDrawing(RenderFeature):
         for row in styles.alive(self.pool.now):
             if mesh := styles.effect(row).mesh:
                 by_mesh.setdefault(mesh, []).append(row)
-        self._meshes = []
         for mesh, rows in by_mesh.items():
             chosen = np.isin(particles[STYLE], rows)
             if chosen.any():
-                model = self._models.get(mesh)
-                self._meshes.append((model, self._instances(model, particles[:, chosen])))
+                appearance = self._models.appearance(AppearanceKey(mesh))
+                self._meshes.append((appearance, self._instances(appearance, particles[:, chosen])))
                 particles = particles[:, ~chosen]
         return particles
 
-    def _instances(self, model: GpuModel, particles: Floats) -> Instances:
+    def _instances(self, appearance: Appearance, particles: Floats) -> Instances:
         """Return instance rows for mesh particles. A mesh cannot fade, so it shrinks instead."""
         curves = self.pool.styles.over_life(particles[STYLE].astype(np.intp), particles[AGE])
         colors, opacities, factors = curves[:, 0, :3], curves[:, 0, 3], curves[:, 1, 0]
-        longest = max(float(np.ptp(model.bounds, axis=0).max()), 1e-6)
-        scales = particles[SIZE] * factors * np.sqrt(opacities) / longest
-        rows = np.zeros((particles.shape[1], library.PITCH + 1), np.float32)
-        rows[:, library.PLACE] = particles[POSITION].T
-        rows[:, library.TINT] = decoded(colors)
-        rows[:, library.SCALE] = scales[:, None]
-        rows[:, library.YAW] = particles[ANGLE]
-        rows[:, library.PITCH] = particles[ANGLE] * TUMBLE
+        scales = particles[SIZE] * factors * np.sqrt(opacities) / max(appearance.model.longest, 1e-6)
+        pitches = quaternions.about_y(particles[ANGLE] * TUMBLE)[:, [1, 0, 2, 3]]
+        rows = instances.blank_rows(particles.shape[1])
+        rows[:, instances.PLACE] = particles[POSITION].T
+        rows[:, instances.TINT] = decoded(colors)
+        rows[:, instances.SCALE] = scales[:, None]
+        rows[:, instances.ROTATION] = quaternions.product(quaternions.about_y(particles[ANGLE]), pitches)
         return rows
 
     def _upload_styles(self) -> None:
@@ -144,14 +152,24 @@ class ParticleDrawing(RenderFeature):
         self._uploaded_version = styles.version
 
     def _draw_meshes(self, context: FrameContext, counts: DrawCounts) -> None:
-        for model, rows in self._meshes:
-            self._models.draw(model, rows, context, counts, blended=False)
+        for appearance, rows in self._meshes:
+            self._models.drawer.draw_solid(appearance, rows, context, 0.0, counts)
 
-    def _draw_flat(self, context: FrameContext, counts: DrawCounts) -> None:
-        for model, rows in self._meshes:
-            self._models.draw(model, rows, context, counts, blended=True)
-        if not self._flat:
-            return
+    def _draw_translucent(self, _context: FrameContext, counts: DrawCounts) -> None:
+        self._models.translucent.draw(counts)
+
+    def _draw_sorted(self, chosen: NDArray[np.intp], counts: DrawCounts) -> None:
+        self._upload(self._flat.take(chosen, axis=1))
+        self._draw_flat(len(chosen), counts)
+
+    def _draw_unsorted(self, _chosen: NDArray[np.intp], counts: DrawCounts) -> None:
+        self._draw_flat(self._flat.shape[1], counts)
+
+    def _upload(self, particles: Floats) -> None:
+        for buffer, column in zip(self._columns, particles, strict=True):
+            buffer.fill(column)
+
+    def _draw_flat(self, count: int, counts: DrawCounts) -> None:
         if sheets := self._sheets.texture:
             sheets.bind("sheets")
         self._styles.bind("styles")
@@ -159,6 +177,16 @@ class ParticleDrawing(RenderFeature):
         self._program.use(*defines)
         self._vertices.bind()
         gl.glBlendFunc(gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA)
-        gl.glDrawArraysInstanced(gl.GL_TRIANGLE_STRIP, 0, 4, self._flat)
+        gl.glDrawArraysInstanced(gl.GL_TRIANGLE_STRIP, 0, 4, count)
         gl.glBlendFunc(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA)
-        counts.add_draw(2 * self._flat)
+        counts.add_draw(2 * count)
+
+
+def _lights_of(glows: Floats) -> lights.Rows:
+    places, colors = glows[:, :3], glows[:, 3:]
+    rows = np.empty((len(glows), lights.CONE.stop), np.float32)
+    rows[:, lights.PLACE] = places
+    rows[:, lights.RANGE] = np.sqrt(colors.max(axis=1) / FAINTEST + 0.01)
+    rows[:, lights.COLOR] = colors
+    rows[:, lights.CONE] = lights.NO_CONE
+    return rows

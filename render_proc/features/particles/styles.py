@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.values import affectors
-from protocol.values.colors import srgb
+from protocol.values.colors import alpha_of, srgb
 from protocol.values.effects import Effect
 
 STOPS = 64  # as in particle.vert
@@ -84,7 +84,7 @@ class StyleTable:
         forces[FLOOR] = -np.inf
         forces[GLOW] = effect.glow
         colors, sizes = self.curves[row]
-        colors[:, :3] = srgb(effect.color)
+        colors[:] = (*srgb(effect.color), alpha_of(effect.color))
         sizes[:] = (1 - 0.6 * _AGES)[:, None]
         fade = affectors.Fade()
         for affector in effect.affectors:
@@ -102,14 +102,14 @@ class StyleTable:
                 case affectors.SizeCurve(factors):
                     sizes[:] = _spread(np.array(factors)[:, None])
                 case affectors.ColorGradient(gradient):
-                    colors[:, :3] = _spread(np.array([srgb(color) for color in gradient]))
+                    colors[:] = _spread(np.array([(*srgb(color), alpha_of(color)) for color in gradient]))
                 case affectors.Spin(tuple(rates)):
                     self.spins[row] = rates
                 case affectors.Fade():
                     fade = affector
         rising = (_AGES + 1e-9) / (fade.rise + 1e-9)
         falling = (1 - _AGES + 1e-9) / (fade.fall + 1e-9)
-        colors[:, 3] = effect.opacity * np.minimum(1, np.minimum(rising, falling))
+        colors[:, 3] *= effect.opacity * np.minimum(1, np.minimum(rising, falling))
 
 
 def _spread(points: NDArray[np.float64]) -> NDArray[np.float64]:
