@@ -62,10 +62,13 @@ def slerp(start: NDArray[Any], end: NDArray[Any], shares: NDArray[Any]) -> NDArr
     sines = np.sin(angles)
     from_start = np.sin((1 - shares) * angles) / sines
     from_end = np.copysign(np.sin(shares * angles) / sines, cosines)
-    blended: NDArray[Any] = start * _widened(from_start) + end * _widened(from_end)
+    blended = _scaled(start, from_start)
+    blended += _scaled(end, from_end)
     return blended
 
 
-def _widened(factors: NDArray[Any]) -> NDArray[Any]:
-    """Return a factor for each part of a quaternion. numpy multiplies by these faster than it broadcasts."""
-    return factors.repeat(4).reshape(-1, 4)
+def _scaled(rows: NDArray[Any], factors: NDArray[Any]) -> NDArray[Any]:
+    """Return each row times its factor. This is faster than broadcasting along so short an axis."""
+    scaled = factors.repeat(rows.shape[1]).reshape(rows.shape)
+    scaled *= rows
+    return scaled

@@ -14,6 +14,7 @@ from render_proc.features.models.partial_clips import Layer, PartialOrders, laye
 
 CROWD = 200  # among more entities than this, those at nearly the same time in a clip share a pose
 CROWD_STEP = 1 / 30  # seconds
+RARE_PICTURES = 0.3  # seconds between two; a change that is found after longer is taken to be over
 # One entity's playback. It has the clip that the game asked for (its name's code and the tick it began), that
 # clip's number in the model, and the clip that fades out. The share is the new clip's.
 _WHOLE = [
@@ -89,9 +90,13 @@ class Animator:
             for field in ("code", "clip", "time"):
                 playbacks[f"old_{field}"][settled] = playbacks[field][settled]
             playbacks["clip"][changed] = self.clip_table.numbers_of(orders.name[changed])
-            since = np.maximum(seconds - columns.clips_began * tick_length, 0) * orders.speed
-            playbacks["time"][changed] = np.where(known, 0, since)[changed]
-            playbacks["share"][changed] = (~known | (orders.fade == 0))[changed]
+            elapsed = np.maximum(seconds - columns.clips_began * tick_length, 0)
+            # A character's gait has no tick on which it began, so it begins now, unless pictures are rare.
+            is_timed = ~known | fitted | (elapsed <= dt + tick_length) | (dt > RARE_PICTURES)
+            elapsed = np.where(is_timed, elapsed, 0)
+            playbacks["time"][changed] = (elapsed * orders.speed)[changed]
+            shares = np.minimum(elapsed / (orders.fade + 1e-9), 1)
+            playbacks["share"][changed] = np.where(~known | (orders.fade == 0), 1, shares)[changed]
             playbacks["code"] = orders.name
             playbacks["began"] = columns.clips_began
         lengths = np.maximum(self.clip_table.seconds[playbacks["clip"]], 1e-9)
@@ -152,7 +157,7 @@ def _advance_partial(playbacks: Playbacks, orders: PartialOrders, dt: float) -> 
         playbacks[f"gone_{field}"][going] = playbacks[f"part_{field}"][going]
     fades = np.where(settings.name, settings.fade, playbacks["part_fade"])
     playbacks["gone_fade"][going] = fades[going]
-    playbacks["left"][going] = fades[going] > 0
+    playbacks["left"][going] = (fades[going] > 0) & (dt <= RARE_PICTURES)
     from_start = orders.elapsed * orders.rates
     playbacks["played"] = np.where(
         changed | (settings.ticks > 0), from_start, playbacks["played"] + dt * orders.rates

@@ -58,6 +58,10 @@ def listed(names: list[str], wanted: str) -> str:
     if len(names) <= MOST_LISTED:
         return ", ".join(shown)
     bare = wanted.replace("*", "").casefold()
-    shown.sort(key=lambda name: -SequenceMatcher(None, bare, name.casefold()).ratio())
+    shown.sort(key=lambda name: (-_letters_in_common(bare, name.casefold()), len(name)))
     more = len(names) - MOST_LISTED
     return f"{', '.join(shown[:MOST_LISTED])} and {more:,} more, which `tercet inspect` lists"
+
+
+def _letters_in_common(one: str, other: str) -> int:
+    return sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())

@@ -1,6 +1,7 @@
 """Poses the entities of every batch, once for each picture however many views it has."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ class Poser:
 
     def __init__(self) -> None:
         self._animators: dict[BatchKey, Animator] = {}
+        self._seconds = inf  # of game time, in the last picture
 
     def pose(self, batches: list[ModelBatch], context: FrameContext) -> None:
         """Advance the clips, and fill in the batches' `poses`.
@@ -59,6 +61,9 @@ class Poser:
             earlier.setdefault((kind, pane), {})[variant] = animator.playbacks
         interpolated = context.interpolated
         time = interpolated.frame.stamp.tick_length, interpolated.seconds
+        # A screenshot is drawn with no `dt`, however far the game has gone since the last picture.
+        dt = context.dt or max(interpolated.seconds - self._seconds, 0.0)
+        self._seconds = interpolated.seconds
         for batch in batches:
             if (table := batch.appearance.model.clip_table) is None:
                 continue
@@ -68,7 +73,7 @@ class Poser:
             kind, pane, variant, _ = key = batch.key
             others = (each for code, each in earlier.get((kind, pane), {}).items() if code != variant)
             animator = self._animators[key] = before.get(key) or Animator(table)
-            nodes, choices = animator.advance(batch.columns, *time, context.dt, others)
+            nodes, choices = animator.advance(batch.columns, *time, dt, others)
             batch.poses = _poses(table, batch.appearance, nodes, choices)
 
 

@@ -137,6 +137,13 @@ def test_a_fitted_clip_follows_the_games_time_however_the_pictures_fall(either):
     assert np.array([rise(*each) for each in shown]) == near(0, 0.4, 0.5, 1, 0.2)
 
 
+def test_a_clip_that_began_between_two_rare_pictures_has_played_and_faded_in_meanwhile(renderer):
+    at_tick(renderer, 0, batch([AHEAD], look=PAIR))
+    rising = batch_with([AHEAD], look=PAIR, clips=clips.packed(UP, clips.SPEED_STEPS), clips_began=1)
+    # A screenshot has no `dt`.
+    assert np.array([heights(at_tick(renderer, tick, rising, dt=0))[0] for tick in (5, 7)]) == near(0.5, 0.75)
+
+
 def striking(clip, began=2, joint=ARM, **options):
     """The pair goes down over 20 ticks, while this clip plays on its arm."""
     columns = {"partial_clips": clip, "partial_began": began, "partial_joints": joint} if clip else {}

@@ -123,8 +123,7 @@ def test_the_cached_shadow_follows_a_change_of_rotation_or_stretch_alone(rendere
         return high_x - low_x, high_y - low_y
 
     wall = renderer.build(WALL, SIDELONG).render()
-    tilt = tuple(Quat.axis_angle(Vec3(0, 0, 1), 0.8))
-    mirrored_tilt = tuple(Quat.axis_angle(Vec3(0, 0, 1), -0.8))
+    tilt, mirrored_tilt = (0, 0, 0.6, 0.8), (0, 0, -0.6, 0.8)
     assert shadow(UNTURNED, 2) == pytest.approx((0.4, 2), abs=0.15)
     assert shadow(UNTURNED, 1) == pytest.approx((0.4, 1), abs=0.15)
     assert shadow(QUARTER, 1) == pytest.approx((1.1, 0.3), abs=0.15)

@@ -6,6 +6,7 @@ import tercet as tc
 from runtime.commands.declared_assets import declared_assets
 from tests import needs
 from tests.render_proc.features.scenes import save_picture
+from tests.runtime.commands.building.test_selection import taken
 
 GAME = """\
 import tercet as tc
@@ -68,3 +69,10 @@ def test_inspect_lists_a_models_clip_lengths_nodes_and_joints(tercet):
     assert list(facts["clip_seconds"]) == facts["clip_names"] and facts["clip_seconds"]["Running_A"] == 0.8
     assert {"handslot.r", "spine"} < set(facts["joint_names"]) < set(facts["node_names"])
     assert "1H_Sword" in set(facts["node_names"]) - set(facts["joint_names"])
+
+
+def test_a_build_takes_the_pictures_of_looks_that_are_worn_later(tmp_path):
+    code = 'def dress(e):\n    e.wear(tc.Look("tree.png"))\n'
+    code += '    e.wear(tc.Look("builtin:cube", material=tc.Material(albedo="art/crate.png")))\n'
+    files = dict.fromkeys(("tree.png", "art/crate.png", "unused.png"), "x")
+    assert taken(tmp_path / "project", code, files, own=False) == {"tree.png", "art/crate.png"}
