@@ -69,4 +69,4 @@ class BakedClips:
         skeleton = self._clip_table.skeleton
         poses = self._clip_table.samples(clip)
         matrices = skeleton.matrices(poses)
-        return skeleton.texels(poses, matrices), skeleton.whole.posed(matrices)
+        return skeleton.texels(poses, matrices), skeleton.boxes(matrices)

@@ -82,6 +82,10 @@ class Skeleton:
         weights = np.repeat(self.weights(poses)[..., None], 4, axis=2)
         return np.concatenate((matrices.reshape(len(poses), -1, 4), weights), axis=1, dtype=np.float32)
 
+    def boxes(self, matrices: Array) -> Array:
+        """Return the low and high corner of a box around the whole model in each pose."""
+        return self.whole.posed(matrices)
+
     def joint_boxes(self, hidden: NDArray[np.bool_]) -> JointBoxes:
         """Return the boxes of the parts whose nodes are not hidden."""
         lows = np.full((len(self._nodes), 3), np.inf, np.float32)
