@@ -94,8 +94,8 @@ class FrameContext:
     casters: list[ShadowCasters] = field(default_factory=list)
     shadow_texels: list[float] = field(default_factory=list)  # metres across a texel of each cascade
     report_lines: list[str] = field(default_factory=list)  # for the report overlay
-    # By an entity's id: the metres by which its model rises above the point that a frame's widget is at.
-    model_height: Callable[[int], float] = lambda _entity: 0.0
+    # By an entity's id: the height of the top of its model at rest, as it is drawn, or None if it is not.
+    model_top: Callable[[int], float | None] = lambda _entity: None
     lighting: tuple[str, ...] = ()  # defines, for every shader of a lit surface
     report: dict[Pass, DrawCounts] = field(default_factory=lambda: {name: DrawCounts() for name in PASSES})
 

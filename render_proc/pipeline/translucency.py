@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from render_proc.pipeline.passes import DrawCounts
-from render_proc.pipeline.view_camera import ViewCamera
 
 MOST_PIECES = 512  # that are sorted against each other, shared out among the sources
 
@@ -63,9 +62,3 @@ class TranslucentQueue:
                 neighbours = [(neighbours[0][0], neighbours[-1][1])]
             for start, stop in neighbours:
                 source.draw(source.order[start:stop], counts)
-
-
-def forward_of(camera: ViewCamera) -> NDArray[np.float64]:
-    """Return the direction in which a camera looks. A place's product with it is a depth to sort by."""
-    (ux, uy, uz), (rx, ry, rz) = camera.up.tolist(), camera.right.tolist()
-    return np.array((uy * rz - uz * ry, uz * rx - ux * rz, ux * ry - uy * rx))

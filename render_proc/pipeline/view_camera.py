@@ -60,7 +60,8 @@ class ViewCamera:
 
     @property
     def forward(self) -> Array:
-        return np.asarray(np.cross(self.up, self.right), np.float64)
+        """The direction in which it looks. A place's product with this is a depth to sort by."""
+        return Vec3(*self.up.tolist()).cross(Vec3(*self.right.tolist())).array
 
     def ray_through(self, across: float, down: float) -> tuple[Vec3, Vec3]:
         """Return the origin and the direction of the ray through a point, given as shares of the picture."""

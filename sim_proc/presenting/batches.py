@@ -30,11 +30,9 @@ _IDLE = clips.packed(clips.code_of(clips.IDLE), clips.SPEED_STEPS)
 _JUMP = clips.packed(clips.code_of(clips.JUMP), clips.SPEED_STEPS, loops=False, fade=0.1)
 
 
-def batches(store: Store, hidden: Entity | None = None) -> list[Batch]:
-    """Return the batches of all entities that have a look. `hidden` is left out of its batch."""
+def batches(store: Store) -> list[Batch]:
+    """Return the batches of all entities that have a look."""
     left_out = hidden_with_parents(store)
-    if hidden is not None:
-        left_out.append(hidden.id)
     return [batch for table in store.nonempty(Entity) for batch in _batches_of(table, left_out)]
 
 

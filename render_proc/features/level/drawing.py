@@ -20,7 +20,7 @@ from render_proc.gpu.materials import GpuMaterial, Uploads, read_albedo
 from render_proc.gpu.textures import GpuTexture
 from render_proc.pipeline.passes import DrawCounts, FrameContext, Pass, RenderFeature
 from render_proc.pipeline.shadow_casters import FAINTEST_CASTER
-from render_proc.pipeline.translucency import TranslucentQueue, forward_of
+from render_proc.pipeline.translucency import TranslucentQueue
 
 LIQUID_OPACITY = 0.7
 RIPPLE_PERIOD = 200 * np.pi  # seconds after which every wave in ripples.glsl is as it began
@@ -137,7 +137,7 @@ class LevelDrawing(RenderFeature):
         if not self._glass:
             return
         queue = TranslucentQueue()
-        forward = forward_of(context.camera)
+        forward = context.camera.forward
         for shape, moved in ((0, UNMOVED), *self._in_view):
             for material, panes in self._glass.get(shape, ()):
                 centers = panes.centers + moved

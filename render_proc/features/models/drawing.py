@@ -31,9 +31,9 @@ from render_proc.features.models.simplifying import BLURRED
 from render_proc.pipeline.interpolator import PosedBatch
 from render_proc.pipeline.passes import DrawCounts, FrameContext, Pass, RenderFeature
 from render_proc.pipeline.shadow_casters import FAINTEST_CASTER, ShadowCasters, hash_rows
-from render_proc.pipeline.translucency import forward_of
 
 NO_SHADOW, MOVING, STATIC = range(3)
+TOPS_AT_ONCE = 256  # one entity with a widget over it is seldom the only one of its kind
 FARTHEST = 1e12  # metres; a game may put something at infinity
 FAINTEST = 1.5 / 255  # opacity; the least alpha that a tint can hold stands for none
 
@@ -67,6 +67,7 @@ class ModelDrawing(RenderFeature):
         self._poser = Poser()
         self._still: dict[BatchKey, tuple[PosedBatch, _InstanceGroup]] = {}  # that the next picture may reuse
         self._groups: dict[Appearance, list[tuple[int, _InstanceGroup]]] = {}  # each with its pane
+        self._tops: dict[int, float] = {}  # of the entities that have been asked about, by id
         self._opaque: list[tuple[Appearance, Instances, float]] = []  # each with the size of unseen detail
 
     @property
@@ -86,6 +87,7 @@ class ModelDrawing(RenderFeature):
         if context.view == 0:
             with np.errstate(all="ignore"):
                 self._prepare_picture(context)
+        context.model_top = self._top_of
         self._opaque = []
         self._library.translucent.clear()
         hidden = with_mounted(context.hidden, context.interpolated.frame.mounts) if context.hidden else []
@@ -107,6 +109,7 @@ class ModelDrawing(RenderFeature):
             if len(posed.columns.ids) and posed.batch.fit != "shape"
         ]
         self._poser.pose(batches, context)
+        self._tops = {}
         if interpolated.frame.mounts:
             place_mounted(interpolated.frame.mounts, batches, interpolated.seconds, self._missing)
         before, self._still = self._still, {}
@@ -123,6 +126,20 @@ class ModelDrawing(RenderFeature):
             self._groups.setdefault(batch.appearance, []).append((posed.batch.pane, group))
         for model, poses in texels.items():
             model.tables["poses"].fill_table(np.concatenate(poses))
+
+    def _top_of(self, entity: int) -> float | None:
+        """Return the height of the top of an entity's model, in its rest pose so that it does not bob."""
+        if entity not in self._tops:
+            for appearance, groups in self._groups.items():
+                for _, group in groups:
+                    first = int(np.searchsorted(group.ids, entity))
+                    if first < len(group.ids) and group.ids[first] == entity:
+                        rows = slice(first, first + TOPS_AT_ONCE)
+                        bounds = appearance.bounds[None]
+                        centers, halves = world_boxes(group.rows[rows], bounds, appearance, upright=False)
+                        tops = centers[:, 1] + halves[:, 1]
+                        self._tops.update(zip(group.ids[rows].tolist(), tops.tolist(), strict=True))
+        return self._tops.get(entity)
 
     def _model_batch(self, posed: PosedBatch) -> ModelBatch:
         batch = posed.batch
@@ -146,12 +163,12 @@ class ModelDrawing(RenderFeature):
         if np.count_nonzero(is_faded):
             faded, seen = seen.select(is_faded), seen.select(~is_faded)
             draw = partial(drawer.draw_faded, appearance, faded.rows, context, unseen)
-            queue.add(faded.centers @ forward_of(context.camera), draw, singly=True)
+            queue.add(faded.centers @ context.camera.forward, draw, singly=True)
         if len(seen.rows):
             self._opaque.append((appearance, seen.rows, unseen))
             if appearance.blended:
                 draw = partial(drawer.draw_blended, appearance, seen.rows, context, unseen)
-                queue.add(seen.centers @ forward_of(context.camera), draw)
+                queue.add(seen.centers @ context.camera.forward, draw)
 
     def _add_casters(self, appearance: Appearance, group: _InstanceGroup, context: FrameContext) -> None:
         for casting in (MOVING, STATIC):

@@ -12,7 +12,6 @@ from render_proc.features.models.instances import ROTATION, SCALE, Instances
 from render_proc.features.models.simplifying import cell_for
 from render_proc.gpu.gl import Buffer, Program, Uniform, set_enabled
 from render_proc.pipeline.passes import DrawCounts, FrameContext
-from render_proc.pipeline.translucency import forward_of
 from render_proc.pipeline.view_camera import ViewCamera
 
 _MODES = {1: gl.GL_POINTS, 2: gl.GL_LINES, 3: gl.GL_TRIANGLES}
@@ -57,7 +56,7 @@ class InstanceDrawer:
         surfaces = appearance.blended
         if len(surfaces) > 1:  # back to front, as the nearest instance has them
             turn = quaternions.matrices(rows[-1:, ROTATION])[..., 0]
-            forward = forward_of(context.camera) @ turn * rows[-1, SCALE]
+            forward = context.camera.forward @ turn * rows[-1, SCALE]
             surfaces = sorted(surfaces, key=lambda each: -float(each.surface.middle @ forward))
         self._begin(appearance, rows)
         self._draw_lit(appearance, surfaces, len(rows), context, unseen, counts)
@@ -126,7 +125,7 @@ def _sprite_axes(appearance: Appearance, camera: ViewCamera) -> dict[str, Unifor
         return {}
     if appearance.facing == "camera":
         return {"sprite_right": camera.right.tolist(), "sprite_up": camera.up.tolist()}
-    x, y, z = forward_of(camera).tolist()
+    x, y, z = camera.forward.tolist()
     if hypot(x, z) < 1e-3:  # the camera looks straight up or down, so its top tells its heading
         x, _, z = (camera.up * copysign(1, -y)).tolist()
     return {"sprite_right": (-z / hypot(x, z), 0.0, x / hypot(x, z)), "sprite_up": (0.0, 1.0, 0.0)}

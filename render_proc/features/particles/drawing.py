@@ -23,7 +23,6 @@ from render_proc.features.particles.sheets import SOFT_DISC, SpriteSheets
 from render_proc.gpu.gl import Buffer, Program, VertexArray
 from render_proc.gpu.textures import GpuTexture
 from render_proc.pipeline.passes import DrawCounts, FrameContext, Pass, RenderFeature
-from render_proc.pipeline.translucency import forward_of
 
 MOST_SORTED = 8192  # more than this are drawn in the pool's own order
 TUMBLE = 0.7  # a mesh pitches by this much of its spin
@@ -97,7 +96,7 @@ class ParticleDrawing(RenderFeature):
 
     def _queue_translucent(self, context: FrameContext) -> None:
         queue = self._models.translucent
-        forward = forward_of(context.camera).astype(np.float32)
+        forward = context.camera.forward.astype(np.float32)
         for appearance, rows in self._meshes:
             if appearance.blended:
                 draw = partial(self._models.drawer.draw_blended, appearance, rows, context, 0.0)

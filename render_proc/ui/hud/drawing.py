@@ -94,7 +94,7 @@ class HudDrawing(RenderFeature):
             widgets += player.notes
         if "report" in context.overlays and context.pane == len(context.interpolated.panes) - 1:
             widgets += _report(context)
-        layout = Layout(size, self._measure, player).add(widgets, context.camera, context.model_height)
+        layout = Layout(size, self._measure, player).add(widgets, context.camera, context.model_top)
         self.layouts.append(layout)
         quads = layout.quads
         if player.draws_cursor and player.cursor:

@@ -80,17 +80,17 @@ class Layout:
         self,
         widgets: Sequence[Widget],
         camera: ViewCamera | None = None,
-        heights: Callable[[int], float] = lambda _entity: 0.0,
+        model_top: Callable[[int], float | None] = lambda _entity: None,
     ) -> "Layout":
         """Lay these widgets out, and return the layout. With no camera, those in the world are left out.
 
-        `heights` gives the metres by which an entity's model rises above the point that a widget is at.
+        `model_top` gives the height that a widget over an entity goes to, if that entity is drawn.
         """
         for widget in widgets:
             if isinstance(widget, Label) and camera:
                 self._add_label(widget, camera)
             elif isinstance(widget, PlacedPart) and widget.pixel is None and camera:
-                self._add_in_world(widget, camera, heights(widget.entity) if widget.entity else 0.0)
+                self._add_in_world(widget, camera, model_top(widget.entity) if widget.entity else None)
         # A stack is drawn where its first widget comes in the list, so that a later widget covers an earlier.
         stacks: dict[str, list[Part]] = {}
         order: list[list[Part] | PlacedPart] = []
@@ -137,8 +137,8 @@ class Layout:
             return None
         return shares[0] * self._window[0], shares[1] * self._window[1]
 
-    def _add_in_world(self, placed: PlacedPart, camera: ViewCamera, height: float) -> None:
-        if pixel := self._pixel_of(placed.at + Vec3(0.0, height, 0.0), camera):
+    def _add_in_world(self, placed: PlacedPart, camera: ViewCamera, top: float | None) -> None:
+        if pixel := self._pixel_of(placed.at.replace(y=top), camera):
             clearance = self._px(ABOVE_ENTITY) if placed.entity else 0
             self._add_placed(placed, (pixel[0], pixel[1] - clearance), "bottom")
 

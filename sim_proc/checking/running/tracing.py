@@ -1,4 +1,4 @@
-"""Notes which lines of a game run, and which clips it asks for, through Python's trace hook."""
+"""Notes which lines of a game run, and which art it asks for, through Python's trace hook."""
 
 import sys
 from collections.abc import Collection, Iterator
@@ -6,30 +6,18 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from sim_proc.step.components import MAX_ART_NAMES
-from sim_proc.step.entities import Entity
-
-_ANIMATE = Entity.animate.__code__
-
-
-class ClipUse(Struct, frozen=True):
-    """A line of the game that has asked for a clip of a model."""
-
-    file: str
-    line: int
-    model: str
-    clip: str
+from sim_proc.checking.running.art_uses import WATCHED_CALLS, ArtUses
 
 
 class Trace(Struct):
-    """The lines, functions, levels and clips that the runs have reached."""
+    """The lines, functions, levels and art that the runs have reached."""
 
     lines: dict[str, set[int]] = {}  # by file
     calls: dict[str, set[tuple[int, str]]] = {}  # by file: each function's first line, and its name
     levels: set[str] = set()
-    clips: set[ClipUse] = set()
+    art: ArtUses = field(default_factory=ArtUses)
 
 
 class Tracer:
@@ -53,8 +41,8 @@ class Tracer:
     def _on_call(self, frame: FrameType, _event: str, _argument: object) -> Any:
         code = frame.f_code
         if code.co_filename not in self._files:
-            if code is _ANIMATE:
-                self._note_clip(frame)
+            if id(code) in WATCHED_CALLS and frame.f_back and frame.f_back.f_code.co_filename in self._files:
+                self._trace.art.note_call(frame, frame.f_back)
             return None
         if code.co_name.startswith("<"):  # a module, a lambda or a comprehension, none of which is reported
             return None
@@ -73,14 +61,3 @@ class Tracer:
             return on_line
 
         return on_line(frame, "call", None) if unseen else None
-
-    def _note_clip(self, frame: FrameType) -> None:
-        """Record the arguments of a call of `Entity.animate`, if the game's own code made it."""
-        look = frame.f_locals["self"].look
-        clip = frame.f_locals["clip"]
-        caller = frame.f_back
-        if look is None or type(clip) is not str or len(self._trace.clips) >= MAX_ART_NAMES:
-            return
-        if caller is not None and caller.f_code.co_filename in self._files:
-            name = clip.encode(errors="replace").decode()
-            self._trace.clips.add(ClipUse(caller.f_code.co_filename, caller.f_lineno, look.model, name))
