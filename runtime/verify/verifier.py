@@ -31,9 +31,14 @@ from sim_proc.game.game import definition_of
 from sim_proc.game.loader import GameFile
 from sim_proc.game.rule_versions import RULE_VERSIONS, RULES_VERSION
 from sim_proc.runs.playback import Verdict
-from sim_proc.runs.tapes.tape import Tape
+from sim_proc.runs.tapes.tape import Tape, reader_of
 from sim_proc.runs.verifier import verify, verify_reader
 from sim_proc.runs.vetting import VettedReader
+
+NEEDS_PROFILE = (
+    "this board starts every player from the default profile, and the run does not finish on the same tick "
+    "from there; `tercet play --submit URL` plays from the default profile"
+)
 
 
 class Verifier:
@@ -115,9 +120,15 @@ class Verifier:
             reader = VettedReader(stream, os.fsdecode(job.name), board, self._definition.rules.layout)
         except BadInput as error:
             return VerifierResult("unreadable", reason=str(error))
-        verdict = verify_reader(game, reader, self._level or game.level)  # whichever level the tape names
+        level = self._level or game.level  # whichever level the tape names
+        verdict = verify_reader(game, reader, level)
         if reader.objection is not None:
             return VerifierResult("rejected", verdict.ticks, reason=reader.objection)
+        if verdict.ok and verdict.result is not None and reader.has_profiles:
+            # Anyone can write a profile, so what counts is what the same inputs achieve with none.
+            verdict = verify_reader(game, reader_of(Tape(stream.getvalue())), level, without_profiles=True)
+            if not verdict.ok or verdict.result is None:
+                return VerifierResult("rejected", verdict.ticks, reason=NEEDS_PROFILE)
         outcome = self._outcome_of(verdict)
         if outcome.status == "rejected" and verdict.error is not None:  # its text may name the server's files
             reason = f"the game failed on tick {verdict.ticks}: {type(verdict.error).__name__}"

@@ -13,8 +13,9 @@ from protocol.values.hud import Text
 from sim_proc.drivers.frontend_link import FrontendLink
 from sim_proc.drivers.input_sampler import InputSampler
 from sim_proc.drivers.journal import Journal
+from sim_proc.drivers.local_players import LocalPlayers
 from sim_proc.drivers.recovery import Recovery
-from sim_proc.drivers.save_controls import LOCAL_SEAT, SaveControls
+from sim_proc.drivers.save_controls import SaveControls
 from sim_proc.drivers.save_writer import SaveWriter
 from sim_proc.drivers.status_note import NOTE_TIME, StatusNote
 from sim_proc.drivers.stopping import until_stopped
@@ -26,7 +27,9 @@ from sim_proc.presenting.presenter import FrameOptions, Presenter
 from sim_proc.runs.recording import Recording
 from sim_proc.runs.run import Run
 from sim_proc.runs.saves.folder import SaveFolder
+from sim_proc.store.store import Words
 
+LOCAL_SEATS = (0,)
 SAVE_KEY, LOAD_KEY, REWIND_KEY = "f5", "f9", "f6"
 QUICK_SAVE_NAME = "quick"
 REWIND_SPEED = 2  # ticks undone for each tick of real time
@@ -43,8 +46,8 @@ class LocalSession:
     """The loop of a local run: it steps the ticks that are due, and presents a frame after them.
 
     `SaveControls` obeys those keys, `SaveWriter` writes saves beside the loop, `Recovery` keeps the journal,
-    and `StatusNote` holds the note on screen. `folder` is where the paths of the game's assets start.
-    Sessions that follow one another share their `submissions`.
+    `LocalPlayers` keeps profiles and ghosts, and `StatusNote` holds the note on screen. `folder` is where the
+    paths of the game's assets start. Sessions that follow one another share their `submissions`.
     """
 
     def __init__(
@@ -78,10 +81,14 @@ class LocalSession:
         self.note = StatusNote(lambda: self._link.now)
 
         self._saves = SaveWriter(worker, SaveFolder(game.name, by_hand=options.by_hand), self._link.clock)
-        self._recovery = Recovery(journal, run, self._saves, self._link)
+        self._players = LocalPlayers(worker, run, self._saves, LOCAL_SEATS)
+        self._presenter.ghosts = self._players.ghosts
+        self._recovery = Recovery(journal, run, self._saves, self._link, self._players)
         resumed = self._took_over or self._recovery.has_run_to_resume
         self._recording = Recording(run, options.record, worker.notice, resumed=resumed)
-        self._controls = SaveControls(worker, run, self._saves, self._recording, self._link, self.note)
+        self._controls = SaveControls(
+            worker, run, self._saves, self._recording, self._link, self.note, self._players
+        )
         self._submissions = submissions or Submissions(worker)
         self._submissions.use_own_board(definition.board.url if options.by_hand and level is None else None)
 
@@ -99,6 +106,7 @@ class LocalSession:
             with self._recording:
                 async with self._saves.writing():
                     await self._loop(advance or self.advance)
+                    await self._players.finish()
             self._controls.report_written_saves()
             if self._handed_over:
                 return
@@ -110,6 +118,7 @@ class LocalSession:
     async def advance(self, due: int) -> None:
         """Do one round of the loop: obey the player's requests, run `due` ticks, and present a frame."""
         sampler = self._sampler
+        steps_before = self.steps
         for key in sampler.take_hotkeys():
             await self._obey_hotkey(key)
         while sampler.requests:
@@ -121,6 +130,7 @@ class LocalSession:
                 if not (self.run.over or self._must_stop()):
                     await self._step()
         await self._recovery.write_keyframe_if_due(self.steps)
+        await self._players.keep_up(self.steps - steps_before)
         self._link.present(self._frame_options())
         self._recording.keep_up()
         self._controls.report_written_saves()
@@ -144,7 +154,10 @@ class LocalSession:
     async def _loop(self, advance: Callable[[int], Awaitable[None]]) -> None:
         run, link = self.run, self._link
         run.before_change = self._recovery.write_tail
-        run.take(LOCAL_SEAT)
+        if self._recovery.has_run_to_resume and not self._took_over:
+            self._players.resume()
+        else:
+            self._players.enter()
         if not self._took_over:  # an edited game waits for `advance`, where an error in `view` is survived
             link.present(self._frame_options())
         async with link.running(), until_stopped(self._worker):
@@ -168,13 +181,15 @@ class LocalSession:
             inputs = bot_inputs(run.game.bot, run.world)
         else:
             inputs = bot_inputs(None, run.world)
-            inputs[LOCAL_SEAT] = self._sampler.take_input(self._presenter.rig.order)
+            for seat in self._players.seats:
+                inputs[seat] = self._input_of(seat)
         output = run.step(inputs)
+        self._players.take_output(output)
         self._submissions.add_if_finished(run)
         if run.cuts != cuts_before:
             # The game has rewound itself. The key that made it do so must not seem pressed anew.
             self._sampler.ignore_until_released()
-            self._controls.after_jump()
+            self._controls.after_rewind()
         self._presenter.collect(output, link.now)
         self.steps += 1
         await self._saves.save(run, list(reversed(output.saves)), link.look)
@@ -184,6 +199,11 @@ class LocalSession:
         if run.over:
             self._presenter.release_held()
             self._worker.report(run.outcome())
+
+    def _input_of(self, _seat: int) -> Words:
+        """Return a local player's input for the next tick, with any text that they have entered."""
+        words = self._sampler.take_input(self._presenter.rig.order)
+        return self.run.rules.layout.with_text(words, self._sampler.take_text())
 
     def _before_change(self, run: Run) -> None:
         self._recovery.write_tail(run)

@@ -15,8 +15,10 @@ from protocol.ipc.worker import SimWorker
 from protocol.values.hud import Text
 from sim_proc.drivers.frontend_link import FrontendLink
 from sim_proc.drivers.input_sampler import InputSampler
+from sim_proc.drivers.match_profile import MatchProfile
 from sim_proc.drivers.resolving import resolve_unless_stopped
 from sim_proc.drivers.tick_clock import TickClock
+from sim_proc.drivers.write_queue import WriteQueue
 from sim_proc.game.callbacks import bot_input
 from sim_proc.game.game import Game, definition_of
 from sim_proc.levels.level import Level
@@ -69,7 +71,7 @@ class NetSession:
             self._code.secret,
         )
         last_turn = None if options.seconds is None else self._run.ticks_in(options.seconds)
-        self._client = Client(self._run, hello, trio.current_time(), last_turn)
+        self._client = Client(self._run, hello, trio.current_time(), last_turn, lambda: self._profile.cells)
         hotkeys = {NEXT_SEAT_KEY: ""} if options.spectate else {}
         self._sampler = InputSampler(
             definition_of(game).rules.layout, worker.incarnation, hotkeys, MOST_WAITING_PRESSES
@@ -80,6 +82,8 @@ class NetSession:
         self._link = None if options.sim_only else FrontendLink(worker, self._presenter, self._sampler, menus)
         self._clock = self._link.clock if self._link else TickClock(worker, world)
         self._clock.while_waiting = self._keep_seat
+        self._writes = WriteQueue(worker, self._clock)
+        self._profile: MatchProfile = MatchProfile(worker, self._run, self._writes)
         self._smoother = Smoother()
         self._client.prediction.smoother = self._smoother if self._link else None
         # What the client had counted when this session last looked.
@@ -108,12 +112,13 @@ class NetSession:
         """Connect, play for as long as the client is in the match, and leave it whatever happens."""
         worker, client = self._worker, self._client
         pacing = self._link or self._clock
-        async with open_background() as nursery:
+        async with self._writes.writing(), open_background() as nursery:
             nursery.start_soon(receive_forever, self._connector)
             try:
                 client.reconnect(trio.current_time())
                 while client.active and not worker.stopping:
                     self._advance(await pacing.next_due(at_least_every=limits.WAKE_TIME))
+                self._profile.store(client.confirmed_seat)
                 if client.joined:
                     worker.report(self._outcome())
             finally:
@@ -141,6 +146,7 @@ class NetSession:
                 "`tercet check` may find the cause"
             )
         self._desyncs = client.desync_count
+        self._profile.store_if_due(client.confirmed_seat)
         if self._link is None:
             client.prediction.take_output()
         elif due or client.prediction.head != self._shown_turn or not client.active:
@@ -164,7 +170,8 @@ class NetSession:
     def _player_input(self, _world: ReadWorld, _seat: int) -> Words:
         if self._sampler.paused:  # the match goes on, and its player stands still
             self._sampler.release_keys(pause=False)
-        return self._sampler.take_input(self._presenter.rig.order)
+        words = self._sampler.take_input(self._presenter.rig.order)
+        return self._run.rules.layout.with_text(words, self._sampler.take_text())
 
     def _present(self, link: FrontendLink) -> None:
         presenter, prediction = self._presenter, self._client.prediction

@@ -2,6 +2,7 @@
 
 from sim_proc.drivers.frontend_link import FrontendLink
 from sim_proc.drivers.journal import Journal
+from sim_proc.drivers.local_players import LocalPlayers
 from sim_proc.drivers.save_writer import SaveWriter
 from sim_proc.runs.run import Run
 from sim_proc.runs.sim import step_headless
@@ -12,11 +13,14 @@ from sim_proc.store.store import Words
 class Recovery:
     """Decides when a session writes its journal, and restores a session from a dead simulation's journal."""
 
-    def __init__(self, journal: Journal, run: Run, saves: SaveWriter, link: FrontendLink) -> None:
+    def __init__(
+        self, journal: Journal, run: Run, saves: SaveWriter, link: FrontendLink, players: LocalPlayers
+    ) -> None:
         self._journal = journal
         self._run = run
         self._saves = saves
         self._link = link
+        self._players = players
 
     @property
     def has_run_to_resume(self) -> bool:
@@ -26,7 +30,8 @@ class Recovery:
     async def write_keyframe_if_due(self, steps: int) -> None:
         """Write a keyframe if the run has jumped in time, or if the last one is old enough.
 
-        The saves so far must be on disk first, since a successor repeats only those after the keyframe.
+        The saves and ghosts so far must be on disk first, since a successor repeats only those after the
+        keyframe.
         """
         run, journal = self._run, self._journal
         if journal.is_outdated(run) or (journal.is_due(run) and not self._saves.busy):
@@ -48,6 +53,8 @@ class Recovery:
             run.before_change = lambda _run: link.clock.report_progress()  # loading is over
             output = step_headless(run, inputs)
             self._saves.redo(run, output, link.inherited_look)
+            self._players.take_output(output)
+            self._saves.write_pending()  # no task writes yet
             steps += 1
             return output
 

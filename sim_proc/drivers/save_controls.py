@@ -7,6 +7,7 @@ from protocol.host.long_work import may_take_long
 from protocol.ipc.messages.intent import Load, Restart, Save
 from protocol.ipc.worker import SimWorker
 from sim_proc.drivers.frontend_link import FrontendLink
+from sim_proc.drivers.local_players import LocalPlayers
 from sim_proc.drivers.save_writer import SaveWriter
 from sim_proc.drivers.status_note import StatusNote
 from sim_proc.game.game import definition_of
@@ -18,7 +19,6 @@ from sim_proc.runs.saves.resuming import resume
 from sim_proc.step.inputs import Aim
 from sim_proc.store.copies import copy_of
 
-LOCAL_SEAT = 0  # the one player of a local run
 REWIND_NOTE_TIME = 0.2  # seconds; the note is renewed for as long as the key is held
 
 
@@ -36,6 +36,7 @@ class SaveControls:
         recording: Recording,
         link: FrontendLink,
         note: StatusNote,
+        players: LocalPlayers,
     ) -> None:
         self._worker = worker
         self._run = run
@@ -43,6 +44,7 @@ class SaveControls:
         self._recording = recording
         self._link = link
         self._note = note
+        self._players = players
 
     async def carry_out(self, request: Save | Load | Restart, *, has_played: bool) -> None:
         """Obey a menu or a hotkey. `has_played` says whether the session has run a tick yet."""
@@ -63,11 +65,13 @@ class SaveControls:
         save = read_save(path)
         is_another_run = save.header.seed != run.recorder.header.seed
         worth_keeping = run.tape() if run.over or is_another_run else None
+        self._players.store()
         if warning := resume(run, save, path):
             self._worker.notice(warning)
         if worth_keeping and has_played:
             self._recording.set_aside(worth_keeping)
-        self.after_jump(Aim(*save.look) if save.look else None)
+        self._players.enter()
+        self._cut(Aim(*save.look) if save.look else None)
 
     def rewind(self, ticks: int) -> None:
         """Go back by this many ticks, or as far as the run reaches."""
@@ -80,18 +84,13 @@ class SaveControls:
             return
         if finished_tape:
             self._recording.set_aside(finished_tape)
-        self.after_jump()
+        self.after_rewind()
         self._note.show("Rewinding", REWIND_NOTE_TIME)
 
-    def after_jump(self, look: Aim | None = None) -> None:
-        """Seat the player again and cut the picture, once the run has moved to another time.
-
-        The player is turned to `look`, or else to where they aimed at that time.
-        """
-        presenter = self._link.presenter
-        self._note.expire_soon()
-        self._run.take(LOCAL_SEAT)
-        presenter.cut(look or presenter.aim())
+    def after_rewind(self) -> None:
+        """Seat the players again and cut the picture, once the run has gone back in time."""
+        self._players.after_rewind()
+        self._cut()
 
     def report_written_saves(self) -> None:
         """Tell the player about each save that has been written, or has failed, since the last call."""
@@ -104,6 +103,12 @@ class SaveControls:
                 self._note.show("Saved; the earlier save is kept too")
             else:
                 self._note.show("Saved")
+
+    def _cut(self, look: Aim | None = None) -> None:
+        """Cut the picture. The player is turned to `look`, or else to where they aimed at the new time."""
+        presenter = self._link.presenter
+        self._note.expire_soon()
+        presenter.cut(look or presenter.aim())
 
     async def _load_by_name(self, name: str, *, has_played: bool) -> None:
         await self._saves.wait()
@@ -130,8 +135,10 @@ class SaveControls:
         fresh = Run(run.game, seed, run.level)
         if run.store.tick:
             self._recording.set_aside(run.tape())
+        self._players.store()
         run.jump(copy_of(fresh.store), fresh.recorder)
-        self.after_jump()
+        self._players.enter()
+        self._cut()
         rig = self._link.presenter.rig
         rig.cut(None)
         rig.start_afresh()

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
+from protocol.host.errors import GameError
 from protocol.ipc.options import Options, SimOptions
 from protocol.values.boards import Board
 from sim_proc.game.audio import Audio
@@ -25,7 +27,8 @@ from sim_proc.step.entities import Entity
 from sim_proc.step.level_data import Placement
 from sim_proc.step.world import World
 from sim_proc.store.images import StoreImage, image_of
-from sim_proc.store.kinds import Row
+from sim_proc.store.kinds import Profile, Row, fields_of
+from sim_proc.store.profiles import MAX_PROFILE_BYTES, ProfileKinds, profile_image
 from sim_proc.store.registry import Site
 from sim_proc.store.store import Store
 
@@ -131,6 +134,24 @@ class GameDefinition:
         chosen = {name: kind for builder in builders if builder for name, kind in builder.types.items()}
         taken = set(map(normalized_name, chosen))
         return {name: kind for name, kind in own.items() if normalized_name(name) not in taken} | chosen
+
+    @cached_property
+    def profile_kinds(self) -> ProfileKinds:
+        """The game's kinds of profile, by stored name. Raises GameError if together they are too large."""
+        if not Profile.__subclasses__():
+            return {}
+        found = {
+            name: kind for name, kind in self.kinds().items() if issubclass(kind, Profile) and fields_of(kind)
+        }
+        cells = {
+            field: field.blank.tobytes() for kind in found.values() for field in fields_of(kind).values()
+        }
+        if (size := len(msgpack.encode(profile_image(cells)))) > MAX_PROFILE_BYTES:
+            raise GameError(
+                f"the profiles {', '.join(sorted(found))} take {size:,} bytes together; "
+                f"the limit is {MAX_PROFILE_BYTES:,}"
+            )
+        return found
 
     @cached_property
     def sources(self) -> dict[Path, str]:

@@ -37,7 +37,7 @@ class Game:
     - `levels`: further levels by name, for `w.go_to` and `Exit`. Default None.
     - `carry`: the kinds of entity and state that go along to the next level. Default None, which carries the
       players and the states.
-    - `seats`: how many can play at once, from 1 to 16. Default 1.
+    - `seats`: how many can play at once, from 1 to 64. Default 1.
     - `on_join`, `on_leave`: functions of `(w, seat)` that run between ticks, when a player takes or leaves a
       seat. Default None.
     - `systems`: functions of `w` that run in this order on every tick. Characters move after them. Default
@@ -111,8 +111,16 @@ class Game:
         digest_every = checks.whole(digest_every, "Game: digest_every", 1, MAX_BLOCK_TICKS)
         tick_rate = checks.whole(tick_rate, "Game: tick_rate", 1, MAX_TICK_RATE)
         scopes = [sys._getframe(1).f_globals, *(getattr(f, "__globals__", {}) for f in functions)]
-        self._definition = GameDefinition(
-            rules=StepRules(InputLayout(input), systems, on_join, on_leave, tick_rate, carried),
+        self._definition: GameDefinition = GameDefinition(
+            rules=StepRules(
+                InputLayout(input),
+                systems,
+                on_join,
+                on_leave,
+                tick_rate,
+                carried,
+                lambda: self._definition.profile_kinds,
+            ),
             first_level=self.level,
             levels=further_levels,
             audio=checked_audio,

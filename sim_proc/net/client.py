@@ -12,12 +12,15 @@ from sim_proc.net.edges import EdgeQueue
 from sim_proc.net.input_log import InputLog
 from sim_proc.net.prediction import Prediction
 from sim_proc.net.snapshots import decode_snapshot
-from sim_proc.net.turns import Turn, turns_of
+from sim_proc.net.text_queues import TextLog
+from sim_proc.net.turns import Turn, largest_block, turns_of
 from sim_proc.net.wire import Hello, ProtocolViolation, Refused
 from sim_proc.runs.run import Run
 from sim_proc.step.engine_kinds import CurrentLevel
 from sim_proc.step.world import ReadWorld, engine_of
 from sim_proc.store.differences import Difference, differences
+from sim_proc.store.images import ImageMismatch
+from sim_proc.store.profiles import ProfileCells, decode_profile, encode_profile
 from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Store, Words
 
@@ -53,10 +56,16 @@ class Desync:
 class Client:
     """The state machine of one player or spectator. A driver calls `advance`, and carries its packets."""
 
-    def __init__(self, run: Run, hello: Hello, now: float, last_turn: int | None = None) -> None:
-        """The client leaves after `last_turn`, if the match is longer."""
+    def __init__(
+        self,
+        run: Run,
+        hello: Hello,
+        now: float,
+        last_turn: int | None = None,
+        profile: Callable[[], ProfileCells] = dict,
+    ) -> None:
+        """The client leaves after `last_turn`, if the match is longer. `profile` returns its player's."""
         self.prediction = Prediction(run)
-        self.connection = ClientConnection(hello, now)
         self.joined = False  # whether its worlds are the match's
         self.cuts = 0  # snapshots that took it to another time
         self.finished = False
@@ -70,18 +79,29 @@ class Client:
         self._rate = run.rules.tick_rate
         self._unscheduled = EdgeQueue(run.rules.layout, self._rate)  # inputs that have no turn yet
         self._log = InputLog(run.rules.layout, self._rate)
+        self._texts = TextLog(self._rate)
         self._block_turns: deque[Turn] = deque()  # what is left of a block
+        self._block_profiles: dict[int, bytes] = {}  # for its first turn
         self._block_digest: int | None = None  # the host's digest after that block
         self._differed_on: int | None = None  # the tick of a desync whose snapshot has yet to come
+        self._profile = profile
+        self.connection = self._connect(now)
 
     @property
     def active(self) -> bool:
         """Whether the client has neither left the match nor failed."""
         return not self.finished and self.failure is None
 
+    @property
+    def confirmed_seat(self) -> int | None:
+        """The player's seat, if the confirmed world has them in it and is not known to be wrong."""
+        seat = self.prediction.seat
+        is_sound = self.joined and self._differed_on is None and not self.prediction.rewound
+        return seat if is_sound and seat in self._run.store.seats else None
+
     def reconnect(self, now: float) -> None:
         """Open a new connection, and start the wait for an answer afresh."""
-        self.connection = ClientConnection(self._hello, now)
+        self.connection = self._connect(now)
         self.heard_at = now
 
     def advance(self, now: float, due: int, next_input: InputSource) -> None:
@@ -97,7 +117,7 @@ class Client:
         except ProtocolViolation as violation:
             self._fail(Refused(f"the host {violation}"))
         if self.active:
-            self.connection.send(now, self._log)
+            self._send(now)
 
     def idle(self, now: float) -> None:
         """Exchange packets, but take no turn. The next `advance` catches up."""
@@ -106,17 +126,26 @@ class Client:
         except ProtocolViolation as violation:
             self._fail(Refused(f"the host {violation}"))
         if self.active:
-            self.connection.send(now, self._log)
+            self._send(now)
 
     def keep_input(self, words: Words) -> None:
-        """Take an input that was made while the world stood still. Its edges happen when it goes on."""
-        self._unscheduled.add(words)
+        """Take an input that has no turn yet. Its edges and its text happen when the world goes on."""
+        layout = self._run.rules.layout
+        self._unscheduled.add(words[: layout.width])
+        self._texts.add(layout.text_in(words))
 
     def leave(self) -> None:
         """Leave the match, and tell the server."""
         if self.active:
             self.finished = True
             self.connection.send_message(wire.Bye())
+
+    def _connect(self, now: float) -> ClientConnection:
+        return ClientConnection(self._hello, now, largest_block(self._run))
+
+    def _send(self, now: float) -> None:
+        self.connection.send_texts(self._texts)
+        self.connection.send(now, self._log)
 
     def _fail(self, failure: Refused) -> None:
         self.failure = failure
@@ -140,7 +169,7 @@ class Client:
             self.failure = UNANSWERED
         elif now - connection.heard_at > reconnect_after:
             connection.closed = True
-            self.connection = ClientConnection(self._hello, now)
+            self.connection = self._connect(now)
         if self.failure is not None:
             connection.closed = True
 
@@ -169,7 +198,7 @@ class Client:
         self._block_turns.clear()
         self._block_digest = None
         self._differed_on = None
-        self.connection.loaded(state.block)
+        self.connection.loaded(state.block, b"" if self._hello.spectates else encode_profile(self._profile()))
 
     def _record_desync(self, tick: int, host_store: Store | None) -> None:
         """Note a desync. Its differences can be named only if the host's store is of the same turn."""
@@ -222,11 +251,9 @@ class Client:
                     if connection.reorder_buffer.broken:
                         connection.ask_for_snapshot()
                     return
-                turns, self._block_digest = turns_of(
-                    block, prediction.last_turn, self._run.header, self._run.game.seats
-                )
-                self._block_turns += turns
-            prediction.confirm(self._block_turns.popleft())
+                self._open_block(block)
+            prediction.confirm(self._block_turns.popleft(), self._block_profiles)
+            self._block_profiles = {}
             if prediction.rewound:
                 # The host ends a block at a rewind, with a digest. Anywhere else, only we have rewound.
                 alone = bool(self._block_turns) or self._block_digest is None
@@ -234,6 +261,18 @@ class Client:
                 connection.ask_for_snapshot(prediction.turn, differs=alone)
             elif not self._block_turns and self._block_digest is not None:
                 self._agrees_with(self._block_digest)
+
+    def _open_block(self, block: bytes) -> None:
+        run = self._run
+        turns, self._block_profiles, self._block_digest = turns_of(
+            block, self.prediction.last_turn, run.header, run.game.seats
+        )
+        try:
+            for data in self._block_profiles.values():
+                decode_profile(data, run.rules.profile_kinds())
+        except ImageMismatch as error:
+            raise ProtocolViolation(f"sent a profile that does not fit the game ({error})") from None
+        self._block_turns += turns
 
     def _take_inputs(self, next_input: InputSource) -> None:
         """Ask for one input, and fill the turns up to the one at which the delay puts it.
@@ -245,13 +284,13 @@ class Client:
         if seat is None:
             return
         seated = seat in engine_of(prediction.world).store.seats
-        self._unscheduled.add(
-            next_input(prediction.world, seat) if seated else self._run.rules.layout.neutral
-        )
+        layout = self._run.rules.layout
+        self.keep_input(next_input(prediction.world, seat) if seated else layout.neutral)
         delayed_turn = prediction.head + self.connection.time_sync.delay
         for turn in range(max(self._log.end, prediction.head), delayed_turn + 1):
-            prediction.own[turn] = self._unscheduled.take()
-            self._log.add(turn, prediction.own[turn])
+            words = self._unscheduled.take()
+            self._log.add(turn, words)
+            prediction.own[turn] = layout.with_text(words, self._texts.schedule(turn))
 
     def _finish(self) -> None:
         """Leave at our last turn. If the match ends there too, first wait for its last digest."""

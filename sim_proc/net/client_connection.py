@@ -9,8 +9,8 @@ from sim_proc.net import limits, wire
 from sim_proc.net.connection import Connection
 from sim_proc.net.input_log import InputLog
 from sim_proc.net.reorder_buffer import ReorderBuffer
+from sim_proc.net.text_queues import TextLog
 from sim_proc.net.time_sync import TimeSync
-from sim_proc.net.turns import largest_block
 from sim_proc.net.wire import (
     BigBlock,
     Hello,
@@ -20,6 +20,7 @@ from sim_proc.net.wire import (
     Refused,
     Report,
     SnapshotMessage,
+    TextsTaken,
     Welcome,
 )
 from sim_proc.runs.tapes.packing import pack
@@ -34,7 +35,7 @@ class ClientConnection(Connection):
     A client that reconnects makes a new one.
     """
 
-    def __init__(self, hello: Hello, now: float) -> None:
+    def __init__(self, hello: Hello, now: float, largest_block: int) -> None:
         super().__init__()
         self.heard_at = now
         self.welcome: Welcome | None = None
@@ -43,12 +44,14 @@ class ClientConnection(Connection):
         self.report: Report | None = None  # the newest
         self.snapshot: bytes | None = None  # for the client to take
         self.needs_snapshot = True
-        self.reorder_buffer = ReorderBuffer(largest_block(hello.header))
+        self.reorder_buffer = ReorderBuffer(largest_block)
         self.time_sync = TimeSync(hello.header.tick_rate, watching=hello.spectates)
         self._neutral = (0,) * hello.header.words
         self._serial = 0  # of the last packet of inputs
         self._sent_at = -inf
         self._sent_until = 0  # the turn after the newest input that there was at the last packet
+        self._has_loaded = False
+        self._texts_sent_before = self._texts_taken_before = 0  # turns
         self.send_message(hello)
 
     def ask_for_snapshot(self, turn: int | None = None, *, differs: bool = False) -> None:
@@ -59,9 +62,16 @@ class ClientConnection(Connection):
         self.needs_snapshot = True
         self.send_message(wire.SnapshotRequest(turn, differs))
 
-    def loaded(self, next_block: int) -> None:
-        """Tell the server that its snapshot is loaded, and read blocks from `next_block` on."""
+    def loaded(self, next_block: int, profile: bytes = b"") -> None:
+        """Tell the server that its snapshot is loaded, and read blocks from `next_block` on.
+
+        The first time, the player's `profile` goes before that.
+        """
         assert self.snapshot is not None
+        if not self._has_loaded:
+            for start in range(0, len(profile), limits.PROFILE_PART):
+                self.send_message(wire.ProfilePart(profile[start : start + limits.PROFILE_PART]))
+        self._has_loaded = True
         self.send_message(wire.Loaded(xxh3_64_intdigest(self.snapshot)))
         self.snapshot = None
         self.needs_snapshot = False
@@ -82,6 +92,14 @@ class ClientConnection(Connection):
             if self.report is None or report.serial > self.report.serial:
                 self.report = report
                 self.time_sync.heard(report, now)
+
+    def send_texts(self, log: TextLog) -> None:
+        """Send the texts that the server has not taken, and that this connection has not carried yet."""
+        log.acknowledge(self._texts_taken_before)
+        for message in log.unacknowledged:
+            if self.welcome is not None and message.turn >= self._texts_sent_before:
+                self._texts_sent_before = message.turn + 1
+                self.send_message(message)
 
     def send(self, now: float, log: InputLog) -> None:
         """Send the inputs that the server is not known to have. If not all fit, the oldest go first."""
@@ -118,7 +136,7 @@ class ClientConnection(Connection):
         )
         return wire.encode(packet)
 
-    def _handle(self, answer: Refused | Welcome | SnapshotMessage | BigBlock | MatchEnd) -> None:
+    def _handle(self, answer: wire.Answer) -> None:
         match answer:
             case Refused():
                 self.refusal = answer
@@ -128,6 +146,8 @@ class ClientConnection(Connection):
                 self.snapshot = data
             case BigBlock(number, block):
                 self.reorder_buffer.add(number, block)
+            case TextsTaken(before):
+                self._texts_taken_before = before
             case MatchEnd():
                 self.end = answer
             case _:

@@ -1,14 +1,14 @@
 """Keeps the inputs that must not be skipped, and hands them out one a turn.
 
-An *edge* is an input on which a button goes down or up, a choice is made, or an axis of a stick crosses half
-of its travel, as it does when a movement key goes down or up. Any other input only steers, so a newer one can
-take its place.
+An *edge* is an input on which a button goes down or up, a choice is made, the wheel turns, or an axis of a
+stick crosses half of its travel, as it does when a movement key goes down or up. Any other input only steers,
+so a newer one can take its place.
 """
 
 from collections import deque
 
 from sim_proc.net.limits import LONGEST_REPLAY, turns_in
-from sim_proc.step.inputs import HELD, PRESSED, RELEASED, STICK_STEPS, InputLayout
+from sim_proc.step.inputs import HELD, MAX_NOTCHES, NOTCH_STEPS, PRESSED, RELEASED, STICK_STEPS, InputLayout
 from sim_proc.store.store import Words
 
 HALF_TILT = STICK_STEPS // 2
@@ -36,7 +36,7 @@ class EdgeQueue:
     While one comes for each turn, it is given unchanged. After a burst, the edges are replayed in order and
     the inputs between them are left out, which is how the queue catches up. If it is still behind after
     LONGEST_REPLAY, sticks and aim follow the newest input, and each turn takes all the edges that it can
-    hold.
+    hold. Even then, a press, a release or a choice keeps the pointer that it was made with.
     """
 
     def __init__(self, layout: InputLayout, tick_rate: int) -> None:
@@ -80,11 +80,28 @@ class EdgeQueue:
             for at in layout.buttons:
                 merged[at] = edge[at] & HELD | (so_far[at] | edge[at]) & PRESSED
             for at in layout.momentary:
-                merged[at] = so_far[at] or edge[at]
+                merged[at] = so_far[at] + edge[at]
+            if self._clicks(edge):
+                merged[layout.pointer] = edge[layout.pointer]
         return tuple(merged)
 
     def _conflict(self, first: Words, second: Words) -> bool:
         """Return whether one turn could not show both. It can show a press and the release after it."""
         layout = self._layout
         again = any(first[at] & (PRESSED | RELEASED) and second[at] & PRESSED for at in layout.buttons)
-        return again or any(first[at] and second[at] for at in layout.momentary)
+        if again or any(first[at] and second[at] for at in layout.choices):
+            return True
+        for at in layout.wheels:  # notches add up, unless they would cancel out or be clamped
+            cancel_out = first[at] * second[at] < 0
+            if first[at] and (cancel_out or abs(first[at] + second[at]) > MAX_NOTCHES * NOTCH_STEPS):
+                return True
+        return (
+            first[layout.pointer] != second[layout.pointer] and self._clicks(first) and self._clicks(second)
+        )
+
+    def _clicks(self, words: Words) -> bool:
+        """Return whether an input, with its edges marked, does something at the place that it points to."""
+        layout = self._layout
+        return any(words[at] & (PRESSED | RELEASED) for at in layout.buttons) or any(
+            words[at] for at in layout.choices
+        )

@@ -20,6 +20,7 @@ from sim_proc.net.limits import SEAT_KEPT, WAKE_TIME
 from sim_proc.net.link_conditions import FakeLink, LinkConditions
 from sim_proc.net.server import MatchSettings, Server
 from sim_proc.net.wire import PROTOCOL_VERSION, Hello
+from sim_proc.runs.given_profiles import GivenProfile, given_cells
 from sim_proc.runs.run import Run
 from sim_proc.runs.tapes.tape import Tape
 from sim_proc.step.outputs import Signal
@@ -186,12 +187,16 @@ class FakeNet:
         """The desyncs of all peers. A peer loads the host's state after each, so `in_sync` misses them."""
         return [desync for peer in self._peers for desync in peer.desyncs]
 
-    def join(self, *, spectate: bool = False) -> Peer:
-        """Connect one more peer, and return it. It is in the match once `play` has given it time to join."""
+    def join(self, *, spectate: bool = False, profile: GivenProfile | None = None) -> Peer:
+        """Connect one more peer, and return it. It is in the match once `play` has given it time to join.
+
+        `profile` is as for `Sim`, and by default the player has none.
+        """
+        cells = given_cells(self._game, profile, "join: profile")
         run = Run(self._game, 0, self._level)
         hello = Hello(PROTOCOL_VERSION, run.header, len(self._peers).to_bytes(16), "", bool(spectate), SECRET)
         pacer = Pacer(self._dt, self._now + self._dt * self._rng.random())
-        state = _PeerState(Client(run, hello, self._now), pacer)
+        state = _PeerState(Client(run, hello, self._now, profile=cells.copy), pacer)
         peer = Peer(state)
         self._states.append(state)
         self._peers.append(peer)

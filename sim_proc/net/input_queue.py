@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from sim_proc.net.edges import EdgeQueue
 from sim_proc.net.limits import LONGEST_REPEAT, most_queued, turns_in
+from sim_proc.net.text_queues import TextQueue
 from sim_proc.step.inputs import InputLayout
 from sim_proc.store.store import Words
 
@@ -20,6 +21,7 @@ class InputQueue:
         """Inputs before `first_turn` are ignored: they were for a seat that has been given up."""
         self.received = first_turn  # the turn after that of the newest input
         self.replaced = 0  # turns whose own input had not come
+        self.texts = TextQueue(tick_rate, first_turn)
         self._layout = layout
         self._longest_repeat = turns_in(LONGEST_REPEAT, tick_rate)
         self._capacity = most_queued(tick_rate)
@@ -46,6 +48,8 @@ class InputQueue:
             self._fresh_on = turn
         if meant_for != turn:
             self.replaced += 1
-        if not self._due and turn - self._fresh_on > self._longest_repeat:
-            return self._layout.suspended(self._due.take())
-        return self._due.take()
+        is_silent = not self._due and turn - self._fresh_on > self._longest_repeat
+        words = self._layout.suspended(self._due.take()) if is_silent else self._due.take()
+        if text := self.texts.take(turn):
+            return self._layout.with_text(words, text)
+        return words

@@ -23,6 +23,10 @@ SHUTDOWN_WAIT = 5.0  # for which a server whose match is over waits for its clie
 MAX_SPECTATORS = 16
 MAX_DATAGRAM = 1100  # bytes
 MAX_REQUEST = 4096  # bytes in a client's message
+PROFILE_PART = 4000  # bytes of a profile in one such message
+TEXT_RATE, TEXT_BURST = 10, 20  # typed texts a second that a seat's turns take; the others wait
+TEXT_WINDOW = 32  # texts that a client may have sent, and no turn has taken
+MAX_WAITING_TEXTS = 256  # at a client; any more are dropped
 MAX_SNAPSHOT = 32 * MIB
 PACKET_RATE, PACKET_BURST = 240, 1000  # from one client, which has no need to send over 80 a second
 

@@ -10,6 +10,7 @@ from sim_proc.net.snapshots import MatchState, encode_snapshot
 from sim_proc.net.turns import Turn, block_of
 from sim_proc.runs.run import Run
 from sim_proc.runs.stepping import moves_for
+from sim_proc.store.profiles import ProfileCells, encode_profile, profile_in
 from sim_proc.store.snapshot import digest
 
 SNAPSHOT_RATE = 10 * MIB  # bytes of snapshots that are made in a second, for all clients together
@@ -29,16 +30,26 @@ class MatchHistory:
         self._checked: deque[MatchState] = deque(maxlen=round(HISTORY / CHECK_TIME))
         self._last_closed_turn: Turn = {}
         self._open_block: list[Turn] = []
+        self._open_profiles: dict[int, bytes] = {}  # that came before the open block's first turn
+        self._profiles: dict[int, bytes] = {}  # with which each seat's player came
+        self._entered_on: dict[int, int] = {}  # the tick on which each of those entered the world
         self._snapshots: dict[int, tuple[int, bytes]] = {}  # by turn, for the many who ask at once
         self._next_snapshot = -inf
+
+    def expect_player(self, seat: int, profile: ProfileCells) -> None:
+        """Note the profile of a new player, for the first turn that has this seat."""
+        self._profiles[seat] = encode_profile(profile)
+        self._entered_on.pop(seat, None)
 
     def run_turn(self, turn: Turn) -> None:
         """Step the run by one turn, and add that turn to the open block."""
         run = self.run
         cuts = run.cuts
-        if self._open_block and self._open_block[0].keys() != turn.keys():
+        profiles = self._entering_profiles(turn)
+        if profiles or (self._open_block and self._open_block[0].keys() != turn.keys()):
             self.close_block()
-        for move in moves_for(run.world, turn):
+            self._open_profiles = profiles
+        for move in moves_for(run.world, turn, profiles):
             if not run.over:
                 run.apply(move)
         self.turn += 1
@@ -55,7 +66,7 @@ class MatchHistory:
         number = self.block
         before = self._last_closed_turn
         self.block += 1
-        self._last_closed_turn = turns[-1]
+        self._last_closed_turn = {seat: words[: self.run.header.words] for seat, words in turns[-1].items()}
         self._open_block = []
         check_is_due = self.turn >= self._next_check
         if check_is_due:
@@ -65,7 +76,8 @@ class MatchHistory:
             state = self._state()
             self._checked.append(state)
             block_digest = state.digest
-        self.blocks[number] = block_of(turns, before, self.run.header, block_digest)
+        self.blocks[number] = block_of(turns, before, self.run.header, block_digest, self._open_profiles)
+        self._open_profiles = {}
         self.blocks.pop(number - self._most_blocks, None)
 
     def snapshot(self, turn: int | None, now: float) -> tuple[int, bytes] | None:
@@ -88,6 +100,18 @@ class MatchHistory:
             if len(self._snapshots) > KEPT_SNAPSHOTS:
                 del self._snapshots[next(iter(self._snapshots))]
         return self._snapshots[turn]
+
+    def _entering_profiles(self, turn: Turn) -> dict[int, bytes]:
+        """Return the profiles of the players who are new, or whose coming a rewind has undone."""
+        store = self.run.store
+        entering = {}
+        for seat in turn:
+            if self._entered_on.get(seat, inf) > store.tick:
+                self._entered_on[seat] = store.tick
+                data = self._profiles.get(seat, b"")
+                if data != encode_profile(profile_in(store, seat)):
+                    entering[seat] = data
+        return entering
 
     def _state(self) -> MatchState:
         run = self.run

@@ -11,7 +11,7 @@ from sim_proc.net.cues import PresentedCues, RaisedCue
 from sim_proc.net.smoothing import Smoother
 from sim_proc.net.turns import Turn
 from sim_proc.runs.run import Run
-from sim_proc.runs.stepping import run_tick, run_turn
+from sim_proc.runs.stepping import NO_PROFILES, Profiles, run_tick, run_turn
 from sim_proc.step.outputs import Signal, TickOutput
 from sim_proc.step.world import engine_of
 from sim_proc.store.copies import copy_of
@@ -66,14 +66,14 @@ class Prediction:
         self._move_to(turn, last_turn)
         self.own = {at: words for at, words in self.own.items() if at >= turn}
 
-    def confirm(self, turn: Turn) -> None:
+    def confirm(self, turn: Turn, profiles: Profiles = NO_PROFILES) -> None:
         """Run one of the server's turns in the confirmed world, and note whether we guessed it right."""
-        output = run_turn(self._rules, self.confirmed, turn)
+        output = run_turn(self._rules, self.confirmed, turn, profiles)
         self._confirmed_output = output
         self._messages |= output.messages
         guess = self._guesses.popleft() if self._guesses else None
         changed_level = self.confirmed.level_tick == 0  # which the prediction never does
-        if guess != turn or changed_level:
+        if guess != turn or changed_level or profiles:
             self._mark_wrong(self.turn)
         self._note_cues(output, self.turn, confirmed=True)
         self.own.pop(self.turn, None)

@@ -16,11 +16,16 @@ from sim_proc.net.wire import (
     BigBlock,
     InputPacket,
     Loaded,
+    ProfilePart,
     ProtocolViolation,
     Report,
     SnapshotMessage,
     SnapshotRequest,
+    TextMessage,
+    TextsTaken,
 )
+from sim_proc.store.images import ImageMismatch
+from sim_proc.store.profiles import MAX_PROFILE_BYTES, ProfileCells, decode_profile
 
 SNAPSHOT_INTERVAL = 0.4  # seconds; and one more for each MiB that is sent
 
@@ -34,6 +39,9 @@ class RemoteClient:
         self.loaded = False  # whether it has loaded a snapshot
         self.leaving = False
         self.differs = False  # whether it has reported a desync that the server has yet to pass on
+        self.profile: ProfileCells = {}  # its player's, which is whole and checked once it has loaded
+        self._profile_data = b""
+        self._texts_taken: int | None = None  # as it was last told; None until it has sent a text
         self._history = history
         tick_rate = history.run.rules.tick_rate
         self._most_inputs = limits.most_sent(tick_rate)  # in one packet
@@ -55,7 +63,7 @@ class RemoteClient:
         if not self._rate_limit.grants(now, len(packets.messages) + len(packets.datagrams)):
             raise ProtocolViolation(f"sent more than {limits.PACKET_RATE} packets a second")
         for message in packets.messages:
-            self._handle(wire.decode(wire.REQUEST, message))
+            self._handle(wire.decode(wire.REQUEST, message), queue)
         for datagram in packets.datagrams:
             if len(datagram) > limits.MAX_DATAGRAM:
                 raise ProtocolViolation(
@@ -79,6 +87,9 @@ class RemoteClient:
 
     def report(self, now: float, awaited: int, queue: InputQueue | None) -> None:
         """Send a report, if there is a new block or KEEP_ALIVE has passed."""
+        if queue is not None and self._texts_taken not in (None, queue.texts.taken_before):
+            self._texts_taken = queue.texts.taken_before
+            self.connection.send_message(TextsTaken(self._texts_taken))
         blocks = self._history.blocks
         end = self._history.block
         if end == self._reported_block and now - self._reported_at < limits.KEEP_ALIVE:
@@ -102,11 +113,21 @@ class RemoteClient:
         self._reported_at = now
         self._missed = 0
 
-    def _handle(self, request: Loaded | SnapshotRequest | wire.Bye) -> None:
+    def _handle(self, request: wire.Request, queue: InputQueue | None) -> None:
         match request:
             case Loaded(checksum) if checksum == self._checksum:
+                if self._profile_data and not self.loaded:
+                    self._check_profile()
                 self.loaded = True
                 self._checksum = None
+            case ProfilePart(data) if queue is not None and not self.loaded:
+                self._profile_data += data
+                if len(self._profile_data) > MAX_PROFILE_BYTES:
+                    raise ProtocolViolation(f"sent a profile of more than {MAX_PROFILE_BYTES >> 10} KiB")
+            case TextMessage() if queue is not None and self._history.run.rules.layout.text_limit:
+                self._refuse_if_early(request.turn)
+                self._texts_taken = self._texts_taken or 0
+                queue.texts.offer(request)
             case SnapshotRequest() if self._checksum is None and self._request is None:
                 self._request = request
                 self.differs = request.differs
@@ -114,6 +135,18 @@ class RemoteClient:
                 self.leaving = True
             case _:
                 raise ProtocolViolation("sent a message out of turn")
+
+    def _check_profile(self) -> None:
+        try:
+            self.profile = decode_profile(self._profile_data, self._history.run.rules.profile_kinds())
+        except ImageMismatch as error:
+            raise ProtocolViolation(
+                f"sent a profile that does not fit the game ({str(error)[:200]})"
+            ) from None
+
+    def _refuse_if_early(self, turn: int) -> None:
+        if turn > self._history.turn + self._most_turns_ahead:
+            raise ProtocolViolation(f"sent inputs for more than {limits.EARLIEST_INPUT:g} s ahead")
 
     def _acknowledge(self, inputs: InputPacket, now: float) -> None:
         if inputs.wanted > self._history.block or inputs.heard > self._window.serial:
@@ -127,14 +160,12 @@ class RemoteClient:
 
     def _enqueue(self, inputs: InputPacket, queue: InputQueue | None) -> None:
         rules = self._history.run.rules
-        turn = self._history.turn
         if queue is None:
             raise ProtocolViolation("sent inputs, and has no seat")
         count = len(inputs.earlier) + inputs.turns
         if count > self._most_inputs:
             raise ProtocolViolation(f"sent {count} inputs in one packet")
-        if inputs.first_turn > turn + self._most_turns_ahead:
-            raise ProtocolViolation(f"sent inputs for more than {limits.EARLIEST_INPUT:g} s ahead")
+        self._refuse_if_early(inputs.first_turn)
         words = unpacked(rules.layout.neutral, count, inputs.changes)
         turns = [inputs.first_turn - before for before in inputs.earlier]
         turns += range(inputs.first_turn, inputs.first_turn + inputs.turns)

@@ -94,7 +94,8 @@ class Server:
                 self.end()
         connected = [member for member in self._members.values() if not member.remote.connection.closed]
         for member in connected:
-            member.remote.send_snapshot_if_asked(now)
+            if member.seat not in self._vacated:  # or it would take the last holder's profile for its own
+                member.remote.send_snapshot_if_asked(now)
         for member in connected:
             member.remote.report(now, self.awaited, member.queue)
 
@@ -215,6 +216,8 @@ class Server:
             self._remove(ticket, "" if remote.leaving else f"it was silent for {limits.SEAT_KEPT:g} s")
         elif remote.loaded and not member.joined:
             member.joined = True
+            if member.seat is not None:
+                self.history.expect_player(member.seat, remote.profile)
             self.events.append(ServerEvent("joined", member.seat))
         elif remote.loaded and away != member.away:
             member.away = away

@@ -3,9 +3,12 @@
     client                                  server
     Hello                            ->
                                      <-     Welcome and a SnapshotMessage, or Refused
+    ProfilePart, if it has a profile ->
     Loaded                           ->
     InputPacket, each tick           ~>                          (~ is a datagram)
                                      <~     Report, with blocks, 30 times a second
+    TextMessage, for each typed text ->
+                                     <-     TextsTaken
     SnapshotRequest, when it is lost ->
                                      <-     SnapshotMessage
                                      <-     MatchEnd
@@ -22,9 +25,9 @@ from msgspec import Meta, Struct
 
 from protocol.ipc.options import MAX_PASSWORD
 from sim_proc.game.limits import MAX_SEATS
-from sim_proc.runs.tapes.records import Bits64, Header, Seat
+from sim_proc.runs.tapes.records import Bits64, Header, Seat, Text
 
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
 
 T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, lt=1 << 40)]
@@ -105,6 +108,25 @@ class Bye(_Message, frozen=True, tag=7):
     """The client leaves, and gives up its seat."""
 
 
+class ProfilePart(_Message, frozen=True, tag=8):
+    """The next bytes of the profile with which the client's player joins; see store/profiles.py."""
+
+    data: bytes
+
+
+class TextMessage(_Message, frozen=True, tag=9):
+    """A text that the player has typed, for this turn or the first after it. No two have the same turn."""
+
+    turn: Count
+    text: Text
+
+
+class TextsTaken(_Message, frozen=True, tag=10):
+    """The client's texts that were meant for turns before this one have reached the game."""
+
+    before: Count
+
+
 class InputPacket(_Message, frozen=True):
     """A client's datagram: its inputs that are not acknowledged, and which blocks it has."""
 
@@ -132,15 +154,14 @@ class Report(_Message, frozen=True):
     received: Count  # the turn after that of the newest input that the server has taken in
 
 
+Request = Loaded | SnapshotRequest | Bye | ProfilePart | TextMessage
+Answer = Refused | Welcome | SnapshotMessage | BigBlock | MatchEnd | TextsTaken
+
 encode = msgspec.msgpack.Encoder().encode
 GREETING, HELLO = msgspec.msgpack.Decoder(Greeting), msgspec.msgpack.Decoder(Hello)
 INPUTS, REPORT = msgspec.msgpack.Decoder(InputPacket), msgspec.msgpack.Decoder(Report)
-REQUEST: msgspec.msgpack.Decoder[Loaded | SnapshotRequest | Bye] = msgspec.msgpack.Decoder(
-    Loaded | SnapshotRequest | Bye
-)
-ANSWER: msgspec.msgpack.Decoder[Refused | Welcome | SnapshotMessage | BigBlock | MatchEnd] = (
-    msgspec.msgpack.Decoder(Refused | Welcome | SnapshotMessage | BigBlock | MatchEnd)
-)
+REQUEST: msgspec.msgpack.Decoder[Request] = msgspec.msgpack.Decoder(Request)
+ANSWER: msgspec.msgpack.Decoder[Answer] = msgspec.msgpack.Decoder(Answer)
 
 
 def decode(decoder: msgspec.msgpack.Decoder[T], data: bytes) -> T:

@@ -11,7 +11,7 @@ from sim_proc.levels.level import Level
 from sim_proc.runs.keyframes import Keyframe, Keyframes
 from sim_proc.runs.stepping import change_seat, run_tick
 from sim_proc.runs.tapes.reader import Event, TapeReader, Tick
-from sim_proc.runs.tapes.records import Checkpoint, End, Join, Leave, NewLevel, Unverifiable
+from sim_proc.runs.tapes.records import Checkpoint, End, NewLevel, SeatChange, SetProfile, Unverifiable
 from sim_proc.step.outputs import TickOutput
 from sim_proc.step.world import engine_of
 from sim_proc.store.snapshot import digest
@@ -49,11 +49,18 @@ class Playback:
     """Runs a tape's moves forwards, and compares the world with each digest on the tape.
 
     Between calls it stands just before a tick, or has a `verdict`, and its world is read-only. If it is
-    `seekable`, it takes keyframes as it goes, to which it can return.
+    `seekable`, it takes keyframes as it goes, to which it can return. If it is `without_profiles`, every
+    player has the defaults, and so the tape's digests and result are not compared.
     """
 
     def __init__(
-        self, game: Game, reader: TapeReader, level: Level | None, *, seekable: bool = False
+        self,
+        game: Game,
+        reader: TapeReader,
+        level: Level | None,
+        *,
+        seekable: bool = False,
+        without_profiles: bool = False,
     ) -> None:
         definition = definition_of(game)
         header = reader.header
@@ -64,6 +71,7 @@ class Playback:
         self._rules = definition.rules
         self._reader = reader
         self._header = header
+        self._without_profiles = without_profiles
         self.world = definition.begin(level, header.seed, header.rules)
         self._engine = engine_of(self.world)
         self._store = self._engine.store
@@ -137,9 +145,11 @@ class Playback:
             return None
         if self._store.result is not None:
             return self._diverged("the game ended there, and the tape goes on")
-        if isinstance(event, Join) and event.seat >= self._game.seats:
+        if isinstance(event, SeatChange) and event.seat >= self._game.seats:
             return self._rejected(f"it uses seat {event.seat}, and the game has {self._game.seats}")
-        if isinstance(event, Join | Leave):
+        if isinstance(event, SetProfile) and self._without_profiles:
+            return None
+        if isinstance(event, SeatChange):
             change_seat(self._rules, self.world, event)
         else:
             self._next_inputs = event
@@ -150,6 +160,8 @@ class Playback:
     def _compare(self, claim: Checkpoint | End) -> Verdict | None:
         store = self._store
         ours = digest(store)
+        if self._without_profiles:
+            return Verdict(True, store.tick, f"{ours:016x}", store.result) if isinstance(claim, End) else None
         if ours != claim.digest:
             return self._diverged(f"the tape's digest is {claim.digest:016x}, the replay's {ours:016x}")
         self._agreed_at = store.tick

@@ -23,12 +23,15 @@ from sim_proc.runs.tapes.records import (
     Join,
     Leave,
     NewLevel,
+    SeatChange,
+    SetProfile,
     Unverifiable,
 )
 from sim_proc.runs.tapes.tape import Tape, reader_of
 from sim_proc.step.outputs import TickOutput
 from sim_proc.step.world import World, engine_of
 from sim_proc.store.copies import StoreCopy, copy_of
+from sim_proc.store.profiles import ProfileCells, encode_profile, profile_in
 from sim_proc.store.snapshot import digest
 
 
@@ -95,12 +98,18 @@ class Run:
         if seat not in self.store.seats and not self.over:
             self.join(seat)
 
+    def give_profile(self, seat: int, cells: ProfileCells) -> None:
+        """Replace a seat's profiles, unless they are these already or the run is over."""
+        data = encode_profile(cells)
+        if data != encode_profile(profile_in(self.store, seat)) and not self.over:
+            self.apply(SetProfile(seat, data))
+
     def leave(self, seat: int) -> None:
         self.apply(Leave(seat))
 
     def apply(self, move: Move) -> None:
         """Record a move and make it, for a driver that has no use for a tick's output."""
-        if isinstance(move, Join | Leave):
+        if isinstance(move, SeatChange):
             self.recorder.add(move)
             self._begin_change()
             change_seat(self.rules, self.world, move)
@@ -147,7 +156,7 @@ class Run:
         reader.go_to(Place(offset, self.store.tick, self.world.seats, last_inputs))
         output = TickOutput()
         for event in reader.events():
-            if isinstance(event, Join | Leave):
+            if isinstance(event, SeatChange):
                 self.apply(event)
             elif isinstance(event, dict):
                 if self.store.tick == until:
@@ -165,11 +174,14 @@ class Run:
 
     def reach_back(self, floor: int) -> None:
         """After a jump, let rewinds reach an earlier tick, if the tape leads here from our own start."""
-        reader = reader_of(Tape(self.recorder.ending_with()))
-        first = next(reader.events(), None)
-        if self.recorder.header == self.header and not isinstance(first, Unverifiable):
+        if self.recorder.header == self.header and not self.is_marked_unverifiable():
             self.keyframes.begin_with(self.first_keyframe)
             self.floor = floor
+
+    def is_marked_unverifiable(self) -> bool:
+        """Return whether the tape begins with the mark that no replay can reproduce it."""
+        reader = reader_of(Tape(self.recorder.ending_with()))
+        return isinstance(next(reader.events(), None), Unverifiable)
 
     def fork(self) -> "Run":
         """Return an independent run with this one's state and tape. It runs none of the game's code.

@@ -11,6 +11,7 @@ from sim_proc.compiling.kernels import JIT_TRIGGER
 from sim_proc.game.callbacks import Bot, bot_inputs
 from sim_proc.game.game import Game, checked_game, definition_of
 from sim_proc.levels.level import Level
+from sim_proc.runs.given_profiles import GivenProfile, given_cells
 from sim_proc.runs.run import Run
 from sim_proc.runs.saves.format import read_save, write_save
 from sim_proc.runs.saves.keeping import keep_persons_save
@@ -27,14 +28,23 @@ class Sim:
     """Runs a game in this process with no window, sound or clock, for tests and tools.
 
     Seat 0 is taken from the start. `seed` defaults to the seed of the game's board, or else to 0. `level`
-    takes the place of the game's own level.
+    takes the place of the game's own level. `profile` gives seat 0 other values than the defaults, as in
+    `{Records: {"best_ticks": 500}}`. No player's profile or ghost is read or written.
     """
 
-    def __init__(self, game: Game, *, seed: int | None = None, level: Level | None = None) -> None:
+    def __init__(
+        self,
+        game: Game,
+        *,
+        seed: int | None = None,
+        level: Level | None = None,
+        profile: GivenProfile | None = None,
+    ) -> None:
         checked_game(game, "Sim")
         if seed is None:
             seed = definition_of(game).board.seed or 0
         self._run = Run(game, checks.whole(seed, "Sim: seed", -(1 << 63), (1 << 64) - 1), level)
+        self._run.give_profile(0, given_cells(game, profile, "Sim: profile"))
         self._run.join(0)
         self._saved: dict[Path, int] = {}  # the digest of the last save that this wrote to each path
 
@@ -84,10 +94,14 @@ class Sim:
         """The tape of the run so far, which `verify` and `Replay` accept."""
         return self._run.tape()
 
-    def join(self, seat: int) -> None:
-        """Take a seat, which calls the game's `on_join`. A seat that is taken raises ValueError."""
+    def join(self, seat: int, *, profile: GivenProfile | None = None) -> None:
+        """Take a seat, which calls the game's `on_join`. A seat that is taken raises ValueError.
+
+        `profile` is as for `Sim`, and by default the player has none.
+        """
         if checks.whole(seat, "join: seat", 0, self._run.game.seats - 1) in self.world.seats:
             raise ValueError(f"join: seat {seat} is taken")
+        self._run.give_profile(int(seat), given_cells(self._run.game, profile, "join: profile"))
         if not self._run.over:
             self._run.join(int(seat))
 

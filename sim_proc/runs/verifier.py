@@ -23,11 +23,13 @@ def verify(game: Game, tape: TapeSource, *, level: Level | None = None) -> Verdi
         return Verdict(ok=False, reason=str(error), error=error)
 
 
-def verify_reader(game: Game, reader: TapeReader, level: Level | None) -> Verdict:
+def verify_reader(
+    game: Game, reader: TapeReader, level: Level | None, *, without_profiles: bool = False
+) -> Verdict:
     """Play an open tape to its end or its first disagreement, and return the verdict."""
     if not KERNELS.compiled:
         JIT_TRIGGER.expect(reader.count_ticks())
-    playback = Playback(game, reader, level)
+    playback = Playback(game, reader, level, without_profiles=without_profiles)
     while playback.verdict is None:
         with JIT_TRIGGER:
             playback.advance()

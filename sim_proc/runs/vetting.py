@@ -9,7 +9,7 @@ from msgspec.msgpack import encode
 from protocol.values.boards import Board
 from sim_proc.maths.rng import MASK
 from sim_proc.runs.tapes.reader import Event, TapeReader, Tick
-from sim_proc.runs.tapes.records import Join, Leave
+from sim_proc.runs.tapes.records import Join, Leave, SetProfile
 from sim_proc.step.inputs import InputLayout
 from sim_proc.store.store import Words
 
@@ -25,6 +25,7 @@ class VettedReader(TapeReader):
     def __init__(self, stream: BinaryIO, name: str, board: Board, layout: InputLayout) -> None:
         super().__init__(stream, name)
         self.objection: str | None = None
+        self.has_profiles = False  # whether a profile has been read so far
         self._board = board
         self._layout = layout
         self._hash = sha256(self.header.seed.to_bytes(8))
@@ -58,6 +59,8 @@ class VettedReader(TapeReader):
                 if event != Join(joins) or joins == board.seats:
                     break
                 joins += 1
+            elif isinstance(event, SetProfile):
+                self.has_profiles = True
             yield event
         else:
             return

@@ -37,10 +37,13 @@ from sim_proc.step.seats import take_vacated_seat
 from sim_proc.step.thinking import think
 from sim_proc.step.world import World, engine_of
 from sim_proc.store.defaults import CodeDefaults
-from sim_proc.store.kinds import Row, State
+from sim_proc.store.kinds import Profile, Row, State
+from sim_proc.store.profiles import ProfileKinds, decode_profile, put_profile
 from sim_proc.store.registry import runs_game_code
 from sim_proc.store.store import Store, Words
 from sim_proc.store.table import Table
+
+SIGN_BIT = -(1 << 63)  # of an int field
 
 Arguments = TypeVarTuple("Arguments")
 System = Callable[[World], None]
@@ -57,6 +60,7 @@ class StepRules:
     on_leave: SeatHandler | None
     tick_rate: int
     carry: tuple[type[Row], ...] | None  # to the next level; by default players and states
+    profile_kinds: Callable[[], ProfileKinds]  # a function, since they may be defined after the game
 
     def begin(self, levels: LevelLookup, body: BodyDefaults, code: CodeDefaults, seed: int) -> World:
         """Return a new world at tick 0, with the entities of its first level and no seat taken."""
@@ -64,6 +68,10 @@ class StepRules:
         spawn_level_entities(world)
         _bake_navigation(world)
         return world
+
+    def set_profile(self, world: World, seat: int, data: bytes) -> None:
+        """Replace a seat's profiles. Data that does not fit raises ImageMismatch, and changes nothing."""
+        put_profile(engine_of(world).store, seat, decode_profile(data, self.profile_kinds()))
 
     def join(self, world: World, seat: int) -> None:
         """Take a seat, and call the game's `on_join`."""
@@ -78,13 +86,14 @@ class StepRules:
     def leave(self, world: World, seat: int) -> None:
         """Free a seat, and call the game's `on_leave`.
 
-        If the game has none, whoever takes the seat next takes over its player.
+        If the game has none, whoever takes the seat next takes over its player, but not its profiles.
         """
         engine = engine_of(world)
         del engine.store.seats[seat]
         if self.on_leave is None:
-            engine.current_level.vacated |= 1 << seat
+            engine.current_level.vacated |= SIGN_BIT if seat == 63 else 1 << seat
         _run_seat_handler(self.on_leave, world, seat)
+        put_profile(engine.store, seat, {})
 
     def step(self, world: World, inputs: Mapping[int, Words], *, may_change_level: bool = True) -> TickOutput:
         """Run one tick, with an input for every seat that is taken, and return what it produced.
@@ -110,9 +119,13 @@ class StepRules:
 
     def _take_inputs(self, store: Store, inputs: Mapping[int, Words]) -> None:
         """Store each seat's input, marking the buttons that went down or up since the last tick."""
+        layout = self.layout
         suspends = store.defaults is None or store.defaults.suspends_buttons
         for seat, before in store.seats.items():
-            store.seats[seat] = self.layout.with_edges(inputs[seat], before, suspends=suspends)
+            words = inputs[seat]
+            if len(words) > layout.width:
+                words = layout.with_text(words, layout.text_in(words))
+            store.seats[seat] = layout.with_edges(words, before, suspends=suspends)
 
     def _run_systems(self, world: World) -> None:
         """Let the actors think, and then run the game's systems in order."""
@@ -160,6 +173,8 @@ class StepRules:
 
     def _carries(self, kind: type[Row]) -> bool:
         """Return whether the rows of a kind go on to the next level."""
+        if issubclass(kind, Profile):
+            return True
         if self.carry is not None:
             return issubclass(kind, (CurrentLevel, *self.carry))
         return issubclass(kind, State) or (issubclass(kind, Character) and is_player(kind))

@@ -54,4 +54,6 @@ class CurrentLevel(State, stored_as="Journey"):
     level: LevelName = ""
     code: int = 0  # a hash of that, which is quicker to read
     began: int = 0  # the tick
-    vacated: int = 0  # a bit for each seat that was left, in a game with no `on_leave`
+    vacated: int = (
+        0  # a bit for each seat that was left, in a game with no `on_leave`; seat 63 has the sign's
+    )

@@ -13,9 +13,11 @@ from protocol.values.hud import MAX_CHOICE
 from protocol.values.vectors import Vec2, Vec3
 from sim_proc.maths.functions import facing
 from sim_proc.step.pointers import NOWHERE, POINTER_WIDTH, Pointer, pointer_from, pointer_words
+from sim_proc.step.texts import MAX_TEXT, cleaned, code_points, text_after
 from sim_proc.store.store import Words
 
 MAX_ACTIONS = 64
+MAX_WORDS = POINTER_WIDTH + 2 * (MAX_ACTIONS - 1)  # of the widest input
 STICK_STEPS = 127
 TURN_STEPS = 1 << 16
 NOTCH_STEPS = 256
@@ -188,6 +190,22 @@ class PointerAction(Action):
         return pointer_from(words)
 
 
+class TextAction(Action):
+    """A `tc.typed_text` field. It has no words; `texts.py` says where its text goes."""
+
+    width = 0
+    neutral = ""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+
+    def encode(self, value: Any, what: str) -> Words:
+        return ()
+
+    def decode(self, words: Words) -> str:
+        return ""
+
+
 def _pair(value: Any, what: str, expected: str) -> tuple[float, float]:
     try:
         first, second = value
@@ -264,6 +282,15 @@ def pointer() -> Pointer:
     return cast(Pointer, PointerAction())
 
 
+def typed_text(max_length: int = 80) -> str:
+    """Declare an input field that holds what the player entered in a `tc.TextField`, for one tick.
+
+    On any other tick it holds "". Control characters are left out, and the rest is cut to `max_length`
+    characters (80, and at most 1,000). An input class can have one such field.
+    """
+    return cast(str, TextAction(checks.whole(max_length, "typed_text: max_length", 1, MAX_TEXT)))
+
+
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Input:
     """The base of a game's input class. An instance is one seat's input for one tick.
@@ -287,6 +314,11 @@ class Input:
             raise TypeError(f"{cls.__name__}: has {len(cls._actions)} fields; the limit is {MAX_ACTIONS}")
         if sum(isinstance(action, PointerAction) for action in cls._actions.values()) > 1:
             raise TypeError(f"{cls.__name__}: has more than one tc.pointer(), and a player has one cursor")
+        if sum(isinstance(action, TextAction) for action in cls._actions.values()) > 1:
+            raise TypeError(
+                f"{cls.__name__}: has more than one tc.typed_text(), and a player enters one text at a time; "
+                "keep what the text is for in a tc.State"
+            )
         for name, action in declared.items():
             setattr(cls, name, action.neutral)
 
@@ -329,7 +361,8 @@ class InputLayout:
     """Converts between a game's input class and a seat's words, and knows which word is which.
 
     `buttons` and `axes` list the indices of those words, and `momentary` those of choices and of the wheel,
-    which last for one tick. `neutral` is no input at all.
+    which last for one tick. `neutral` is no input at all. `text_limit` is the most characters of typed text,
+    or 0 if the game takes none.
     """
 
     def __init__(self, kind: type[Input]) -> None:
@@ -340,12 +373,22 @@ class InputLayout:
         for name, action in self.actions.items():
             self._spans.append((name, action, slice(width, width + action.width)))
             width += action.width
+        self.width = width
         self.neutral: Words = (0,) * width
+        self._text_field = ""
+        self.text_limit = 0
+        self.pointer = slice(0, 0)  # of its words
+        for name, action, span in self._spans:
+            if isinstance(action, TextAction):
+                self._text_field = name
+                self.text_limit = action.limit
+            elif isinstance(action, PointerAction):
+                self.pointer = span
+        self.wheels = [span.start for _, action, span in self._spans if isinstance(action, WheelAction)]
         self.controls = [control for action in self.actions.values() for control in action.controls]
         self.labels = [label for name, action in self.actions.items() for label in _labels(name, action)]
-        self.momentary = [
-            span.start for _, action, span in self._spans if isinstance(action, ChoiceAction | WheelAction)
-        ]
+        self.choices = [span.start for _, action, span in self._spans if isinstance(action, ChoiceAction)]
+        self.momentary = self.choices + self.wheels
         self.has_pointer = any(isinstance(action, PointerAction) for action in self.actions.values())
         self.aim = next((name for name, action, _ in self._spans if isinstance(action, AimAction)), None)
         self.buttons = [span.start for _, action, span in self._spans if isinstance(action, ButtonAction)]
@@ -356,7 +399,10 @@ class InputLayout:
         words: Words = ()
         for name, action in self.actions.items():
             words += action.encode(getattr(given, name), f"{self.kind.__name__}.{name}")
-        return words
+        if not self.text_limit:
+            return words
+        what = f"{self.kind.__name__}.{self._text_field}"
+        return self.with_text(words, checks.instance(getattr(given, self._text_field), what, str))
 
     def decode(self, words: Words) -> Input:
         made = object.__new__(self.kind)
@@ -364,7 +410,17 @@ class InputLayout:
         for name, action, span in self._spans:
             part = words[span]
             values[name] = action.neutral if part == _IDLE else action.decode(part)
+        if self.text_limit and len(words) > self.width:
+            values[self._text_field] = self.text_in(words)
         return made
+
+    def with_text(self, words: Words, text: str) -> Words:
+        """Return an input with this typed text, cleaned and cut, in place of any that it had."""
+        return words[: self.width] + code_points(cleaned(text, self.text_limit))
+
+    def text_in(self, words: Words) -> str:
+        """Return an input's typed text, cleaned and cut, or ""."""
+        return cleaned(text_after(words, self.width), self.text_limit)
 
     def with_edges(self, words: Words, before: Words, *, suspends: bool = True) -> Words:
         """Work out which buttons went down or up, so that no input can claim the impossible."""
@@ -390,7 +446,7 @@ class InputLayout:
 
     def repeated(self, words: Words) -> Words:
         """Return the same input a tick later: what is held stays so, and nothing is pressed anew."""
-        again = list(words)
+        again = list(words[: self.width])
         for at in self.buttons:
             again[at] &= HELD | SUSPENDED
         for at in self.momentary:

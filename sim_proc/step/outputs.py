@@ -33,6 +33,7 @@ class TickOutput:
     events: list[Event[Any]] = field(default_factory=list)  # of the mechanisms
     messages: dict[int, str] = field(default_factory=dict)  # a mechanism's message to a player, by seat
     saves: dict[str, None] = field(default_factory=dict)  # the names to save the run under, in order
+    keeps: dict[tuple[str, int], None] = field(default_factory=dict)  # each a ghost's name and its seat
     rewind_to: int | None = None  # the tick that the game wants to return to
     next_level: str | None = None  # the level that the game wants to change to
 
@@ -43,6 +44,7 @@ class TickOutput:
             events=list(self.events),
             messages=dict(self.messages),
             saves=dict(self.saves),
+            keeps=dict(self.keeps),
             rewind_to=self.rewind_to,
             next_level=self.next_level,
         )

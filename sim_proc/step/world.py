@@ -29,10 +29,11 @@ from sim_proc.step.queries import Queries
 from sim_proc.step.routes import Route
 from sim_proc.step.rows import E, Rows, checked_kind
 from sim_proc.store.handles import READ_ONLY
-from sim_proc.store.kinds import State
+from sim_proc.store.kinds import PROFILE_ROWS, Profile, State
 from sim_proc.store.store import Store
 
 S = TypeVar("S", bound=State)
+F = TypeVar("F", bound=Profile)
 P = TypeVar("P", bound=Input)
 
 MAX_RESULT_KEYS = 64
@@ -121,6 +122,14 @@ class ReadWorld(Queries):
             self._states[kind] = self._store.table(checked_kind(kind, State)).handles()[0]
         state: S = self._states[kind]
         return state
+
+    def profile(self, kind: type[F], seat: int) -> F:
+        """Return a player's instance of a `tc.Profile` subclass, which is kept from run to run.
+
+        It is there when `on_join` runs. An empty seat's has the defaults.
+        """
+        seat = checks.whole(seat, "profile: seat", 0, PROFILE_ROWS - 1)
+        return self._store.table(checked_kind(kind, Profile)).all_handles()[seat]
 
     def all(self, kind: type[E]) -> Rows[E]:
         """Return the living entities of a kind and of its subclasses."""
@@ -265,11 +274,19 @@ class World(ReadWorld):
     def save(self, name: str = "auto") -> None:
         """Save the run once this tick is done, under `name` ("auto") among the player's saves."""
         self._writable("save")
-        if not SAVE_NAME.fullmatch(checks.text(name, "save", 1024)) or DEVICE_NAME.fullmatch(name):
-            raise ValueError(
-                f"save: {name!r} is not a file's name everywhere; use up to 64 of a-z, 0-9, - and _"
-            )
-        self._engine.output.saves[name] = None
+        self._engine.output.saves[checked_file_name(name, "save")] = None
+
+    def keep(self, name: str, *, seat: int | None = None) -> None:
+        """Keep the run up to the end of this tick under `name`, for a `tc.Ghost` to show in later runs.
+
+        It takes the place of the run that had that name. It is kept for the player in `seat`, and by
+        default for every player. It changes nothing in the world, and does nothing in a match.
+        """
+        store = self._writable("keep")
+        checked_file_name(name, "keep")
+        seats = store.seats if seat is None else [checks.whole(seat, "keep: seat", 0, PROFILE_ROWS - 1)]
+        for each in seats:
+            self._engine.output.keeps[name, each] = None
 
     def rewind(self, seconds: float) -> None:
         """Undo this tick and the `seconds` before it. The tape forgets those ticks too."""
@@ -300,6 +317,15 @@ class World(ReadWorld):
 def engine_of(world: ReadWorld) -> EngineState:
     """Return the engine's side of a world. It is not a method, so that a game does not see it."""
     return world._engine
+
+
+def checked_file_name(name: str, what: str) -> str:
+    """Return the name of a save or a ghost, or raise if some system could not call a file that."""
+    if not SAVE_NAME.fullmatch(checks.text(name, what, 1024)) or DEVICE_NAME.fullmatch(name):
+        raise ValueError(
+            f"{what}: {name!r} is not a file's name everywhere; use up to 64 of a-z, 0-9, - and _"
+        )
+    return name
 
 
 def _clamped(value: float, what: str, low: float, high: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim_proc.store.codecs import ReferenceCodec
-from sim_proc.store.kinds import Field, Row, State
+from sim_proc.store.kinds import Field, Profile, Row, fixed_rows
 from sim_proc.store.store import Store
 from sim_proc.store.table import SERIAL_MASK, Table
 
@@ -69,8 +69,9 @@ def _table_differences(left: Table[Any], right: Table[Any]) -> Iterator[Differen
             ours = _Column(left, stored_name, left_rows)
             theirs = _Column(right, stored_name, right_rows)
             for row in ours.rows_unlike(theirs):
-                entity = None if issubclass(left.kind, State) else int(shared[row])
-                yield Difference(left.name, entity, name, ours.value(row), theirs.value(row))
+                entity = None if fixed_rows(left.kind) else int(shared[row])
+                label = f"{name} of seat {row}" if issubclass(left.kind, Profile) else name
+                yield Difference(left.name, entity, label, ours.value(row), theirs.value(row))
     if left.spawned != right.spawned:
         yield Difference(left.name, None, "spawns so far", left.spawned, right.spawned)
 

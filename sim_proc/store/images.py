@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from protocol.values.results import Result
 from sim_proc.store.copies import StoreCopy
-from sim_proc.store.kinds import REQUIRED, Field, Row, State, fields_of
+from sim_proc.store.kinds import PROFILE_ROWS, REQUIRED, Field, Profile, Row, State, fields_of
 from sim_proc.store.store import Store, Words
 from sim_proc.store.stored_names import stored_name_of
 from sim_proc.store.table import MAX_ROWS, SERIAL_BITS, Table, TableContents, tag_of
@@ -102,7 +102,7 @@ def _fitted_table(
     columns = []
     for name, field in fields.items():
         if len(ids) and name in table.columns:
-            columns.append(_fitted_column(table.columns[name], field, len(ids), by_tag, check_cells))
+            columns.append(fitted_column(table.columns[name], field, len(ids), by_tag, check_cells))
         elif len(ids) and field.default is REQUIRED:
             raise ImageMismatch(f"{field.label}: this field is new, and has no default")
         else:
@@ -120,12 +120,15 @@ def _ids(table: TableImage, kind: type[Row]) -> NDArray[np.int64]:
         raise ImageMismatch(f"{kind.__name__}: its ids are out of order, or not of this kind")
     if issubclass(kind, State) and (len(ids), table.spawned) != (1, 1):
         raise ImageMismatch(f"{kind.__name__}: was a kind of entity, and is now a State")
+    if issubclass(kind, Profile) and (len(ids), table.spawned) != (PROFILE_ROWS, PROFILE_ROWS):
+        raise ImageMismatch(f"{kind.__name__}: was another sort of kind, and is now a Profile")
     return ids
 
 
-def _fitted_column(
+def fitted_column(
     column: ColumnImage, field: Field, rows: int, by_tag: Mapping[int, type[Row]], check_cells: bool
 ) -> Any:
+    """Return a stored column as a field lays it out now. Raises ImageMismatch."""
     codec = field.codec
     if column.holds != codec.holds:
         raise ImageMismatch(f"{field.label}: was of type {column.holds}, and is now of type {codec.holds}")

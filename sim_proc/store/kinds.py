@@ -6,7 +6,7 @@ An instance of a kind holds no values of its own. It is a handle on one row of t
 import inspect
 import sys
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from types import FrameType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
@@ -27,6 +27,8 @@ K = TypeVar("K", bound=type)
 
 BUILT_IN = "tc."
 REQUIRED: Any = object()  # the default of a field that has none
+PROFILE_ROWS = 64  # one for each seat that any game can have; digests and saves depend on it
+MAX_PROFILE_CELLS = 16 << 10  # bytes in one row of a profile
 SPAWN = ""  # in place of a field's name; see `after_writes_of`
 _DECLARE_FIELDS = "declare each field with a type and a default, as in `hp: int = 3`"
 
@@ -85,6 +87,8 @@ class Kind(type):
         fields = {key: Field(kind, key, index, *declared[key]) for index, key in enumerate(declared)}
         kind._fields = fields
         _refuse_shared_stored_names(fields.values())
+        if fields and any(base is Profile for base in kind.__mro__):
+            _check_profile(name, fields.values())
         if stored_as is not None:
             DECLARED[kind] = checked_name(stored_as, f"{name}: stored_as")
         for key, field in fields.items():
@@ -161,6 +165,18 @@ def _refuse_shared_stored_names(fields: Iterable[Field]) -> None:
             )
 
 
+def _check_profile(name: str, fields: Collection[Field]) -> None:
+    """Raise unless a profile's fields can be kept from one run to the next."""
+    for field in fields:
+        if "entity" in field.codec.holds:
+            raise TypeError(f"{field.label}: a profile cannot hold an entity, which lasts for only one run")
+        if field.default is REQUIRED:
+            raise TypeError(f"{field.label}: a profile's field needs a default, for a new player")
+    size = sum(field.blank.nbytes for field in fields)
+    if size > MAX_PROFILE_CELLS:
+        raise TypeError(f"{name}: its fields take {size:,} bytes; a profile's limit is {MAX_PROFILE_CELLS:,}")
+
+
 def _refuse_state_outside_the_world(name: str, bases: tuple[type, ...], body: dict[str, Any]) -> None:
     """Raise if instances of a new kind could hold values that no save or digest would see."""
     for base in bases:
@@ -195,6 +211,8 @@ class Row(metaclass=Kind):
         name = type(self).__name__
         if isinstance(self, State):
             call = f"w.state({name})"
+        elif isinstance(self, Profile):
+            call = f"w.profile({name}, seat)"
         else:
             call = f"w.spawn({name}, ...) or tc.place({name}, ...)"
         raise TypeError(f"{name} lives in a world: use {call}")
@@ -240,6 +258,21 @@ class State(Row):
 
     Subclass it, give every field a type and a default, and get the row with `w.state(YourState)`.
     """
+
+
+class Profile(Row):
+    """A kind with one row for each player, which is kept from run to run: best scores, unlocks and the like.
+
+    Subclass it, give every field a type and a default, and get a player's row with
+    `w.profile(YourProfile, seat)`. The fields cannot hold entities, and may take up to 16 KiB.
+    """
+
+
+def fixed_rows(kind: type[Row]) -> int:
+    """Return how many rows a State or a Profile has in every world. For a kind that is spawned, return 0."""
+    if issubclass(kind, State):
+        return 1
+    return PROFILE_ROWS if issubclass(kind, Profile) else 0
 
 
 def fields_of(kind: Kind) -> dict[str, Field]:

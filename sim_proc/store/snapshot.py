@@ -4,8 +4,8 @@
     table:  [name, spawns so far, ids, {field: column}]                          little-endian columns
 
 Tables and fields are in order of stored name. Left out are columns that hold only their default, kinds
-that were never spawned, and states still at their defaults. So merely reading a kind changes no digest,
-and neither does a new field that nothing writes. Cosmetic fields and kinds are left out too.
+that were never spawned, and states and profiles still at their defaults. So merely reading a kind changes no
+digest, and neither does a new field that nothing writes. Cosmetic fields and kinds are left out too.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from xxhash import xxh3_64
 
 from protocol.host.errors import GameError
 from sim_proc.maths.float_mode import check_float_mode
-from sim_proc.store.kinds import Row, State
+from sim_proc.store.kinds import Row, fixed_rows
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
@@ -100,7 +100,7 @@ def _canonical_table(table: Table[Any]) -> _CanonicalTable | None:
                 f"{table.name}.{name} is NaN in row {row} by tick {table.store.tick}; was 0 divided by 0?"
             )
         columns[stored_name] = column.data
-    if not columns and (table.spawned == 0 or issubclass(table.kind, State)):
+    if not columns and (table.spawned == 0 or fixed_rows(table.kind)):
         return None
     return _CanonicalTable(table.stored_name, table.spawned, table.ids().data, columns)
 

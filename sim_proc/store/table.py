@@ -27,7 +27,7 @@ from sim_proc.store.handles import (
     row_of,
     shift_past_gaps,
 )
-from sim_proc.store.kinds import REQUIRED, SPAWN, Field, Row, State, after_writes_of, fields_of
+from sim_proc.store.kinds import REQUIRED, SPAWN, Field, Row, after_writes_of, fields_of, fixed_rows
 from sim_proc.store.loans import isolated, recall
 from sim_proc.store.stored_names import stored_name_of
 
@@ -264,12 +264,12 @@ class Table(Generic[R]):
             array[:count] = column
 
     def reset(self) -> None:
-        """Make the table as it is in a new world: empty, but for the one row of a State."""
-        rows = 0
-        if issubclass(self.kind, State):
+        """Make the table as it is in a new world: empty, but for the rows of a State or a Profile."""
+        rows = fixed_rows(self.kind)
+        if rows:
             check_names(self.kind, {}, self._required)
-            rows = 1
-        ids = np.full(rows, self.tag << SERIAL_BITS | 1, np.int64)
+        ids = np.arange(1, rows + 1, dtype=np.int64) + (self.tag << SERIAL_BITS)
+        # A column's one blank row is broadcast to all the rows.
         self.load(TableContents(rows, ids, [field.blank[:rows] for field in self.fields.values()]))
 
     def clear(self) -> None:

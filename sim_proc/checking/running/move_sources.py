@@ -9,13 +9,24 @@ from sim_proc.game.callbacks import bot_inputs
 from sim_proc.game.game import definition_of
 from sim_proc.maths.rng import Rng
 from sim_proc.runs.tapes.reader import TapeReader
-from sim_proc.runs.tapes.records import Join, Leave
-from sim_proc.step.inputs import Action, AxisAction, ButtonAction, ChoiceAction, PointerAction, StickAction
+from sim_proc.runs.tapes.records import Join, Leave, SeatChange, SetProfile
+from sim_proc.step.inputs import (
+    Action,
+    AxisAction,
+    ButtonAction,
+    ChoiceAction,
+    PointerAction,
+    StickAction,
+    TextAction,
+)
 from sim_proc.step.pointers import Pointer
+from sim_proc.store.profiles import ProfileCells, encode_profile
 from sim_proc.store.store import Words
 
 SECOND_JOINS, SECOND_LEAVES = 90, 330  # ticks
 CHANGE_CHANCE = 0.06  # the chance on each tick that a random player changes any one of its inputs
+TEXT_CHANCE = 0.03  # that it enters a text
+TEXTS = "hello", "7", "-1.5", " ", "two words", "/help", "{0} %s \\", "Zoë 世界 🙂", "long " * 200
 
 
 def bot_moves(run: StagedRun) -> Iterator[Move]:
@@ -27,11 +38,17 @@ def bot_moves(run: StagedRun) -> Iterator[Move]:
         yield inputs
 
 
-def random_moves(run: StagedRun) -> Iterator[Move]:
-    """Yield random inputs, to press what a bot never would. With several seats, a second player visits."""
+def random_moves(run: StagedRun, profile: ProfileCells) -> Iterator[Move]:
+    """Yield random inputs, to press what a bot never would. With several seats, a second player visits.
+
+    The first player comes with `profile`, and the second is new to the game.
+    """
     rng = Rng(1)
-    actions = list(definition_of(run.game).rules.layout.actions.values())
+    layout = definition_of(run.game).rules.layout
+    actions = [action for action in layout.actions.values() if not isinstance(action, TextAction)]
     held = [[_random_words(action, rng) for action in actions] for _seat in range(2)]
+    if profile:
+        yield SetProfile(0, encode_profile(profile))
     yield Join(0)
     for tick in count():
         if run.game.seats > 1 and tick in (SECOND_JOINS, SECOND_LEAVES):
@@ -40,11 +57,15 @@ def random_moves(run: StagedRun) -> Iterator[Move]:
             for index, action in enumerate(actions):
                 if rng.random() < CHANGE_CHANCE:
                     words[index] = _random_words(action, rng)
-        yield {seat: sum(held[seat], ()) for seat in run.world.seats}
+        inputs = {seat: sum(held[seat], ()) for seat in run.world.seats}
+        for seat in inputs:
+            if layout.text_limit and rng.random() < TEXT_CHANCE:
+                inputs[seat] = layout.with_text(inputs[seat], TEXTS[rng.integer(0, len(TEXTS))])
+        yield inputs
 
 
 def tape_moves(reader: TapeReader) -> Iterator[Move]:
-    return (event for event in reader.events() if isinstance(event, dict | Join | Leave))
+    return (event for event in reader.events() if isinstance(event, dict | SeatChange))
 
 
 def _random_words(action: Action, rng: Rng) -> Words:

@@ -1,7 +1,7 @@
 """Runs a fresh copy of a game one stage at a time, so that its state can be compared after every system.
 
-A move is a tick, a join or a leave. A tick's stages are the game's systems, and then the engine's own work. A
-join or a leave is one stage.
+A move is a tick, or a change to a seat. A tick's stages are the game's systems, and then the engine's own
+work. Any other move is one stage.
 """
 
 import sys
@@ -21,15 +21,15 @@ from sim_proc.game.game import definition_of
 from sim_proc.game.loader import GameFile
 from sim_proc.runs.stepping import apply
 from sim_proc.runs.tapes.reader import Tick
-from sim_proc.runs.tapes.records import Join, Leave
+from sim_proc.runs.tapes.records import Join, SeatChange, SetProfile
 from sim_proc.step.outputs import TickOutput
 from sim_proc.step.world import World, engine_of
 from sim_proc.store.copies import copy_of
 from sim_proc.store.images import StoreImage
-from sim_proc.store.kinds import Row, State
+from sim_proc.store.kinds import Row, fixed_rows
 from sim_proc.store.store import Store
 
-Move = Tick | Join | Leave
+Move = Tick | SeatChange
 MAX_TRACED_LINES, MAX_TRACED_BYTES = 20_000, 500 << 20  # the world is hashed before each line
 UNTRACED = "", 0, 0  # stands for the lines beyond those limits
 
@@ -112,6 +112,8 @@ class StagedRun:
         rules = self.definition.rules
         if isinstance(move, dict):
             return [*rules.systems, None][stage]
+        if isinstance(move, SetProfile):
+            return None
         return rules.on_join if isinstance(move, Join) else rules.on_leave
 
     def _run_stage(self, function: Callable[[World], object], world: World) -> None:
@@ -151,8 +153,9 @@ def state_hash(store: Store) -> int:
         if not table.spawned:
             continue
         columns = [table.peek(name).tobytes() for name in table.fields]
-        if issubclass(table.kind, State) and columns == [f.blank.tobytes() for f in table.fields.values()]:
-            continue  # a state that has only its defaults is the same as one that was never asked for
+        rows = fixed_rows(table.kind)
+        if rows and columns == [field.blank.tobytes() * rows for field in table.fields.values()]:
+            continue  # a state or a profile that has only its defaults is as one that was never asked for
         heading = f"{table.name} {table.spawned}".encode()
         hasher.update(b"".join((heading, table.peek_ids().tobytes(), *columns)))
     return hasher.intdigest()

@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from sim_proc.step.components import MAX_ART_NAMES, Entity
+from sim_proc.step.components import MAX_ART_NAMES
+from sim_proc.step.entities import Entity
 
 _ANIMATE = Entity.animate.__code__
 

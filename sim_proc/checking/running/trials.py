@@ -31,6 +31,7 @@ from sim_proc.runs.tapes.records import Header
 from sim_proc.runs.tapes.tape import Tape, reader_of
 from sim_proc.store.copies import copy_of, put_back
 from sim_proc.store.images import ImageMismatch, StoreImage
+from sim_proc.store.profiles import profile_in
 from sim_proc.store.snapshot import digest
 
 DEFAULT_SECONDS = 20.0  # of game time in each run, if no more is asked for
@@ -87,13 +88,18 @@ class ReplayResult(Struct):
 
 
 def run_trials(trial: Trial) -> Findings:
-    """Check the run on the trial's tape, or else one run by the game's bot and one with random inputs."""
+    """Check the run on the trial's tape, or else one run by the game's bot and one with random inputs.
+
+    The second run begins with the profile that the first has left.
+    """
     findings = Findings([], 0)
     if trial.tape is None:
-        scripts = (trial.seed, move_sources.bot_moves), (trial.seed + 1, move_sources.random_moves)
-        for seed, moves_for in scripts:
-            run = _CheckedRun(trial, seed, RULES_VERSION, findings)
-            run.check(moves_for(run.staged))
+        first = _CheckedRun(trial, trial.seed, RULES_VERSION, findings)
+        first.check(move_sources.bot_moves(first.staged))
+        # A random profile might be one that the game could never have made.
+        earned = {} if findings.problems else profile_in(first.staged.store, 0)
+        second = _CheckedRun(trial, trial.seed + 1, RULES_VERSION, findings)
+        second.check(move_sources.random_moves(second.staged, earned))
         return findings
     reader = reader_of(Tape.load(trial.tape))
     version = reader.header.rules

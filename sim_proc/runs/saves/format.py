@@ -9,6 +9,7 @@ The body of an older version is upgraded as it is read; see migrations.py.
 
 import io
 import struct
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +26,7 @@ from sim_proc.runs.saves.migrations import upgrade
 from sim_proc.runs.tapes import records
 from sim_proc.runs.tapes.reader import TapeReader
 from sim_proc.runs.tapes.records import Bits64, Header, Seat
+from sim_proc.step.texts import MAX_TEXT
 from sim_proc.store.images import StoreImage
 from sim_proc.store.store import Words
 
@@ -119,7 +121,12 @@ def check_image(image: StoreImage, last_inputs: dict[int, Words], width: int) ->
     """Check an image's tick, seats and inputs, of `width` words each. Raises ValueError."""
     if image.tick > records.MAX_TICKS:
         raise ValueError(f"it is at tick {image.tick:,}; the limit is {records.MAX_TICKS:,}")
-    for seat, words in (*image.seats.items(), *last_inputs.items()):
+    for seat, words in image.seats.items():
+        text = words[width:]
+        if len(text) > MAX_TEXT or not all(0 <= point <= sys.maxunicode for point in text):
+            raise ValueError(f"the input of seat {seat} is impossible")
+    seated = [(seat, words[:width]) for seat, words in image.seats.items()]
+    for seat, words in (*seated, *last_inputs.items()):
         if not 0 <= seat < MAX_SEATS:
             raise ValueError(f"it uses seat {seat}; the limit is {MAX_SEATS} seats")
         if len(words) != width or not all(-(1 << 15) <= word < 1 << 15 for word in words):

@@ -26,7 +26,7 @@ from protocol.host.writing import prepare_to_write
 from sim_proc.runs.saves.format import MAGIC as SAVE_MAGIC
 from sim_proc.runs.saves.format import SUFFIX, Save, read_save, write_save
 from sim_proc.runs.tapes.reader import Event, Place, TapeReader
-from sim_proc.runs.tapes.records import MAGIC, InputBlock, Join, Leave
+from sim_proc.runs.tapes.records import MAGIC, InputBlock, SeatChange, upgraded
 
 # Of the saves that one name has displaced, so many stay in each of three classes. See `_worth_keeping`.
 KEPT_OF_EACH = 5
@@ -104,11 +104,12 @@ def continues(later: Save, earlier: Save) -> bool:
     """Return whether a save is of the same run as another, and has come as far with the same inputs."""
     if later.image.tick < earlier.image.tick:
         return False
-    if later.tape.startswith(earlier.tape):
+    later_tape, earlier_tape = upgraded(later.tape), upgraded(earlier.tape)
+    if later_tape.startswith(earlier_tape):
         return True
     # The later run may have gone on filling the last block, which changes its bytes. So compare its inputs.
-    offset = _offset_of_last_block(earlier.tape)
-    if offset is None or not later.tape.startswith(earlier.tape[:offset]):
+    offset = _offset_of_last_block(earlier_tape)
+    if offset is None or not later_tape.startswith(earlier_tape[:offset]):
         return False
     seats = tuple(sorted(earlier.image.seats))
     try:
@@ -119,10 +120,10 @@ def continues(later: Save, earlier: Save) -> bool:
 
 
 def _moves_from(tape: bytes, offset: int, seats: tuple[int, ...]) -> Iterator[Event]:
-    """Yield the ticks, joins and leaves from an offset on. Inputs are relative to those before the offset."""
+    """Yield the moves from an offset on. Inputs are relative to those before the offset."""
     reader = TapeReader(io.BytesIO(tape), "its tape")
     reader.go_to(Place(offset, ticks=0, seats=seats, last_inputs={}))
-    return (event for event in reader.events() if isinstance(event, dict | Join | Leave))
+    return (event for event in reader.events() if isinstance(event, dict | SeatChange))
 
 
 def _offset_of_last_block(tape: bytes) -> int | None:

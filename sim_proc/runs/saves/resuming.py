@@ -11,7 +11,7 @@ from sim_proc.runs.run import Run
 from sim_proc.runs.saves.format import Save
 from sim_proc.runs.saves.soundness import check_bounds, check_contacts
 from sim_proc.runs.tapes.recorder import Recorder
-from sim_proc.runs.tapes.records import Header, Join, Unverifiable
+from sim_proc.runs.tapes.records import Header, Join, Unverifiable, upgraded
 from sim_proc.step.engine_kinds import CurrentLevel
 from sim_proc.step.world import checked_result
 from sim_proc.store.copies import StoreCopy, put_back
@@ -46,7 +46,7 @@ def resume(run: Run, save: Save, path: Path) -> str | None:
         raise BadInput(f"{path}: {problem}")
     copy = _saved_state(run, save, path)
     if _digest_of(copy) == save.digest and (ours.words, ours.tick_rate) == (theirs.words, theirs.tick_rate):
-        run.jump(copy, Recorder.continuing(save.header, save.tape, save.last_inputs))
+        run.jump(copy, Recorder.continuing(save.header, upgraded(save.tape), save.last_inputs))
         if ours == theirs:
             return None
         return f"{path}: was saved by another version of the game, so this run may not verify"

@@ -20,12 +20,15 @@ from sim_proc.runs.tapes.records import (
     Leave,
     NewLevel,
     Record,
+    SeatChange,
+    TypedText,
     Unverifiable,
 )
+from sim_proc.step.texts import code_points
 from sim_proc.store.store import Words
 
-Tick = dict[int, Words]  # the inputs of each seat that is taken
-Event = Tick | Checkpoint | Join | Leave | End | Unverifiable | NewLevel
+Tick = dict[int, Words]  # the inputs of each seat that is taken, with any typed text after the words
+Event = Tick | Checkpoint | SeatChange | End | Unverifiable | NewLevel
 
 MAX_RECORDS_BETWEEN_TICKS = 1000
 _LIMITS = {"max_buffer_size": records.MAX_RECORD_BYTES, "max_array_len": 16, "max_map_len": 256}
@@ -54,7 +57,8 @@ class TapeReader:
                 raise BadInput(f"{name}: is cut short, and holds nothing")
             raise BadInput(f"{name}: not a Tercet tape")
         self.go_to(Place(len(records.MAGIC), 0, (), {}))
-        if (version := self._read(int)) not in (records.TAPE_VERSION, _CUT_SHORT):
+        version = self._read(int)
+        if version is not _CUT_SHORT and not records.FIRST_TAPE_VERSION <= version <= records.TAPE_VERSION:
             raise BadInput(
                 f"{name}: is of tape version {version}, and this Tercet reads up to "
                 f"{records.TAPE_VERSION}; it may be from a newer one"
@@ -72,23 +76,35 @@ class TapeReader:
     def place_before_tick(self) -> Place:
         """The position from which the tick that was just yielded would be yielded again."""
         skipped = self.ticks - 1 - self._block_began
-        return Place(self._record_start, self._block_began, self._seats, self._last_inputs, skipped)
+        return Place(self._block_start, self._block_began, self._seats, self._last_inputs, skipped)
 
     def go_to(self, place: Place) -> None:
         """Move to a position. Call `events` anew to read on from there."""
         self._start, self.ticks, self._seats, self._last_inputs, self._skipped = place
         self._block_began = self.ticks
         self._record_start = self._stream.seek(place.offset)
+        self._block_start = place.offset  # of the block, or of the texts before it
         self._values = msgpack.Unpacker(self._stream, **_LIMITS)
 
     def events(self) -> Iterator[Event]:
         """Yield the records in order, and each block as its ticks. A tape that is cut short has no `End`."""
         between_ticks = 0  # records since the last tick
+        texts: dict[int, str] = {}  # for the next tick, by seat
         while (record := self._read(Record)) is not _CUT_SHORT:
+            if not texts:
+                self._block_start = self._record_start
             if isinstance(record, InputBlock):
                 between_ticks = 0
-                yield from self._ticks(record)
+                yield from self._ticks(record, texts)
+                texts = {}
                 continue
+            if isinstance(record, TypedText):
+                if record.seat in texts or record.seat not in self._seats:
+                    self._fail(f"seat {record.seat} has two texts on one tick, or has one and is not taken")
+                texts[record.seat] = record.text
+                continue
+            if texts:
+                self._fail("a typed text has no tick after it")
             between_ticks += 1
             if between_ticks > MAX_RECORDS_BETWEEN_TICKS:
                 self._fail(f"more than {MAX_RECORDS_BETWEEN_TICKS} records stand between two ticks")
@@ -111,11 +127,13 @@ class TapeReader:
         self.go_to(place)
         return total
 
-    def _ticks(self, block: InputBlock) -> Iterator[Tick]:
+    def _ticks(self, block: InputBlock, texts: dict[int, str]) -> Iterator[Tick]:
         if self.ticks + block.ticks > records.MAX_TICKS:
             self._fail(f"it is longer than {records.MAX_TICKS:,} ticks, which is the limit")
         width = self.header.words
         seats = self._seats
+        if block.ticks * len(seats) * width > records.MAX_BLOCK_WORDS:
+            self._fail(f"a block has more than {records.MAX_BLOCK_WORDS:,} words, which is the limit")
         start = tuple(word for seat in seats for word in self._last_inputs.get(seat, (0,) * width))
         try:
             rows = unpack(start, block.ticks, block.changes)
@@ -128,7 +146,10 @@ class TapeReader:
         for row in islice(rows, skipped, None):
             self.ticks += 1
             tick = {seat: row[at * width : (at + 1) * width] for at, seat in enumerate(seats)}
-            yield tick
+            if texts and self.ticks == self._block_began + 1:
+                yield {seat: words + code_points(texts.get(seat, "")) for seat, words in tick.items()}
+            else:
+                yield tick
         self._last_inputs = self._last_inputs | tick
 
     def _offset(self) -> int:

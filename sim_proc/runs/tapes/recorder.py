@@ -7,7 +7,16 @@ import msgspec
 
 from sim_proc.game.limits import MAX_BLOCK_TICKS
 from sim_proc.runs.tapes.packing import pack
-from sim_proc.runs.tapes.records import MAGIC, TAPE_VERSION, Header, InputBlock, Record
+from sim_proc.runs.tapes.records import (
+    MAGIC,
+    MAX_BLOCK_WORDS,
+    TAPE_VERSION,
+    Header,
+    InputBlock,
+    Record,
+    TypedText,
+)
+from sim_proc.step.texts import text_after
 from sim_proc.store.store import Words
 
 _encode = msgspec.msgpack.encode
@@ -49,8 +58,16 @@ class Recorder:
         return {**self._before, **(self._block[-1] if self._block else {})}
 
     def add_tick(self, inputs: Mapping[int, Words]) -> None:
+        """Append a tick. One with typed text begins a block, after a record for each text."""
+        width = self.header.words
+        row_length = width * len(inputs)
+        if sum(map(len, inputs.values())) > row_length:
+            for seat, words in inputs.items():
+                if text := text_after(words, width):
+                    self.add(TypedText(seat, text))
+            inputs = {seat: words[:width] for seat, words in inputs.items()}
         self._block.append(inputs)
-        if len(self._block) == MAX_BLOCK_TICKS:
+        if len(self._block) == MAX_BLOCK_TICKS or (len(self._block) + 1) * row_length > MAX_BLOCK_WORDS:
             self.flush()
 
     def add(self, record: Record) -> None:

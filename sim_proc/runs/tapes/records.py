@@ -5,8 +5,11 @@
     header     a map: a `Header`
     records    arrays, each beginning with its tag: see the classes below
 
-Joins and leaves happen between ticks. A block of inputs covers the seats that are taken, in order. A tape is
-appended to as the game runs, so one that is cut short reads as far as its last whole record.
+Joins, leaves and profiles come between ticks. A block of inputs covers the seats that are taken, in order,
+and the texts that were typed on its first tick stand just before it. A tape is appended to as the game runs,
+so one that is cut short reads as far as its last whole record.
+
+Version 1 had no texts or profiles, and at most 16 seats of 128 words. So it reads as version 2.
 """
 
 from pathlib import Path
@@ -18,17 +21,24 @@ from protocol.host.files import MIB
 from protocol.host.overwriting import refuse_to_clobber
 from protocol.values.results import Result
 from sim_proc.game.limits import MAX_BLOCK_TICKS, MAX_SEATS, MAX_TICK_RATE
+from sim_proc.step.inputs import MAX_WORDS
+from sim_proc.step.texts import MAX_TEXT
+from sim_proc.store.profiles import MAX_PROFILE_BYTES
 
 MAGIC = b"TERCET TAPE\n"
-TAPE_VERSION = 1
+TAPE_VERSION = 2
+FIRST_TAPE_VERSION = 1
 
 MAX_BYTES = 256 * MIB
 MAX_RECORD_BYTES = 8 * MIB
+MAX_BLOCK_WORDS = MAX_BLOCK_TICKS * 16 * 128  # over all its ticks and seats, so that a block fits in a record
 MAX_TICKS = 10_000_000
 
 Bits64 = Annotated[int, Meta(ge=0)]
 Name = Annotated[str, Meta(max_length=256)]
 Seat = Annotated[int, Meta(ge=0, lt=MAX_SEATS)]
+Text = Annotated[str, Meta(min_length=1, max_length=MAX_TEXT)]
+ProfileData = Annotated[bytes, Meta(max_length=MAX_PROFILE_BYTES)]  # see store/profiles.py
 
 
 class Header(Struct, frozen=True):
@@ -41,7 +51,7 @@ class Header(Struct, frozen=True):
     level_fingerprint: Bits64
     seed: Bits64
     tick_rate: Annotated[int, Meta(ge=1, le=MAX_TICK_RATE)]
-    words: Annotated[int, Meta(ge=0, le=128)]  # in one seat's input
+    words: Annotated[int, Meta(ge=0, le=MAX_WORDS)]  # in one seat's input
 
 
 class _Record(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
@@ -96,7 +106,30 @@ class NewLevel(_Record, frozen=True, tag=6):
     fingerprint: Bits64
 
 
-Record = InputBlock | Checkpoint | Join | Leave | End | Unverifiable | NewLevel
+class TypedText(_Record, frozen=True, tag=7):
+    """What a player entered, for the first tick of the block that follows."""
+
+    seat: Seat
+    text: Text
+
+
+class SetProfile(_Record, frozen=True, tag=8):
+    """Gives a seat its player's profiles: before the player joins, or after a load."""
+
+    seat: Seat
+    data: ProfileData
+
+
+SeatChange = Join | Leave | SetProfile
+Record = InputBlock | Checkpoint | SeatChange | End | Unverifiable | NewLevel | TypedText
+
+
+def upgraded(tape: bytes) -> bytes:
+    """Return a tape marked with the present version, so that any record may be appended to it."""
+    opening = MAGIC + bytes([FIRST_TAPE_VERSION])
+    if not tape.startswith(opening):
+        return tape
+    return MAGIC + bytes([TAPE_VERSION]) + tape[len(opening) :]
 
 
 def check_tape_file(path: Path) -> None:

@@ -59,7 +59,7 @@ def a_server():
 @pytest.mark.parametrize(
     ("hello", "sentence"),
     [
-        ({"protocol": 1}, "the host speaks version 2 of the network protocol, and you version 1"),
+        ({"protocol": 1}, "the host speaks version 3 of the network protocol, and you version 1"),
         ({"secret": b"fifteen lettert"}, "the join code is wrong"),
         ({"secret": SECRET[:-1], "spectates": True}, "the join code is wrong"),
         ({"secret": b"", "password": "", "game": "Chess"}, "the join code is wrong"),

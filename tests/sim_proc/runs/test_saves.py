@@ -132,7 +132,7 @@ def test_a_save_beyond_the_limits_is_refused_before_it_is_read_or_unpacked(tmp_p
     save = saves.read_save(SAMPLE)
     for changes, words in (
         ({"tick": 10**7 + 1}, "limit is 10,000,000"),
-        ({"seats": {16: (0, 0, 0)}}, "16 seats"),
+        ({"seats": {64: (0, 0, 0)}}, "64 seats"),
     ):
         forged = msgspec.structs.replace(save, image=msgspec.structs.replace(save.image, **changes))
         assert words in refusal(tmp_path, saves.encoded(forged))

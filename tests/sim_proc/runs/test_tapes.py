@@ -119,8 +119,8 @@ def test_a_damaged_tape_gets_a_reason_and_never_another_result(win, compiled):
 
 
 def test_a_tape_from_a_newer_version_says_so(win):
-    newer = tc.Tape(MAGIC + b"\2" + bytes(win.tape)[len(MAGIC) + 1 :])
-    assert "is of tape version 2" in tc.verify(yard.game, newer).reason
+    newer = tc.Tape(MAGIC + b"\3" + bytes(win.tape)[len(MAGIC) + 1 :])
+    assert "is of tape version 3" in tc.verify(yard.game, newer).reason
 
 
 def test_the_tape_of_a_crash_crashes_again():
