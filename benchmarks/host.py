@@ -17,6 +17,7 @@ from sim_proc.net.client_connection import ClientConnection
 from sim_proc.net.input_log import InputLog
 from sim_proc.net.quic.connector import Connector
 from sim_proc.net.snapshots import decode_snapshot
+from sim_proc.net.turns import largest_block
 from sim_proc.net.wire import PROTOCOL_VERSION, Bye, Hello
 from sim_proc.runs.run import Run
 from tercet.examples.arena import game
@@ -31,7 +32,7 @@ class ThinClient:
     def __init__(self, code, run, turns):
         self.connector, self.run, self.turns = Connector(code), run, turns
         hello = Hello(PROTOCOL_VERSION, run.header, os.urandom(16), "", False, code.secret)
-        self.connection = ClientConnection(hello, time.perf_counter())
+        self.connection = ClientConnection(hello, time.perf_counter(), largest_block(run))
         self.log = InputLog(run.rules.layout, RATE)
         self.head = self.blocks = 0
 

@@ -63,7 +63,7 @@ def _switch(text: str) -> dict[str, Any]:
     return {"help": text, "action": "store_true"}
 
 
-_GAME = "a Python file, a folder, or a bundled game: gorge, yard or arena"
+_GAME = "a Python file, a folder, or a bundled game: gorge, yard, arena or towers"
 # What `add_argument` is given for each, in every command that has it. A final "?" marks an optional one.
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "game": _flag(_GAME, "GAME"),
@@ -86,6 +86,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--bot": _switch("let the game's bot play"),
     "--record": _flag("where the tape goes", "TAPE"),
     "--watch": _switch("reload files as they are edited, and keep the world"),
+    "--players": _flag("split the screen for this many players, up to 4", "N", _as_keyword("players")),
     "--no-title": _switch("skip the title screen"),
     "--headless": _switch("draw off screen"),
     "--size": _flag("the size of the window, in pixels", "WxH", _as_keyword("size")),

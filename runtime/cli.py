@@ -189,7 +189,7 @@ _VERIFIERS = "--jobs --scheduler --time-limit --memory-limit"
 _SOUND = "--record-audio --audio-device"
 # The arguments of each command, by their keys in ARGUMENTS. A function's docstring is its command's help.
 _COMMANDS = {
-    play: f"game? {_RUN} --watch --no-title --submit --name {_PICTURE} {_SOUND}",
+    play: f"game? {_RUN} --players --watch --no-title --submit --name {_PICTURE} {_SOUND}",
     sim: f"game {_RUN}",
     host: "game --bind --seats --wait-for --password --level --seed --seconds --record --events --json "
     f"--play --bot {_PICTURE} {_SOUND}",

@@ -43,6 +43,7 @@ from protocol.values.vectors import Vec2, Vec3
 from sim_proc.game.audio import Audio, Occlusion
 from sim_proc.game.cameras import Camera, Chase, FirstPerson, Follow, Orbit, Orthographic
 from sim_proc.game.game import Game
+from sim_proc.game.ghost import Ghost
 from sim_proc.game.props import Line, Prop
 from sim_proc.game.views import View
 from sim_proc.game.widgets import Inset, Placed, Widget
@@ -63,7 +64,7 @@ from sim_proc.step.body import Body
 from sim_proc.step.characters import Character
 from sim_proc.step.entities import Entity, clip_passed
 from sim_proc.step.events import Event
-from sim_proc.step.inputs import Aim, Button, Input, aim, axis, button, choice, pointer, stick
+from sim_proc.step.inputs import Aim, Button, Input, aim, axis, button, choice, pointer, stick, typed_text
 from sim_proc.step.level_data import Start
 from sim_proc.step.mechanisms.mechanism import Mechanism, Relay
 from sim_proc.step.mechanisms.sliders import Door, Lift, Platform, Switch
@@ -78,7 +79,7 @@ from sim_proc.step.scene.styled import Styled
 from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.codecs import MaxLength
 from sim_proc.store.differences import Difference
-from sim_proc.store.kinds import State
+from sim_proc.store.kinds import Profile, State
 from sim_proc.store.stored_names import StoredAs
 from tercet.script import run
 
@@ -132,6 +133,7 @@ __all__ = [
     "Flipbook",
     "Follow",
     "Game",
+    "Ghost",
     "Gravity",
     "Heightfield",
     "Hit",
@@ -165,6 +167,7 @@ __all__ = [
     "Placed",
     "Platform",
     "Pointer",
+    "Profile",
     "Prop",
     "Quat",
     "ReadWorld",
@@ -230,6 +233,7 @@ __all__ = [
     "sin",
     "stick",
     "tan",
+    "typed_text",
     "verify",
     "wrap_angle",
 ]

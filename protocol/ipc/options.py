@@ -30,6 +30,7 @@ class SimOptions(Struct, frozen=True, kw_only=True, tag=True):
     seconds: float | None
     bot: bool
     by_hand: bool
+    players: int
     watch: bool
     record: str | None
 
@@ -109,6 +110,7 @@ class Options(Struct, frozen=True, kw_only=True):
     seed_given: bool = False  # if not, the seed of the game's leaderboard takes its place
     seconds: float | None = None
     bot: bool = False
+    players: int = 1  # who share the screen
     watch: bool = False
     record: str | None = None
 

@@ -50,7 +50,7 @@ class Board(Value, frozen=True):
     public_tapes: bool = False  # whether anyone may download a ranked tape, and so copy the run
 
     def __post_init__(self) -> None:
-        self._check("seats", checks.whole, 1, 16)
+        self._check("seats", checks.whole, 1, 64)
         self._check("public_tapes", checks.instance, bool)
         if self.by is not None:
             self._check("by", checks.text, 256)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 FileName = str | os.PathLike[str]
 
+MAX_PLAYERS = 4  # of a split screen
 LARGEST_SIDE = 8192  # of a window, in pixels
 # The type, the least value and the greatest value of each keyword that is a number.
 NUMBERS: dict[str, tuple[type[int] | type[float], float, float]] = {
@@ -27,6 +28,7 @@ NUMBERS: dict[str, tuple[type[int] | type[float], float, float]] = {
     "seconds": (float, 0, 10**9),
     "shake": (float, 0, 2),
     "patience": (float, 0, 10**6),
+    "players": (int, 1, MAX_PLAYERS),
     "seats": (int, 1, 64),
     "wait_for": (int, 0, 64),
     "jobs": (int, 1, 256),
@@ -69,6 +71,7 @@ class PlayFlags(ReplayFlags, total=False):
     record: FileName | None
     watch: bool
     no_title: bool
+    players: int | None
     submit: str | None
     name: str | None
 

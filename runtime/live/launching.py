@@ -115,7 +115,7 @@ def _check_against_game(game: "Game", options: Options) -> None:
     """Refuse now what the simulation would refuse once it has loaded the game."""
     if options.bot and game.bot is None:
         raise BadInput(f"{options.subject}: the game has no bot, which bot=True needs")
-    if (seats := max(options.seats or 0, options.wait_for)) > game.seats:
+    if (seats := max(options.seats or 0, options.wait_for, options.players)) > game.seats:
         raise BadInput(f"{seats} seats were asked for, and the game has {game.seats}")
 
 

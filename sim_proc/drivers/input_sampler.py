@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping
 from math import cos, sin
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from msgspec.structs import astuple, replace
 
@@ -33,6 +33,30 @@ MAX_WAITING_PRESSES = 4  # of one control; they are handed out one a tick
 KEY_NOTCHES = 0.125  # in each tick for which a key that stands in for the wheel is held
 
 
+T = TypeVar("T")
+
+
+class _Waiting(Generic[T]):
+    """The values of commands that wait for a tick. `taken` is the number of the last that a tick has had."""
+
+    def __init__(self, most: int) -> None:
+        self.taken = 0
+        self._queue: deque[tuple[int, T]] = deque(maxlen=most)
+
+    def add(self, number: int, value: T) -> None:
+        self._queue.append((number, value))
+
+    def take(self) -> T | None:
+        if not self._queue:
+            return None
+        self.taken, value = self._queue.popleft()
+        return value
+
+    def drop_through(self, number: int) -> None:
+        while self._queue and self._queue[0][0] <= number:
+            self.take()
+
+
 class InputSampler:
     """Samples the renderer's latest intent for each tick, and encodes it as the words of one seat's input.
 
@@ -58,8 +82,8 @@ class InputSampler:
         self._most_waiting = most_waiting
         self._hotkeys = {key: control for control, key in enumerate(hotkeys, len(layout.controls))}
         self._intent: Intent | None = None
-        self._choices: deque[int] = deque(maxlen=most_waiting)  # HUD choices that wait for a tick
-        self._texts: deque[str] = deque(maxlen=MAX_WAITING_PRESSES)  # and so do these
+        self._choices: _Waiting[int] = _Waiting(most_waiting)  # from the HUD
+        self._texts: _Waiting[str] = _Waiting(MAX_WAITING_PRESSES)
         self._used = [0] * len(self.controls)  # how many of each control's presses have been handed out
         self._used_notches: dict[int, float] = {}  # likewise, of the wheel
         self._just_pressed: set[int] = set()  # the controls that went down on the last tick
@@ -92,6 +116,7 @@ class InputSampler:
             self.commanded = intent.incarnation, 0
             self._used = [0] * len(self._used)
             self._used_notches = {}
+            self._choices.taken = self._texts.taken = 0
         self._intent = intent
         if was_outdated:
             self.forget_presses()
@@ -106,9 +131,9 @@ class InputSampler:
                     case Pause(paused):
                         self.paused = paused
                     case Choose(value):
-                        self._choices.append(value)
+                        self._choices.add(command.number, value)
                     case Say(text):
-                        self._texts.append(text)
+                        self._texts.add(command.number, text)
                     case Save() | Load() | Restart() as request:
                         self.requests.append(request)
 
@@ -120,15 +145,20 @@ class InputSampler:
 
     def used_presses(self) -> UsedPresses:
         """Return how many presses have gone into ticks, for the journal."""
-        return UsedPresses(self.renderer_incarnation, self._used[: len(self._layout.controls)])
+        counts = self._used[: len(self._layout.controls)]
+        notches = {control: used for control, used in self._used_notches.items() if used}
+        return UsedPresses(self.renderer_incarnation, counts, self._choices.taken, self._texts.taken, notches)
 
-    def inherit_presses(self, used: UsedPresses | None) -> None:
-        """Go on from a simulation that died, so that the presses which it did not use still arrive."""
+    def inherit_presses(self, used: UsedPresses) -> None:
+        """Go on from a simulation that died, so that just what it did not use still arrives."""
         control_count = len(self._layout.controls)
-        if used is None or self.paused:
+        if used.incarnation != self.renderer_incarnation or len(used.counts) != control_count:
             return
-        if used.incarnation == self.renderer_incarnation and len(used.counts) == control_count:
+        self._choices.drop_through(used.choice)
+        self._texts.drop_through(used.text)
+        if not self.paused:
             self._used[:control_count] = used.counts
+            self._used_notches = dict(used.notches)
 
     def release_keys(self, *, pause: bool) -> None:
         """Treat every key and stick as released until the next intent, and with `pause` pause the game."""
@@ -168,7 +198,7 @@ class InputSampler:
         taken = list(self._take_buttons())
         buttons = enumerate(taken)
         self._just_pressed = set()
-        chosen = self._choices.popleft() if self._choices else 0
+        chosen = self._choices.take() or 0
         camera_yaw = look.yaw if order.fixed_yaw is None else order.fixed_yaw
         values: dict[str, Any] = {}
         for name, action in self._layout.actions.items():
@@ -194,7 +224,7 @@ class InputSampler:
 
     def take_text(self) -> str:
         """Return the oldest text that the player has entered and that no tick has had, or ""."""
-        return self._texts.popleft() if self._texts else ""
+        return self._texts.take() or ""
 
     def _push(self, control: int, button: Button) -> float:
         """Return how far one direction of a stick or an axis is pushed, from 0 to 1."""

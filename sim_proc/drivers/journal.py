@@ -33,7 +33,7 @@ class Journal:
     def __init__(self, worker: SimWorker, seed: int) -> None:
         self.inherited = worker.reader(channels.KEYFRAME).poll()  # what an earlier process left, if any
         self._inherited_tail = worker.reader(channels.TAIL).poll()
-        self.inherited_presses = self._inherited_tail.presses if self._inherited_tail else None
+        self.inherited_presses = self._inherited_tail.presses if self._inherited_tail else []
         self.seed = seed if self.inherited is None else self.inherited.seed
         self._worker = worker
         self._keyframes = worker.writer(channels.KEYFRAME)
@@ -85,7 +85,7 @@ class Journal:
         except GameError as error:  # it is too large, or holds a NaN
             self._keyframes.write(replace(keyframe, problem=str(error)))
 
-    def write_tail(self, run: Run, presses: UsedPresses | None = None) -> None:
+    def write_tail(self, run: Run, presses: list[UsedPresses]) -> None:
         """Write the tape since the keyframe.
 
         In the middle of a rewind nothing is written: the tail that led to the rewind will lead to it again.

@@ -5,6 +5,7 @@ from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+from protocol.host.errors import BadInput
 from protocol.ipc.messages.intent import Load, Save
 from protocol.ipc.messages.manifest import MenuOptions
 from protocol.ipc.reports import Ready
@@ -29,7 +30,6 @@ from sim_proc.runs.run import Run
 from sim_proc.runs.saves.folder import SaveFolder
 from sim_proc.store.store import Words
 
-LOCAL_SEATS = (0,)
 SAVE_KEY, LOAD_KEY, REWIND_KEY = "f5", "f9", "f6"
 QUICK_SAVE_NAME = "quick"
 REWIND_SPEED = 2  # ticks undone for each tick of real time
@@ -61,6 +61,12 @@ class LocalSession:
     ) -> None:
         options = worker.options
         definition = definition_of(game)
+        if options.players > game.seats:
+            noun = "seat" if game.seats == 1 else "seats"
+            raise BadInput(
+                f"--players {options.players}: {options.subject} has {game.seats} {noun}; "
+                f"give its tc.Game seats={options.players}"
+            )
         journal = Journal(worker, definition.seed(options))
         run = handover.run if handover else Run(game, journal.seed, level)
         run.expects_rewinds = definition.rewind
@@ -74,14 +80,16 @@ class LocalSession:
         self._handed_over = False
         self._reported_ready = self._took_over
 
-        self._sampler = InputSampler(run.rules.layout, worker.incarnation, _hotkeys_of(run))
-        self._presenter = Presenter(game, run.world, folder, worker.incarnation)
+        seats = range(options.players)
+        samplers = [InputSampler(run.rules.layout, worker.incarnation, _hotkeys_of(run)) for _ in seats]
+        self._sampler = samplers[0]  # that of the keyboard, and of the menus
+        self._presenter = Presenter(game, run.world, folder, worker.incarnation, options.players)
         menus = MenuOptions(self._sampler.labels, saves=definition.quicksave, loads=not options.viewing)
-        self._link = FrontendLink(worker, self._presenter, self._sampler, menus)
+        self._link = FrontendLink(worker, self._presenter, self._sampler, menus, samplers[1:])
         self.note = StatusNote(lambda: self._link.now)
 
         self._saves = SaveWriter(worker, SaveFolder(game.name, by_hand=options.by_hand), self._link.clock)
-        self._players = LocalPlayers(worker, run, self._saves, LOCAL_SEATS)
+        self._players = LocalPlayers(worker, run, self._saves, seats)
         self._presenter.ghosts = self._players.ghosts
         self._recovery = Recovery(journal, run, self._saves, self._link, self._players)
         resumed = self._took_over or self._recovery.has_run_to_resume
@@ -90,7 +98,8 @@ class LocalSession:
             worker, run, self._saves, self._recording, self._link, self.note, self._players
         )
         self._submissions = submissions or Submissions(worker)
-        self._submissions.use_own_board(definition.board.url if options.by_hand and level is None else None)
+        suits_board = options.by_hand and level is None and options.players <= definition.board.seats
+        self._submissions.use_own_board(definition.board.url if suits_board else None)
 
     async def play(self, advance: Callable[[int], Awaitable[None]] | None = None) -> None:
         """Play until the run ends, the worker is stopped or the run is handed over.
@@ -144,7 +153,7 @@ class LocalSession:
     def _go_to_first_tick(self) -> None:
         """Go on from the last session, from a simulation that died or from `--load`, if there is one."""
         if self._took_over:
-            self._presenter.cut(self._link.inherited_look)
+            self._presenter.cut(self._link.inherited_look, self._link.inherited_other_looks)
         elif self._recovery.has_run_to_resume:
             self.steps = self._recovery.resume()
             self._submissions.add_if_finished(self.run)  # the last process may have died before it could
@@ -188,7 +197,8 @@ class LocalSession:
         self._submissions.add_if_finished(run)
         if run.cuts != cuts_before:
             # The game has rewound itself. The key that made it do so must not seem pressed anew.
-            self._sampler.ignore_until_released()
+            for sampler in link.samplers:
+                sampler.ignore_until_released()
             self._controls.after_rewind()
         self._presenter.collect(output, link.now)
         self.steps += 1
@@ -200,10 +210,11 @@ class LocalSession:
             self._presenter.release_held()
             self._worker.report(run.outcome())
 
-    def _input_of(self, _seat: int) -> Words:
+    def _input_of(self, seat: int) -> Words:
         """Return a local player's input for the next tick, with any text that they have entered."""
-        words = self._sampler.take_input(self._presenter.rig.order)
-        return self.run.rules.layout.with_text(words, self._sampler.take_text())
+        sampler = self._link.samplers[seat]
+        words = sampler.take_input(self._presenter.panes[seat].rig.order)
+        return self.run.rules.layout.with_text(words, sampler.take_text())
 
     def _before_change(self, run: Run) -> None:
         self._recovery.write_tail(run)

@@ -40,7 +40,7 @@ class Recovery:
 
     def write_tail(self, run: Run) -> None:
         """Record the inputs of the change that is about to happen, so that a successor can repeat it."""
-        self._journal.write_tail(run, self._link.sampler.used_presses())
+        self._journal.write_tail(run, [sampler.used_presses() for sampler in self._link.samplers])
 
     def resume(self) -> int:
         """Bring the run to the tick on which the last simulation died. Return its session's step count."""
@@ -59,7 +59,8 @@ class Recovery:
             return output
 
         last_output = journal.resume(run, repeat_tick)
-        link.sampler.inherit_presses(journal.inherited_presses)
-        link.presenter.cut(link.inherited_look)
+        for sampler, presses in zip(link.samplers, journal.inherited_presses, strict=False):
+            sampler.inherit_presses(presses)
+        link.presenter.cut(link.inherited_look, link.inherited_other_looks)
         link.presenter.collect(last_output, link.now, heard=False)
         return steps

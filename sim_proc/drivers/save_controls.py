@@ -139,6 +139,6 @@ class SaveControls:
         run.jump(copy_of(fresh.store), fresh.recorder)
         self._players.enter()
         self._cut()
-        rig = self._link.presenter.rig
-        rig.cut(None)
-        rig.start_afresh()
+        for pane in self._link.presenter.panes:
+            pane.rig.cut(None)
+            pane.rig.start_afresh()

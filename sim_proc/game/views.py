@@ -9,6 +9,7 @@ from protocol.values.looks import Sky, Sun
 from protocol.values.sounds import LOUDEST_GAIN, Listener, Music
 from sim_proc.game.callbacks import call_read_only, error_at_function
 from sim_proc.game.cameras import AnyCamera, checked_camera
+from sim_proc.game.ghost import Ghost, check_ghosts
 from sim_proc.game.props import Drawn, check_props
 from sim_proc.game.widgets import Widget, check_hud
 from sim_proc.step.world import ReadWorld
@@ -22,6 +23,7 @@ class View:
       whole level.
     - `hud`: a list of widgets, such as `Text`, which are drawn over the picture. Default none.
     - `props`: a list of `Prop` and `Line`, which are drawn in the world. Default none.
+    - `ghosts`: a list of up to 16 `Ghost`s, which show runs that were kept. Default none.
     - `sun`, `sky`: a `Sun` and a `Sky` in place of the level's. Default None.
     - `music`: a `Music` in place of the level's. Default None.
     - `buses`: a gain for each bus by its name, on top of the player's own volumes. Default None.
@@ -33,6 +35,7 @@ class View:
     hud: Sequence[Widget] = ()
     _: KW_ONLY
     props: Sequence[Drawn] = ()
+    ghosts: Sequence[Ghost] = ()
     sun: Sun | None = None
     sky: Sky | None = None
     music: Music | None = None
@@ -44,6 +47,7 @@ class View:
             checked_camera(self.camera, "View.camera")
         check_hud(self.hud)
         check_props(self.props)
+        check_ghosts(self.ghosts)
         checks.instance(self.sun, "View.sun", Sun, type(None))
         checks.instance(self.sky, "View.sky", Sky, type(None))
         checks.instance(self.music, "View.music", Music, type(None))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from protocol.ipc.messages.frame import Frame, Tracks
+from protocol.ipc.messages.frame import Batch, Frame, Tracks
 from protocol.ipc.messages.manifest import Manifest, MenuOptions
 from protocol.ipc.messages.snapshot import Stamp
 from protocol.ipc.messages.soundscape import Soundscape
@@ -21,6 +21,7 @@ from sim_proc.game.game import Game, definition_of
 from sim_proc.levels.level import content_of
 from sim_proc.presenting.batches import batches
 from sim_proc.presenting.declared import acoustics_of, declared, level_of, looks_of
+from sim_proc.presenting.ghosts import Ghosts
 from sim_proc.presenting.level_models import LevelModels
 from sim_proc.presenting.mounts import mounts
 from sim_proc.presenting.outlines import outlines
@@ -73,6 +74,7 @@ class Presenter:
         self.panes = [PanePresenter(game.view, number) for number in range(players)]
         self.rig = self.panes[0].rig
         self.sounds = Sounds(definition_of(game).audio, world)
+        self.ghosts: Ghosts | None = None  # only a local run has them
         self._game = game
         self._folder = folder
         self._incarnation = incarnation
@@ -109,7 +111,7 @@ class Presenter:
             offer=menus,
             players=len(self.panes),
             has_pointer=engine_of(self.world).layout.has_pointer,
-            text_limit=getattr(engine_of(self.world).layout, "text_limit", 0),
+            text_limit=engine_of(self.world).layout.text_limit,
         )
 
     def collect(self, output: TickOutput, now: float, *, heard: bool = True) -> None:
@@ -202,7 +204,10 @@ class Presenter:
         frame = Frame(
             stamp=stamp,
             camera=first.camera,
-            batches=batches(store) + self._models.batches(store) + props,
+            batches=batches(store)
+            + self._models.batches(store)
+            + props
+            + self._ghost_batches(world, presented),
             hud=first.hud,
             cues=list(visuals.cues),
             held=visuals.held,
@@ -241,6 +246,15 @@ class Presenter:
             presented.append(made._replace(pane=replace(made.pane, commanded=commanded)))
             notes = []
         return presented
+
+    def _ghost_batches(self, world: ReadWorld, presented: list[PresentedPane]) -> list[Batch]:
+        if self.ghosts is None:
+            return []
+        return [
+            replace(batch, pane=number)
+            for number, (pane, each) in enumerate(zip(self.panes, presented, strict=True))
+            for batch in self.ghosts.batches(world, each.view.ghosts, pane.seat)
+        ]
 
     def _follow_level(self) -> None:
         """Notice that the world has gone to another level, or has begun the same one again."""

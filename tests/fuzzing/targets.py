@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import msgspec
@@ -33,6 +34,10 @@ from sim_proc.checking.level_validator import problems_of
 from sim_proc.levels.builder import MECHANISMS, type_of
 from sim_proc.levels.level import content_of, read_level
 from sim_proc.net import snapshots, wire
+from sim_proc.presenting.ghosts import Ghosts
+from sim_proc.runs.players import file_format
+from sim_proc.runs.players.ghost_file import GHOST_FORMAT
+from sim_proc.runs.players.profile_file import PROFILE_FORMAT, ProfileFile
 from sim_proc.runs.run import Run
 from sim_proc.runs.saves import format as saves
 from sim_proc.runs.saves.resuming import fitted_to
@@ -45,6 +50,7 @@ from tercet import Vec3
 from tercet.examples import yard
 from tests.fuzzing import keep, mutations, seeds
 from tests.protocol.formats import gltf_files
+from tests.sim_proc.samples import rally_v2
 
 
 class Target(NamedTuple):
@@ -209,6 +215,30 @@ def save(path):
     return True
 
 
+def of_player_file(form):
+    def mutated(data, dice):
+        body = mutations.of_msgpack(data[len(form.magic) + file_format._HEAD.size :], dice)
+        return form.magic + file_format._HEAD.pack(form.version, len(body), xxh3_64_intdigest(body)) + body
+
+    return mutated
+
+
+def profile(path):
+    run, warnings = Run(rally_v2.game, 0), []
+    run.give_profile(0, ProfileFile(path, run.rules.profile_kinds(), warnings.append).cells)
+    repr(run.world.profile(rally_v2.Career, 0)).encode()
+    return not warnings
+
+
+def ghost(path):
+    run, warnings = Run(rally_v2.game, 0), []
+    ghosts = Ghosts(run, SimpleNamespace(ghost=lambda *_: path), lambda _write: None, warnings.append)
+    for _ in range(2):
+        msgspec.msgpack.encode(ghosts.batches(run.world, [tc.Ghost("best", rally_v2.Car)], 0))
+        ghosts.trace(least_ticks=50, seconds=0)
+    return not warnings
+
+
 def match_states():
     run = seeds.keep_sim()._run
     state = snapshots.MatchState(21, 9, dict(run.store.seats), 0, 0, image_of(run.store))
@@ -312,6 +342,8 @@ TARGETS = {
     "tape": Target(tapes, of_tape, tape),
     "upload": Target(_samples("yard-*.tape"), of_tape, upload),
     "save": Target(saved_games, of_save, save),
+    "profile": Target(_samples("*.profile"), of_player_file(PROFILE_FORMAT), profile),
+    "ghost": Target(_samples("*.ghost"), of_player_file(GHOST_FORMAT), ghost),
     "snapshot": Target(match_states, mutations.of_msgpack, snapshot),
     "to_host": packets("up"),
     "to_client": packets("down"),

@@ -52,6 +52,10 @@ class Tally(tc.State):
 
 class Extra(tc.State):
     count: int = 0
+
+
+class Career(tc.Profile):
+    count: int = 0
 """
 
 GAME_OPENING = '''\
@@ -73,6 +77,7 @@ class Pad(tc.Input):
     fire: tc.Button = tc.button("space")
     rare: tc.Button = tc.button("r")
     pick: int = tc.choice()
+    said: str = tc.typed_text(max_length=4)
 
 
 def note(w, value):
@@ -244,7 +249,9 @@ def _kinds(dice):
             lines.append("def think(self, w):\n    K.think(self, w)")
         stored_as = f", stored_as={STORED_NAMES[name]!r}" if name in dice.renamed_kinds else ""
         classes.append(_block(f"class {name}({base}{stored_as}):", lines))
-    names = ", ".join(f"{name}={name}" for name in (*BASES, "Tally", "Extra", "Mood", "Rank", "Perk"))
+    names = ", ".join(
+        f"{name}={name}" for name in (*BASES, "Tally", "Extra", "Career", "Mood", "Rank", "Perk")
+    )
     return "\n\n".join([KINDS_OPENING, *classes, f"K = SimpleNamespace({names})\n"])
 
 
@@ -302,6 +309,7 @@ return Pad(
     move=Vec2(tc.noise(now, seat) - 0.5, tc.noise(now, seat, 1) - 0.5) * 3,
     fire=tc.Button(held=tc.noise(now, seat, 2) < 0.3),
     rare=tc.Button(held=tc.noise(now, seat, 3) < 0.02),
+    said=f'é{w.tick}!?' if tc.noise(w.tick, seat, 4) < 0.05 else '',
 )"""
 
 

@@ -10,6 +10,7 @@ QUERIES = [
     "[w.input(Pad, seat) for seat in range(3)]",
     "w.input(Pad, 0).look.direction",
     "w.state(K.Extra)",
+    "[w.profile(K.Career, seat) for seat in range(3)]",
     "list(w.all({kind}))",
     "w.all({kind})[-2:]",
     "[each.id for each in {{*w.all({kind})}}]",
@@ -97,6 +98,8 @@ CHANGES = [
     "w.cue(DING, at={place}, direction={direction})",
     "for each in pick(w, {kind}):\n    w.hold(HUM, source=each, rate=w.tick % 3)",
     "w.save('random')",
+    "w.keep('random')",
+    "w.profile(K.Career, w.tick % 2).count += 1 + len(w.input(Pad, 0).said)",
 ]
 
 # Statements that only a system may run.

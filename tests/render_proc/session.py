@@ -54,8 +54,11 @@ class Session:
     def step(self):
         """Run one tick on what the devices have done, and return the first seat's input."""
         self._receive()
-        pairs = enumerate(zip(self.samplers, self.presenter.panes, strict=True))
-        output = self.run.step({seat: sampler.take_input(pane.rig.order) for seat, (sampler, pane) in pairs})
+        inputs = [
+            self.run.rules.layout.with_text(sampler.take_input(pane.rig.order), sampler.take_text())
+            for sampler, pane in zip(self.samplers, self.presenter.panes, strict=True)
+        ]
+        output = self.run.step(dict(enumerate(inputs)))
         self.presenter.collect(output, self.w.tick / 60)
         return self.w.input(self.run.rules.layout.kind, 0)
 

@@ -10,6 +10,7 @@ from tests import systems
 from tests.render_proc.session import middle
 from tests.system.conftest import a_screen
 from tests.system.runs import STRAIGHT_IN, wait_for
+from tests.system.test_keys import set_layout
 
 SPOTS = {"#ff0000": (-6.0, 4.0), "#00ff00": (7.0, -3.0), "#0000ff": (0.5, 1.5)}
 CLICKING = f"""
@@ -108,9 +109,9 @@ def test_real_clicks_land_within_a_pixel_under_both_cameras_and_the_run_verifies
 @systems.only_linux("an X server of its own")
 def test_typed_text_follows_the_layout_and_its_dead_keys_and_no_key_reaches_the_game(start, screen, tmp_path):
     (tmp_path / "game.py").write_text(TYPING, encoding="utf-8")
+    set_layout(screen, "de")
     run = start("play", "game.py", *STRAIGHT_IN, "--seconds", "60", "--json", env=screen.env)
     run.until("status", lambda status: status["tick"] > 30)
-    screen.do(
-        "mousemove 10 10 key shift+z o dead_diaeresis e space x BackSpace Cyrillic_ya Home shift+1 Return"
-    )
-    assert run.ended().answer["result"] == {"said": "!Zoë я"} and run.complaints == []
+    # On a German keyboard 29 is Z, 21 is the acute accent and 47 is Ö.
+    screen.do("mousemove 10 10 key shift+29 o 21 e space x BackSpace 47 Home shift+10 Return")
+    assert run.ended().answer["result"] == {"said": "!Zoé ö"} and run.complaints == []

@@ -3,11 +3,14 @@
 from msgspec import Struct
 
 
-class UsedPresses(Struct, frozen=True):
+class UsedPresses(Struct, frozen=True, omit_defaults=True):
     """How many of one renderer's presses of each of the game's controls have gone into ticks."""
 
     incarnation: int
     counts: list[int]
+    choice: int = 0  # the number of the last command whose choice has
+    text: int = 0  # and of the last whose text has
+    notches: dict[int, float] = {}  # of the wheel
 
 
 class Tail(Struct, frozen=True):
@@ -15,7 +18,7 @@ class Tail(Struct, frozen=True):
 
     keyframe: tuple[int, int]
     tape: bytes
-    presses: UsedPresses | None = None  # with those of that tick
+    presses: list[UsedPresses] = []  # of each local player, with those of that tick
 
 
 class Keyframe(Struct, frozen=True):

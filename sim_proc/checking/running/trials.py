@@ -22,6 +22,7 @@ from sim_proc.checking.running.switches import SWITCHES
 from sim_proc.checking.running.tracing import Trace
 from sim_proc.compiling.kernels import GAME_KERNELS
 from sim_proc.game.loader import GameFile
+from sim_proc.game.props import Prop
 from sim_proc.game.rule_versions import RULE_VERSIONS, RULES_VERSION, unknown_rules
 from sim_proc.game.views import View, view_of
 from sim_proc.runs.playback import level_for
@@ -264,6 +265,9 @@ class _CheckedRun:
 
     def _note_names(self, view: View) -> None:
         self._findings.buses.update(view.buses or ())
+        for prop in view.props:
+            if isinstance(prop, Prop) and prop.look is not None:
+                self._findings.trace.art.note_look(prop.look)
         for widget in hud.everything_in(view.hud):
             if isinstance(widget, hud.Image):
                 self._findings.images.add(widget.image)

@@ -9,7 +9,7 @@ import pytest
 
 import tercet as tc
 from protocol.host.watching import FileSetWatch
-from protocol.ipc.messages.frame import Burst, HeldEffect
+from protocol.ipc.messages.frame import Burst, HeldEffect, Pane
 from render_proc.features.particles.styles import StyleTable
 from render_proc.pipeline.poses import blended_columns
 from tercet import Quat, Vec3
@@ -338,11 +338,9 @@ def test_a_look_refuses_what_its_model_cannot_have(arguments, words):
         tc.Look(**arguments)
 
 
-def test_a_batch_with_a_pane_shows_only_there(renderer, in_context):
+def test_a_batch_with_a_pane_shows_only_there(renderer):
     things = batch_with([AHEAD], look=RED, fields={"pane": 1}), batch([(1.5, 0, 4)], look=BLUE, kind="All")
-    first = renderer.render(*things)
-    in_context.update(view=1, pane=1, dt=0.0)
-    second = renderer.render(*things)
+    first, second = np.split(renderer.render(*things, other_panes=[Pane(camera(), [])]), 2)
     assert not red(first).any() and red(second).any() and blue(first).any() and blue(second).any()
 
 

@@ -6,6 +6,8 @@ import pytest
 from pytest import approx
 
 import tercet as tc
+from protocol.ipc.messages.intent import Choose, Say
+from sim_proc.drivers.input_sampler import InputSampler
 from tercet import Quat, Vec3
 from tests.render_proc.offscreen import extent, red
 from tests.render_proc.session import Session, blue, middle
@@ -171,3 +173,59 @@ def test_dragging_with_a_free_button_turns_the_view(renderer):
     session.router.move_pointer(20, 45)
     session.step()
     assert session.present().camera.yaw == approx(0.2)
+
+
+class Chat(tc.Input):
+    jump: tc.Button = tc.button("space")
+    close: tc.Button = tc.button("enter")
+    zoom: float = tc.axis("wheel")
+    picked: int = tc.choice()
+    said: str = tc.typed_text(max_length=6)
+
+
+def test_a_text_field_takes_the_keyboard_and_gives_its_line_for_one_tick(renderer):
+    session = pointing(renderer, tc.TextField("Name"), pad=Chat)
+    session.tap("space")
+    session.router.type_text("aé\x08cx")
+    session.tap("backspace", "left")
+    session.router.type_text("bbbbbbb")
+    assert session.step() == Chat()
+    session.tap("enter")
+    assert [session.step() for _ in range(2)] == [Chat(said="aébbbc"), Chat()]
+    session.tap("enter")
+    assert session.step().close.pressed
+    session.tap("escape", "space")
+    assert session.step().jump.pressed and not session.router.menus.is_open
+
+
+def test_a_field_that_is_not_focused_waits_for_enter_and_lets_go_after_each_line(renderer):
+    session = pointing(renderer, tc.TextField(focused=False), pad=Chat)
+    session.router.press("space")
+    session.router.type_text(" ")
+    assert session.step().jump.held
+    session.tap("enter")
+    session.router.type_text("hi")
+    assert not session.step().jump.held
+    session.tap("enter", "space")
+    pad = session.step()
+    assert pad.said == "hi" and pad.jump.pressed
+
+
+def test_a_successor_repeats_no_choice_line_or_notch_that_a_tick_has_had(renderer):
+    session = pointing(renderer, tc.TextField(), tc.Choice("Buy", 3), pad=Chat)
+    intents = session.router.players[0].intents
+
+    def act(text):
+        intents.command(Choose(len(text)))
+        intents.command(Say(text))
+        intents.turn_wheel(len(text))
+
+    act("a")
+    assert session.step() == Chat(said="a", picked=1, zoom=1)
+    used = session.samplers[0].used_presses()  # and it dies before a frame has acknowledged them
+    act("bb")
+    session.samplers = [successor := InputSampler(session.run.rules.layout, incarnation=99)]
+    successor.receive(session.router.intent())
+    successor.forget_presses()
+    successor.inherit_presses(used)
+    assert [session.step() for _ in range(2)] == [Chat(said="bb", picked=2, zoom=2), Chat()]
