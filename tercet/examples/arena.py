@@ -34,9 +34,9 @@ class Pad(tc.Input):
     move: Vec2 = tc.stick("wasd", "arrows", "left_stick", relative_to="camera")
     look: tc.Aim = tc.aim()
     jump: tc.Button = tc.button("space", "pad_south")
-    fire: tc.Button = tc.button("mouse_left", "f")
-    crouch: tc.Button = tc.button("ctrl", "c")
-    summon: tc.Button = tc.button("e")
+    fire: tc.Button = tc.button("mouse_left", "f", "right_trigger")
+    crouch: tc.Button = tc.button("ctrl", "c", "pad_east")
+    summon: tc.Button = tc.button("e", "pad_west")
     warp: tc.Button = tc.button("r", "pad_north")
 
 

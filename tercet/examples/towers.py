@@ -71,7 +71,7 @@ class Records(tc.Profile):
 
 FIELD = tc.Level(
     tc.Sun(Vec3(-1.1, -1.6, 0.2)),
-    tc.Sky(horizon="#35506b", ground="#22344a", zenith="#9cc4f5", ambient=1.5),
+    tc.Sky(ground="#5b9bc9"),
     tc.Box(Vec3(0, -0.15, 0), Vec3(26, 0.3, 14), color="#74b356"),
     tc.Box(Vec3(0, -1, 0), Vec3(25.6, 1.4, 13.6), color="brown"),
     *[tc.Box(cell, Vec3(2, 0.04, 2), color="sand", shadow=False) for cell in ROAD],
@@ -186,7 +186,7 @@ def preview(w: tc.ReadWorld, site: Vec3) -> tuple[tc.Widget, list[tc.Prop | tc.L
     ring = [site + Quat.euler(yaw=step * tau / 48) * Vec3(0, 0.1, 4.7) for step in range(49)]
     props: list[tc.Prop | tc.Line] = [tc.Line(ring, color, width=2)]
     if dome is None:
-        props.append(tc.Prop(Block.look, site + Vec3(0, 0.65, 0), scale=PILLAR, tint=color, opacity=0.5))
+        props.append(tc.Prop(Block.look, site + Vec3(0, 0.65, 0), scale=PILLAR, tint=color, opacity=0.6))
         props.append(tc.Prop(Dome.look, site + TOP, scale=1.1, opacity=0.5))
     label = tc.Text(f"{cost} gold" if cost else "Top rank", size=20, color=color)
     return tc.Placed(label, site + Vec3(0, 2.6, 0)), props

@@ -162,17 +162,79 @@ def course(_map):
     return tc.Game("Course", level=level, systems=[play])
 
 
+class Glider(tc.Entity, tc.Oriented, tc.Styled):
+    goal: tc.Quat = tc.Quat()
+    hits: int = 0
+
+
+@tc.kernel
+def bank(rotation, goal, pos, dt):
+    for i in range(len(pos)):
+        turned = tc.Quat(*rotation[i]).slerp(tc.Quat(*goal[i]), 3 * dt) * tc.Quat.euler(roll=dt)
+        rotation[i] = turned
+        pos[i] += turned.forward * (4 * dt)
+
+
+class Reins(tc.Input):
+    cursor: tc.Pointer = tc.pointer()
+    zoom: float = tc.axis("wheel")
+    said: str = tc.typed_text()
+
+
+class Log(tc.Profile):
+    letters: int = 0
+
+
+def scene(_map):
+    """Rotations by handle, by column and in a kernel, chains of attachments, a tilted ramp and new inputs."""
+
+    def join(w, _seat):
+        runner = w.spawn(Athlete, pos=Vec3(0, 0, -3), pace=Vec3(0.3, 0, 4))
+        runner.animate("chop", seconds=0.4, only="spine")
+        for n in range(3):
+            parent = runner if n == 0 else w.spawn(Glider, pos=Vec3(n, 3, 0), yaw=n)
+            for _ in range(2):
+                child = w.spawn(Glider)
+                child.attach(
+                    parent, offset=Vec3(0.3, 1, -0.2), rotation=tc.Quat.axis_angle(Vec3(1, n, 2), 0.7)
+                )
+                parent = child
+
+    def fly(w):
+        gliders, pad, runner = w.all(Glider), w.input(Reins, 0), w.all(Athlete).one()
+        runner.walk(runner.pace)
+        bank(*map(gliders.column, (Glider.rotation, Glider.goal, Glider.pos)), w.dt)
+        one, spot = w.rng.choice(gliders), pad.cursor.on_plane(y=0.25)
+        one.goal = tc.Quat.looking(tc.lerp(spot, runner.eyes, 0.3) - one.pos, up=one.right)
+        one.yaw = tc.approach(one.yaw, tc.wrap_angle(w.tick * pad.zoom), 0.2)
+        if hit := w.ray(one.pos, -one.up):
+            one.rotation = one.rotation.aligned(hit.normal)
+            one.hits += 1 + len(hit.material) + tc.clip_passed(runner, 0.3)
+        w.profile(Log, 0).letters += len(pad.said)
+
+    def bot(w, _seat):
+        cursor = tc.Pointer(Vec3(1 / 3, 9, -7), Vec3(tc.noise(w.tick), -1, 0.7))
+        return Reins(cursor=cursor, zoom=tc.noise(w.tick, 1), said="é" * (w.tick % 9 == 0))
+
+    ramp = tc.Box(
+        Vec3(0, 0, 2), Vec3(4, 1, 7), rotation=tc.Quat.euler(0.2, 0.3, 0.1), material=tc.Material(name="ice")
+    )
+    level = tc.Level(tc.Box(Vec3(0, -0.5, 0), Vec3(30, 1, 30)), ramp)
+    return tc.Game("Scene", input=Reins, level=level, on_join=join, systems=[fly], bot=bot)
+
+
 RUNS = {
     "yard": lambda _map: yard.game,
     "crowd": crowd,
     "stars": stars,
     "chase": chase,
     "course": course,
+    "scene": scene,
 }
 # For each version of the rules, its runs and how many ticks each lasts.
 RUNS_BY_VERSION = {
     1: {"yard": 400, "crowd": 300, "stars": 150, "chase": 200},
-    2: {"crowd": 140, "chase": 140, "course": 150},
+    2: {"crowd": 140, "chase": 140, "course": 150, "scene": 140},
 }
 
 

@@ -14,12 +14,12 @@ from tests.random_games import snippets
 MESH = ROOT / "tercet" / "examples" / "gorge" / "models" / "deck.glb"
 # Each kind that is spawned, with its base. A game has no rows of some, or only in ticks that it undoes.
 BASES = {
-    "Hero": "tc.Character",
-    "Golem": "tc.Character",
+    "Hero": "tc.Character, tc.Styled",
+    "Golem": "tc.Character, tc.Oriented",
     "Guard": "tc.Actor",
-    "Crate": "tc.Mover",
+    "Crate": "tc.Mover, tc.Oriented",
     "Mote": "tc.Entity",
-    "Shot": "tc.Entity",
+    "Shot": "tc.Entity, tc.Oriented, tc.Styled",
     "Rocket": "Shot",
 }
 FIXED_FIELDS = {
@@ -77,6 +77,8 @@ class Pad(tc.Input):
     fire: tc.Button = tc.button("space")
     rare: tc.Button = tc.button("r")
     pick: int = tc.choice()
+    cursor: tc.Pointer = tc.pointer()
+    zoom: float = tc.axis("wheel")
     said: str = tc.typed_text(max_length=4)
 
 
@@ -91,6 +93,13 @@ def attempt(action):
         return action()
     except (AttributeError, TypeError):
         return "refused"
+
+
+def attach(w, child, parent, **options):
+    try:
+        child.attach(parent, **options)
+    except ValueError:  # a cycle
+        note(w, "refused")
 
 
 def pick(w, kind):
@@ -166,6 +175,15 @@ class Dice:
 
     def walker(self):
         return f"K.{self.random.choice(WALKERS)}"
+
+    def oriented(self):
+        return f"K.{self.random.choice(['Golem', 'Crate', 'Rocket'])}"
+
+    def styled(self):
+        return f"K.{self.random.choice(['Hero', 'Rocket'])}"
+
+    def rotation(self):
+        return f"tc.Quat.euler({self.size()}, {self._across()} / 5, {self._across()} / 3)"
 
     def kind(self):
         return self.random.choice(
@@ -309,6 +327,8 @@ return Pad(
     move=Vec2(tc.noise(now, seat) - 0.5, tc.noise(now, seat, 1) - 0.5) * 3,
     fire=tc.Button(held=tc.noise(now, seat, 2) < 0.3),
     rare=tc.Button(held=tc.noise(now, seat, 3) < 0.02),
+    cursor=tc.Pointer(Vec3(tc.noise(now, seat, 5), 9, 0), Vec3(0.3, -1, tc.noise(now, seat, 6))),
+    zoom=tc.noise(w.tick, seat, 7) * (w.tick % 3 - 1),
     said=f'é{w.tick}!?' if tc.noise(w.tick, seat, 4) < 0.05 else '',
 )"""
 

@@ -60,7 +60,7 @@ def test_a_planted_fault_is_found(plant, monkeypatch, tmp_path):
 def test_the_snippets_use_all_that_a_step_can_call():
     source = inspect.getsource(snippets) + inspect.getsource(generator)
     words = set(re.findall(r"\w+", source))
-    owners = tc.World, tc.Rows, tc.Actor, tc.Mover, tc.Door, Rng
+    owners = tc.World, tc.Rows, tc.Actor, tc.Mover, tc.Door, tc.Oriented, tc.Styled, Rng
     members = {name for owner in owners for name in dir(owner) if not name.startswith("_")}
     fields = {name for owner in owners for name in getattr(owner, "_fields", ())}
     kinds = {name for name in tc.__all__ if isinstance(getattr(tc, name), type(tc.Entity))}

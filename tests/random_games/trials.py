@@ -121,6 +121,8 @@ def _random_move(sim, dice, wild):
             "fire": dice.random() < 0.2,
             "rare": dice.random() < (0.4 if wild else 0.002),
             "pick": dice.choice([0, 0, 0, 1, 2]),
+            "zoom": dice.choice([0, 0, 1, -0.3]),
+            "said": dice.choice(["", "", "", "", "é\n🙂 and on"]),
         }
         for _ in seats
     ]

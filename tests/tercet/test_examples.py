@@ -3,7 +3,7 @@ import pytest
 
 import tercet as tc
 from tercet import Vec2
-from tercet.examples import arena
+from tercet.examples import arena, towers
 from tercet.examples.yard import START, Coin, Pad, Runner, bot, game
 from tests import needs
 
@@ -95,3 +95,24 @@ def test_a_drone_that_is_called_comes_and_stings():
     sim.step(arena.Pad(summon=tc.Button(pressed=True)))
     sim.play(lambda w, seat: arena.Pad(), seconds=4)
     assert min(player.health for player in players) < 100
+
+
+@pytest.mark.parametrize("verifies", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_the_bot_wins_towers_and_sets_a_record(compiled, verifies):
+    sim = tc.Sim(towers.game, profile={towers.Records: {"best_score": 100}})
+    sim.play(seconds=180)
+    assert sim.result["won"] and sim.world.profile(towers.Records, 0).best_score == sim.result["score"] > 100
+    assert any(dome.rank > 1 and dome.rotation.pitch < -0.1 for dome in sim.world.all(towers.Dome))
+    if verifies:
+        assert tc.verify(towers.game, sim.tape).result == sim.result
+
+
+def test_towers_is_lost_with_no_towers_and_none_stands_on_the_road():
+    def on_the_road(w, seat):
+        cursor = tc.Pointer(towers.ROAD[3] + tc.Vec3(0, 5, 0), tc.Vec3(0, -1, 0))
+        return towers.Pad(cursor=cursor, build=tc.Button(pressed=True), picked=towers.NEXT_WAVE)
+
+    sim = tc.Sim(towers.game, profile={towers.Records: {"best_score": 100}})
+    sim.play(on_the_road, seconds=60)
+    assert sim.result == {"won": False, "score": 0} and not sim.world.all(towers.Dome)
+    assert sim.world.profile(towers.Records, 0).best_score == 100

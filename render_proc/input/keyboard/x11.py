@@ -45,8 +45,10 @@ class X11Keyboard:
         symbol = xlib.XLookupKeysym(event.xkey, 0)  # as if no modifier were held, and Num Lock off
         if code:  # with none, Xlib has made the event up, to deliver what a dead key has composed
             self._held.down(code, SYMBOLS.get(symbol) or X11_CODES.get(code))
-        if self._input_context and not xlib.XFilterEvent(event, self._window._window):
-            self._window.dispatch_event("on_text", self._typed(event.xkey)[1])
+        if self._input_context:
+            xlib.XSetICFocus(self._input_context)  # pyglet gives it to its own context when it can
+            if not xlib.XFilterEvent(event, self._window._window):
+                self._window.dispatch_event("on_text", self._typed(event.xkey)[1])
 
     def _on_release(self, event: Any) -> None:
         self._held.up(event.xkey.keycode)
@@ -86,6 +88,4 @@ def _new_input_context(display: Any, window: int) -> Any:
     create = xlib._lib["XCreateIC"]  # a copy, since pyglet declares other arguments for its own call
     create.restype = xlib.XIC
     style, owner = ctypes.c_long(xlib.XIMPreeditNothing | xlib.XIMStatusNothing), ctypes.c_ulong(window)
-    if context := create(method, b"inputStyle", style, b"clientWindow", owner, b"focusWindow", owner, None):
-        xlib.XSetICFocus(context)
-    return context
+    return create(method, b"inputStyle", style, b"clientWindow", owner, b"focusWindow", owner, None)

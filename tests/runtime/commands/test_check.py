@@ -18,7 +18,9 @@ def checked(tercet, tmp_path, case, *more):
     return answer["problems"], marked
 
 
-@pytest.mark.parametrize("game", ["yard", "arena", pytest.param("gorge", marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "game", ["yard", *(pytest.param(name, marks=pytest.mark.long) for name in ("arena", "gorge", "towers"))]
+)
 def test_the_bundled_games_have_no_problems(tercet, game):
     said = tercet("check", game, "--json", "--seconds", 7)
     assert (said.code, said.lines[0]["problems"], said.err) == (0, [], "") and said.lines[0]["ticks"] > 700
