@@ -46,6 +46,6 @@ class GamePipeline:
     def shown_panes(self) -> list[ShownPane]:
         """Return the panes of the last picture, with all that decides what a click in one does."""
         return [
-            ShownPane(rect, camera, layout.targets, layout.blockers, layout.field)
+            ShownPane(rect, camera, layout.targets, layout.blockers, layout.field, layout.covers)
             for (rect, camera), layout in zip(self.scene.panes, self.hud.layouts, strict=True)
         ]

@@ -77,8 +77,13 @@ class Rig:
 
     @property
     def node_names(self) -> list[str]:
-        """The names that its nodes have, each once."""
-        return list(dict.fromkeys(filter(None, self.names)))
+        """The names that its nodes have, each once. Those with the most nodes below them come first."""
+        sizes = [1] * len(self.parents)
+        for node, parent in reversed(list(enumerate(self.parents))):
+            if parent >= 0:
+                sizes[parent] += sizes[node]
+        nodes = sorted(range(len(self.names)), key=lambda node: -sizes[node])
+        return list(dict.fromkeys(self.names[node] for node in nodes if self.names[node]))
 
     def node_with(self, code: int) -> int | None:
         """Return the first node whose name has this code (see `clips.code_of`), or None."""

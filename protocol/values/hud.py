@@ -177,6 +177,7 @@ class InsetImage(AnchoredWidget, frozen=True):
     anchor: Anchor
     size: Pair
     rounding: float
+    mirrored: bool
 
 
 class Choice(AnchoredWidget, frozen=True):

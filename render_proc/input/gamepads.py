@@ -46,9 +46,8 @@ class Gamepads:
     def __init__(self) -> None:
         self.dead_zone = 0.2
         self.players = 1
-        self.tilts: list[dict[str, float]] = [
-            {}
-        ]  # for each player: from 0 to 1, by names such as left_stick_up
+        # For each player, tilts from 0 to 1, by names such as left_stick_up.
+        self.tilts: list[dict[str, float]] = [{}]
         self._sdl = sdl = import_sdl()
         if sdl.SDL_Init(sdl.SDL_INIT_GAMECONTROLLER) != 0:
             raise OSError(sdl.SDL_GetError().decode(errors="replace"))

@@ -73,9 +73,8 @@ class Interpolator:
     def __init__(self) -> None:
         # Three, since a frame may arrive before the moment shown has reached the one before it.
         self._frames: deque[Frame] = deque(maxlen=3)
-        self._still: dict[
-            tuple[str, int], tuple[bytes, PosedBatch]
-        ] = {}  # by kind and variant, each with its batch's bytes
+        # By kind and variant, each with its batch's bytes.
+        self._still: dict[tuple[str, int], tuple[bytes, PosedBatch]] = {}
 
     def add(self, frame: Frame) -> None:
         """Keep a frame. If it does not follow the last one, as after a load, drop the earlier ones."""

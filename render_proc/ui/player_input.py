@@ -11,6 +11,7 @@ from protocol.values.vectors import Vec2
 from render_proc.input.intents import Intents
 from render_proc.pipeline.panes import Rect
 from render_proc.pipeline.view_camera import ViewCamera
+from render_proc.ui.hud.layout import Cover
 from render_proc.ui.menus.menus import NAVIGATION
 from render_proc.ui.text_editor import EDITING_KEYS, TextEditor
 
@@ -25,6 +26,7 @@ class ShownPane(NamedTuple):
     targets: Sequence[tuple[Rect, Choice]] = ()
     blockers: Sequence[Rect] = ()
     field: tuple[Rect, TextField] | None = None
+    covers: Sequence[Cover] = ()
 
 
 class PlayerInput:
@@ -41,6 +43,7 @@ class PlayerInput:
         self.cursor = 0.5, 0.5  # as shares of the pane
         self.editor = TextEditor()
         self._pane = ShownPane()
+        self._mouse_is_outside = False  # of the pane, as it is when it is over another player's
 
     @property
     def wants_pointer(self) -> bool:
@@ -71,6 +74,7 @@ class PlayerInput:
         """Put the cursor at a pixel of the window, or as near to that as the pane allows."""
         rect = self._pane.rect
         self._set_cursor((x - rect.left) / rect.width, (y - rect.top) / rect.height)
+        self._mouse_is_outside = not rect.holds(x, y)
         self.by_pad = False
 
     def steer_cursor(self, dt: float, tilts: Mapping[str, float]) -> None:
@@ -91,8 +95,10 @@ class PlayerInput:
         """Handle a press of the key or button with this name."""
         if self.editor.active and name in KEYS and name not in FUNCTION_KEYS:
             self._press_in_field(name)
-        elif name == "enter" and self._pane.field is not None:
+        elif name == "enter" and self._pane.field is not None and self.focus is None:
             self._begin_typing()
+        elif name in MOUSE_BUTTONS and self.wants_pointer and self._mouse_is_outside:
+            return
         elif not (self._clicks_a_widget(name) or self._moves_among_choices(name)):
             self.intents.press(name)
 
@@ -112,7 +118,12 @@ class PlayerInput:
         return rect.holds(self.cursor[0] * pane.width, self.cursor[1] * pane.height)
 
     def _value_under_cursor(self) -> int | None:
-        values = [choice.value for rect, choice in self._pane.targets if self._is_under_cursor(rect)]
+        covered = max(
+            (each.targets for each in self._pane.covers if self._is_under_cursor(each.rect)), default=0
+        )
+        values = [
+            choice.value for rect, choice in self._pane.targets[covered:] if self._is_under_cursor(rect)
+        ]
         return values[-1] if values else None
 
     def _clicks_a_widget(self, name: str) -> bool:

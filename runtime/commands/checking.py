@@ -15,6 +15,7 @@ from render_proc.ui.hud.text_renderer import read_font
 from runtime.commands.cancelling import run_until_signal
 from runtime.commands.declared_assets import AssetKind, assets_of_looks, declared_assets
 from runtime.commands.misspelt_names import misspelt_names
+from runtime.commands.misused_calls import misused_calls
 from runtime.commands.model_names import missing_names
 from runtime.reporting.console import printing_answers, tell
 from runtime.reporting.interrupts import ending_on_signals
@@ -106,6 +107,7 @@ def _misspellings(
     problems = {
         *missing_names(game, levels[""], run, spellings, texts, main),
         *misspelt_names(game, levels, run, spellings, main),
+        *misused_calls(spellings),
     }
     left_out = {(str(file), line) for file, text in modules.texts.items() for line in excused_lines(text)}
     left_out |= {(problem.file, problem.line) for problem in run.problems}

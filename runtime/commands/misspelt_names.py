@@ -1,4 +1,4 @@
-"""Finds misspelt names for `tercet check`: buses, layers, mechanisms, zones, routes and levels."""
+"""Finds misspelt names for `tercet check`: buses, layers, mechanisms, zones, routes, levels and kept runs."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -47,6 +47,9 @@ def misspelt_names(
         each for each in spellings.passed_to("go_to", 0, "level") if not level_set.has(each.text)
     ]
     yield from misspelt(unknown_levels, levels.keys(), "the game has no level")
+
+    kept = {each.text for each in spellings.passed_to("keep", 0, "name")}
+    yield from misspelt(spellings.passed_to("Ghost", 0, "name"), kept, "no run is kept under the name")
 
     yield from _misspelt_buses(game, levels, run, spellings, main)
 

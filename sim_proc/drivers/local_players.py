@@ -10,8 +10,9 @@ from sim_proc.presenting.ghosts import Ghosts
 from sim_proc.runs.players.folder import PlayerFolder
 from sim_proc.runs.players.profile_file import ProfileFile
 from sim_proc.runs.run import Run
+from sim_proc.runs.tapes.tape import reader_of
 from sim_proc.step.outputs import TickOutput
-from sim_proc.store.profiles import ProfileCells, profile_in
+from sim_proc.store.profiles import ProfileCells, decode_profile, profile_in
 
 STORE_INTERVAL = 1.0  # seconds between two looks at whether a profile has changed
 MOST_WAITING_WRITES = 16  # a game that keeps a run on every tick then waits for the disk
@@ -60,11 +61,13 @@ class LocalPlayers:
         """Go on in a run that a simulation which died has left. Its profiles are as new as the files'."""
         if not set(self.seats) <= self._run.store.seats.keys():
             self.enter()
+        elif self._files:
+            self._settle_as_on_tape()
         self.store()
 
     def after_rewind(self) -> None:
         if self._run.store.tick < self._settled_on:
-            self._give_settled()
+            self._give_settled(even_if_same=True)  # so that a simulation which takes over finds them
         self._take_seats()
 
     def take_output(self, output: TickOutput) -> None:
@@ -111,10 +114,15 @@ class LocalPlayers:
         self._settled = {seat: file.cells for seat, file in self._files.items()}
         self._settled_on = self._run.store.tick
 
-    def _give_settled(self) -> None:
+    def _settle_as_on_tape(self) -> None:
+        for seat, (tick, data) in reader_of(self._run.tape()).last_profiles().items():
+            self._settled[seat] = decode_profile(data, self._run.rules.profile_kinds())
+            self._settled_on = max(self._settled_on, tick)
+
+    def _give_settled(self, *, even_if_same: bool = False) -> None:
         self._settled_on = self._run.store.tick
         for seat, cells in self._settled.items():
-            self._run.give_profile(seat, cells)
+            self._run.give_profile(seat, cells, even_if_same=even_if_same)
 
     def _take_seats(self) -> None:
         for seat in self.seats:

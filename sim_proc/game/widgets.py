@@ -7,6 +7,7 @@ from protocol.values import checks, hud
 from protocol.values.hud import ANCHORS, LARGEST, MAX_CHOICE, Anchor, AnchoredWidget, Pair, WidgetBase
 from protocol.values.vectors import Vec3
 from sim_proc.game.cameras import AnyCamera, checked_camera
+from sim_proc.game.props import Line, Prop
 from sim_proc.step.entities import Entity
 
 MAX_INSETS = 4  # in one view
@@ -17,13 +18,15 @@ class Inset(AnchoredWidget, frozen=True):
     """A widget that shows the world through another `camera`, as a minimap or a mirror does.
 
     It keeps to an `anchor` of the screen ("top_right"). `size` is its width and height (200 by 200), and
-    `rounding` (8) the radius of its corners, in pixels of a window 720 high.
+    `rounding` (8) the radius of its corners, in pixels of a window 720 high. `mirrored` (False) swaps left
+    and right.
     """
 
     camera: AnyCamera
     anchor: Anchor = "top_right"
     size: Pair = (200.0, 200.0)
     rounding: float = 8.0
+    mirrored: bool = False
 
     def __post_init__(self) -> None:
         self._check("camera", checked_camera)
@@ -94,6 +97,8 @@ def check_hud(widgets: Any) -> None:
         raise TypeError(f"View.hud: expected a list; for just one, write [tc.{type(widgets).__name__}(...)]")
     shown = insets = fields = 0
     for widget in hud.everything_in(checks.instance(widgets, "View.hud", list, tuple)):
+        if isinstance(widget, Prop | Line):
+            raise TypeError(f"View.hud: a tc.{type(widget).__name__} is no widget; give it in `props=`")
         if not isinstance(widget, WidgetBase):
             raise TypeError(f"View.hud: expected a widget, such as a tc.Text; got {widget!r:.200}")
         if isinstance(widget, Inset):

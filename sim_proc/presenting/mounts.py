@@ -27,7 +27,11 @@ def mounts(store: Store) -> list[Mount]:
     tables = [table for table in store.nonempty(Attachment) if np.count_nonzero(table.peek("bone"))]
     if not tables:
         return []
-    by_owner = {attachment.owner: attachment for attachment in tables[0].handles()}
+    owners, parents, bones = (tables[0].peek(name) for name in ("owner", "parent", "bone"))
+    is_mounted = bones != 0
+    while (more := np.isin(parents, owners[is_mounted]) & ~is_mounted).any():
+        is_mounted |= more
+    by_owner = {each.owner: each for each in tables[0].handles(np.flatnonzero(is_mounted))}
     found = []
     for attachment in by_owner.values():
         chain = [attachment]

@@ -128,13 +128,13 @@ class CameraRig:
     ) -> Aim | None:
         """Return the angles of a camera that the mouse does not turn, or else None."""
         if isinstance(camera, Orbit):
-            return Aim((camera.yaw + camera.speed * world.tick * world.dt) % tau, float(camera.pitch))
+            return Aim(float(camera.yaw + camera.speed * world.tick * world.dt) % tau, float(camera.pitch))
         if not isinstance(camera, Chase):
             return None
         yaw = camera.target.yaw
         if camera.smooth and self._orbit and not jumped:
             yaw -= remainder(yaw - self._orbit.yaw, tau) * exp(-dt / camera.smooth)
-        return Aim(yaw % tau, float(camera.pitch))
+        return Aim(float(yaw) % tau, float(camera.pitch))
 
     def _order_turns(self, camera: AnyCamera, own: Aim | None, jumped: bool) -> Aim | None:
         """Order the player to turn if that is due, and return the angles of such an order."""

@@ -43,7 +43,9 @@ def marks_of(widgets: Sequence[Widget]) -> list[Mark]:
 def _part(part: Part, cameras: list[AnyCamera]) -> Part:
     if isinstance(part, Inset):
         cameras.append(part.camera)
-        return InsetImage(len(cameras) - 1, part.anchor, part.size, part.rounding, offset=part.offset)
+        return InsetImage(
+            len(cameras) - 1, part.anchor, part.size, part.rounding, bool(part.mirrored), offset=part.offset
+        )
     if isinstance(part, Panel):
         before = len(cameras)
         parts = tuple(_part(each, cameras) for each in part.parts)

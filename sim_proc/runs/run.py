@@ -98,10 +98,10 @@ class Run:
         if seat not in self.store.seats and not self.over:
             self.join(seat)
 
-    def give_profile(self, seat: int, cells: ProfileCells) -> None:
+    def give_profile(self, seat: int, cells: ProfileCells, *, even_if_same: bool = False) -> None:
         """Replace a seat's profiles, unless they are these already or the run is over."""
         data = encode_profile(cells)
-        if data != encode_profile(profile_in(self.store, seat)) and not self.over:
+        if (even_if_same or data != encode_profile(profile_in(self.store, seat))) and not self.over:
             self.apply(SetProfile(seat, data))
 
     def leave(self, seat: int) -> None:

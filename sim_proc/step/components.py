@@ -49,7 +49,7 @@ def component_of(entity: Spawned, kind: type[C]) -> C | None:
     if not entity.alive:
         refuse_despawned(type(entity).__name__)
     for table in table_of(entity).store.nonempty(kind):
-        for component in table.handles_with("owner", entity.id):
+        for component in table.handles_with("owner", [entity.id]):
             return component
     return None
 
@@ -68,10 +68,15 @@ def despawn(entity: Spawned) -> None:
     table = table_of(entity)
     table.remove(entity)
     store = table.store
-    for components in store.nonempty(Component):
-        for component in components.handles_with("owner", entity.id):
-            components.remove(component)
-        if components.kind is Attachment:
-            for attachment in components.handles_with("parent", entity.id):
-                if child := store.find(attachment.owner):
-                    despawn(child)
+    removed = [entity.id] if store.nonempty(Component) else []
+    while removed:  # each round goes one link further, and looks through each table once
+        children = []
+        for components in store.nonempty(Component):
+            for component in components.handles_with("owner", removed):
+                components.remove(component)
+            if components.kind is Attachment:
+                children = [store.find(each.owner) for each in components.handles_with("parent", removed)]
+        removed = []
+        for child in filter(None, children):
+            table_of(child).remove(child)
+            removed.append(child.id)

@@ -10,7 +10,7 @@ from sim_proc.collision.bodies import NO_PIECE
 from sim_proc.collision.casts import LEVEL, Hits, Probe, cast, overlap
 from sim_proc.collision.controller import CharacterColumns, Tuning, move_characters
 from sim_proc.collision.nearby import CACHED_SOLIDS, GRID_SIDE, NOBODY, Bodies, fill_grid
-from sim_proc.collision.trace import Solids
+from sim_proc.collision.trace import LAYERS, Solids
 from sim_proc.collision.tree import MAX_DEPTH
 from sim_proc.collision.walls import MAX_SPANS, Walls, count_walls
 from sim_proc.maths.elementary import cos
@@ -28,6 +28,7 @@ from sim_proc.navigation.steering import (
 )
 from sim_proc.step.body import BodyDefaults, crouched_height
 from sim_proc.step.characters import Character
+from sim_proc.step.components import Attachment
 from sim_proc.step.dynamic_colliders import DynamicColliders, refuse_bad_row
 from sim_proc.step.layers import CLIP_LAYER
 from sim_proc.step.level_data import LevelData
@@ -117,6 +118,7 @@ class Physics:
         )
         fill_grid(bodies, end)
         self._note_blockers(tables, first)
+        self._exempt_attached(first, end)
         self._steer(tables, bodies)
         for table in tables:
             columns = CharacterColumns._make(table.columns(_CONTROLLER_COLUMNS))
@@ -206,6 +208,13 @@ class Physics:
         for table in tables:
             self._blockers[first : first + table.count] = self._tuning(table.kind).blockers
             first += table.count
+
+    def _exempt_attached(self, first: int, end: int) -> None:
+        """Let the attached characters, among the solids in this range, neither block nor be blocked."""
+        for attachments in self._store.nonempty(Attachment):
+            is_attached = np.isin(self.colliders.owners[first:end], attachments.peek("owner"))
+            self.colliders.solids.links[first:end, LAYERS][is_attached] = 0
+            self._blockers[first:end][is_attached] = 0
 
     def _steer(self, tables: list[Table[Character]], bodies: Bodies) -> None:
         """Set the `wish` of each character that navigates."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sim_proc.step.entities import Entity
 from sim_proc.store.handles import R, living
-from sim_proc.store.kinds import Field
+from sim_proc.store.kinds import Field, Profile
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
@@ -105,5 +105,7 @@ class Rows(Sequence[E]):
 def checked_kind(kind: type[R], base: type) -> type[R]:
     """Return a kind that a game has passed, or raise if it is not a subclass of `base`."""
     if not (isinstance(kind, type) and issubclass(kind, base)):
-        raise TypeError(f"expected a subclass of tc.{base.__name__}, got {kind!r}")
+        is_profile = isinstance(kind, type) and issubclass(kind, Profile)
+        advice = "; ask for a profile with `w.profile`" if is_profile else ""
+        raise TypeError(f"expected a subclass of tc.{base.__name__}, got {kind!r}{advice}")
     return kind

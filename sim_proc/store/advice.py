@@ -14,12 +14,16 @@ _SETTING_ADVICE = {
     **dict.fromkeys(("body", "senses", "layer"), "give a subclass its own"),
 }
 _MOVE = "write `entity.pos = entity.pos.replace({0}=...)`, and read `entity.pos.{0}`"
-_ADD_BASE = "add the base tc.{0} to its kind, as in `class Kart(tc.Entity, tc.{0})`"
+_ADD_BASE = "add the base tc.{0} to its kind, after the base that it has"
 # What other engines call the things that an entity has, and what only kinds with a further base have.
 _FOREIGN_NAMES = {
     **dict.fromkeys(("color", "colour", "modulate"), "an entity's colour is `tint`"),
     **dict.fromkeys(("position", "global_position", "world_position"), "an entity's place is `pos`"),
     **dict.fromkeys(("rotation_y", "angle"), "an entity's heading is `yaw`, in radians"),
+    **dict.fromkeys(
+        ("pitch", "roll", "rotation_x", "rotation_z"),
+        "to tilt an entity of a tc.Oriented kind, assign `rotation = Quat.euler(yaw, pitch, roll)`",
+    ),
     "rotation": f"an entity's heading is `yaw`, in radians, and to tilt it, {_ADD_BASE.format('Oriented')}",
     **dict.fromkeys(
         ("stretch", "forward", "up", "right", "attach", "detach", "parent"), _ADD_BASE.format("Oriented")

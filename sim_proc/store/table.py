@@ -226,9 +226,10 @@ class Table(Generic[R]):
             return self._new_handle(id_, row)
         return None
 
-    def handles_with(self, name: str, value: int) -> list[R]:
-        """Return handles on the live rows whose field has this value. It moves no row."""
-        rows = np.flatnonzero(self._arrays[name][: self._used] == value).tolist()
+    def handles_with(self, name: str, values: Sequence[int]) -> list[R]:
+        """Return handles on the live rows whose field has one of these values. It moves no row."""
+        column = self._arrays[name][: self._used]
+        rows = np.flatnonzero(column == values[0] if len(values) == 1 else np.isin(column, values)).tolist()
         found = (self.find(self._id_cells[row]) for row in rows)
         return [handle for handle in found if handle is not None]
 

@@ -199,8 +199,7 @@ def view(w: tc.ReadWorld, seat: int) -> tc.View:
     hud = [
         tc.Panel(figures, "top_left", row=True, gap=24, padding=12),
         tc.Inset(tc.Orthographic(Vec3(0, 20, 0), look_at=Vec3(), height=15), "top_right", size=(216, 120)),
-        tc.Text("{build}: build or improve     {pan}: pan     Wheel: zoom", "bottom_left", 18, keys=True),
-        *[tc.Placed(tc.Bar(robot.health / robot.full_health, size=(40, 7), color="lime"), robot)
+        *[tc.Placed(tc.Bar(robot.health / robot.full_health, size=(40, 8), color="red"), robot)
           for robot in w.all(Robot)],
     ]
     props: list[tc.Prop | tc.Line] = [
@@ -213,6 +212,9 @@ def view(w: tc.ReadWorld, seat: int) -> tc.View:
         label, shapes = preview(w, site)
         hud.append(label)
         props += shapes
+    if w.result is None:
+        keys = "{build}: build or improve     {pan}: pan     Wheel: zoom"
+        hud.append(tc.Text(keys, "bottom_left", 18, keys=True))
     if w.result is None and match.wave < WAVES:
         text = f"Send wave {match.wave + 1}"
         hud.append(tc.Choice(text, NEXT_WAVE, "bottom_right", enabled=not match.waiting))

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests import needs
 
 # All that the simulation imports.
-WHEELS = "filelock", "msgpack", "msgspec", "numba", "numpy", "platformdirs", "xxhash"
+WHEELS = "cachetools", "filelock", "msgpack", "msgspec", "numba", "numpy", "platformdirs", "xxhash"
 LIBRARIES = "libc6", "libgcc-s1", "libstdc++6", "libgomp1", "zlib1g", "libexpat1", "libffi8", "libssl3"
 LIBRARIES += "libbz2-1.0", "liblzma5", "libuuid1"
 

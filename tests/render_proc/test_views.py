@@ -139,6 +139,18 @@ def test_a_first_person_looks_from_the_eyes_and_is_seen_only_in_the_inset(render
     assert extent(red(picture)) == approx((10, 18, 134, 142), abs=1.5)  # 2 m above the inset's middle
 
 
+def test_a_mirrored_inset_swaps_left_and_right(renderer):
+    def offset_of_walker(mirrored):
+        camera = tc.Orthographic(Vec3(3, 20, 0), Vec3(3, 0, 0), height=10)
+        inset = tc.Inset(camera, "center", size=(320, 320), mirrored=mirrored)
+        session = Session(
+            renderer, lambda w, _: tc.View(tc.FirstPerson(w.all(Walker)[0]), [inset]), tc.place(Walker)
+        )
+        return sum(extent(red(session.draw()))[2:]) / 2 - 80
+
+    assert (offset_of_walker(False), offset_of_walker(True)) == approx((12, -12), abs=1.5)
+
+
 def test_props_and_lines_are_drawn_and_change_no_digest(renderer):
     props = [
         tc.Prop(BLUE, Vec3(4, 1, 0), scale=Vec3(1, 1, 3), rotation=Quat.euler(yaw=pi / 2)),

@@ -53,15 +53,17 @@ class MissingNames:
 
 
 def listed(names: list[str], wanted: str) -> str:
-    """Return names as a list to read. Of many it has only those that are nearest to the wanted one."""
+    """Return names as a list to read. Of many it has those like the wanted one, and then the first."""
     shown = [name[:LONGEST_LISTED] for name in names[:MOST_COMPARED]]
     if len(names) <= MOST_LISTED:
         return ", ".join(shown)
     bare = wanted.replace("*", "").casefold()
-    shown.sort(key=lambda name: (-_letters_in_common(bare, name.casefold()), len(name)))
+    shown.sort(key=lambda name: -_likeness(bare, name.casefold()))
     more = len(names) - MOST_LISTED
     return f"{', '.join(shown[:MOST_LISTED])} and {more:,} more, which `tercet inspect` lists"
 
 
-def _letters_in_common(one: str, other: str) -> int:
-    return sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
+def _likeness(wanted: str, name: str) -> int:
+    """Return the length of the longest part that two names share, or 0 if that may be by chance."""
+    shared = SequenceMatcher(None, wanted, name).find_longest_match().size
+    return shared if shared >= min(4, len(wanted)) else 0

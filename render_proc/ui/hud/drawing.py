@@ -106,7 +106,7 @@ class HudDrawing(RenderFeature):
     ) -> None:
         width, height = size
         self._vertices.bind()
-        for rect, tint, content, rounding in quads:
+        for rect, tint, content, rounding, mirrored in quads:
             left, top, wide, tall = rect
             if wide <= 0 or tall <= 0 or (isinstance(content, int) and content >= len(insets)):
                 continue
@@ -119,7 +119,7 @@ class HudDrawing(RenderFeature):
                 tint=tint,
                 shape=(wide, tall, min(rounding, wide / 2, tall / 2)),
                 turn=turn,
-                upside_down=float(isinstance(content, int)),
+                flip=(float(mirrored), float(isinstance(content, int))),
             )
             if isinstance(content, int):
                 insets[content].bind()

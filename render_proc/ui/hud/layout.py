@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from math import dist
+from typing import NamedTuple
 
 from protocol.values.colors import Color, srgb
 from protocol.values.hud import (
@@ -59,6 +60,13 @@ class LeftArrow(Choice, frozen=True):
     """The part of a row where a click steps its setting back."""
 
 
+class Cover(NamedTuple):
+    """A backdrop, with the number of targets that were drawn before it, and so lie under it."""
+
+    rect: Rect
+    targets: int
+
+
 class Layout:
     """Turns widgets into `quads` to draw, and notes where a click would land.
 
@@ -69,6 +77,7 @@ class Layout:
         self.quads: list[Quad] = []
         self.targets: list[tuple[Rect, Choice]] = []  # that can be picked
         self.blockers: list[Rect] = []  # that keep a click from the world
+        self.covers: list[Cover] = []
         self.field: tuple[Rect, TextField] | None = None
         self._window = window
         self._measure = measure
@@ -118,6 +127,7 @@ class Layout:
         top = margin + round(spare_height * share_down(stack[0].anchor))
         for part, size, gap in zip(stack, sizes, gaps, strict=True):
             rect = Rect(margin, top, width - 2 * margin, size[1]).fitting(size, share_across(part.anchor))
+            self._note_cover(part, self._shifted(rect, part))
             self.blockers.append(self._put(part, rect))
             top += size[1] + gap
 
@@ -161,15 +171,21 @@ class Layout:
         if placed.hover is not None and (self._is_under_cursor(turned(area)) or placed.value == self._focus):
             part = placed.hover
             rect = rect_at(pixel, self._size(part), anchor or part.anchor)
-        if placed.value:
-            self.targets.append((turned(area), Choice("", placed.value)))
         if placed.blocks and placed.pixel is not None:
             self.blockers.append(turned(area))
+            self._note_cover(part, turned(area))
+        if placed.value:
+            self.targets.append((turned(area), Choice("", placed.value)))
         quads, targets = len(self.quads), len(self.targets)
         self._put(part, rect)
         if placed.rotation:
             self.quads[quads:] = [quad._replace(rect=turned(quad.rect)) for quad in self.quads[quads:]]
             self.targets[targets:] = [(turned(each), choice) for each, choice in self.targets[targets:]]
+
+    def _note_cover(self, part: Part, area: Rect) -> None:
+        """Let a backdrop keep clicks from what was drawn before it. A caption or an icon does not."""
+        if isinstance(part, Rectangle) or (isinstance(part, Panel) and part.opacity):
+            self.covers.append(Cover(area, len(self.targets)))
 
     def _is_under_cursor(self, rect: Rect) -> bool:
         cursor = self._player.cursor
@@ -238,7 +254,7 @@ class Layout:
         border = max(1, self._px(BORDER))
         frame_rounding = rounding + border if rounding else 0.0
         self.quads.append(Quad(grown(rect, border), rgba(DARK, 0.85), None, frame_rounding))
-        self.quads.append(Quad(rect, content=inset.number, rounding=rounding))
+        self.quads.append(Quad(rect, content=inset.number, rounding=rounding, mirrored=inset.mirrored))
 
     def _put_field(self, field: TextField, rect: Rect) -> None:
         """Add a text field. Of a text that is too long for it, the part around the caret is shown."""

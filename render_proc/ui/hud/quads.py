@@ -40,6 +40,7 @@ class Quad(NamedTuple):
     tint: Rgba = (1.0, 1.0, 1.0, 1.0)
     content: Content | None = None
     rounding: float = 0.0
+    mirrored: bool = False
 
 
 @lru_cache(maxsize=1024)

@@ -32,13 +32,20 @@ class Spellings:
         self._names = names
         self._calls = [node for node in names.modules.scope_of if isinstance(node, ast.Call)]
 
+    def calls_of(self, method: str) -> list[ast.Call]:
+        """Return the calls of a method, unless the game has a method of that name too."""
+        calls = (call for call in self._calls if getattr(call.func, "attr", None) == method)
+        return [call for call in calls if not self._names.callees(call)]
+
+    def problem_at(self, node: ast.expr, message: str) -> Problem:
+        return Problem(str(self._names.modules.scope_of[node].file), node.lineno, message)
+
     def passed_to(self, method: str, place: int, keyword: str) -> list[Spelling]:
-        """Return one argument of each call of a method, unless the game has a method of that name too."""
+        """Return one argument of each of the `calls_of` a method."""
         found = []
-        for call in self._calls:
-            if getattr(call.func, "attr", None) == method and not self._names.callees(call):
-                named = [each.value for each in call.keywords if each.arg == keyword]
-                found += self._strings_in([*call.args[place : place + 1], *named])
+        for call in self.calls_of(method):
+            named = [each.value for each in call.keywords if each.arg == keyword]
+            found += self._strings_in([*call.args[place : place + 1], *named])
         return found
 
     def passed_as(self, *keywords: str) -> list[Spelling]:

@@ -21,6 +21,7 @@ from sim_proc.runs.tapes.records import (
     NewLevel,
     Record,
     SeatChange,
+    SetProfile,
     TypedText,
     Unverifiable,
 )
@@ -126,6 +127,16 @@ class TapeReader:
                     total += record.ticks
         self.go_to(place)
         return total
+
+    def last_profiles(self) -> dict[int, tuple[int, bytes]]:
+        """Read to the end. Return for each seat the tick on which it was last given profiles, and those."""
+        found = {}
+        while (record := self._read(Record)) is not _CUT_SHORT:
+            if isinstance(record, InputBlock):
+                self.ticks += record.ticks
+            elif isinstance(record, SetProfile):
+                found[record.seat] = self.ticks, record.data
+        return found
 
     def _ticks(self, block: InputBlock, texts: dict[int, str]) -> Iterator[Tick]:
         if self.ticks + block.ticks > records.MAX_TICKS:

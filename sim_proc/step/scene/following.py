@@ -12,7 +12,7 @@ from sim_proc.step.characters import Character
 from sim_proc.step.components import Attachment, Component
 from sim_proc.step.entities import Entity
 from sim_proc.step.scene import kernels
-from sim_proc.step.scene.kernels import Poses
+from sim_proc.step.scene.kernels import Poses, Writes
 from sim_proc.step.scene.oriented import MAX_DEPTH, Oriented
 from sim_proc.store.store import Store
 from sim_proc.store.table import SERIAL_BITS, Table
@@ -28,12 +28,16 @@ def settle_after_systems(store: Store) -> None:
         _drop_broken(attachments)
         if attachments.count:
             children = EntityRows(store, attachments.column("owner"))
-            kernels.adopt_moves(children.poses(), _anchors(attachments), _offsets(attachments))
-            _follow(attachments, np.zeros(attachments.count, bool))
+            writes = _no_writes(children)
+            kernels.find_writes(_anchors(attachments), _offsets(attachments), writes)
+            writes.turned[children.gather("_tc_turned", bool)] = True
+            _follow(attachments, writes, writes.moved | writes.turned)
+    for table in store.nonempty(Oriented):
+        table.column("_tc_turned").fill(False)
 
 
 def settle_after_characters(store: Store) -> None:
-    """Act on the characters' moves. One that is attached stays where it was attached, and does not fall."""
+    """Act on the characters' moves. One that is attached stands where it was attached."""
     if not store.family(Oriented) or not store.nonempty(Character):
         return
     for table in store.nonempty(Oriented):
@@ -41,11 +45,13 @@ def settle_after_characters(store: Store) -> None:
             reconcile(table)
     for attachments in store.nonempty(Attachment):
         is_character = np.zeros(attachments.count, bool)
-        for table, places, rows in EntityRows(store, attachments.column("owner")):
+        children = EntityRows(store, attachments.column("owner"))
+        for table, places, rows in children:
             if issubclass(table.kind, Character):
                 is_character[places] = True
                 table.column("velocity")[rows] = 0.0
-        _follow(attachments, is_character)
+                table.column("grounded")[rows] = True
+        _follow(attachments, _no_writes(children), is_character)
 
 
 def reconcile(table: Table[Any]) -> None:
@@ -131,8 +137,12 @@ def _drop_broken(attachments: Table[Attachment]) -> None:
     attachments.close_gaps()
 
 
-def _follow(attachments: Table[Attachment], moved: NDArray[np.bool_]) -> None:
-    """Move the attached entities after their parents, and those that are marked in `moved` in any case."""
+def _no_writes(children: EntityRows) -> Writes:
+    return Writes(*children.poses(), *np.zeros((2, len(children.found)), bool))
+
+
+def _follow(attachments: Table[Attachment], writes: Writes, due: NDArray[np.bool_]) -> None:
+    """Move the attached entities after their parents, and those that are marked in `due` in any case."""
     store = attachments.store
     owners, parent_ids, seen_teleports = attachments.columns(("owner", "parent", "teleports"))
     children, parents = EntityRows(store, owners), EntityRows(store, parent_ids)
@@ -142,15 +152,15 @@ def _follow(attachments: Table[Attachment], moved: NDArray[np.bool_]) -> None:
         teleports = parents.gather("_teleports", np.int64)
         jumped = teleports != seen_teleports
         seen_teleports[:] = teleports
-        moved |= jumped
-        kernels.follow(parents.poses(), _anchors(attachments), _offsets(attachments), moved, placed)
-        if not moved.any():
+        due |= jumped
+        kernels.follow(parents.poses(), _anchors(attachments), _offsets(attachments), writes, due, placed)
+        if not due.any():
             return
         for table, places, rows in children:
-            chosen = moved[places]
+            chosen = due[places]
             _place(table, rows[chosen], Poses(*(each[places[chosen]] for each in placed)))
             table.column("_teleports")[rows] += jumped[places]
-        moved[:] = False
+        due[:] = False
 
 
 def _place(table: Table[Any], rows: Indices, poses: Poses) -> None:

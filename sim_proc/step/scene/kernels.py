@@ -26,6 +26,15 @@ class Poses(NamedTuple):
     rotation: FloatRows
 
 
+class Writes(NamedTuple):
+    """The poses of some children as the systems left them, and which parts of those the game has written."""
+
+    pos: FloatRows
+    rotation: FloatRows
+    moved: Flags
+    turned: Flags
+
+
 @kernel
 def _triple(rows: FloatRows, row: int) -> Triple:
     return rows[row, 0], rows[row, 1], rows[row, 2]
@@ -85,29 +94,39 @@ def _placed(anchors: Poses, offsets: Poses, row: int) -> tuple[Triple, Rotation]
 
 
 @entry
-def adopt_moves(children: Poses, anchors: Poses, offsets: Poses) -> None:
-    """Change the offset of each child that the game has moved or turned, so that it stays there."""
-    for row in range(len(children.pos)):
+def find_writes(anchors: Poses, offsets: Poses, writes: Writes) -> None:
+    """Mark each child that the game has moved, or turned, since it last followed its parent."""
+    for row in range(len(writes.pos)):
         pos, rotation = _placed(anchors, offsets, row)
-        back = conjugate(_rotation(anchors.rotation, row))
-        x, y, z = _triple(children.pos, row)
-        if (x, y, z) != pos:
-            away = x - anchors.pos[row, 0], y - anchors.pos[row, 1], z - anchors.pos[row, 2]
-            _set_triple(offsets.pos, row, rotated(back, away))
-        if _rotation(children.rotation, row) != rotation:
-            _set_rotation(offsets.rotation, row, unit(product(back, _rotation(children.rotation, row))))
+        writes.moved[row] = _triple(writes.pos, row) != pos
+        writes.turned[row] = _rotation(writes.rotation, row) != rotation
+
+
+@kernel
+def _adopt_writes(writes: Writes, anchors: Poses, offsets: Poses, row: int) -> None:
+    """Change a child's offset from its anchor, so that it stays as the game has placed it."""
+    back = conjugate(_rotation(anchors.rotation, row))
+    if writes.moved[row]:
+        x, y, z = _triple(writes.pos, row)
+        away = x - anchors.pos[row, 0], y - anchors.pos[row, 1], z - anchors.pos[row, 2]
+        _set_triple(offsets.pos, row, rotated(back, away))
+    if writes.turned[row]:
+        _set_rotation(offsets.rotation, row, unit(product(back, _rotation(writes.rotation, row))))
 
 
 @entry
-def follow(parents: Poses, anchors: Poses, offsets: Poses, moved: Flags, children: Poses) -> None:
-    """Place each child whose parent has left its anchor, or that `moved` marks already, and mark it."""
-    for row in range(len(moved)):
+def follow(
+    parents: Poses, anchors: Poses, offsets: Poses, writes: Writes, due: Flags, children: Poses
+) -> None:
+    """Place each child whose parent has left its anchor, or that `due` marks already, and mark it."""
+    for row in range(len(due)):
         pos, rotation = _triple(parents.pos, row), _rotation(parents.rotation, row)
         if pos != _triple(anchors.pos, row) or rotation != _rotation(anchors.rotation, row):
-            moved[row] = True
-        if moved[row]:
+            due[row] = True
+        if due[row]:
             _set_triple(anchors.pos, row, pos)
             _set_rotation(anchors.rotation, row, rotation)
+            _adopt_writes(writes, anchors, offsets, row)
             pos, rotation = _placed(anchors, offsets, row)
             _set_triple(children.pos, row, pos)
             _set_rotation(children.rotation, row, rotation)

@@ -1,7 +1,7 @@
 """`Oriented`, the base of the kinds that can tilt, stretch and be attached."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Never
 
 from protocol.values import checks
 from protocol.values.vectors import ZERO, Vec3
@@ -19,6 +19,7 @@ MAX_DEPTH = 32  # attachments in a chain
 
 
 def _turn_to_yaw(row: Any) -> None:
+    row._tc_turned = True
     if row.yaw != row._tc_yaw:
         yaw = checks.number(row.yaw, f"{type(row).__name__}.yaw")
         write_unfollowed(row, "rotation", rotations.with_heading(row.rotation, yaw))
@@ -26,14 +27,21 @@ def _turn_to_yaw(row: Any) -> None:
 
 
 def _take_yaw_from_rotation(row: Any) -> None:
-    row._tc_yaw = yaw_for(row.rotation, row._tc_yaw)
-    write_unfollowed(row, "yaw", row._tc_yaw)
+    row._tc_turned = True
+    if (
+        row.yaw == row._tc_yaw
+    ):  # or else the column of yaws was written, and that write is still to be followed
+        row._tc_yaw = yaw_for(row.rotation, row._tc_yaw)
+        write_unfollowed(row, "yaw", row._tc_yaw)
 
 
 def _agree_at_spawn(row: Any) -> None:
-    if row.yaw:
+    fields = table_of(row).fields
+    was_given_rotation = row.rotation != fields["rotation"].default and row.yaw == fields["yaw"].default
+    if row.yaw and not was_given_rotation:
         _turn_to_yaw(row)
     elif row.rotation != IDENTITY:
+        row._tc_yaw = row.yaw
         _take_yaw_from_rotation(row)
 
 
@@ -52,6 +60,7 @@ class Oriented(ExtraBase):
     rotation: Quat = IDENTITY
     stretch: Vec3 = Vec3(1.0, 1.0, 1.0)
     _tc_yaw: float = 0.0  # `yaw` when it last agreed with `rotation`, which shows that its column was written
+    _tc_turned: bool = False  # whether either has been assigned on this tick, even with the value that it had
 
     @property
     def forward(self) -> Vec3:
@@ -72,6 +81,10 @@ class Oriented(ExtraBase):
     def parent(self) -> Entity | None:
         """The entity that this one is attached to, or None."""
         return parent_of(as_entity(self))
+
+    @parent.setter
+    def parent(self, _parent: Never) -> None:
+        raise AttributeError(f"{type(self).__name__}.parent cannot be assigned; call `attach` or `detach`")
 
     def attach(
         self, parent: Entity, *, bone: str | None = None, offset: Vec3 = ZERO, rotation: Quat = IDENTITY
@@ -109,6 +122,7 @@ class Oriented(ExtraBase):
                 setattr(attachment, name, value)
             entity.pos = parent.pos + anchor * offset
         self.rotation = anchor * rotation
+        self._tc_turned = False
 
     def detach(self) -> None:
         """Stop following the parent, if there is one. The entity stays where it is."""
@@ -147,7 +161,7 @@ def _levels_below(entity: Entity) -> int:
     table = table_of(entity).store.table(Attachment)
     ids = [entity.id]
     for level in range(MAX_DEPTH):
-        ids = [each.owner for id_ in ids for each in table.handles_with("parent", id_)]
+        ids = [each.owner for each in table.handles_with("parent", ids)]
         if not ids:
             return level
     return MAX_DEPTH

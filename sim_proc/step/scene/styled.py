@@ -51,7 +51,7 @@ class Styled(ExtraBase):
         code, json = _encoded(look)
         before, self._tc_look = self._tc_look, code
         store = self._table.store
-        if code != before and not store.table(WornLook).handles_with("code", code):
+        if code != before and not store.table(WornLook).handles_with("code", [code]):
             _drop_unworn(store)
             if len(store.table(WornLook)) >= MAX_WORN_LOOKS:
                 self._tc_look = before
@@ -64,7 +64,7 @@ class Styled(ExtraBase):
 
 def worn_look(store: Store, code: int) -> Look | None:
     """Return the look with this code. It is None if a save or a host has given no valid one."""
-    rows = [row for table in store.nonempty(WornLook) for row in table.handles_with("code", code)]
+    rows = [row for table in store.nonempty(WornLook) for row in table.handles_with("code", [code])]
     try:
         return _decoded(rows[0].json) if rows else None
     except (ValueError, OverflowError):

@@ -7,6 +7,9 @@ from pytest import approx
 
 import tercet as tc
 from protocol.ipc.messages.intent import Choose, Say
+from render_proc.input.intents import Intents
+from render_proc.pipeline.panes import Rect
+from render_proc.ui.player_input import PlayerInput, ShownPane
 from sim_proc.drivers.input_sampler import InputSampler
 from tercet import Quat, Vec3
 from tests.render_proc.offscreen import extent, red
@@ -229,3 +232,33 @@ def test_a_successor_repeats_no_choice_line_or_notch_that_a_tick_has_had(rendere
     successor.forget_presses()
     successor.inherit_presses(used)
     assert [session.step() for _ in range(2)] == [Chat(said="bb", picked=2, zoom=2), Chat()]
+
+
+@pytest.mark.parametrize(
+    ("over", "picked"),
+    [(tc.Rectangle((600, 400), "center"), 0), (tc.Text("Buy", "center"), 7)],
+    ids=["a dialog", "a caption"],
+)
+def test_a_backdrop_shields_the_buttons_under_it(renderer, over, picked):
+    session = pointing(renderer, tc.Placed(tc.Rectangle((200, 200)), (540, 260), value=7), over)
+    session.click(80, 45)
+    assert session.step().picked == picked
+
+
+def test_a_click_in_the_pane_of_another_player_does_nothing():
+    player = PlayerInput(Intents(1))
+    player.has_pointer = True
+    player.intents.controls = [("mouse_left",)]
+    player.show(ShownPane(Rect(0, 0, 640, 720)))
+    for x in (1000, 600):
+        player.move_cursor(x, 300)
+        player.press("mouse_left")
+        assert player.intents.intent().presses == [int(x == 600)]
+
+
+def test_enter_picks_a_focused_choice_before_it_opens_a_waiting_field():
+    player = PlayerInput(Intents(1))
+    field = Rect(0, 600, 400, 30), tc.TextField(focused=False)
+    player.show(ShownPane(targets=[(Rect(0, 0, 200, 50), tc.Choice("Go", 7))], field=field))
+    player.press("enter")
+    assert not player.editor.active and player.intents.intent().commands[0].action == Choose(7)

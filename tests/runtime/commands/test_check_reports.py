@@ -43,6 +43,11 @@ def act(w):
         w.fire("gaet1")  #! no mechanism has the name 'gaet1'; did you mean 'gate1'?
         w.inside(Hero, "gaol")  #! no level has the zone 'gaol'; did you mean 'goal'?
         w.go_to("celar")  #! the game has no level 'celar'; did you mean 'cellar'?
+        w.keep("best")
+        tc.Ghost("bset", Hero)  #! no run is kept under the name 'bset'; did you mean 'best'?
+        tc.Quat.euler(3.1, pitch=-45)  #! for -45 degrees, write math.radians(-45)
+        tc.clip_passed(hero, 0.5)  #! no call of animate gives `seconds`
+        tc.TextField("Name")  #! give the input a tc.typed_text()
 
 def view(w, seat):
     return tc.View(buses={"master": 1, "cras": 0.5})  #! no sound is on the bus 'cras'; did you mean 'cars'?

@@ -12,7 +12,7 @@ import tercet as tc
 from protocol.ipc import channels
 from protocol.ipc.columns import unpacked
 from protocol.ipc.messages.intent import Command, Intent, Load, Restart, Save, Say
-from protocol.ipc.reports import Notice, Outcome
+from protocol.ipc.reports import Notice
 from sim_proc.drivers.local_session import LocalSession
 from sim_proc.drivers.submission import Submissions
 from sim_proc.presenting.ghosts import Ghosts
@@ -99,9 +99,10 @@ class Played:
         self._rounds = rounds
         self._round = 0
         with open_workers(**({"headless": True} | options)) as workers:
-            while not workers.reported(Outcome):
+            while True:
                 with suppress(Death):
                     run_on_mock_clock(self._play, workers.start(), game)
+                    break
             self.notices = [notice.text for notice in workers.reported(Notice)]
         assert tc.verify(game, self.run.tape()).ok
 
@@ -173,8 +174,9 @@ def test_a_person_a_headless_run_and_a_bot_do_not_share_files(home):
         ({11: Save("quick"), 45: Load("quick")}, (1, 2, 70)),
         ({45: rewind(2), 46: rewind(20), 47: rewind(5)}, (1, 2, 65)),
         ({30: die}, (1, 1, 40)),
+        ({45: rewind(2), 46: die, 47: rewind(20), 48: rewind(5)}, (1, 2, 65)),
     ],
-    ids=["rewind", "restart", "load", "rewind after the end", "death"],
+    ids=["rewind", "restart", "load", "rewind after the end", "death", "death between rewinds"],
 )
 def test_only_a_rewind_within_a_run_takes_progress_back(script, expected):
     Played(race(), script)

@@ -141,15 +141,69 @@ def test_an_attached_entity_can_be_turned_and_moved_on_its_parent(stage):
     def drive(w):
         tank.pos += Vec3(1, 0, 0)
         tank.yaw += 0.1
-        turret.yaw += 0.02
-        turret.pos += Vec3(0, 0.1, 0)
+        turret.yaw = 0.4
 
     for _ in range(10):
         stage.tick(drive)
-    assert (*turret.pos, turret.yaw) == approx((10, 2, 0, 1.2))
+    assert (*turret.pos, turret.yaw) == approx((10, 1, 0, 0.4))
+    stage.tick(lambda w: setattr(tank, "yaw", 2.0))
+    assert turret.yaw == approx(1.4)
     aim = Quat.euler(0.3, 0.2)
     stage.tick(lambda w: setattr(turret, "rotation", aim), count=3)
-    assert turret.rotation == aim
+    assert turret.rotation == approx(aim)
+
+
+def test_a_chain_that_is_moved_as_a_whole_moves_once(stage):
+    chain = [stage.spawn(Kart) for _ in range(3)]
+    for parent, child in pairwise(chain):
+        child.attach(parent, offset=Vec3(0, 1, 0))
+    stage.tick(lambda w: np.subtract.at(w.all(Kart).column(Kart.pos), np.s_[:, 0], 100))
+    assert [kart.pos for kart in chain] == [(-100, 0, 0), (-100, 1, 0), (-100, 2, 0)]
+
+
+def test_a_child_follows_a_move_on_the_tick_when_it_is_attached(stage):
+    parent, child, offset = stage.spawn(Kart), stage.spawn(Kart), Vec3(0.1, 0.7, 0.3)
+
+    def attach_and_move(w):
+        child.attach(parent, offset=offset, rotation=Quat.euler(0.1 * w.tick, 0.3, 0.2))
+        parent.rotation = Quat.euler(w.tick, 0.7, -0.4 * w.tick)
+        parent.pos += Vec3(0.3, 0.1, 0.7)
+
+    for tick in range(40):
+        stage.tick(attach_and_move)
+        assert child.pos == approx(parent.pos + parent.rotation * offset)
+        assert child.up == approx((parent.rotation * Quat.euler(0.1 * tick, 0.3, 0.2)).up)
+
+
+def test_a_rider_stands_and_does_not_push_its_mount(stage):
+    mount, rider = stage.spawn(Knight), stage.spawn(Knight)
+    rider.attach(mount, offset=Vec3(0, 0.3, 0.3))
+    stage.tick(count=30)
+    assert mount.pos == approx((0, 0, 0), abs=0.01) and rider.grounded
+    for _ in range(30):
+        stage.tick(lambda w: mount.walk(Vec3(0, 0, 3)))
+    assert mount.pos.z > 1
+    assert stage.w.ray(rider.pos + Vec3(0, 9, 0.1), Vec3(0, -1, 0)).entity == rider
+
+
+def test_a_yaw_in_the_column_outlasts_a_rotation_that_is_assigned(stage):
+    kart = stage.spawn(Kart)
+
+    def steer_and_lean(w):
+        w.all(Kart).column(Kart.yaw)[:] += 1
+        kart.rotation = kart.rotation * Quat.euler(roll=0.2)
+
+    stage.tick(steer_and_lean)
+    assert (kart.yaw, kart.rotation.yaw, kart.rotation.roll) == approx((1, 1, 0.2))
+
+
+def test_a_rotation_at_spawn_wins_over_a_default_yaw(stage):
+    class Turned(tc.Entity, tc.Oriented):
+        yaw: float = 1.0
+
+    given = [{}, {"rotation": Quat.euler(2.0)}, {"yaw": 0.5, "rotation": Quat.euler(2.0)}]
+    spawned = [stage.spawn(Turned, **fields) for fields in given]
+    assert [each.yaw for each in spawned] == approx([1, 2, 0.5]) == [each.rotation.yaw for each in spawned]
 
 
 def test_it_follows_a_walking_character_and_an_attached_character_does_not_fall(stage):
