@@ -13,6 +13,7 @@ import tercet as tc
 from protocol.ipc.channels import CHANNELS
 from tercet.examples import arena
 from tests import systems
+from tests.lengths import long
 from tests.system.runs import SMALL, wait_for
 
 ENDLESS = "play", "arena", "--bot", *SMALL, "--record", "a.tape"
@@ -157,7 +158,7 @@ def test_an_exception_in_the_game_shows_one_traceback_and_keeps_the_tape(start, 
     assert start("inspect", "a.tape", "--json").ended().answer["ticks"] == 41
 
 
-@pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.parametrize("killed", [True, *long(False)])
 def test_an_endless_loop_in_the_game_does_not_outlive_the_supervisor(start, tmp_path, killed):
     run = start(
         *game_that(tmp_path, "while not print('stuck', end='', flush=True): sum(range(10**6))", tick=0)

@@ -76,7 +76,8 @@ class Reader:
 
 
 @pytest.mark.unhurried
-@pytest.mark.parametrize("last", ["A match", pytest.param("A build", marks=pytest.mark.long)])
+@pytest.mark.parametrize("last", ["A match", "A build"])
+@pytest.mark.long
 def test_the_tutorial_is_followed_with_only_the_wheel(tmp_path, screen, last):
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, needs.ROOT)
     wheel = f"{next(tmp_path.glob('*.whl'))}{'[build]' * (last == 'A build')}"

@@ -10,6 +10,7 @@ from protocol.formats.join_codes import JoinCode
 from sim_proc.runs.tapes.records import Join, Leave
 from sim_proc.runs.tapes.tape import reader_of
 from tests import systems
+from tests.lengths import long
 from tests.sim_proc.net.relay import Relay
 from tests.system.conftest import a_screen
 from tests.system.runs import SMALL, wait_for
@@ -65,6 +66,7 @@ def code_of(host):
     return host.until("listening")["code"]
 
 
+@pytest.mark.long
 def test_a_host_and_four_bots_end_on_one_digest_through_a_bad_relay(start):
     host = start(
         "host", "arena", "--seats", 4, "--wait-for", 4, "--seconds", 3, "--record", "a.tape", "--json"
@@ -228,7 +230,7 @@ def test_keys_pressed_in_an_outage_arrive_and_a_kill_after_the_end_is_no_failure
     assert "no host answers" not in player.err
 
 
-@pytest.mark.parametrize("victim", ["command", "host", "player"])
+@pytest.mark.parametrize("victim", ["host", *long("command", "player")])
 def test_a_host_and_its_own_player_do_not_outlive_each_other(start, blocks, victim):
     failing = {"BOT_FAILS": "1"} if victim == "player" else {}
     run = start("host", blocks, "--play", "--bot", "--headless", *SMALL, "--json", env=NO_COMPILER | failing)

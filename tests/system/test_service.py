@@ -64,6 +64,7 @@ def test_every_tape_gets_its_verdict_locally_and_from_a_service_with_no_devices(
 
 
 @COUNTS
+@pytest.mark.long
 def test_a_cluster_gives_the_same_verdicts_though_one_worker_differs_and_one_is_killed(
     start, tmp_path, count
 ):

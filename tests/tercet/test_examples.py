@@ -6,6 +6,7 @@ from tercet import Vec2
 from tercet.examples import arena, towers
 from tercet.examples.yard import START, Coin, Pad, Runner, bot, game
 from tests import needs
+from tests.lengths import long
 
 
 def test_a_win_verifies():
@@ -34,7 +35,7 @@ def test_the_ghost_sends_a_runner_back():
 
 
 @pytest.mark.parametrize(
-    "name", [None, "e1m1", "e0m1", "e2m4", "lqdm2", "lqdm11", "slope", "start", "old-start"]
+    "name", [None, "e1m1", "slope", *long("e0m1", "e2m4", "lqdm2", "lqdm11", "start", "old-start")]
 )
 def test_sixteen_bots_roam_turn_and_jump_on_any_level(name, compiled):
     level = name and tc.Level.load(needs.data(f"maps/{name}.map"))

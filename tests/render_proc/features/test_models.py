@@ -222,6 +222,7 @@ def test_a_crowd_in_different_poses_takes_as_many_draws_as_one(renderer):
     assert draws(1) == draws(250) == 2
 
 
+@pytest.mark.long
 def test_every_real_model_is_drawn_by_the_viewer_with_no_complaint(_opengl_3_3):
     renderer = OffscreenRenderer((48, 48))
     for name in needs.expected():

@@ -9,6 +9,7 @@ from sim_proc.step.world import engine_of
 from sim_proc.store.copies import copy_of, put_back
 from tercet import Vec3
 from tests import needs
+from tests.lengths import long
 from tests.sim_proc.games import Walker, sim_of
 from tests.sim_proc.navigation import grids
 
@@ -267,7 +268,7 @@ def walked_places(level, starts):
     return list(seen.values())
 
 
-@pytest.mark.parametrize("name", ["lqdm2", "e0m1"])
+@pytest.mark.parametrize("name", ["lqdm2", *long("e0m1")])
 def test_actors_walk_to_nearly_all_goals_that_the_controller_can_reach(name, compiled):
     level = tc.Level.load(needs.data(f"maps/{name}.map"))
     w = (sim := tc.Sim(tc.Game("Errands", level=level))).world

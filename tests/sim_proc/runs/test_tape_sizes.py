@@ -12,6 +12,7 @@ from render_proc.input.intents import Intents
 from sim_proc.drivers.input_sampler import InputSampler
 from sim_proc.runs.run import Run
 from tercet.examples import arena, yard
+from tests.lengths import long
 
 TICKS = 36_000
 COUNT = 0.0025  # radians
@@ -36,7 +37,7 @@ def bytes_a_tick(pad, mouse):
     return len(bytes(run.tape())) / TICKS
 
 
-@pytest.mark.parametrize("pad", [yard.Pad, arena.Pad])
+@pytest.mark.parametrize("pad", [arena.Pad, *long(yard.Pad)])
 @pytest.mark.parametrize(("mouse", "most"), [(False, 2), (True, 6)])
 def test_ten_minutes_of_play_take_few_bytes_a_tick_digests_included(pad, mouse, most):
     size = bytes_a_tick(pad, mouse)
@@ -44,6 +45,7 @@ def test_ten_minutes_of_play_take_few_bytes_a_tick_digests_included(pad, mouse, 
     assert most / 6 < size <= most
 
 
+@pytest.mark.long
 def test_a_verifier_holds_no_more_of_a_tape_ten_times_as_long(tmp_path):
     def peak(ticks):
         sim, dice = tc.Sim(game := tc.Game("Noise", input=arena.Pad)), random.Random(1)
