@@ -60,6 +60,9 @@ from sim_proc.runs.sim import Sim, diff
 from sim_proc.runs.tapes.tape import Tape
 from sim_proc.runs.verifier import verify
 from sim_proc.step.actors import Actor, Senses
+from sim_proc.step.bodies.rigid_body import RigidBody
+from sim_proc.step.bodies.shaped import Shaped
+from sim_proc.step.bodies.shapes import Capsule, Compound, Cuboid, Cylinder, Sphere
 from sim_proc.step.body import Body
 from sim_proc.step.characters import Character
 from sim_proc.step.entities import Entity, clip_passed
@@ -110,13 +113,17 @@ __all__ = [
     "BoxEmitter",
     "Button",
     "Camera",
+    "Capsule",
     "Character",
     "Chase",
     "Checkpoint",
     "Choice",
     "ColorGradient",
+    "Compound",
     "ConeEmitter",
+    "Cuboid",
     "Cue",
+    "Cylinder",
     "Desync",
     "Difference",
     "Door",
@@ -176,14 +183,17 @@ __all__ = [
     "Replay",
     "Ribbon",
     "Ribbons",
+    "RigidBody",
     "Route",
     "Rows",
     "Senses",
     "Shake",
+    "Shaped",
     "Sim",
     "SizeCurve",
     "Sky",
     "Sound",
+    "Sphere",
     "SphereEmitter",
     "Spin",
     "Start",

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from sim_proc.compiling.kernels import KERNELS
+from sim_proc.compiling.kernels import DYNAMICS, KERNELS
 
 NAME = "tercet-windows" if os.name == "nt" else "tercet"  # under Wine, one checkout serves two systems
 
@@ -14,4 +14,5 @@ def use():
 
 if __name__ == "__main__":
     use()
+    KERNELS.include(DYNAMICS)
     KERNELS.load_now()

@@ -54,6 +54,13 @@ class KernelLoader:
         values = (value for module in _modules(self._module_names) for value in vars(module).values())
         return list(dict.fromkeys(value for value in values if isinstance(value, entry)))
 
+    def include(self, module_name: str) -> None:
+        """Add the entries of a module or a package that only some programs need."""
+        if module_name not in self._module_names:
+            self._module_names += (module_name,)
+            vars(self).pop("entries", None)
+            self.compiled = False
+
     @property
     def cached(self) -> bool:
         """Whether the cache has a file for each entry."""

@@ -35,7 +35,7 @@ class Hulls:
 
 
 @dataclass(frozen=True, slots=True)
-class _Edges:
+class Edges:
     """The edges of some solids, each between two faces."""
 
     left: Indices  # the face around which the edge runs anticlockwise
@@ -51,14 +51,14 @@ def build_hulls(faces: Array, face_counts: Indices) -> Hulls:
     """
     solids = len(face_counts)
     solid_of = np.repeat(np.arange(solids), face_counts)
-    edges = _all_edges(faces, face_counts)
+    edges = all_edges(faces, face_counts)
     boxes = np.tile(np.repeat([np.inf, -np.inf], 3), (solids, 1))
     for corners in (edges.start, edges.end):
         np.minimum.at(boxes[:, :3], solid_of[edges.left], corners)
         np.maximum.at(boxes[:, 3:], solid_of[edges.left], corners)
     valid = _have_volume(faces, solid_of, edges, solids)
     kept = valid[solid_of[edges.left]]
-    edges = _Edges(edges.left[kept], edges.right[kept], edges.start[kept], edges.end[kept])
+    edges = Edges(edges.left[kept], edges.right[kept], edges.start[kept], edges.end[kept])
 
     used = np.flatnonzero(np.bincount(np.concatenate((edges.left, edges.right))))
     bevels, bevel_faces = _bevels(faces, edges)
@@ -87,7 +87,8 @@ def cross(a: Array, b: Array) -> Array:
     return product
 
 
-def _all_edges(faces: Array, face_counts: Indices) -> _Edges:
+def all_edges(faces: Array, face_counts: Indices) -> Edges:
+    """Return the edges of the convex solids whose planes are given, one solid after another."""
     firsts = np.cumsum(face_counts) - face_counts
     no_faces, no_points = np.empty(0, np.intp), np.empty((0, 3))
     found: list[tuple[Any, ...]] = [(no_faces, no_faces, no_points, no_points)]
@@ -95,7 +96,7 @@ def _all_edges(faces: Array, face_counts: Indices) -> _Edges:
         rows = firsts[face_counts == count][:, None] + np.arange(count)
         stride = max(1, 2 * CELLS_AT_ONCE // (count * count * count))
         found += [_edges_of(faces, rows[at : at + stride]) for at in range(0, len(rows), stride)]
-    return _Edges(*(np.concatenate(part) for part in zip(*found, strict=True)))
+    return Edges(*(np.concatenate(part) for part in zip(*found, strict=True)))
 
 
 def _edges_of(faces: Array, rows: Indices) -> tuple[Indices, Indices, Array, Array]:
@@ -136,7 +137,7 @@ def _edges_of(faces: Array, rows: Indices) -> tuple[Indices, Indices, Array, Arr
     )
 
 
-def _have_volume(faces: Array, solid_of: Indices, edges: _Edges, solids: int) -> NDArray[np.bool_]:
+def _have_volume(faces: Array, solid_of: Indices, edges: Edges, solids: int) -> NDArray[np.bool_]:
     """Return which solids have a volume: those where the middle of the edges is clear of all planes."""
     owners = solid_of[edges.left]
     counts = np.bincount(owners, minlength=solids)
@@ -147,7 +148,7 @@ def _have_volume(faces: Array, solid_of: Indices, edges: _Edges, solids: int) ->
     return np.asarray((counts >= 6) & (np.bincount(solid_of[touching], minlength=solids) == 0))
 
 
-def _bevels(faces: Array, edges: _Edges) -> tuple[Array, Indices]:
+def _bevels(faces: Array, edges: Edges) -> tuple[Array, Indices]:
     """Return the planes along which a box's edge can slide over a solid's edge, and a face beside each.
 
     Without them, pushing the faces out would leave a spike at each sharp edge for boxes to catch on.
@@ -162,7 +163,7 @@ def _bevels(faces: Array, edges: _Edges) -> tuple[Array, Indices]:
     return bevels[real], edges.left[edge][real]
 
 
-def _triangles(edges: _Edges) -> tuple[Array, Indices]:
+def _triangles(edges: Edges) -> tuple[Array, Indices]:
     """Triangulate each face as a fan from one corner. Return the triangles, and the face of each."""
     faces = np.concatenate((edges.left, edges.right))
     starts, ends = np.concatenate((edges.start, edges.end)), np.concatenate((edges.end, edges.start))

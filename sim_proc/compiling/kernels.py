@@ -11,6 +11,7 @@ from sim_proc.compiling.kernel_waits import KernelWait
 
 # Every entry in these packages is found, so a new kernel needs no mention here.
 KERNELS = KernelLoader("sim_proc.collision", "sim_proc.maths", "sim_proc.navigation", "sim_proc.step")
+DYNAMICS = "sim_proc.dynamics"  # which it includes only for a game that has shapes
 
 # The seconds of plain stepping after which loading, and compiling, are worth their wait.
 LOADING_TIME = 0.5

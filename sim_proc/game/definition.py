@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from protocol.host.errors import GameError
 from protocol.ipc.options import Options, SimOptions
 from protocol.values.boards import Board
+from sim_proc.compiling.kernels import DYNAMICS, KERNELS
 from sim_proc.game.audio import Audio
 from sim_proc.game.fingerprint import fingerprint, sources_of
 from sim_proc.game.kinds import GameKinds, Kinds
@@ -24,6 +25,7 @@ from sim_proc.levels.level import Level, content_of, read_level
 from sim_proc.levels.level_set import LevelSet
 from sim_proc.levels.parts import Shaped
 from sim_proc.step.advance import StepRules
+from sim_proc.step.bodies.shaped import has_shaped_kinds
 from sim_proc.step.entities import Entity
 from sim_proc.step.level_data import Placement
 from sim_proc.step.world import World
@@ -52,6 +54,8 @@ class GameDefinition:
     module_scope: dict[str, Any]  # the globals of the module whose top level was running then
 
     def __post_init__(self) -> None:
+        if has_shaped_kinds():
+            KERNELS.include(DYNAMICS)
         self._game_kinds = GameKinds(self.site, self.scopes)
         self._given_levels = WeakSet[Level]()  # those that were read with all of its kinds, for `--level`
         self._last_level_sets: dict[int, tuple[Level, LevelSet]] = {}  # by version of the rules

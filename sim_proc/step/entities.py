@@ -37,6 +37,7 @@ class Entity(Spawned):
     _clip_began: int = 0  # a tick
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         for name, types in cls._settings.items():
             checks.instance(getattr(cls, name), f"{cls.__name__}.{name}", *types)
 

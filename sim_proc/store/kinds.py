@@ -29,7 +29,7 @@ BUILT_IN = "tc."
 REQUIRED: Any = object()  # the default of a field that has none
 PROFILE_ROWS = 64  # one for each seat that any game can have; digests and saves depend on it
 MAX_PROFILE_CELLS = 16 << 10  # bytes in one row of a profile
-SPAWN = ""  # in place of a field's name; see `after_writes_of`
+SPAWN, DESPAWN = "<spawn>", "<despawn>"  # in place of a field's name; see `after_writes_of`
 _DECLARE_FIELDS = "declare each field with a type and a default, as in `hp: int = 3`"
 
 
@@ -149,7 +149,8 @@ def settings_of(kind: type) -> dict[str, tuple[type, ...]]:
 def after_writes_of(kind: type) -> dict[str, Callable[[Any], None]]:
     """Return what keeps a kind's fields in step with each other.
 
-    Each function is called with a row after the field of that name was assigned, or after its `SPAWN`.
+    Each function is called with a row after the field of that name was assigned, after its `SPAWN`, or before
+    its `DESPAWN`.
     """
     return getattr(kind, "_tc_after_writes", {})
 

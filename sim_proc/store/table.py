@@ -27,7 +27,7 @@ from sim_proc.store.handles import (
     row_of,
     shift_past_gaps,
 )
-from sim_proc.store.kinds import REQUIRED, SPAWN, Field, Row, after_writes_of, fields_of, fixed_rows
+from sim_proc.store.kinds import DESPAWN, REQUIRED, SPAWN, Field, Row, after_writes_of, fields_of, fixed_rows
 from sim_proc.store.loans import isolated, recall
 from sim_proc.store.stored_names import stored_name_of
 
@@ -94,6 +94,7 @@ class Table(Generic[R]):
         self._handles: dict[int, R] = {}  # by id
         self._required = [name for name, field in self.fields.items() if field.default is REQUIRED]
         self._after_spawn = after_writes_of(kind).get(SPAWN)
+        self._before_despawn = after_writes_of(kind).get(DESPAWN)
         self._ids: NDArray[np.int64] = np.empty(0, np.int64)
         self._arrays = {name: field.blank[:0] for name, field in self.fields.items()}
         self._views: dict[str | tuple[str, ...], list[NDArray[Any]]] = {}
@@ -139,6 +140,8 @@ class Table(Generic[R]):
         row = row_of(handle)
         if row < 0:
             refuse_despawned(self.name)
+        if self._before_despawn:
+            self._before_despawn(handle)
         self._gaps.append(row)
         self.count -= 1
         self._all_handles = None

@@ -1,0 +1,59 @@
+"""The kinds that hold what one step of the bodies hands to the next, so that it is saved and rolled back."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.values.vectors import ZERO, Vec3
+from sim_proc.maths.quaternions import IDENTITY, Quat
+from sim_proc.store.handles import table_of
+from sim_proc.store.kinds import Spawned, built_in
+from sim_proc.store.table import SERIAL_BITS, Table, TableContents
+
+Keys = tuple[int, int, int, int]
+Impulses = tuple[(float,) * 18]  # type: ignore[valid-type,misc]
+
+
+@built_in
+class Manifold(Spawned):
+    """Where two convex parts touched or nearly did on the last tick. See `dynamics/manifolds.py`."""
+
+    keys: Keys
+    values: Impulses
+
+
+@built_in
+class DormantManifold(Spawned):
+    """A manifold of a sleeping body. These are kept apart, so that a tick need not go through them."""
+
+    keys: Keys
+    values: Impulses
+
+
+@built_in
+class LastPose(Spawned):
+    """Where a solid entity that physics does not move was on the last tick, and how far it reached."""
+
+    owner: int
+    teleports: int = 0
+    pos: Vec3 = ZERO
+    rotation: Quat = IDENTITY
+    low: Vec3 = ZERO
+    high: Vec3 = ZERO
+
+
+def note_departure(entity: Spawned, pos: Vec3, reach: float) -> None:
+    """Have the next step wake whatever is near to a place, since the entity that was there has gone."""
+    half = Vec3(reach, reach, reach)
+    table_of(entity).store.table(LastPose).add({"owner": entity.id, "low": pos - half, "high": pos + half})
+
+
+def replace_rows(table: Table[Any], *columns: NDArray[Any]) -> None:
+    """Replace all the rows of one of these tables. Nothing refers to them, so their ids are used again."""
+    count = len(columns[0])
+    if count or table.count:
+        first = (table.tag << SERIAL_BITS) + 1
+        table.load(
+            TableContents(max(count, 1), np.arange(first, first + count, dtype=np.int64), list(columns))
+        )
