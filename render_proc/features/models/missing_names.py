@@ -64,6 +64,6 @@ def listed(names: list[str], wanted: str) -> str:
 
 
 def _likeness(wanted: str, name: str) -> int:
-    """Return the length of the longest part that two names share, or 0 if that may be by chance."""
-    shared = SequenceMatcher(None, wanted, name).find_longest_match().size
-    return shared if shared >= min(4, len(wanted)) else 0
+    """Return how many letters two names have in common, or 0 if so few may be by chance."""
+    shared = sum(block.size for block in SequenceMatcher(None, wanted, name).get_matching_blocks())
+    return shared if shared > 0.8 * len(wanted) else 0

@@ -236,7 +236,7 @@ def test_an_entity_stays_where_it_is_without_its_parent_or_its_bone(renderer):
         picture = renderer.render(gem(), parent, mounts=mounts)
         assert middle(green(picture)) == pytest.approx((1.5, -1.5), abs=0.06)
     assert renderer.warnings == [
-        "pair.gltf: has no bone called 'foot' to attach to; it has body, arm, Hand[1]"
+        "pair.gltf: has no bone called 'foot' to attach to; it has arm, body, Hand[1]"
     ]
 
 
@@ -245,8 +245,8 @@ def test_a_missing_joint_or_pattern_is_named_once_and_changes_nothing(renderer):
     wrong = striking(clip, joint=clips.code_of("spine"), look=look, fields={"joint_names": ["spine"]})
     assert np.array([heights(at_tick(renderer, 4, wrong)) for _ in range(2)]) == near(*[(-0.2, -0.2)] * 2)
     assert renderer.warnings == [
-        "pair.gltf: has no node like '*hat' to hide; it has body, arm, Hand[1]",
-        "pair.gltf: has no joint called 'spine' to play a clip on; it has body, arm, Hand[1]",
+        "pair.gltf: has no node like '*hat' to hide; it has arm, body, Hand[1]",
+        "pair.gltf: has no joint called 'spine' to play a clip on; it has arm, body, Hand[1]",
     ]
 
 
