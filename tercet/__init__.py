@@ -60,7 +60,10 @@ from sim_proc.runs.sim import Sim, diff
 from sim_proc.runs.tapes.tape import Tape
 from sim_proc.runs.verifier import verify
 from sim_proc.step.actors import Actor, Senses
+from sim_proc.step.bodies.contacts import Contact
+from sim_proc.step.bodies.joints import BallJoint, HingeJoint, Joint, RopeJoint, SliderJoint, WeldJoint
 from sim_proc.step.bodies.rigid_body import RigidBody
+from sim_proc.step.bodies.settings import Physics
 from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.bodies.shapes import Capsule, Compound, Cuboid, Cylinder, Sphere
 from sim_proc.step.body import Body
@@ -104,6 +107,7 @@ __all__ = [
     "Actor",
     "Aim",
     "Audio",
+    "BallJoint",
     "Bank",
     "Bar",
     "Board",
@@ -121,6 +125,7 @@ __all__ = [
     "ColorGradient",
     "Compound",
     "ConeEmitter",
+    "Contact",
     "Cuboid",
     "Cue",
     "Cylinder",
@@ -143,11 +148,13 @@ __all__ = [
     "Ghost",
     "Gravity",
     "Heightfield",
+    "HingeJoint",
     "Hit",
     "Image",
     "Input",
     "Inset",
     "InverseRolloff",
+    "Joint",
     "Key",
     "Label",
     "Level",
@@ -170,6 +177,7 @@ __all__ = [
     "Orthographic",
     "Panel",
     "Peer",
+    "Physics",
     "Pickup",
     "Placed",
     "Platform",
@@ -184,6 +192,7 @@ __all__ = [
     "Ribbon",
     "Ribbons",
     "RigidBody",
+    "RopeJoint",
     "Route",
     "Rows",
     "Senses",
@@ -192,6 +201,7 @@ __all__ = [
     "Sim",
     "SizeCurve",
     "Sky",
+    "SliderJoint",
     "Sound",
     "Sphere",
     "SphereEmitter",
@@ -213,6 +223,7 @@ __all__ = [
     "Vec3",
     "Verdict",
     "View",
+    "WeldJoint",
     "Widget",
     "Wind",
     "World",

@@ -11,6 +11,7 @@ from sim_proc.levels.level_set import LevelSet
 from sim_proc.levels.meshes import asset_near
 from sim_proc.levels.parts import Box, Heightfield, Part, Shaped
 from sim_proc.step.advance import spawn_level_entities
+from sim_proc.step.bodies.settings import Physics
 from sim_proc.step.body import Body
 from sim_proc.step.characters import Character
 from sim_proc.step.engine_state import EngineState
@@ -57,7 +58,7 @@ class _Validator:
         self._destinations = {value_of(p, "target") for p in placed if issubclass(p.kind, Teleport)} - {""}
         defaults = RULE_VERSIONS[RULES_VERSION]
         levels = LevelSet(level, {}, tuple, defaults.levels)
-        self._world = World(EngineState(Store(0), levels, InputLayout(Input), defaults.body))
+        self._world = World(EngineState(Store(0), levels, InputLayout(Input), defaults.body, Physics()))
         spawn_level_entities(self._world)
 
     def problems_of(self, part: Part) -> Iterator[str]:

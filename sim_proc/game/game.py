@@ -16,6 +16,7 @@ from sim_proc.game.limits import MAX_BLOCK_TICKS, MAX_SEATS, MAX_TICK_RATE
 from sim_proc.game.views import View
 from sim_proc.levels.level import Level
 from sim_proc.step.advance import SeatHandler, StepRules, System
+from sim_proc.step.bodies.settings import Physics
 from sim_proc.step.engine_kinds import LONGEST_LEVEL_NAME
 from sim_proc.step.entities import Entity
 from sim_proc.step.inputs import Input, InputLayout
@@ -40,8 +41,8 @@ class Game:
     - `seats`: how many can play at once, from 1 to 64. Default 1.
     - `on_join`, `on_leave`: functions of `(w, seat)` that run between ticks, when a player takes or leaves a
       seat. Default None.
-    - `systems`: functions of `w` that run in this order on every tick. Characters move after them. Default
-      none.
+    - `systems`: functions of `w` that run in this order on every tick. Rigid bodies move after them,
+      and then characters. Default none.
     - `view`: a function of `(w, seat)` that returns the `View` of that seat. It cannot change the world.
       Default None, which shows the whole level.
     - `bot`: a function of `(w, seat)` that returns an input, and so plays in place of a person. It cannot
@@ -54,6 +55,7 @@ class Game:
     - `rewind`: whether the player has the key to rewind. Default True.
     - `board`: the `Board` that says which runs a leaderboard accepts, and how it ranks them. Default None,
       for `Board()`.
+    - `physics`: the `Physics` settings of rigid bodies. Default None, for `Physics()`.
 
     `name`, `level`, `seats`, `view` and `bot` can be read back as attributes.
     """
@@ -78,6 +80,7 @@ class Game:
         quicksave: bool = True,
         rewind: bool = True,
         board: Board | None = None,
+        physics: Physics | None = None,
     ) -> None:
         systems = checks.several(systems, "Game: systems")
         seat_functions = {"on_join": on_join, "on_leave": on_leave, "view": view, "bot": bot}
@@ -118,6 +121,7 @@ class Game:
                 on_join,
                 on_leave,
                 tick_rate,
+                checks.instance(physics or Physics(), "Game: physics", Physics),
                 carried,
                 lambda: self._definition.profile_kinds,
             ),

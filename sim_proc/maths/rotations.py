@@ -3,7 +3,7 @@
 A rotation is a quaternion (x, y, z, w) of length 1.
 """
 
-from math import inf, sqrt
+from math import floor, inf, pi, sqrt
 
 from protocol.kernels.decorators import kernel
 from sim_proc.maths.elementary import atan2, cos, sin
@@ -14,6 +14,7 @@ Rotation = tuple[float, float, float, float]
 UNIT_TOLERANCE = 1e-13  # a squared length that is this near to 1 is left as it is
 VERTICAL = 1e-18  # a forward axis whose squared length along the ground is less has no heading
 PARALLEL = 1e-9  # two directions are parallel if the sine of their angle is less
+SAME_HEADING = 1e-9  # radians
 FORWARD, UP, RIGHT = (0.0, 0.0, 1.0), (0.0, 1.0, 0.0), (-1.0, 0.0, 0.0)
 
 
@@ -88,6 +89,16 @@ def heading(q: Rotation) -> float:
     if x * x + z * z < VERTICAL:
         x, _, z = rotated(q, (0.0, -y, 0.0))
     return atan2(x, z)
+
+
+@kernel
+def yaw_for(rotation: Rotation, before: float) -> float:
+    """Return a rotation's heading. If the yaw `before` is that heading but for whole turns, it is kept."""
+    yaw = heading(rotation)
+    gap = before - yaw
+    if abs(gap - 2.0 * pi * floor(gap / (2.0 * pi) + 0.5)) < SAME_HEADING:
+        return before
+    return yaw
 
 
 @kernel

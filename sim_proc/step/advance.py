@@ -15,6 +15,8 @@ from xxhash import xxh3_64_intdigest
 from protocol.host.errors import GameError
 from protocol.values.leniency import LENIENT, leniently
 from sim_proc.step.actors import Actor
+from sim_proc.step.bodies.moving import move_bodies, wake_all
+from sim_proc.step.bodies.settings import Physics
 from sim_proc.step.body import BodyDefaults
 from sim_proc.step.characters import Character, is_player
 from sim_proc.step.components import Component
@@ -59,12 +61,13 @@ class StepRules:
     on_join: SeatHandler | None
     on_leave: SeatHandler | None
     tick_rate: int
+    physics: Physics
     carry: tuple[type[Row], ...] | None  # to the next level; by default players and states
     profile_kinds: Callable[[], ProfileKinds]  # a function, since they may be defined after the game
 
     def begin(self, levels: LevelLookup, body: BodyDefaults, code: CodeDefaults, seed: int) -> World:
         """Return a new world at tick 0, with the entities of its first level and no seat taken."""
-        world = World(EngineState(Store(seed, self.tick_rate, code), levels, self.layout, body))
+        world = World(EngineState(Store(seed, self.tick_rate, code), levels, self.layout, body, self.physics))
         spawn_level_entities(world)
         _bake_navigation(world)
         return world
@@ -109,6 +112,7 @@ class StepRules:
         _run_game_code(store, self._run_systems, world)
         store.close_gaps()
         settle_after_systems(store)
+        move_bodies(engine)
         engine.physics.move_characters()
         settle_after_characters(store)
         engine.end_tick()
@@ -144,6 +148,7 @@ class StepRules:
         engine = engine_of(world)
         store = engine.store
         self._drop_what_is_not_carried(store)
+        wake_all(store)
         engine.current_level.level = name
         engine.current_level.code = xxh3_64_intdigest(name.encode()) >> 1
         engine.current_level.began = store.tick

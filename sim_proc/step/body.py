@@ -14,6 +14,8 @@ _BODY_RANGES = {
     "height": (0.01, 100),
     "step_height": (0, 100),
     "max_slope": (0, 1.5),
+    "mass": (0.001, 1e9),
+    "strength": (0, 1e12),
     "crouch_height": (0.005, 100),
 }
 
@@ -30,6 +32,7 @@ class Body:
       (0.1), for which a jump waits for a landing.
     - `max_slope` is the steepest ground that it walks on, in radians (60°).
     - `turn_speed` (12) is how fast it turns to where it walks. At 0, only the game sets `yaw`.
+    - Towards rigid bodies it has a `mass` in kilograms (70), and pushes with a `strength` in newtons (600).
     - `passes` names the layers that do not block it.
 
     The last six options, if left as None, take their values from the version of the engine's rules. In a new
@@ -51,6 +54,8 @@ class Body:
     jump_buffer: float = 0.1
     turn_speed: float = 12.0  # towards where it walks; at 0, `yaw` is the game's alone
     max_drop: float = 20.0  # the furthest that `navigate` will have it jump down
+    mass: float = 70.0
+    strength: float = 600.0
     passes: tuple[str, ...] = ()  # the layers that do not block it
     platform_momentum: bool | None = None  # it keeps the velocity of a mover that it jumps or walks off
     ramp_momentum: bool | None = None  # it leaves the end of a slope in the direction of that slope

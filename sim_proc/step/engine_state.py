@@ -1,7 +1,8 @@
 """The engine's side of a world. A game sees `World`, and the engine works on this."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from sim_proc.step.bodies.settings import Physics as BodySettings
 from sim_proc.step.body import BodyDefaults
 from sim_proc.step.engine_kinds import CurrentLevel
 from sim_proc.step.events import Event
@@ -12,6 +13,9 @@ from sim_proc.step.physics import Physics
 from sim_proc.store.copies import StoreCopy, put_back
 from sim_proc.store.store import Store
 
+if TYPE_CHECKING:
+    from sim_proc.step.bodies.simulation import BodySimulation
+
 
 class EngineState:
     """One world's store, the levels that it can be in, and the output of the tick that is under way."""
@@ -19,7 +23,9 @@ class EngineState:
     __slots__ = (
         "_physics",
         "_physics_code",
+        "bodies",
         "body_defaults",
+        "body_settings",
         "current_level",
         "events",
         "layout",
@@ -29,12 +35,19 @@ class EngineState:
     )
 
     def __init__(
-        self, store: Store, levels: LevelLookup, layout: InputLayout, body_defaults: BodyDefaults
+        self,
+        store: Store,
+        levels: LevelLookup,
+        layout: InputLayout,
+        body_defaults: BodyDefaults,
+        body_settings: BodySettings,
     ) -> None:
         self.store = store
         self.levels = levels
         self.layout = layout
         self.body_defaults = body_defaults
+        self.body_settings = body_settings
+        self.bodies: BodySimulation | None = None  # made when a rigid body first moves in a level
         self.current_level: CurrentLevel = store.table(CurrentLevel).handles()[0]
         self.events: list[Event[Any]] = []  # those that `w.events` shows, until the tick ends
         self.output = TickOutput()
@@ -86,7 +99,7 @@ class EngineState:
         store = Store(0, self.store.tick_rate, self.store.defaults)
         store.art_names = self.store.art_names
         store.arrivals = self.store.arrivals
-        return EngineState(store, self.levels, self.layout, self.body_defaults)
+        return EngineState(store, self.levels, self.layout, self.body_defaults, self.body_settings)
 
     def adopt_rules_of(self, other: "EngineState") -> None:
         """Change to the version of the engine's rules that another world runs under."""

@@ -10,6 +10,7 @@ from sim_proc.collision.bodies import Shapes
 from sim_proc.collision.hulls import Indices
 from sim_proc.collision.materials import SurfaceMaterials
 from sim_proc.collision.trace import Solids
+from sim_proc.maths.functions import Array
 from sim_proc.navigation.baking import AgentShape
 from sim_proc.navigation.floors import Floors
 from sim_proc.step.entities import Entity
@@ -52,6 +53,15 @@ class LevelSurfaces(NamedTuple):
     piece_sources: Indices  # for each piece of the shapes
 
 
+@dataclass(frozen=True, eq=False)
+class LevelSources:
+    """What a level's solids were made from: its brushes' planes, and its triangles."""
+
+    faces: Array
+    face_counts: Indices
+    sheets: list[tuple[Array, float]]  # triangles, and the metres below them that are solid
+
+
 @dataclass(frozen=True, slots=True)
 class LevelData:
     """All that the step needs of one level: its solids, zones, starts, routes and placements."""
@@ -59,6 +69,7 @@ class LevelData:
     solids: Solids
     shapes: Shapes  # their planes are among those of the solids
     surfaces: LevelSurfaces
+    sources: LevelSources
     layers: Layers
     bounds: Bounds
     zones: Mapping[str, list[Bounds]]

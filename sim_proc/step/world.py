@@ -15,6 +15,7 @@ from protocol.values.ribbon import Ribbon
 from protocol.values.sounds import LOUDEST_GAIN, Sound
 from protocol.values.vectors import UP, Vec3
 from sim_proc.maths.rng import Rng
+from sim_proc.step.bodies.contacts import Contact, contacts_of
 from sim_proc.step.characters import Character
 from sim_proc.step.components import despawn
 from sim_proc.step.engine_kinds import LONGEST_LEVEL_NAME, Firing, LastCheckpoint
@@ -134,6 +135,10 @@ class ReadWorld(Queries):
     def all(self, kind: type[E]) -> Rows[E]:
         """Return the living entities of a kind and of its subclasses."""
         return Rows(self._store, checked_kind(kind, Entity))
+
+    def contacts(self, kind: type[E]) -> list[Contact[E]]:
+        """Return what the entities of a kind touched when the rigid bodies last moved, one for each pair."""
+        return contacts_of(self._store, checked_kind(kind, Entity))
 
 
 class World(ReadWorld):

@@ -53,7 +53,7 @@ from sim_proc.maths.quaternions import Quat
 from sim_proc.navigation.baking import AgentShape, Passages, Portal, bake_floors, finest_cell, floors_of
 from sim_proc.navigation.floors import Floors
 from sim_proc.step.layers import Layers
-from sim_proc.step.level_data import Bounds, LevelData, LevelSurfaces, Placement, Start
+from sim_proc.step.level_data import Bounds, LevelData, LevelSources, LevelSurfaces, Placement, Start
 from sim_proc.step.mechanisms.mechanism import Mechanism
 from sim_proc.step.mechanisms.sliders import Lift
 from sim_proc.step.mechanisms.triggers import Teleport
@@ -123,7 +123,10 @@ def bake(
     runs = [run for sheet in sheets for run in sheet.materials]
     materials = SurfaceMaterials(brushes.faces, brushes.face_counts, brushes.face_materials, runs)
     surfaces = LevelSurfaces(materials, arrays["leaf_sources"], arrays["piece_sources"])
-    level_data = _level_data(parts, solids, shapes, surfaces, layers, step_height, next_level)
+    sources = LevelSources(
+        brushes.faces, brushes.face_counts, [(each.triangles, each.depth) for each in sheets]
+    )
+    level_data = _level_data(parts, solids, shapes, surfaces, sources, layers, step_height, next_level)
     meshes, model_ranges = _baked_meshes(forms, folder, defaults)
     degenerate = [brushes.places[brush] for brush in np.flatnonzero(~arrays["usable"])]
     scenery = scenery_of(parts, brushes, brush_shapes, arrays, model_ranges)
@@ -208,6 +211,7 @@ def _level_data(
     solids: Solids,
     shapes: Shapes,
     surfaces: LevelSurfaces,
+    sources: LevelSources,
     layers: Layers,
     step_height: float,
     next_level: str,
@@ -243,6 +247,7 @@ def _level_data(
         solids=solids,
         shapes=shapes,
         surfaces=surfaces,
+        sources=sources,
         layers=layers,
         bounds=(low, high),
         zones=zones,

@@ -55,6 +55,7 @@ class RigidBody(Entity, Oriented, Shaped):
         SPAWN: _after_spawn,
         DESPAWN: _before_despawn,
     }
+    _tc_is_reconciled_later: ClassVar[bool] = True
     passes: ClassVar[tuple[str, ...]] = ()
     center_of_mass: ClassVar[Vec3 | None] = None
     sleeps: ClassVar[bool] = True

@@ -43,10 +43,18 @@ class LastPose(Spawned):
     high: Vec3 = ZERO
 
 
+@built_in
+class Departure(Spawned):
+    """The box around a sleeping body that has been despawned since the bodies last moved."""
+
+    low: Vec3
+    high: Vec3
+
+
 def note_departure(entity: Spawned, pos: Vec3, reach: float) -> None:
     """Have the next step wake whatever is near to a place, since the entity that was there has gone."""
     half = Vec3(reach, reach, reach)
-    table_of(entity).store.table(LastPose).add({"owner": entity.id, "low": pos - half, "high": pos + half})
+    table_of(entity).store.table(Departure).add({"low": pos - half, "high": pos + half})
 
 
 def replace_rows(table: Table[Any], *columns: NDArray[Any]) -> None:

@@ -23,7 +23,8 @@ Indices = NDArray[np.intp]
 def settle_after_systems(store: Store) -> None:
     """Act on what the game has written: to a column of yaws or rotations, or to an attached entity's pose."""
     for table in store.nonempty(Oriented):
-        reconcile(table)
+        if not table.kind._tc_is_reconciled_later:
+            reconcile(table)
     for attachments in store.nonempty(Attachment):
         _drop_broken(attachments)
         if attachments.count:
@@ -34,6 +35,13 @@ def settle_after_systems(store: Store) -> None:
             _follow(attachments, writes, writes.moved | writes.turned)
     for table in store.nonempty(Oriented):
         table.column("_tc_turned").fill(False)
+
+
+def settle_after_bodies(store: Store) -> None:
+    """Move what is attached to the rigid bodies."""
+    for attachments in store.nonempty(Attachment):
+        children = EntityRows(store, attachments.column("owner"))
+        _follow(attachments, _no_writes(children), np.zeros(attachments.count, bool))
 
 
 def settle_after_characters(store: Store) -> None:

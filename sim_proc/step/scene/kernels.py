@@ -14,9 +14,8 @@ from sim_proc.maths.rotations import (
     rotated,
     unit,
     with_heading,
+    yaw_for,
 )
-
-SAME_HEADING = 1e-9  # radians
 
 
 class Poses(NamedTuple):
@@ -53,16 +52,6 @@ def _set_triple(rows: FloatRows, row: int, value: Triple) -> None:
 @kernel
 def _set_rotation(rows: FloatRows, row: int, value: Rotation) -> None:
     rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3] = value
-
-
-@kernel
-def yaw_for(rotation: Rotation, before: float) -> float:
-    """Return a rotation's heading. If the yaw `before` is that heading but for whole turns, it is kept."""
-    yaw = heading(rotation)
-    gap = before - yaw
-    if abs(gap - 2.0 * pi * floor(gap / (2.0 * pi) + 0.5)) < SAME_HEADING:
-        return before
-    return yaw
 
 
 @entry

@@ -10,7 +10,6 @@ from sim_proc.maths.quaternions import IDENTITY, Quat, checked_rotation
 from sim_proc.step.components import Attachment, art_code, component_of
 from sim_proc.step.entities import Entity, teleport_count
 from sim_proc.step.scene.bases import ExtraBase, as_entity
-from sim_proc.step.scene.kernels import yaw_for
 from sim_proc.store.handles import READ_ONLY, table_of, write_unfollowed
 from sim_proc.store.kinds import SPAWN
 from sim_proc.store.table import SERIAL_MASK
@@ -31,7 +30,7 @@ def _take_yaw_from_rotation(row: Any) -> None:
     if (
         row.yaw == row._tc_yaw
     ):  # or else the column of yaws was written, and that write is still to be followed
-        row._tc_yaw = yaw_for(row.rotation, row._tc_yaw)
+        row._tc_yaw = rotations.yaw_for(row.rotation, row._tc_yaw)
         write_unfollowed(row, "yaw", row._tc_yaw)
 
 
@@ -57,6 +56,7 @@ class Oriented(ExtraBase):
         "rotation": _take_yaw_from_rotation,
         SPAWN: _agree_at_spawn,
     }
+    _tc_is_reconciled_later: ClassVar[bool] = False  # whether a later stage of the tick makes the two agree
     rotation: Quat = IDENTITY
     stretch: Vec3 = Vec3(1.0, 1.0, 1.0)
     _tc_yaw: float = 0.0  # `yaw` when it last agreed with `rotation`, which shows that its column was written

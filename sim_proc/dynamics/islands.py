@@ -1,0 +1,192 @@
+"""Wakes bodies and puts them to sleep, by islands. An island is the bodies that touch, or nearly, or are joined."""
+
+from math import inf
+
+from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
+from sim_proc.collision.vectors import Triple, length
+from sim_proc.dynamics.box_tree import INNER, ITEM, SKIP, BoxTree, overlaps
+from sim_proc.dynamics.broad_phase import LOOSE_NODES, RESTING_NODES, BroadPhase
+from sim_proc.dynamics.columns import PoseColumns
+from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, get  # noqa: F401
+from sim_proc.dynamics.joint_layout import IS_CHANGED, SLOT_A, SLOT_B
+from sim_proc.dynamics.slots import (
+    AWAKE,
+    CHARACTER,
+    MOVING,
+    NONE,
+    REACH,
+    ROLE,
+    SHIFT,
+    SLEEPING,
+    SPIN,
+    STILL,
+    STILL_TIME,
+    TURN,
+    VELOCITY,
+    WOKEN,
+    Slots,
+    index_of,
+    place_among,
+)
+
+SLEEP_SPEED = 0.05  # metres a second, of any point of a body
+SLEEP_TIME = 0.5  # seconds
+AWAKE_ISLAND = 0  # in `Slots.islands`
+
+
+@inline_kernel
+def _mark(slots: Slots, count: int, slot: int, marks: Ints) -> None:
+    """Mark a slot's island. One whose first body has gone shares a mark with the next, which is harmless."""
+    marks[place_among(slots.ids, count, slots.islands[slot])] = 1
+
+
+@kernel
+def _mark_within(
+    slots: Slots, count: int, tree: BoxTree, nodes: int, box: tuple[Triple, Triple], marks: Ints
+) -> int:
+    marked, node = 0, 0
+    while node < nodes:
+        is_hit, slot = overlaps(tree.boxes, node, box[0], box[1]), tree.links[node, ITEM]
+        is_sleeper = slot != INNER and slot < count and slots.states[slot] == SLEEPING
+        if is_hit and is_sleeper and overlaps(slots.boxes, slot, box[0], box[1]):
+            _mark(slots, count, slot, marks)
+            marked += 1
+        node = node + 1 if is_hit else tree.links[node, SKIP]
+    return marked
+
+
+@entry
+def wake_islands(
+    slots: Slots,
+    count: int,
+    phase: BroadPhase,
+    pairs: int,
+    joints: IntRows,
+    last: PoseColumns,
+    departures: FloatRows,
+) -> tuple[int, int]:
+    """Give the state WOKEN to each island that is disturbed.
+
+    Return how many bodies that is, and how many slept before this tick and are loaded as awake already.
+    """
+    marks, states = phase.items, slots.states
+    sleepers = risen = marked = woken = 0
+    for slot in range(count + 1):
+        marks[slot] = 0
+    for slot in range(1, count):
+        if states[slot] == SLEEPING:
+            sleepers += 1
+        elif slots.islands[slot] != AWAKE_ISLAND:
+            _mark(slots, count, slot, marks)
+            risen += 1
+    if sleepers == 0:
+        return 0, risen
+    for row in range(pairs + len(joints)):
+        if row < pairs:
+            a, b, is_changed = phase.pairs[row, 0], phase.pairs[row, 1], False
+        else:
+            a, b, is_changed = (
+                joints[row - pairs, SLOT_A],
+                joints[row - pairs, SLOT_B],
+                joints[row - pairs, IS_CHANGED] != 0,
+            )
+        for slot in (a, b):
+            if states[slot] == SLEEPING and (is_changed or max(states[a], states[b]) >= MOVING):
+                _mark(slots, count, slot, marks)
+                marked += 1
+    for row in range(len(last.owner) + len(departures)):
+        if row < len(last.owner):
+            slot = index_of(slots.ids, count, last.owner[row])
+            if slot != NONE and states[slot] == STILL:
+                continue
+            box = get(last.low, row, 0), get(last.high, row, 0)
+        else:
+            box = get(departures, row - len(last.owner), 0), get(departures, row - len(last.owner), 3)
+        marked += _mark_within(slots, count, phase.resting, phase.counts[RESTING_NODES], box, marks)
+        marked += _mark_within(slots, count, phase.loose, phase.counts[LOOSE_NODES], box, marks)
+    for slot in range(1, count if marked + risen > 0 else 0):
+        if states[slot] == SLEEPING and marks[place_among(slots.ids, count, slots.islands[slot])] != 0:
+            states[slot] = WOKEN
+            woken += 1
+    return woken, risen
+
+
+@entry
+def list_moving(
+    slots: Slots, count: int, phase: BroadPhase, pairs: int, moving: Ints
+) -> tuple[int, int, int]:
+    """Keep only the pairs that have an awake body, and list the slots that move, in order.
+
+    Return the numbers of those pairs, of those slots, and of the awake bodies. A character counts only if it
+    is in a pair.
+    """
+    states, is_paired, kept = slots.states, phase.items, 0
+    for slot in range(count):
+        is_paired[slot] = 0
+    for row in range(pairs):
+        a, b = phase.pairs[row, 0], phase.pairs[row, 1]
+        if max(states[a], states[b]) == AWAKE:
+            phase.pairs[kept, 0], phase.pairs[kept, 1] = a, b
+            is_paired[a] = is_paired[b] = 1
+            kept += 1
+    listed = awake = 0
+    for slot in range(1, count):
+        state = states[slot]
+        if state != SLEEPING and (
+            is_paired[slot] != 0 if slots.info[slot, ROLE] == CHARACTER else state >= MOVING
+        ):
+            moving[listed] = slot
+            listed += 1
+            awake += int(state == AWAKE)
+    return kept, listed, awake
+
+
+@inline_kernel
+def _root(parents: Ints, slot: int) -> int:
+    while parents[slot] != slot:
+        parents[slot] = parents[parents[slot]]
+        slot = parents[slot]
+    return slot
+
+
+@entry
+def find_sleepers(
+    slots: Slots, moving: Ints, pairs: IntRows, joints: IntRows, parents: Ints, dt: float
+) -> int:
+    """Advance each body's time at rest, and give its island to each that falls asleep. Return their number."""
+    data, motion, states = slots.data, slots.motion, slots.states
+    longest = -inf
+    for slot in moving:
+        parents[slot], slots.islands[slot] = slot, AWAKE_ISLAND
+        speed = length(get(motion, slot, VELOCITY)) + length(get(motion, slot, SPIN)) * data[slot, REACH]
+        travel = length(get(motion, slot, SHIFT)) + length(get(motion, slot, TURN)) * data[slot, REACH]
+        is_slow = max(speed, travel / dt) < SLEEP_SPEED
+        if states[slot] == AWAKE:
+            data[slot, STILL_TIME] = (
+                data[slot, STILL_TIME] + dt if is_slow else min(data[slot, STILL_TIME], 0.0)
+            )
+            longest = max(longest, data[slot, STILL_TIME])
+    if longest < SLEEP_TIME:
+        return 0
+    restless = -1  # in place of an island, for the root of one that stays awake
+    for links in (pairs, joints):
+        for row in range(len(links)):
+            if states[links[row, 0]] == AWAKE and states[links[row, 1]] == AWAKE:
+                a, b = _root(parents, links[row, 0]), _root(parents, links[row, 1])
+                parents[max(a, b)] = min(a, b)
+    for links in (pairs, joints):
+        for row in range(len(links)):
+            a, b = links[row, 0], links[row, 1]
+            if min(states[a], states[b]) == MOVING and max(states[a], states[b]) == AWAKE:
+                slots.islands[_root(parents, a if states[a] == AWAKE else b)] = restless
+    for slot in moving:
+        if states[slot] == AWAKE and data[slot, STILL_TIME] < SLEEP_TIME:
+            slots.islands[_root(parents, slot)] = restless
+    sleepers = 0
+    for place in range(len(moving) - 1, -1, -1):  # so that each root comes after the rest of its island
+        slot = moving[place]
+        root = _root(parents, slot)
+        falls_asleep = states[slot] == AWAKE and slots.islands[root] != restless
+        slots.islands[slot] = slots.ids[root] if falls_asleep else AWAKE_ISLAND
+        sleepers += int(falls_asleep)
+    return sleepers

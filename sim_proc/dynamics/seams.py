@@ -1,0 +1,116 @@
+"""Keeps a body from catching on the seam between two solids that make one surface.
+
+A body that slides on one solid meets the side or the edge of the next. That contact is false if all of its points
+lie on or under the face that the body is sliding on. The next solid's own top face then takes its place.
+"""
+
+from math import inf
+
+from protocol.kernels.decorators import FloatRows, entry, inline_kernel, kernel
+from sim_proc.collision.vectors import dot
+from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, add_scaled, get, put  # noqa: F401
+from sim_proc.dynamics.geometry.clipping import FACING, GAP, clipped_points
+from sim_proc.dynamics.geometry.clipping import POINTS as FOUND_POINTS
+from sim_proc.dynamics.geometry.parts import SPHERE, Part, extent, get_part, normal_towards, shifted
+from sim_proc.dynamics.geometry.polytopes import Polytopes
+from sim_proc.dynamics.geometry.separation import Separation, gap_along
+from sim_proc.dynamics.level_parts import LevelParts
+from sim_proc.dynamics.manifolds import ADVANCE, COUNT, NORMAL, PART_B, PLANE, POINTS, A, Manifolds
+from sim_proc.dynamics.narrow_phase import keep_points, part_of_a
+from sim_proc.dynamics.slots import MARGIN, Slots
+
+ON_FACE = 0.999  # the least cosine between a contact's normal and the face that it counts as sliding on
+FLUSH = 0.002  # metres by which a solid may stand above a face, and still be of one surface with it
+DEEPEST = 0.05  # metres; a body that is farther under a face is not sliding on it
+NO_PLANE = -inf
+
+
+@inline_kernel
+def _parts(slots: Slots, level: LevelParts, manifolds: Manifolds, row: int) -> tuple[Part, Part]:
+    b = shifted(get_part(slots.parts, manifolds.links[row, PART_B]), get(manifolds.shapes, row, ADVANCE))
+    return part_of_a(slots, level, manifolds.links, row), b
+
+
+@kernel
+def _is_under(manifolds: Manifolds, row: int, other: int) -> bool:
+    """Return whether all of A's points in one manifold lie on or under the face of another."""
+    shapes = manifolds.shapes
+    normal, up = get(shapes, row, NORMAL), get(shapes, other, PLANE)
+    for point in range(POINTS, POINTS + 4 * manifolds.links[row, COUNT], 4):
+        on_a = add_scaled(get(shapes, row, point), normal, -shapes[row, point + GAP])
+        if dot(on_a, up) > shapes[other, PLANE + 3] + FLUSH:
+            return False
+    return True
+
+
+@kernel
+def _use_top_face(
+    polytopes: Polytopes, a: Part, b: Part, manifolds: Manifolds, row: int, other: int, scratch: FloatRows
+) -> bool:
+    """Replace a manifold by one on A's face that is most like that of another. Return whether there is one."""
+    up, height = get(manifolds.shapes, other, PLANE), manifolds.shapes[other, PLANE + 3]
+    top = normal_towards(polytopes, a, up)
+    if dot(top, up) < FACING:
+        return False
+    if dot(top, get(manifolds.shapes, row, NORMAL)) > 1.0 - 1e-12:
+        return True
+    found = gap_along(polytopes, a, b, top)
+    rises = extent(polytopes, a, up) > height + FLUSH
+    if rises and found.gap < -DEEPEST:
+        return False
+    count = 0
+    if b.form != SPHERE:
+        count = clipped_points(polytopes, a, b, Separation(found.gap, top, b.center), 5.0 * MARGIN, scratch)
+    if count == 0 and (rises or dot(top, up) > 1.0 - 1e-12):  # it is about to come onto that face
+        put(scratch, FOUND_POINTS, 0, found.point)
+        scratch[FOUND_POINTS, GAP], count = found.gap, 1
+    keep_points(manifolds, row, top, count, scratch)
+    return True
+
+
+@kernel
+def _smooth(
+    slots: Slots,
+    polytopes: Polytopes,
+    level: LevelParts,
+    manifolds: Manifolds,
+    first: int,
+    end: int,
+    scratch: FloatRows,
+) -> None:
+    """Mend the manifolds of one part of B with several parts of A."""
+    links, shapes = manifolds.links, manifolds.shapes
+    for row in range(first, end):
+        shapes[row, PLANE + 3] = NO_PLANE
+        if links[row, COUNT] > 0:
+            a, b = _parts(slots, level, manifolds, row)
+            face = normal_towards(polytopes, a, get(shapes, row, NORMAL))
+            put(shapes, row, PLANE, face)
+            if (
+                dot(face, get(shapes, row, NORMAL)) > ON_FACE
+                and gap_along(polytopes, a, b, face).gap > -DEEPEST
+            ):
+                shapes[row, PLANE + 3] = extent(polytopes, a, face)
+    for row in range(first, end):
+        for other in range(first, end if links[row, COUNT] > 0 else first):
+            if other != row and links[other, COUNT] > 0 and _is_under(manifolds, row, other):
+                a, b = _parts(slots, level, manifolds, row)
+                if _use_top_face(polytopes, a, b, manifolds, row, other, scratch):
+                    break
+
+
+@entry
+def smooth_seams(
+    slots: Slots,
+    polytopes: Polytopes,
+    level: LevelParts,
+    manifolds: Manifolds,
+    count: int,
+    scratch: FloatRows,
+) -> None:
+    links, first = manifolds.links, 0
+    for end in range(1, count + 1):
+        if end == count or links[end, PART_B] != links[first, PART_B] or links[end, A] != links[first, A]:
+            if end - first > 1:
+                _smooth(slots, polytopes, level, manifolds, first, end, scratch)
+            first = end

@@ -1,0 +1,115 @@
+"""Slots: one tick's working copy of everything that a body can meet, in the order of the entities' ids.
+
+Slot 0 is the level. All that is here follows from the store, so making it anew changes no result.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from protocol.kernels.decorators import Codes, Flags, FloatRows, Floats, IntRows, Ints, kernel
+from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS  # noqa: F401
+from sim_proc.dynamics.geometry.parts import PART_WIDTH
+
+LEVEL = 0
+NONE = -1
+
+# The states of a slot. An obstacle is whatever physics does not move, which includes a kinematic body.
+ABSENT = 0  # an obstacle that is not solid
+STILL = 1  # an obstacle that has not moved
+SLEEPING = 2
+WOKEN = 3  # a sleeping body that must be loaded again
+MOVING = 4  # an obstacle
+AWAKE = 5
+
+# The columns of `Slots.info`.
+FIRST_PART, END_PART, LAYER, BLOCKERS, ROLE, SHAPE, TELEPORTS = range(7)
+OBSTACLE, BODY, CHARACTER = range(3)  # roles
+
+# The columns of `Slots.data`. They hold for the start of the tick, and are along the world's axes.
+CENTER = 0  # of mass
+INVERSE_MASS = 3
+INVERSE_INERTIA = 4
+FRICTION = 10  # negative for what takes the friction of the body that touches it
+RESTITUTION = 11
+ROLLING = 12
+SWING = 13  # how far its turning may take a point of its surface in this tick
+MOVE = 14  # how far its centre would go in this tick
+ACCELERATION = 17
+ANGULAR_ACCELERATION = 20
+DAMPING = 23  # linear, and then angular
+START_VELOCITY = 25
+START_SPIN = 28
+TUMBLE = 31  # by how much the solver's spin differs from that; see `mean_spin`
+INERTIA = 34
+POS = 40  # for an obstacle, these two are where it will be at the end of the tick
+ROTATION = 43
+FACTORS = 47
+REACH = 50  # from its centre to the farthest corner of its bounds
+STILL_TIME = 51
+DATA_WIDTH = 52
+
+# The columns of `Slots.motion`, which the solver changes.
+VELOCITY, SPIN = 0, 3
+SHIFT, TURN = 6, 9  # since the start of the tick
+FREE_VELOCITY, FREE_SPIN = 12, 15  # as they would be without this substep's contacts
+MOTION_WIDTH = 18
+
+MARGIN = 0.02  # metres; parts that are nearer get a contact, which acts only if they would meet
+MAX_SPEED = 500.0  # metres a second
+MAX_SPIN = 150.0  # radians a second
+
+
+class Slots(NamedTuple):
+    """The arrays that have a row for each slot, and the slots' parts in the world."""
+
+    ids: Ints
+    states: Codes
+    stamps: Floats  # of a sleeping body when it was loaded, so that it need not be loaded again
+    islands: Ints  # the island in which a body slept before this tick, or 0
+    groups: Ints  # the root of what an entity is attached to, or 0; a group does not collide with itself
+    is_in_tree: Flags  # whether the tree of resting slots has it, with its present box
+    info: IntRows
+    boxes: FloatRows  # around all of its way in this tick
+    data: FloatRows
+    motion: FloatRows
+    parts: FloatRows
+
+
+def new_slots(count: int, parts: int) -> Slots:
+    data = np.zeros((count, DATA_WIDTH))
+    data[LEVEL, FRICTION] = -1.0
+    data[LEVEL, ROTATION + 3] = 1.0
+    return Slots(
+        ids=np.zeros(count, np.int64),
+        states=np.zeros(count, np.int8),
+        stamps=np.zeros(count),
+        islands=np.zeros(count, np.int64),
+        groups=np.zeros(count, np.int64),
+        is_in_tree=np.zeros(count, bool),
+        info=np.zeros((count, TELEPORTS + 1), np.int64),
+        boxes=np.zeros((count, 6)),
+        data=data,
+        motion=np.zeros((count, MOTION_WIDTH)),
+        parts=np.zeros((parts, PART_WIDTH)),
+    )
+
+
+@kernel
+def place_among(ids: Ints, count: int, wanted: int) -> int:
+    """Return the index of the first of some sorted ids that is not less than `wanted`, or `count`."""
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) >> 1
+        if ids[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def index_of(ids: Ints, count: int, wanted: int) -> int:
+    """Return the index of an id among some sorted ones, or NONE."""
+    place = place_among(ids, count, wanted)
+    return place if place < count and ids[place] == wanted else NONE
