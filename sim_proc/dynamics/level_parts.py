@@ -23,7 +23,7 @@ class LevelParts(NamedTuple):
 
 @kernel
 def level_part(level: LevelParts, row: int) -> Part:
-    source = int(level.sources[row])
+    source = level.sources[row] + 0  # as a whole number of 64 bits
     triangle = source - len(level.brush_measures)
     if triangle >= 0:
         corner = get(level.triangles, triangle, 0)
