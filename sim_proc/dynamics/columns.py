@@ -35,7 +35,8 @@ class BodyColumns(NamedTuple):
     still: Floats
     island: Ints
     stamp: Floats
-    reach: Floats
+    low: FloatRows
+    high: FloatRows
 
 
 class ObstacleColumns(NamedTuple):

@@ -30,7 +30,11 @@ SLIDE_MASS = 62  # a symmetric matrix of two rows: its diagonal, and then its co
 FRICTION, TWIST_RADIUS, ROLL_RADIUS = 65, 66, 67  # the radii include their coefficients
 TWIST_MASS, ROLL_MASS = 68, 69
 SLIDE_IMPULSE, TWIST_IMPULSE, ROLL_IMPULSE = 70, 72, 73  # two, one and two
-QUANTITIES = 75
+BLOCK_MASS = (
+    76  # a symmetric matrix of four rows, for solving the points together: its lower half, row by row
+)
+POINT_RESPONSE = 85  # four: the inverses of the points' masses
+QUANTITIES = 89
 
 LANE_COUNT = 2 * LANES  # a column of `Blocks.slots`, after the lanes' slots A and their slots B
 
@@ -82,6 +86,12 @@ def read_matrix(values: FloatRows, block: int, quantity: int, lane: int) -> Symm
 def write_matrix(values: FloatRows, block: int, quantity: int, lane: int, m: Symmetric) -> None:
     write_vector(values, block, quantity, lane, (m[0], m[1], m[2]))
     write_vector(values, block, quantity + 3, lane, (m[3], m[4], m[5]))
+
+
+@inline_kernel
+def lever_of(values: FloatRows, block: int, lane: int, point: int) -> Triple:
+    """Return the push and the two tilts of a unit impulse at a point."""
+    return 1.0, read(values, block, ALONG + point, lane), -read(values, block, ACROSS + point, lane)
 
 
 @entry

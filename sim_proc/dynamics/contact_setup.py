@@ -1,6 +1,7 @@
 """Turns manifolds into the solver's lanes, and the solved lanes into bounces and what is remembered."""
 
 from math import inf, sqrt
+from sim_proc.dynamics.contact_layout import lever_of
 
 from protocol.kernels.decorators import FloatRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import ZERO, Triple, add, cross, dot, save, scale, subtract
@@ -129,19 +130,52 @@ def _write_points(
     response = read_matrix(values, block, lanes.RESPONSE, lane)
     advance = dot(get(shapes, row, kept_as.ADVANCE), frame[2])
     for point in range(4):
-        u, v, gap, mass = 0.0, 0.0, 1.0, 0.0
+        u, v, gap, own = 0.0, 0.0, 1.0, 0.0
         if point < manifolds.links[row, COUNT]:
             u, v, _ = to_local(frame, subtract(get(shapes, row, POINTS + 4 * point), center))
             gap = shapes[row, POINTS + 4 * point + 3] - advance
-            mass = 1.0 / dot((1.0, v, -u), apply(response, (1.0, v, -u)))
+            own = dot((1.0, v, -u), apply(response, (1.0, v, -u)))
             spread = add_scaled(spread, (u * u, v * v, u * v), _weight(shapes, row, point, least))
         write(values, block, lanes.ACROSS + point, lane, u)
         write(values, block, lanes.ALONG + point, lane, v)
         write(values, block, lanes.FIRST_GAP + point, lane, gap)
         write(values, block, lanes.GAP + point, lane, gap)
-        write(values, block, lanes.POINT_MASS + point, lane, mass)
+        write(values, block, lanes.POINT_RESPONSE + point, lane, own)
+        write(values, block, lanes.POINT_MASS + point, lane, 1.0 / own if own > 0.0 else 0.0)
         write(values, block, lanes.POINT_IMPULSE + point, lane, 0.0)
     return spread
+
+
+@inline_kernel
+def _write_block_mass(values: FloatRows, block: int, lane: int, count: int, compliance: float) -> None:
+    """Write the inverse of the matrix of how each point answers each other's impulse, by its L D Lᵀ factors."""
+    response = read_matrix(values, block, lanes.RESPONSE, lane)
+    a, b = lever_of(values, block, lane, 0), lever_of(values, block, lane, 1) if count > 1 else ZERO
+    c, d = (
+        lever_of(values, block, lane, 2) if count > 2 else ZERO,
+        lever_of(values, block, lane, 3) if count > 3 else ZERO,
+    )
+    on_a, on_b, on_c = apply(response, a), apply(response, b), apply(response, c)
+    soft = 1.0 + compliance
+    own = read_vector(values, block, lanes.POINT_RESPONSE + 1, lane)
+    first = 1.0 / (soft * dot(a, on_a))
+    ba, ca, da = dot(b, on_a) * first, dot(c, on_a) * first, dot(d, on_a) * first
+    second = 1.0 / (soft * own[0] - ba * dot(b, on_a)) if count > 1 else 0.0
+    c_by_b, d_by_b = dot(c, on_b) - ca * dot(b, on_a), dot(d, on_b) - da * dot(b, on_a)
+    cb, db = c_by_b * second, d_by_b * second
+    third = 1.0 / (soft * own[1] - ca * dot(c, on_a) - cb * c_by_b) if count > 2 else 0.0
+    d_by_c = dot(d, on_c) - da * dot(c, on_a) - db * c_by_b
+    dc = d_by_c * third
+    fourth = 1.0 / (soft * own[2] - da * dot(d, on_a) - db * d_by_b - dc * d_by_c) if count > 3 else 0.0
+    ca, db = cb * ba - ca, dc * cb - db  # from here on, these three are of the inverse of L
+    da = -da - dc * ca + (dc * cb - db) * ba
+    aa = first + ba * ba * second + ca * ca * third + da * da * fourth
+    b_row = -ba * second - cb * ca * third + db * da * fourth, second + cb * cb * third + db * db * fourth
+    c_row = ca * third - dc * da * fourth, -cb * third - dc * db * fourth, third + dc * dc * fourth
+    write_vector(values, block, lanes.BLOCK_MASS, lane, (aa, b_row[0], b_row[1]))
+    write_vector(values, block, lanes.BLOCK_MASS + 3, lane, c_row)
+    write_vector(values, block, lanes.BLOCK_MASS + 6, lane, (da * fourth, db * fourth, -dc * fourth))
+    write(values, block, lanes.BLOCK_MASS + 9, lane, fourth)
 
 
 @inline_kernel
@@ -192,7 +226,7 @@ def _mixed_friction(a: float, b: float) -> float:
 
 @entry
 def prepare_contacts(
-    slots: Slots, manifolds: Manifolds, kept: Ints, earlier: FloatRows, blocks: Blocks
+    slots: Slots, manifolds: Manifolds, kept: Ints, earlier: FloatRows, blocks: Blocks, compliance: float
 ) -> None:
     """Fill the lanes, and note what the remembered impulses will add to each body in the first substep."""
     links, shapes, data, values = manifolds.links, manifolds.shapes, slots.data, blocks.values
@@ -222,6 +256,7 @@ def prepare_contacts(
         write_vector(values, block, lanes.TOTAL, lane, ZERO)
         _write_masses(slots, a, b, (arm_a, arm_b), frame, values, block, lane)
         spread = _write_points(manifolds, row, center, least, frame, values, block, lane)
+        _write_block_mass(values, block, lane, links[row, COUNT], compliance)
         friction = _mixed_friction(data[a, slot_of.FRICTION], data[b, slot_of.FRICTION])
         rolling = max(data[a, slot_of.ROLLING], data[b, slot_of.ROLLING]) * shapes[row, kept_as.RADIUS]
         # An even pressure has about half the leverage of the points at the rim.

@@ -1,6 +1,10 @@
 """Solves the contacts, a block at a time. The loops over a block's lanes compile to vector instructions."""
 
 from math import sqrt
+from sim_proc.dynamics.slots import MAX_PUSH
+from sim_proc.dynamics.contact_layout import lever_of
+from sim_proc.dynamics.contact_layout import BLOCK_MASS, POINT_RESPONSE
+from sim_proc.collision.vectors import scale
 from typing import NamedTuple
 
 from protocol.kernels.decorators import FloatRows, IntRows, inline_kernel, kernel
@@ -49,7 +53,6 @@ from sim_proc.dynamics.geometry.algebra import (
     to_world,
 )
 
-MAX_PUSH = 3.0  # metres a second at which bodies that overlap are parted
 MOTIONS, CHANGES = (
     0,
     12,
@@ -63,7 +66,7 @@ class Softness(NamedTuple):
 
     rate: float  # the share of an error that is corrected in a second
     mass_scale: float
-    impulse_scale: float
+    compliance: float  # how far it gives under an impulse, as a share of what that does to a free body
 
 
 @inline_kernel
@@ -139,9 +142,54 @@ def _after(
 
 
 @inline_kernel
-def _lever(values: FloatRows, block: int, lane: int, point: int) -> Triple:
-    """Return the push and the two tilts of a unit impulse at a point."""
-    return 1.0, read(values, block, ALONG + point, lane), -read(values, block, ACROSS + point, lane)
+def _excess(
+    values: FloatRows, block: int, lane: int, point: int, speeds: Triple, soft: Softness, inverse_h: float
+) -> float:
+    """Return by how much a point parts faster than it must, counting what its spring gives under its impulse."""
+    gap = read(values, block, GAP + point, lane)
+    push = -soft.rate * gap
+    give = (
+        soft.compliance
+        * read(values, block, POINT_RESPONSE + point, lane)
+        * read(values, block, POINT_IMPULSE + point, lane)
+    )
+    if_touching = give - (push if push < MAX_PUSH else MAX_PUSH)
+    return dot(lever_of(values, block, lane, point), speeds) + (gap * inverse_h if gap > 0.0 else if_touching)
+
+
+@inline_kernel
+def _change(values: FloatRows, block: int, lane: int, point: int, change: float, pushed: Triple) -> Triple:
+    """Change a point's impulse, and return `pushed`, the push and the tilts of this pass, with that change."""
+    write(
+        values, block, POINT_IMPULSE + point, lane, read(values, block, POINT_IMPULSE + point, lane) + change
+    )
+    return add_scaled(pushed, lever_of(values, block, lane, point), change)
+
+
+@inline_kernel
+def _solve_together(
+    values: FloatRows, block: int, lane: int, speeds: Triple, soft: Softness, inverse_h: float
+) -> Triple:
+    """Solve the four points at once, if all then press. One after another, they would tip a box that lands flat."""
+    a = _excess(values, block, lane, 0, speeds, soft, inverse_h)
+    b = _excess(values, block, lane, 1, speeds, soft, inverse_h)
+    c = _excess(values, block, lane, 2, speeds, soft, inverse_h)
+    d = _excess(values, block, lane, 3, speeds, soft, inverse_h)
+    aa, ba, bb = read_vector(values, block, BLOCK_MASS, lane)
+    ca, cb, cc = read_vector(values, block, BLOCK_MASS + 3, lane)
+    da, db, dc = read_vector(values, block, BLOCK_MASS + 6, lane)
+    dd = read(values, block, BLOCK_MASS + 9, lane)
+    first, second = aa * a + ba * b + (ca * c + da * d), ba * a + bb * b + (cb * c + db * d)
+    third, fourth = ca * a + cb * b + (cc * c + dc * d), da * a + db * b + (dc * c + dd * d)
+    held = read_vector(values, block, POINT_IMPULSE, lane)
+    presses = (first <= held[0]) & (second <= held[1]) & (third <= held[2])
+    factor = -1.0 if presses & (fourth <= read(values, block, POINT_IMPULSE + 3, lane)) else 0.0
+    pushed = _change(
+        values, block, lane, 1, factor * second, _change(values, block, lane, 0, factor * first, ZERO)
+    )
+    return _change(
+        values, block, lane, 3, factor * fourth, _change(values, block, lane, 2, factor * third, pushed)
+    )
 
 
 @inline_kernel
@@ -156,22 +204,15 @@ def _solve_point(
     soft: Softness,
     inverse_h: float,
 ) -> Triple:
-    """Correct one point's impulse, and return `pushed`, the sum of this pass's corrections, with this one's."""
-    lever = _lever(values, block, lane, point)
-    speed = dot(lever, speeds) + dot(apply(response, lever), pushed)
-    gap, before = read(values, block, GAP + point, lane), read(values, block, POINT_IMPULSE + point, lane)
-    mass = read(values, block, POINT_MASS + point, lane)
-    if_apart = before - mass * (speed + gap * inverse_h)
-    bias = soft.rate * gap
-    if_touching = (
-        before
-        - mass * soft.mass_scale * (speed + (bias if bias > -MAX_PUSH else -MAX_PUSH))
-        - soft.impulse_scale * before
+    excess = _excess(values, block, lane, point, speeds, soft, inverse_h) + dot(
+        apply(response, lever_of(values, block, lane, point)), pushed
     )
-    impulse = if_apart if gap > 0.0 else if_touching
-    impulse = impulse if impulse > 0.0 else 0.0
-    write(values, block, POINT_IMPULSE + point, lane, impulse)
-    return add_scaled(pushed, lever, impulse - before)
+    mass_scale = 1.0 if read(values, block, GAP + point, lane) > 0.0 else soft.mass_scale
+    less, held = (
+        excess * (mass_scale * read(values, block, POINT_MASS + point, lane)),
+        read(values, block, POINT_IMPULSE + point, lane),
+    )
+    return _change(values, block, lane, point, -(less if less < held else held), pushed)
 
 
 @inline_kernel
@@ -180,24 +221,26 @@ def _solve_points(
 ) -> Motions:
     linear, angular = _relative(values, block, lane, frame, motions)
     speeds, response = (linear[2], angular[0], angular[1]), read_matrix(values, block, RESPONSE, lane)
-    pushed = _solve_point(values, block, lane, 0, speeds, ZERO, response, soft, inverse_h)
+    pushed = _solve_together(values, block, lane, speeds, soft, inverse_h)
+    pushed = _solve_point(values, block, lane, 0, speeds, pushed, response, soft, inverse_h)
     pushed = _solve_point(values, block, lane, 1, speeds, pushed, response, soft, inverse_h)
     pushed = _solve_point(values, block, lane, 2, speeds, pushed, response, soft, inverse_h)
     pushed = _solve_point(values, block, lane, 3, speeds, pushed, response, soft, inverse_h)
-    impulse = frame[2][0] * pushed[0], frame[2][1] * pushed[0], frame[2][2] * pushed[0]
-    return _after(values, block, lane, motions, impulse, to_world(frame, (pushed[1], pushed[2], 0.0)))
+    return _after(
+        values, block, lane, motions, scale(frame[2], pushed[0]), to_world(frame, (pushed[1], pushed[2], 0.0))
+    )
 
 
 @inline_kernel
 def _update_gap(values: FloatRows, block: int, lane: int, point: int, changes: Triple) -> None:
-    gap = read(values, block, FIRST_GAP + point, lane) + dot(_lever(values, block, lane, point), changes)
+    gap = read(values, block, FIRST_GAP + point, lane) + dot(lever_of(values, block, lane, point), changes)
     write(values, block, GAP + point, lane, gap)
 
 
 @inline_kernel
 def _add_load(values: FloatRows, block: int, lane: int, point: int, load: Triple) -> Triple:
     return add_scaled(
-        load, _lever(values, block, lane, point), read(values, block, POINT_IMPULSE + point, lane)
+        load, lever_of(values, block, lane, point), read(values, block, POINT_IMPULSE + point, lane)
     )
 
 

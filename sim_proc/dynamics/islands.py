@@ -1,6 +1,8 @@
 """Wakes bodies and puts them to sleep, by islands. An island is the bodies that touch, or nearly, or are joined."""
 
 from math import inf
+from sim_proc.dynamics.slots import MOVE, SWING
+from sim_proc.dynamics.slots import RESTED_IN
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import Triple, length
@@ -30,6 +32,7 @@ from sim_proc.dynamics.slots import (
 )
 
 SLEEP_SPEED = 0.05  # metres a second, of any point of a body
+CREEP = 0.001  # metres a second; an obstacle that moves faster keeps what it touches awake
 SLEEP_TIME = 0.5  # seconds
 AWAKE_ISLAND = 0  # in `Slots.islands`
 
@@ -55,6 +58,13 @@ def _mark_within(
     return marked
 
 
+@kernel
+def _mark_near(slots: Slots, count: int, phase: BroadPhase, box: tuple[Triple, Triple]) -> int:
+    """Mark the islands of the sleeping bodies that reach into a box, and return how many bodies do."""
+    resting = _mark_within(slots, count, phase.resting, phase.counts[RESTING_NODES], box, phase.items)
+    return resting + _mark_within(slots, count, phase.loose, phase.counts[LOOSE_NODES], box, phase.items)
+
+
 @entry
 def wake_islands(
     slots: Slots,
@@ -77,7 +87,6 @@ def wake_islands(
         if states[slot] == SLEEPING:
             sleepers += 1
         elif slots.islands[slot] != AWAKE_ISLAND:
-            _mark(slots, count, slot, marks)
             risen += 1
     if sleepers == 0:
         return 0, risen
@@ -102,8 +111,13 @@ def wake_islands(
             box = get(last.low, row, 0), get(last.high, row, 0)
         else:
             box = get(departures, row - len(last.owner), 0), get(departures, row - len(last.owner), 3)
-        marked += _mark_within(slots, count, phase.resting, phase.counts[RESTING_NODES], box, marks)
-        marked += _mark_within(slots, count, phase.loose, phase.counts[LOOSE_NODES], box, marks)
+        marked += _mark_near(slots, count, phase, box)
+    for slot in range(1, count if risen > 0 else 0):
+        if states[slot] != SLEEPING and slots.islands[slot] != AWAKE_ISLAND:
+            _mark(slots, count, slot, marks)
+            _mark_near(
+                slots, count, phase, (get(slots.data, slot, RESTED_IN), get(slots.data, slot, RESTED_IN + 3))
+            )
     for slot in range(1, count if marked + risen > 0 else 0):
         if states[slot] == SLEEPING and marks[place_among(slots.ids, count, slots.islands[slot])] != 0:
             states[slot] = WOKEN
@@ -142,11 +156,18 @@ def list_moving(
 
 
 @inline_kernel
-def _root(parents: Ints, slot: int) -> int:
+def root_of(parents: Ints, slot: int) -> int:
     while parents[slot] != slot:
         parents[slot] = parents[parents[slot]]
         slot = parents[slot]
     return slot
+
+
+@inline_kernel
+def join(parents: Ints, a: int, b: int) -> None:
+    """Make one set of the sets of two slots. The root of a set is its lowest slot."""
+    a, b = root_of(parents, a), root_of(parents, b)
+    parents[max(a, b)] = min(a, b)
 
 
 @entry
@@ -172,20 +193,21 @@ def find_sleepers(
     for links in (pairs, joints):
         for row in range(len(links)):
             if states[links[row, 0]] == AWAKE and states[links[row, 1]] == AWAKE:
-                a, b = _root(parents, links[row, 0]), _root(parents, links[row, 1])
-                parents[max(a, b)] = min(a, b)
+                join(parents, links[row, 0], links[row, 1])
     for links in (pairs, joints):
         for row in range(len(links)):
             a, b = links[row, 0], links[row, 1]
             if min(states[a], states[b]) == MOVING and max(states[a], states[b]) == AWAKE:
-                slots.islands[_root(parents, a if states[a] == AWAKE else b)] = restless
+                body, obstacle = (a, b) if states[a] == AWAKE else (b, a)
+                if length(get(data, obstacle, MOVE)) + data[obstacle, SWING] > CREEP * dt:
+                    slots.islands[root_of(parents, body)] = restless
     for slot in moving:
         if states[slot] == AWAKE and data[slot, STILL_TIME] < SLEEP_TIME:
-            slots.islands[_root(parents, slot)] = restless
+            slots.islands[root_of(parents, slot)] = restless
     sleepers = 0
     for place in range(len(moving) - 1, -1, -1):  # so that each root comes after the rest of its island
         slot = moving[place]
-        root = _root(parents, slot)
+        root = root_of(parents, slot)
         falls_asleep = states[slot] == AWAKE and slots.islands[root] != restless
         slots.islands[slot] = slots.ids[root] if falls_asleep else AWAKE_ISLAND
         sleepers += int(falls_asleep)

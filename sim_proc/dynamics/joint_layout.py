@@ -48,7 +48,8 @@ IMPULSES_WIDTH = MOST_LOCKS + 4 * DRIVES
 # The columns of `Joints.data`.
 ARM_A, ARM_B, FRAME_A, FRAME_B = 0, 3, 6, 10  # in the world, at the start of the tick
 TOTAL = 14  # the linear impulse on B, summed over the substeps
-IMPULSES = 17  # of one substep: one for each lock, and four for each drive
+LAST_FORCE = 17
+IMPULSES = 18  # of one substep: one for each lock, and four for each drive
 SETTINGS = IMPULSES + IMPULSES_WIDTH  # of each drive
 DATA_WIDTH = SETTINGS + DRIVES * DRIVE_WIDTH
 
@@ -60,7 +61,9 @@ LINEAR, ANGULAR_A, ANGULAR_B, TURN_A, TURN_B = (
     9,
     12,
 )  # the last two are the spins from a unit impulse
-MASS, ERROR, FACTORS = 15, 16, 17
+MASS, ERROR = 15, 16
+RESIDUAL, DIRECTION, RESPONSE, CHANGE = 17, 18, 19, 20  # scratch for `solve_locks`
+FACTORS = 21  # how much of each earlier lock was taken out of this row
 ROW_WIDTH = FACTORS + MOST_LOCKS
 ROWS = MOST_LOCKS + DRIVES
 
@@ -135,6 +138,7 @@ def load_joints(slots: Slots, joints: Joints, first: int, columns: JointColumns,
         links[joint, IS_ACTIVE] = int(
             max(slots.states[a], slots.states[b]) == AWAKE and not columns.broken[row]
         )
+        links[joint, LOCKS] = 0
         if links[joint, IS_ACTIVE] == 0:
             continue
         for slot, anchors, frames, arm, frame in (
@@ -149,6 +153,7 @@ def load_joints(slots: Slots, joints: Joints, first: int, columns: JointColumns,
             put(data, joint, arm, add(offset, rotated(rotation, get(anchors, row, 0))))
             put_rotation(data, joint, frame, product(rotation, get_rotation(frames, row, 0)))
         put(data, joint, TOTAL, ZERO)
+        data[joint, LAST_FORCE] = min(max(columns.force[row], 0.0), 1e15)
         for item in range(IMPULSES_WIDTH):
             data[joint, IMPULSES + item] = columns.impulses[row, item]
 

@@ -193,6 +193,6 @@ def prepare_rows(slots: Slots, joints: Joints, joint: int) -> None:
         put(rows, row, TURN_A, apply(get_matrix(slots.data, a, INVERSE_INERTIA), get(rows, row, ANGULAR_A)))
         put(rows, row, TURN_B, apply(get_matrix(slots.data, b, INVERSE_INERTIA), get(rows, row, ANGULAR_B)))
         response = _coupling(rows, row, row, inverse_mass)
-        rows[row, MASS] = 1.0 / response if response > 1e-30 else 0.0
+        rows[row, MASS] = 1.0 / max(response, 1e-30) if place < locks or response > 1e-30 else 0.0
     for lock in range(locks):
         _carry_over(joints, joint, lock, 1.0)

@@ -1,6 +1,8 @@
 """Fills the slots from the store's columns. A slot that rests and has not changed is left as it is."""
 
 from math import inf, sqrt
+from sim_proc.collision.vectors import save
+from sim_proc.dynamics.slots import OVERLAPS, RESTED_IN
 
 from protocol.kernels.decorators import FloatRows, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import ZERO, Triple, add, dot, flat, length, pad, scale, subtract
@@ -180,7 +182,7 @@ def _set_immovable(data: FloatRows, slot: int, center: Triple, pose: Pose) -> No
     data[slot, INVERSE_MASS] = 0.0
     put_matrix(data, slot, INVERSE_INERTIA, NO_MATRIX)
     put(data, slot, ANGULAR_ACCELERATION, ZERO)
-    data[slot, DAMPING] = data[slot, DAMPING + 1] = 0.0
+    data[slot, DAMPING] = data[slot, DAMPING + 1] = data[slot, OVERLAPS] = 0.0
 
 
 @kernel
@@ -440,6 +442,9 @@ def load_bodies(
         factors = scale(get(columns.stretch, row, 0), columns.scale[row])
         if not (_is_usable(pose, factors) and _are_settings_usable(columns, row)):
             return row
+        if columns.island[row] != 0:
+            put(slots.data, slot, RESTED_IN, get(columns.low, row, 0))
+            put(slots.data, slot, RESTED_IN + 3, get(columns.high, row, 0))
         if columns.yaw[row] != columns.agreed_yaw[row]:
             pose = pose[0], with_heading(unit(pose[1]), columns.yaw[row])
         pose, factors = _canonical(pose[0], pose[1]), usable_factors(factors)
@@ -466,9 +471,8 @@ def load_bodies(
             put(columns.angular_velocity, row, 0, ZERO)
             columns.island[row] = slots.islands[slot] = id_
             columns.stamp[row] = stamp = stamp_of(columns, row)
-            columns.reach[row] = length(
-                highest(absolute(subtract(box[0], pose[0])), absolute(subtract(box[1], pose[0])))
-            )
+            save(columns.low, row, 0, pad(box[0], -0.5 * MARGIN))
+            save(columns.high, row, 0, pad(box[1], 0.5 * MARGIN))
         _load_dynamic(slots, polytopes, columns, kind, row, slot, pose, factors, box, gravity, dt)
         slots.ids[slot], slots.stamps[slot] = id_, stamp
     return NONE

@@ -25,8 +25,8 @@ NORMAL = 0  # from A to B
 ADVANCE = 3  # how far B was moved to where it would meet A, before the points were found
 POINTS = 6  # each is a point of B, and its gap there
 RADIUS = 22  # of the rounder part, for rolling
-PLANE = 23  # see `seams.py`
-SHAPES_WIDTH = 27
+PLANE, CLEARANCE = 23, 27  # for `seams.py`: the face of A that B is on, and B's gap to it, or infinity
+SHAPES_WIDTH = 28
 
 # The columns of what is remembered: first of its keys, and then of its values.
 ID_A, ID_B, PARTS, TOUCH = range(4)

@@ -5,6 +5,7 @@ with what it will hit in this tick, and none with what it will only pass.
 """
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
+from sim_proc.dynamics.overlaps import scatter
 from sim_proc.collision.trace import LAYERS, SKIP
 from sim_proc.collision.vectors import ZERO, Triple, add, dot, length, pad, scale, subtract
 from sim_proc.dynamics.box_tree import overlaps
@@ -128,6 +129,8 @@ def find_points(
     for row in range(count):
         slot_a, slot_b = links[row, A], links[row, B]
         a, start = part_of_a(slots, level, links, row), get_part(slots.parts, links[row, PART_B])
+        if a.center == start.center:
+            start = shifted(start, subtract(scatter(slots.ids[slot_b]), scatter(slots.ids[slot_a])))
         move = subtract(get(data, slot_b, MOVE), get(data, slot_a, MOVE))
         margin = MARGIN + data[slot_a, SWING] + data[slot_b, SWING]
         enough, share = margin + length(move), 0.0

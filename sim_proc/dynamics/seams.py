@@ -5,6 +5,7 @@ lie on or under the face that the body is sliding on. The next solid's own top f
 """
 
 from math import inf
+from sim_proc.dynamics.manifolds import CLEARANCE
 
 from protocol.kernels.decorators import FloatRows, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import dot
@@ -22,7 +23,6 @@ from sim_proc.dynamics.slots import MARGIN, Slots
 ON_FACE = 0.999  # the least cosine between a contact's normal and the face that it counts as sliding on
 FLUSH = 0.002  # metres by which a solid may stand above a face, and still be of one surface with it
 DEEPEST = 0.05  # metres; a body that is farther under a face is not sliding on it
-NO_PLANE = -inf
 
 
 @inline_kernel
@@ -46,18 +46,18 @@ def _is_under(manifolds: Manifolds, row: int, other: int) -> bool:
 @kernel
 def _use_top_face(
     polytopes: Polytopes, a: Part, b: Part, manifolds: Manifolds, row: int, other: int, scratch: FloatRows
-) -> bool:
-    """Replace a manifold by one on A's face that is most like that of another. Return whether there is one."""
+) -> None:
+    """Replace a manifold by one on A's face that is most like that of another, if A has such a face."""
     up, height = get(manifolds.shapes, other, PLANE), manifolds.shapes[other, PLANE + 3]
     top = normal_towards(polytopes, a, up)
     if dot(top, up) < FACING:
-        return False
+        return
     if dot(top, get(manifolds.shapes, row, NORMAL)) > 1.0 - 1e-12:
-        return True
+        return
     found = gap_along(polytopes, a, b, top)
     rises = extent(polytopes, a, up) > height + FLUSH
     if rises and found.gap < -DEEPEST:
-        return False
+        return
     count = 0
     if b.form != SPHERE:
         count = clipped_points(polytopes, a, b, Separation(found.gap, top, b.center), 5.0 * MARGIN, scratch)
@@ -65,7 +65,6 @@ def _use_top_face(
         put(scratch, FOUND_POINTS, 0, found.point)
         scratch[FOUND_POINTS, GAP], count = found.gap, 1
     keep_points(manifolds, row, top, count, scratch)
-    return True
 
 
 @kernel
@@ -81,22 +80,27 @@ def _smooth(
     """Mend the manifolds of one part of B with several parts of A."""
     links, shapes = manifolds.links, manifolds.shapes
     for row in range(first, end):
-        shapes[row, PLANE + 3] = NO_PLANE
+        shapes[row, CLEARANCE] = inf
         if links[row, COUNT] > 0:
             a, b = _parts(slots, level, manifolds, row)
             face = normal_towards(polytopes, a, get(shapes, row, NORMAL))
-            put(shapes, row, PLANE, face)
-            if (
-                dot(face, get(shapes, row, NORMAL)) > ON_FACE
-                and gap_along(polytopes, a, b, face).gap > -DEEPEST
-            ):
+            gap = gap_along(polytopes, a, b, face).gap
+            if dot(face, get(shapes, row, NORMAL)) > ON_FACE and gap > -DEEPEST:
+                put(shapes, row, PLANE, face)
                 shapes[row, PLANE + 3] = extent(polytopes, a, face)
+                shapes[row, CLEARANCE] = gap - dot(face, get(shapes, row, ADVANCE))
     for row in range(first, end):
-        for other in range(first, end if links[row, COUNT] > 0 else first):
-            if other != row and links[other, COUNT] > 0 and _is_under(manifolds, row, other):
-                a, b = _parts(slots, level, manifolds, row)
-                if _use_top_face(polytopes, a, b, manifolds, row, other, scratch):
-                    break
+        if links[row, COUNT] == 0:
+            continue
+        a, b = _parts(slots, level, manifolds, row)
+        cover, least = row, inf  # of the faces that it lies under, the one that B is nearest to
+        for other in range(first, end):
+            if other != row and links[other, COUNT] > 0 and shapes[other, CLEARANCE] < least:
+                is_flush = extent(polytopes, a, get(shapes, other, PLANE)) <= shapes[other, PLANE + 3] + FLUSH
+                if is_flush or _is_under(manifolds, row, other):
+                    cover, least = other, shapes[other, CLEARANCE]
+        if cover != row:
+            _use_top_face(polytopes, a, b, manifolds, row, cover, scratch)
 
 
 @entry

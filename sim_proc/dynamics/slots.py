@@ -47,7 +47,13 @@ ROTATION = 43
 FACTORS = 47
 REACH = 50  # from its centre to the farthest corner of its bounds
 STILL_TIME = 51
-DATA_WIDTH = 52
+NET_LOAD, WHOLE_LOAD, HEAVIEST = 52, 55, 56  # scratch for `steady_squeezed`
+JOINT_COUNT = 52  # scratch for `steady_tensed`
+AWAY = 52  # scratch for `disperse_crowds`
+TRIAL = 52  # scratch for `solve_locks`: a velocity and a spin
+OVERLAPS, SPEED_LIMIT = 58, 59  # see `overlaps.py`
+RESTED_IN = 60  # the box in which a body slept, if it has just left it
+DATA_WIDTH = 66
 
 # The columns of `Slots.motion`, which the solver changes.
 VELOCITY, SPIN = 0, 3
@@ -56,6 +62,7 @@ FREE_VELOCITY, FREE_SPIN = 12, 15  # as they would be without this substep's con
 MOTION_WIDTH = 18
 
 MARGIN = 0.02  # metres; parts that are nearer get a contact, which acts only if they would meet
+MAX_PUSH = 3.0  # metres a second at which bodies that overlap are parted
 MAX_SPEED = 500.0  # metres a second
 MAX_SPIN = 150.0  # radians a second
 

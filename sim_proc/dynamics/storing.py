@@ -84,6 +84,10 @@ def stop_at_walls(slots: Slots, polytopes: Polytopes, level: Solids, moving: Int
 @inline_kernel
 def _store_motion(slots: Slots, columns: BodyColumns, row: int, slot: int) -> None:
     data, motion = slots.data, slots.motion
+    is_asleep = slots.islands[slot] != 0
+    if is_asleep:  # it stays where it was, so that what is attached to it does not move again and wake it
+        put(motion, slot, SHIFT, ZERO)
+        put(motion, slot, TURN, ZERO)
     turn, offset = (
         rotation_by(get(motion, slot, TURN)),
         subtract(get(data, slot, POS), get(data, slot, CENTER)),
@@ -92,19 +96,19 @@ def _store_motion(slots: Slots, columns: BodyColumns, row: int, slot: int) -> No
         columns.pos,
         row,
         0,
-        add(add(get(data, slot, CENTER), get(motion, slot, SHIFT)), rotated(turn, offset)),
+        add(add(get(data, slot, POS), get(motion, slot, SHIFT)), subtract(rotated(turn, offset), offset)),
     )
     put_rotation(columns.rotation, row, 0, unit(product(turn, get_rotation(data, slot, ROTATION))))
     spin, inertia = get(motion, slot, SPIN), get_matrix(data, slot, INERTIA)
     if not is_isotropic(inertia):
         spin = subtract(spin, get(data, slot, TUMBLE))
         spin = final_spin(inertia, get_matrix(data, slot, INVERSE_INERTIA), spin, get(motion, slot, TURN))
-    is_asleep = slots.islands[slot] != 0
     save(columns.velocity, row, 0, ZERO if is_asleep else limited(get(motion, slot, VELOCITY), MAX_SPEED))
     save(columns.angular_velocity, row, 0, ZERO if is_asleep else limited(spin, MAX_SPIN))
     columns.still[row] = 0.0 if is_asleep else max(data[slot, STILL_TIME], 0.0) + 0.0
     columns.asleep[row], columns.island[row] = is_asleep, slots.islands[slot]
-    columns.reach[row] = data[slot, REACH] + length(offset) if is_asleep else 0.0
+    save(columns.low, row, 0, get(slots.boxes, slot, 0) if is_asleep else ZERO)
+    save(columns.high, row, 0, get(slots.boxes, slot, 3) if is_asleep else ZERO)
 
 
 @entry

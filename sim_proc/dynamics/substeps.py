@@ -1,6 +1,7 @@
 """Runs a tick's substeps: speed up, solve with springs, move, and solve again without them."""
 
 from typing import NamedTuple
+from sim_proc.dynamics.contact_solver import Softness
 
 from protocol.kernels.decorators import Ints, entry, kernel
 from sim_proc.collision.vectors import add, scale, subtract
@@ -18,10 +19,8 @@ class Tuning(NamedTuple):
 
     substeps: int
     h: float  # the length of one
-    contact_hertz: float
-    contact_damping: float  # as a ratio
+    contacts: Softness  # and the joints' limits
     joint_rate: float  # the share of a joint's error that is corrected in a second
-    joint_sweeps: int
 
 
 @kernel
@@ -63,16 +62,16 @@ def run_substeps(
     slots: Slots, moving: Ints, blocks: Blocks, block_count: int, joints: Joints, tuning: Tuning
 ) -> None:
     h = tuning.h
-    soft = soft_step(tuning.contact_hertz, tuning.contact_damping, h)
+    soft = tuning.contacts
     _redo_joints(slots, joints, False, True)
     for _ in range(tuning.substeps):
         _speed_up(slots, moving, h)
         warm_start_joints(slots, joints)
-        solve_joints(slots, joints, tuning.joint_sweeps, tuning.joint_rate, h)
+        solve_joints(slots, joints, soft, tuning.joint_rate, h)
         push_apart(slots.motion, blocks, block_count, soft, 1.0 / h)
         _move(slots, moving, h)
         _redo_joints(slots, joints, True, True)
-        solve_joints(slots, joints, tuning.joint_sweeps, 0.0, h)
+        solve_joints(slots, joints, Softness(0.0, 1.0, 0.0), 0.0, h)
         relax(slots.motion, blocks, block_count, 1.0 / h)
         add_up_forces(joints)
     _redo_joints(slots, joints, True, False)

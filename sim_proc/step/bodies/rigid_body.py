@@ -1,12 +1,13 @@
 """`RigidBody`, the kind that falls, tumbles and collides."""
 
 from collections.abc import Callable
+from sim_proc.store.handles import table_of
 from typing import Any, ClassVar
 
 from protocol.values import checks
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.step.bodies.shaped import Shaped, shape_of
-from sim_proc.step.bodies.stored import note_departure
+from sim_proc.step.bodies.stored import Departure
 from sim_proc.step.entities import Entity
 from sim_proc.step.scene.oriented import Oriented
 from sim_proc.store.kinds import DESPAWN, SPAWN, after_writes_of
@@ -30,7 +31,7 @@ def _after_spawn(body: "RigidBody") -> None:
 
 def _before_despawn(body: "RigidBody") -> None:
     if body._tc_island:
-        note_departure(body, body.pos, body._tc_reach)
+        table_of(body).store.table(Departure).add({"low": body._tc_low, "high": body._tc_high})
 
 
 class RigidBody(Entity, Oriented, Shaped):
@@ -75,7 +76,8 @@ class RigidBody(Entity, Oriented, Shaped):
     _tc_still: float = 0.0  # seconds for which it has hardly moved
     _tc_island: int = 0  # while it sleeps, the lowest id among those that fell asleep with it
     _tc_stamp: float = 0.0  # a checksum of its fields at that time, which shows that the game has changed one
-    _tc_reach: float = 0.0  # metres from `pos` to the farthest corner of its bounds at that time
+    _tc_low: Vec3 = ZERO  # these two are the corners of the box around it at that time
+    _tc_high: Vec3 = ZERO
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -1,6 +1,8 @@
 """Moves one level's rigid bodies by one tick. `BodySimulation.step` lists the stages."""
 
 from math import ceil
+from sim_proc.dynamics import overlaps
+from sim_proc.dynamics.joint_solver import soft_step
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from protocol.host.errors import GameError
 from protocol.kernels.decorators import IntRows, Ints
 from sim_proc.dynamics import (
     broad_phase,
+    conditioning,
     contact_layout,
     contact_setup,
     islands,
@@ -30,9 +33,8 @@ from sim_proc.store.table import MAX_ROWS
 
 MAX_PAIRS = MAX_ROWS  # of parts that touch, or nearly
 CONTACT_HERTZ = 0.25  # for each substep in a second; a stiffer spring could not be followed
-CONTACT_DAMPING = 10.0
+CONTACT_DAMPING = 5.0
 JOINT_CORRECTION = 0.2  # of a joint's error, in each substep
-JOINT_SWEEPS = 4
 _NO_DEPARTURES = np.empty((0, 6))
 
 
@@ -46,7 +48,7 @@ class BodySimulation:
         count = ceil(settings.substeps * 60 / store.tick_rate)
         h = self._dt / count
         self._tuning = substeps.Tuning(
-            count, h, CONTACT_HERTZ / h, CONTACT_DAMPING, JOINT_CORRECTION / h, JOINT_SWEEPS
+            count, h, soft_step(CONTACT_HERTZ / h, CONTACT_DAMPING, h), JOINT_CORRECTION / h
         )
         geometry = geometry_of(level)
         self._level = geometry.solids
@@ -55,6 +57,7 @@ class BodySimulation:
         self._scratch = np.empty(SCRATCH_SHAPE)
         self._colors = np.empty(contact_layout.COLORS + 1, np.int64)
         self._blocks = contact_layout.new_blocks(0)
+        self._is_overlapping = False  # whether any bodies are deep in others on this tick
         self._reserve_slots()
         self._reserve_manifolds(16)
 
@@ -125,6 +128,9 @@ class BodySimulation:
             self._reserve_manifolds(count + count // 2)
         narrow_phase.find_points(*shared, self._manifolds, count, self._scratch)
         seams.smooth_seams(*shared, self._manifolds, count, self._scratch)
+        self._is_overlapping = overlaps.note_overlaps(shared[0], moving, self._manifolds, count, self._dt)
+        if self._is_overlapping:
+            overlaps.disperse_crowds(shared[0], moving, self._manifolds, count, self._dt)
         earlier = self._store.table(Manifold).column("keys")
         kept = manifold_layout.match_manifolds(
             shared[0], self._manifolds, count, earlier, self._remembered.keys, self._kept
@@ -133,6 +139,11 @@ class BodySimulation:
 
     def _solve(self, moving: Ints, kept: Ints) -> None:
         slots, manifolds = self._tables.slots, self._manifolds
+        earlier = self._store.table(Manifold).column("values")
+        conditioning.steady_squeezed(slots, moving, manifolds.links, kept, earlier, self._phase.items)
+        if len(self._joints.joints.links):
+            self._joints.load(slots, self._dt)
+            conditioning.steady_tensed(slots, self._joints.joints, self._tuning.h)
         blocks = contact_layout.assign_lanes(
             slots, moving, manifolds.links, kept, self._phase.items, self._colors
         )
@@ -140,11 +151,12 @@ class BodySimulation:
             self._check_pair_count(blocks * contact_layout.LANES // 2)
             self._blocks = contact_layout.new_blocks(blocks + blocks // 4)
         contact_setup.prepare_contacts(
-            slots, manifolds, kept, self._store.table(Manifold).column("values"), self._blocks
+            slots, manifolds, kept, earlier, self._blocks, self._tuning.contacts.compliance
         )
-        self._joints.load(slots, self._dt)
         substeps.run_substeps(slots, moving, self._blocks, blocks, self._joints.joints, self._tuning)
         contact_setup.finish_contacts(slots, manifolds, kept, self._blocks, self._remembered)
+        if self._is_overlapping:
+            overlaps.calm_overlapping(slots, moving, self._dt)
         storing.stop_at_walls(slots, self._tables.library.polytopes, self.level_data.solids, moving)
         self._joints.store(slots, self._dt)
 

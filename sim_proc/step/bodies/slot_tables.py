@@ -60,7 +60,8 @@ _BODY_COLUMNS = (
     "_tc_still",
     "_tc_island",
     "_tc_stamp",
-    "_tc_reach",
+    "_tc_low",
+    "_tc_high",
 )
 _POSE_COLUMNS = "owner", "teleports", "pos", "rotation", "low", "high"
 _NOT_NEGATIVE = "friction", "restitution", "rolling_resistance", "damping", "angular_damping"

@@ -51,12 +51,6 @@ class Departure(Spawned):
     high: Vec3
 
 
-def note_departure(entity: Spawned, pos: Vec3, reach: float) -> None:
-    """Have the next step wake whatever is near to a place, since the entity that was there has gone."""
-    half = Vec3(reach, reach, reach)
-    table_of(entity).store.table(Departure).add({"low": pos - half, "high": pos + half})
-
-
 def replace_rows(table: Table[Any], *columns: NDArray[Any]) -> None:
     """Replace all the rows of one of these tables. Nothing refers to them, so their ids are used again."""
     count = len(columns[0])

@@ -35,7 +35,9 @@ class Gem(tc.RigidBody):
 
 class Dumbbell(tc.RigidBody):
     shape = tc.Compound(
-        tc.Cuboid(Vec3(0.8, 0.15, 0.15)), (tc.Sphere(0.25), Vec3(0.4, 0, 0)), (tc.Cylinder(0.25, 0.3), Vec3(-0.4, 0, 0))
+        tc.Cuboid(Vec3(0.8, 0.15, 0.15)),
+        (tc.Sphere(0.25), Vec3(0.4, 0, 0)),
+        (tc.Cylinder(0.25, 0.3), Vec3(-0.4, 0, 0)),
     )
 
 
