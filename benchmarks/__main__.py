@@ -12,6 +12,7 @@ NAMES = (
     "characters",
     "rays",
     "jolt",
+    "physics",
     "entities",
     "handles",
     "transport",
