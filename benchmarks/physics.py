@@ -69,7 +69,8 @@ def against_the_peers():
         assert qualities[peer].is_as_good_as(qualities[Tercet]), (
             f"{name} needs other settings; run `python -m benchmarks.physics_settings {name}`. {held}"
         )
-        heights = f"Its pile's cubes end {piles[peer].height:.2f} m up on average, and ours {piles[Tercet].height:.2f} m."
+        heights = f"Its pile's cubes end {piles[peer].height:.2f} m up on average,"
+        heights += f" and ours {piles[Tercet].height:.2f} m."
         assert abs(piles[peer].height / piles[Tercet].height - 1) < 0.25, f"{name} differs. {heights}"
         costs = {
             scene: (each[Tercet].milliseconds, each[peer].milliseconds) for scene, each in scenes.items()

@@ -15,7 +15,7 @@ from sim_proc.compiling.kernels import KERNELS
 from sim_proc.runs.stepping import run_tick
 from sim_proc.store.copies import copy_of
 
-os.environ["RAYON_NUM_THREADS"] = "1"  # Rapier's pool of threads reads it before the first step
+os.environ["RAYON_NUM_THREADS"] = "1"  # for the worlds that Rapier restores, which use its global pool
 
 
 class Cube(tc.RigidBody):
@@ -69,6 +69,7 @@ class Rapier(Engine):
 
     def __init__(self, scene, substeps, relaxations, hertz):
         self._world = rapier3d.PhysicsWorld(gravity=(0, -GRAVITY, 0))
+        self._world.set_num_threads(1)
         parameters = self._world.integration_parameters
         parameters.dt = DT
         parameters.num_solver_iterations = substeps

@@ -41,7 +41,8 @@ def pile(count=1000):
     random = np.random.default_rng(1)
     rotations = random.normal(size=(count, 4))
     rotations /= np.linalg.norm(rotations, axis=1, keepdims=True)
-    positions = grid(count, 10, 1.85) + (0, 1, 0) + random.uniform(-0.05, 0.05, (count, 3))
+    positions = grid(count, 10, 1.85) + random.uniform(-0.05, 0.05, (count, 3))
+    positions[:, 1] += 1
     return np.hstack((positions, rotations))
 
 
@@ -51,7 +52,7 @@ def stacks(count):
 
 
 class Quality(NamedTuple):
-    """How far the pyramid's top cube has sunk or risen, and the most that any has moved sideways, in metres."""
+    """The metres by which the top cube has sunk or risen, and the most that any cube has moved sideways."""
 
     sink: float
     drift: float

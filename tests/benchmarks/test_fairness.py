@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.physics_scenes import Quality, pyramid
 from benchmarks.pictures import share_of_same_pixels
 from benchmarks.processes import PeakMemory
 
@@ -44,3 +45,15 @@ def test_a_peer_that_draws_nothing_is_caught_however_small_the_subject():
     assert share_of_same_pixels("dot", ours, ours, least=0.9) == 1
     with pytest.raises(AssertionError, match="do not do the same work"):
         share_of_same_pixels("dot", ours, np.zeros_like(ours), least=0.9)
+
+
+@pytest.mark.parametrize(("cube", "move"), [(-1, (0, -1, 0)), (-1, (0, 1, 0)), (7, (0.6, 0, -0.8))])
+def test_a_pyramid_that_sinks_bounces_or_spreads_in_one_sample_is_not_held(cube, move):
+    scene = pyramid()
+    assert len(scene) == 1240
+    samples = np.array([scene[:, :3]] * 3)
+    still = Quality.of(scene, samples)
+    samples[1, cube] += 0.009 * np.array(move)
+    assert Quality.of(scene, samples).is_as_good_as(still)
+    samples[1, cube] += 0.002 * np.array(move)
+    assert not Quality.of(scene, samples).is_as_good_as(still)
