@@ -7,7 +7,9 @@ import numpy as np
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, inline_kernel, kernel
 from sim_proc.collision.vectors import Triple, add, subtract
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, get, highest, lowest, put  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, highest, lowest, put
+
+KERNEL_OPTIONS = UNCHECKED
 
 SKIP, ITEM, START = 0, 1, 2  # columns of a link: the node after its descendants, a leaf's box, and scratch
 INNER = -1

@@ -1,7 +1,7 @@
 """Finds the pairs of slots whose boxes overlap, in the order of their ids.
 
-Slots that rest are in a tree that is seldom rebuilt. The others are *loose*, and have padded boxes. While each
-stays inside its padded box, the candidates that were found with those still hold every pair.
+Slots that rest are in a tree that is seldom rebuilt. The others are *loose*, and have padded boxes. While
+each stays inside its padded box, the candidates that were found with those still hold every pair.
 """
 
 from math import inf
@@ -12,8 +12,10 @@ import numpy as np
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import pad
 from sim_proc.dynamics.box_tree import INNER, ITEM, SKIP, BoxTree, build, new_tree, overlaps
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, get, highest, lowest, put  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, highest, lowest, put
 from sim_proc.dynamics.slots import ABSENT, BLOCKERS, LAYER, MOVING, NONE, Slots, index_of
+
+KERNEL_OPTIONS = UNCHECKED
 
 PADDING = 0.04  # metres
 FEW_LOOSE = 32  # so many resting slots may be loose, and a sixteenth of those in the tree
@@ -134,7 +136,8 @@ def update_candidates(slots: Slots, count: int, phase: BroadPhase) -> int:
 def select_pairs(slots: Slots, count: int, phase: BroadPhase, exempt: Ints) -> int:
     """List the candidates that may collide on this tick and do not both rest, and return their number.
 
-    `exempt` is sorted, and has `count` times the lower slot plus the higher for each pair that a joint keeps apart.
+    `exempt` is sorted, and has `count` times the lower slot plus the higher for each pair that a joint keeps
+    apart.
     """
     info, found, last_a, last_b = slots.info, 0, 0, 0
     for row in range(phase.counts[CANDIDATES]):

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from protocol.kernels.decorators import Flags, FloatRows, Floats, Ints, inline_kernel
 from sim_proc.collision.vectors import Triple, dot
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, get  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, get
+
+KERNEL_OPTIONS = UNCHECKED
 
 
 class BodyColumns(NamedTuple):

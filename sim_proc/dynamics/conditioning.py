@@ -1,26 +1,24 @@
 """Steadies the light bodies that bear heavy loads, by adding to their inertia for one tick.
 
 An iterative solver passes a load through a body at a rate that goes with that body's mass. So a light crate
-would sink and rock under a heavy one, and a light chain would lash about. Forces and weights stay as they are,
-so whatever stands still is balanced just as before.
+would sink and rock under a heavy one, and a light chain would lash about. Forces and weights stay as they
+are, so whatever stands still is balanced just as before.
 """
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel
-from sim_proc.dynamics.slots import JOINT_COUNT
-from sim_proc.dynamics.geometry.algebra import apply
-from sim_proc.dynamics.slots import FREE_SPIN, SPIN, TUMBLE
 from sim_proc.collision.vectors import ZERO, length, scale
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,
     NO_MATRIX,
+    UNCHECKED,
     add_scaled,
+    apply,
     blend,
     get,
     get_matrix,
     inverted,
     put,
     put_matrix,
-)  # noqa: F401
+)
 from sim_proc.dynamics.islands import join, root_of
 from sim_proc.dynamics.joint_layout import ARM_A, ARM_B, IS_ACTIVE, LAST_FORCE, Joints
 from sim_proc.dynamics.manifolds import EARLIER, LAST_NORMAL, LOAD, A, B
@@ -28,16 +26,22 @@ from sim_proc.dynamics.slots import (
     ACCELERATION,
     ANGULAR_ACCELERATION,
     AWAKE,
+    FREE_SPIN,
     HEAVIEST,
     INERTIA,
     INVERSE_INERTIA,
     INVERSE_MASS,
+    JOINT_COUNT,
     NET_LOAD,
     NONE,
+    SPIN,
     START_VELOCITY,
+    TUMBLE,
     WHOLE_LOAD,
     Slots,
 )
+
+KERNEL_OPTIONS = UNCHECKED
 
 BEARABLE = 0.1  # metres a second; a body is as heavy as it must be for its load to add no more in a substep
 RESTING_SPEED = 0.5  # metres a second; a faster body has only its own mass

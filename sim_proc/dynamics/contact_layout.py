@@ -1,8 +1,8 @@
 """How the contact solver's constraints are laid out: in blocks, with a lane for each manifold.
 
-No two lanes of a block share a body that can move, so a loop over the lanes can do several at once. A block is one
-row, in which each quantity takes LANES columns. Each lane's sums keep their order, so the bits are those of
-plain Python.
+No two lanes of a block share a body that can move, so a loop over the lanes can do several at once. A block
+is one row, in which each quantity takes LANES columns. Each lane's sums keep their order, so the bits are
+those of plain Python.
 """
 
 from typing import NamedTuple
@@ -11,9 +11,11 @@ import numpy as np
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel
 from sim_proc.collision.vectors import Triple
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, Symmetric  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, Symmetric
 from sim_proc.dynamics.manifolds import PLACE, A, B
 from sim_proc.dynamics.slots import INVERSE_MASS, Slots
+
+KERNEL_OPTIONS = UNCHECKED
 
 LANES = 16
 COLORS = 62  # a manifold that fits none of these gets a block to itself
@@ -30,9 +32,7 @@ SLIDE_MASS = 62  # a symmetric matrix of two rows: its diagonal, and then its co
 FRICTION, TWIST_RADIUS, ROLL_RADIUS = 65, 66, 67  # the radii include their coefficients
 TWIST_MASS, ROLL_MASS = 68, 69
 SLIDE_IMPULSE, TWIST_IMPULSE, ROLL_IMPULSE = 70, 72, 73  # two, one and two
-BLOCK_MASS = (
-    76  # a symmetric matrix of four rows, for solving the points together: its lower half, row by row
-)
+BLOCK_MASS = 75  # for solving the four points together: the lower half of a matrix, row by row
 POINT_RESPONSE = 85  # four: the inverses of the points' masses
 QUANTITIES = 89
 

@@ -1,20 +1,15 @@
 """Solves the contacts, a block at a time. The loops over a block's lanes compile to vector instructions."""
 
 from math import sqrt
-from sim_proc.dynamics.slots import MAX_PUSH
-from sim_proc.dynamics.contact_layout import lever_of
-from sim_proc.dynamics.contact_layout import BLOCK_MASS, POINT_RESPONSE
-from sim_proc.collision.vectors import scale
 from typing import NamedTuple
 
 from protocol.kernels.decorators import FloatRows, IntRows, inline_kernel, kernel
-from sim_proc.collision.vectors import ZERO, Triple, add, cross, dot, subtract
+from sim_proc.collision.vectors import ZERO, Triple, add, cross, dot, scale, subtract
 from sim_proc.dynamics.contact_layout import (
-    ACROSS,
-    ALONG,
     ARM_A,
     ARM_B,
     BITANGENT,
+    BLOCK_MASS,
     FIRST_GAP,
     FRICTION,
     GAP,
@@ -27,6 +22,7 @@ from sim_proc.dynamics.contact_layout import (
     NORMAL,
     POINT_IMPULSE,
     POINT_MASS,
+    POINT_RESPONSE,
     RESPONSE,
     ROLL_IMPULSE,
     ROLL_MASS,
@@ -37,6 +33,7 @@ from sim_proc.dynamics.contact_layout import (
     TWIST_IMPULSE,
     TWIST_MASS,
     Blocks,
+    lever_of,
     read,
     read_matrix,
     read_vector,
@@ -44,7 +41,7 @@ from sim_proc.dynamics.contact_layout import (
     write_vector,
 )
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,  # noqa: F401
+    UNCHECKED,
     Axes,
     Symmetric,
     add_scaled,
@@ -52,6 +49,9 @@ from sim_proc.dynamics.geometry.algebra import (
     to_local,
     to_world,
 )
+from sim_proc.dynamics.slots import MAX_PUSH
+
+KERNEL_OPTIONS = UNCHECKED
 
 MOTIONS, CHANGES = (
     0,

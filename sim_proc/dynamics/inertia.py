@@ -2,11 +2,11 @@
 
 from math import sqrt
 
-from protocol.kernels.decorators import FloatRows, kernel
+from protocol.kernels.decorators import FloatRows, inline_kernel, kernel
 from sim_proc.collision.vectors import ZERO, Triple, add, dot, scale, subtract
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,  # noqa: F401
     NO_MATRIX,
+    UNCHECKED,
     Symmetric,
     absolute,
     add_scaled,
@@ -21,6 +21,8 @@ from sim_proc.dynamics.geometry.parts import CENTER, get_part, volume_and_spread
 from sim_proc.dynamics.geometry.polytopes import Polytopes
 from sim_proc.maths.rotations import conjugate, rotated
 
+KERNEL_OPTIONS = UNCHECKED
+
 LEAST_FACTOR = 1e-3
 LEAST_MOMENT = 1e-4  # of the sum of a body's spreads; it keeps a needle from spinning up without bound
 
@@ -31,7 +33,7 @@ def usable_factors(factors: Triple) -> Triple:
     return highest(absolute(factors), (LEAST_FACTOR, LEAST_FACTOR, LEAST_FACTOR))
 
 
-@kernel
+@inline_kernel
 def center_and_inertia(
     polytopes: Polytopes, parts: FloatRows, first: int, end: int
 ) -> tuple[Triple, Symmetric]:

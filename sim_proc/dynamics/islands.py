@@ -1,28 +1,29 @@
 """Wakes bodies and puts them to sleep, by islands. An island is the bodies that touch, or nearly, or are joined."""
 
 from math import inf
-from sim_proc.dynamics.slots import MOVE, SWING
-from sim_proc.dynamics.slots import RESTED_IN
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import Triple, length
 from sim_proc.dynamics.box_tree import INNER, ITEM, SKIP, BoxTree, overlaps
 from sim_proc.dynamics.broad_phase import LOOSE_NODES, RESTING_NODES, BroadPhase
 from sim_proc.dynamics.columns import PoseColumns
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, get  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, get
 from sim_proc.dynamics.joint_layout import IS_CHANGED, SLOT_A, SLOT_B
 from sim_proc.dynamics.slots import (
     AWAKE,
     CHARACTER,
+    MOVE,
     MOVING,
     NONE,
     REACH,
+    RESTED_IN,
     ROLE,
     SHIFT,
     SLEEPING,
     SPIN,
     STILL,
     STILL_TIME,
+    SWING,
     TURN,
     VELOCITY,
     WOKEN,
@@ -30,6 +31,8 @@ from sim_proc.dynamics.slots import (
     index_of,
     place_among,
 )
+
+KERNEL_OPTIONS = UNCHECKED
 
 SLEEP_SPEED = 0.05  # metres a second, of any point of a body
 CREEP = 0.001  # metres a second; an obstacle that moves faster keeps what it touches awake

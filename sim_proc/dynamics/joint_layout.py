@@ -1,7 +1,7 @@
 """How joints are laid out for the solver, and how they are loaded from the store and put back.
 
-A joint holds a frame on B to one on A. The third axis of each frame is the joint's own. Here B is the body that
-a game calls `a`, and A is its `b`, or the level.
+A joint holds a frame on B to one on A. The third axis of each frame is the joint's own. Here B is the body
+that a game calls `a`, and A is its `b`, or the level.
 """
 
 from typing import NamedTuple
@@ -10,8 +10,8 @@ import numpy as np
 
 from protocol.kernels.decorators import Flags, FloatRows, Floats, IntRows, Ints, entry
 from sim_proc.collision.vectors import ZERO, add, length, save, scale, subtract
-from sim_proc.dynamics.geometry.algebra import (  # noqa: F401
-    KERNEL_OPTIONS,
+from sim_proc.dynamics.geometry.algebra import (
+    UNCHECKED,
     get,
     get_rotation,
     put,
@@ -32,6 +32,8 @@ from sim_proc.dynamics.slots import (
     index_of,
 )
 from sim_proc.maths.rotations import product, rotated
+
+KERNEL_OPTIONS = UNCHECKED
 
 HINGE, BALL, SLIDER, WELD, ROPE = range(5)  # the forms of joint
 

@@ -1,7 +1,7 @@
 """Writes a joint as rows, each of which ties one speed of B to one of A.
 
-Each row is made independent of the joint's earlier locks, as Gram and Schmidt would with the bodies' masses as
-the measure. Solving the rows one after another is then exact for that joint, however long its arms are.
+Each row is made independent of the joint's earlier locks, as Gram and Schmidt would with the bodies' masses
+as the measure. Solving the rows one after another is then exact for that joint, however long its arms are.
 """
 
 from math import floor, pi
@@ -9,7 +9,7 @@ from math import floor, pi
 from protocol.kernels.decorators import FloatRows, inline_kernel, kernel
 from sim_proc.collision.vectors import ZERO, Triple, add, cross, dot, length, subtract
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,  # noqa: F401
+    UNCHECKED,
     UPRIGHT,
     add_scaled,
     apply,
@@ -55,6 +55,8 @@ from sim_proc.dynamics.joint_layout import (
 from sim_proc.dynamics.slots import CENTER, INVERSE_INERTIA, INVERSE_MASS, SHIFT, TURN, Slots
 from sim_proc.maths.elementary import atan2
 from sim_proc.maths.rotations import conjugate, product, rotated
+
+KERNEL_OPTIONS = UNCHECKED
 
 
 @kernel

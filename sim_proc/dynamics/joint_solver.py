@@ -1,16 +1,16 @@
 """Solves the joints' rows: their locks, and their springs, motors and limits."""
 
 from math import inf, pi
-from sim_proc.dynamics.joint_layout import CHANGE, DIRECTION, RESIDUAL, RESPONSE
-from sim_proc.dynamics.slots import TRIAL
 
 from protocol.kernels.decorators import FloatRows, inline_kernel, kernel
 from sim_proc.collision.vectors import dot, subtract
 from sim_proc.dynamics.contact_solver import Softness
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, add_scaled, get, put  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, add_scaled, get, put
 from sim_proc.dynamics.joint_layout import (
     ANGULAR_A,
     ANGULAR_B,
+    CHANGE,
+    DIRECTION,
     DRIVE_WIDTH,
     DRIVES,
     ERROR,
@@ -27,6 +27,8 @@ from sim_proc.dynamics.joint_layout import (
     MOTOR_IMPULSE,
     MOTOR_SPEED,
     MOTOR_STRENGTH,
+    RESIDUAL,
+    RESPONSE,
     REST,
     ROWS,
     SETTINGS,
@@ -41,7 +43,9 @@ from sim_proc.dynamics.joint_layout import (
     Joints,
 )
 from sim_proc.dynamics.joint_rows import row_impulse
-from sim_proc.dynamics.slots import FREE_VELOCITY, INVERSE_MASS, SPIN, VELOCITY, Slots
+from sim_proc.dynamics.slots import FREE_VELOCITY, INVERSE_MASS, TRIAL, VELOCITY, Slots
+
+KERNEL_OPTIONS = UNCHECKED
 
 MAX_CORRECTION = 20.0  # metres or radians a second
 SOLVED = 1e-4  # metres or radians a second; an error of speed that is less needs no more work

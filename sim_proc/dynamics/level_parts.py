@@ -5,9 +5,11 @@ from typing import NamedTuple
 from protocol.kernels.decorators import FloatRows, SmallInts, kernel
 from sim_proc.collision.trace import END_PLANE, FIRST_PLANE, Solids
 from sim_proc.collision.vectors import add, cross, scale, subtract
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, UPRIGHT, get, normalized  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, UPRIGHT, get, normalized
 from sim_proc.dynamics.geometry.parts import BOX, HULL, TRIANGLE, Part
 from sim_proc.dynamics.geometry.polytopes import CENTROID
+
+KERNEL_OPTIONS = UNCHECKED
 
 DEPTH = 9  # a column of a triangle, after its corners
 

@@ -1,11 +1,9 @@
 """Fills the slots from the store's columns. A slot that rests and has not changed is left as it is."""
 
 from math import inf, sqrt
-from sim_proc.collision.vectors import save
-from sim_proc.dynamics.slots import OVERLAPS, RESTED_IN
 
 from protocol.kernels.decorators import FloatRows, entry, inline_kernel, kernel
-from sim_proc.collision.vectors import ZERO, Triple, add, dot, flat, length, pad, scale, subtract
+from sim_proc.collision.vectors import ZERO, Triple, add, dot, flat, length, pad, save, scale, subtract
 from sim_proc.dynamics.columns import (
     BodyColumns,
     BodyKind,
@@ -16,8 +14,8 @@ from sim_proc.dynamics.columns import (
     stamp_of,
 )
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,  # noqa: F401
     NO_MATRIX,
+    UNCHECKED,
     UPRIGHT,
     absolute,
     add_scaled,
@@ -66,11 +64,11 @@ from sim_proc.dynamics.slots import (
     MOVING,
     NONE,
     OBSTACLE,
+    OVERLAPS,
     POS,
     REACH,
-    RESTITUTION,
+    RESTED_IN,
     ROLE,
-    ROLLING,
     ROTATION,
     SHAPE,
     SHIFT,
@@ -91,6 +89,8 @@ from sim_proc.dynamics.slots import (
 from sim_proc.maths.elementary import atan2
 from sim_proc.maths.rotations import Rotation, conjugate, product, rotated, squared_length, unit, with_heading
 
+KERNEL_OPTIONS = UNCHECKED
+
 FARTHEST = 1e9  # metres
 LARGEST_FACTOR = 1e5
 LARGEST_SETTING = 1e6  # of a coefficient, a damping or a scale of gravity
@@ -101,7 +101,7 @@ Pose = tuple[Triple, Rotation]
 Box = tuple[Triple, Triple]
 
 
-@kernel
+@inline_kernel
 def _is_usable(pose: Pose, factors: Triple) -> bool:
     """Return whether a pose and a scale have no NaN, and nothing absurd."""
     is_near = dot(pose[0], pose[0]) < FARTHEST * FARTHEST
@@ -120,7 +120,7 @@ def _begin(slots: Slots, slot: int, role: int, parts: tuple[int, int], layers: t
     info[slot, LAYER], info[slot, BLOCKERS] = layers
 
 
-@kernel
+@inline_kernel
 def _place_parts(
     polytopes: Polytopes,
     library: FloatRows,
@@ -234,7 +234,7 @@ def _load_obstacle(
     info[slot, TELEPORTS] = teleports
 
 
-@kernel
+@inline_kernel
 def _canonical(pos: Triple, rotation: Rotation) -> Pose:
     """Return a pose as the store would keep it: with a rotation of length 1, and no negative zero."""
     x, y, z, w = unit(rotation)
@@ -421,12 +421,15 @@ def load_bodies(
     columns: BodyColumns,
     kind: BodyKind,
     placing: Placing,
+    is_unwritten: bool,
     gravity: Triple,
     dt: float,
 ) -> int:
     """Load one kind of rigid body, and wake those that the game has changed. Return the first bad row, or NONE."""
     shape = kind.first_part, kind.end_part
     for row in range(len(columns.ids)):
+        if is_unwritten and columns.asleep[row] and slots.states[placing.first_slot + row] == SLEEPING:
+            continue
         slot, id_, group = placing.first_slot + row, columns.ids[row], slots.groups[placing.first_slot + row]
         is_obstacle = columns.kinematic[row] or group not in (0, id_)
         slots.islands[slot] = columns.island[row]

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED
 from sim_proc.dynamics.slots import FIRST_PART, NONE, Slots
+
+KERNEL_OPTIONS = UNCHECKED
 
 # The columns of `Manifolds.links`.
 A, B = 0, 1  # slots; A is the lower

@@ -5,11 +5,10 @@ with what it will hit in this tick, and none with what it will only pass.
 """
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
-from sim_proc.dynamics.overlaps import scatter
 from sim_proc.collision.trace import LAYERS, SKIP
 from sim_proc.collision.vectors import ZERO, Triple, add, dot, length, pad, scale, subtract
 from sim_proc.dynamics.box_tree import overlaps
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, get, highest, lowest, put  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, highest, lowest, put
 from sim_proc.dynamics.geometry.clipping import GAP, touching_points
 from sim_proc.dynamics.geometry.clipping import POINTS as FOUND_POINTS
 from sim_proc.dynamics.geometry.parts import CYLINDER, Part, bounds, get_part, shifted
@@ -28,6 +27,7 @@ from sim_proc.dynamics.manifolds import (
     B,
     Manifolds,
 )
+from sim_proc.dynamics.overlaps import scatter
 from sim_proc.dynamics.slots import (
     BLOCKERS,
     END_PART,
@@ -39,6 +39,8 @@ from sim_proc.dynamics.slots import (
     SWING,
     Slots,
 )
+
+KERNEL_OPTIONS = UNCHECKED
 
 MOST_ADVANCES = 8
 

@@ -1,16 +1,15 @@
 """Parts the bodies that are deep inside one another gently, however many they are."""
 
-from protocol.kernels.decorators import Ints, entry, kernel
-from protocol.kernels.decorators import inline_kernel
-from sim_proc.collision.vectors import ZERO, add, dot, subtract
-from sim_proc.dynamics.geometry.algebra import add_scaled, normalized
-from sim_proc.dynamics.manifolds import NORMAL
-from sim_proc.dynamics.slots import ACCELERATION, AWAY, CENTER, MAX_PUSH
-from sim_proc.collision.vectors import Triple, length, scale
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, get, limited, put  # noqa: F401
-from sim_proc.dynamics.manifolds import COUNT, POINTS, A, B, Manifolds
+from protocol.kernels.decorators import Ints, entry, inline_kernel, kernel
+from sim_proc.collision.vectors import ZERO, Triple, add, dot, length, scale, subtract
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, add_scaled, get, limited, normalized, put
+from sim_proc.dynamics.manifolds import COUNT, NORMAL, POINTS, A, B, Manifolds
 from sim_proc.dynamics.slots import (
+    ACCELERATION,
     AWAKE,
+    AWAY,
+    CENTER,
+    MAX_PUSH,
     MOVE,
     OVERLAPS,
     REACH,
@@ -22,6 +21,8 @@ from sim_proc.dynamics.slots import (
     VELOCITY,
     Slots,
 )
+
+KERNEL_OPTIONS = UNCHECKED
 
 CROWD = 3  # deep manifolds of one body
 EASING = 0.05  # seconds in which a body in a crowd comes up to its speed

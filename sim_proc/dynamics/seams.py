@@ -1,24 +1,26 @@
 """Keeps a body from catching on the seam between two solids that make one surface.
 
-A body that slides on one solid meets the side or the edge of the next. That contact is false if all of its points
-lie on or under the face that the body is sliding on. The next solid's own top face then takes its place.
+A body that slides on one solid meets the side or the edge of the next. That contact is false if all of its
+points lie on or under the face that the body is sliding on. The next solid's own top face then takes its
+place.
 """
 
 from math import inf
-from sim_proc.dynamics.manifolds import CLEARANCE
 
 from protocol.kernels.decorators import FloatRows, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import dot
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, add_scaled, get, put  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, add_scaled, get, put
 from sim_proc.dynamics.geometry.clipping import FACING, GAP, clipped_points
 from sim_proc.dynamics.geometry.clipping import POINTS as FOUND_POINTS
 from sim_proc.dynamics.geometry.parts import SPHERE, Part, extent, get_part, normal_towards, shifted
 from sim_proc.dynamics.geometry.polytopes import Polytopes
 from sim_proc.dynamics.geometry.separation import Separation, gap_along
 from sim_proc.dynamics.level_parts import LevelParts
-from sim_proc.dynamics.manifolds import ADVANCE, COUNT, NORMAL, PART_B, PLANE, POINTS, A, Manifolds
+from sim_proc.dynamics.manifolds import ADVANCE, CLEARANCE, COUNT, NORMAL, PART_B, PLANE, POINTS, A, Manifolds
 from sim_proc.dynamics.narrow_phase import keep_points, part_of_a
 from sim_proc.dynamics.slots import MARGIN, Slots
+
+KERNEL_OPTIONS = UNCHECKED
 
 ON_FACE = 0.999  # the least cosine between a contact's normal and the face that it counts as sliding on
 FLUSH = 0.002  # metres by which a solid may stand above a face, and still be of one surface with it

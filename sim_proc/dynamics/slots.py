@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from protocol.kernels.decorators import Codes, Flags, FloatRows, Floats, IntRows, Ints, kernel
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED
 from sim_proc.dynamics.geometry.parts import PART_WIDTH
+
+KERNEL_OPTIONS = UNCHECKED
 
 LEVEL = 0
 NONE = -1

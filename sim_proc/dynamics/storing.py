@@ -2,11 +2,11 @@
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.trace import LAYERS, SKIP, Solids, sweep
-from sim_proc.collision.vectors import ZERO, Triple, add, dot, flat, length, pad, save, scale, subtract
+from sim_proc.collision.vectors import ZERO, Triple, add, dot, flat, pad, save, scale, subtract
 from sim_proc.dynamics.box_tree import overlaps
 from sim_proc.dynamics.columns import BodyColumns, PoseColumns, stamp_of
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,  # noqa: F401
+    UNCHECKED,
     add_scaled,
     get,
     get_matrix,
@@ -27,7 +27,6 @@ from sim_proc.dynamics.slots import (
     ABSENT,
     AWAKE,
     BLOCKERS,
-    BODY,
     CENTER,
     FIRST_PART,
     INERTIA,
@@ -36,8 +35,6 @@ from sim_proc.dynamics.slots import (
     MAX_SPIN,
     NONE,
     POS,
-    REACH,
-    ROLE,
     ROTATION,
     SHIFT,
     SLEEPING,
@@ -51,6 +48,8 @@ from sim_proc.dynamics.slots import (
     index_of,
 )
 from sim_proc.maths.rotations import product, rotated, unit, yaw_for
+
+KERNEL_OPTIONS = UNCHECKED
 
 CORE = 0.4  # of a body's inner radius: the half extent of a box that never goes into the level
 SIDEWAYS = 0.7  # a contact whose normal has less of the vertical can knock a character

@@ -1,17 +1,18 @@
 """Runs a tick's substeps: speed up, solve with springs, move, and solve again without them."""
 
 from typing import NamedTuple
-from sim_proc.dynamics.contact_solver import Softness
 
 from protocol.kernels.decorators import Ints, entry, kernel
 from sim_proc.collision.vectors import add, scale, subtract
 from sim_proc.dynamics.contact_layout import Blocks
-from sim_proc.dynamics.contact_solver import push_apart, relax
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, add_scaled, get, put  # noqa: F401
+from sim_proc.dynamics.contact_solver import Softness, push_apart, relax
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, add_scaled, get, put
 from sim_proc.dynamics.joint_layout import IS_ACTIVE, Joints
 from sim_proc.dynamics.joint_rows import prepare_rows, restore_impulses
-from sim_proc.dynamics.joint_solver import add_up_forces, soft_step, solve_joints, warm_start_joints
+from sim_proc.dynamics.joint_solver import add_up_forces, solve_joints, warm_start_joints
 from sim_proc.dynamics.slots import ACCELERATION, DAMPING, FREE_VELOCITY, SHIFT, VELOCITY, Slots
+
+KERNEL_OPTIONS = UNCHECKED
 
 
 class Tuning(NamedTuple):

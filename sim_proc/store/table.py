@@ -82,6 +82,7 @@ class Table(Generic[R]):
         self.kind = kind
         self.name = kind.__name__
         self.fields = fields_of(kind)
+        self._names = tuple(self.fields)
         self.stored_name = stored_name_of(kind)
         self.digest_order = _digest_order(self.fields)
         self.cosmetic = bool(self.fields) and not self.digest_order.names  # so no digest holds its rows
@@ -89,6 +90,7 @@ class Table(Generic[R]):
         self.tag = tag_of(self.stored_name)
         self.spawned = 0  # the rows that it has ever had
         self.count = 0  # the live rows
+        self.changes = 0  # goes up when rows come or go, and when a kind's `after_writes_of` says so
         self._used = 0  # the live rows and the gaps
         self._gaps: list[int] = []
         self._handles: dict[int, R] = {}  # by id
@@ -162,6 +164,11 @@ class Table(Generic[R]):
         if self.fields[name].codec.has_invalid_cells:
             self.store.unchecked[self, name] = None
         return self._lent[name]
+
+    @property
+    def has_loans(self) -> bool:
+        """Whether the game has been lent a column, to which it may write at any time."""
+        return bool(self._lent)
 
     def columns(self, names: tuple[str, ...]) -> list[NDArray[Any]]:
         """Return several columns, for a kernel that takes them on every tick.
@@ -238,10 +245,9 @@ class Table(Generic[R]):
 
     def contents(self, like: TableContents | None = None) -> TableContents:
         """Return a copy of the rows, which shares with `like` the columns that have not changed since."""
-        count = len(self.ids())
-        arrays = [array[:count] for array in (self._ids, *self._arrays.values())]
-        if like is None or len(like.ids) != count:
-            ids, *columns = (array.copy() for array in arrays)
+        arrays = [self.ids(), *self.columns(self._names)]
+        if like is None or len(like.ids) != self.count:
+            ids, *columns = map(np.ndarray.copy, arrays)
         else:
             ids, *columns = map(_shared_or_copied, arrays, (like.ids, *like.columns))
         return TableContents(self.spawned, ids, columns)
@@ -261,11 +267,13 @@ class Table(Generic[R]):
         elif count < self._used:
             self._blank(count, self._used)
         self.spawned = contents.spawned
+        views = {} if self._gaps or count != self._used else self._views.copy()  # which stay good
         self._gaps = []
         self._resize(count)
+        self._views |= views
         self._ids[:count] = ids
-        for array, column in zip(self._arrays.values(), contents.columns, strict=True):
-            array[:count] = column
+        for array, column in zip(self.columns(self._names), contents.columns, strict=True):
+            array[...] = column
 
     def reset(self) -> None:
         """Make the table as it is in a new world: empty, but for the rows of a State or a Profile."""
@@ -298,6 +306,7 @@ class Table(Generic[R]):
         return handle
 
     def _resize(self, used: int) -> None:
+        self.changes += 1
         self._used = used
         self.count = used - len(self._gaps)
         self._all_handles = None

@@ -11,7 +11,8 @@ Symmetric = tuple[float, float, float, float, float, float]  # a matrix: xx, yy,
 
 # For the kernels of this package. Their indices come from their own loops, and never from a file. With no
 # check of an index or of a divisor, a loop has no early exit, and so can become vector instructions.
-KERNEL_OPTIONS = {"boundscheck": False, "error_model": "numpy"}
+UNCHECKED = {"boundscheck": False, "error_model": "numpy"}
+KERNEL_OPTIONS = UNCHECKED
 
 UPRIGHT = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 NO_MATRIX = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
@@ -94,7 +95,7 @@ def limited(a: Triple, most: float) -> Triple:
     return scale(a, most / sqrt(squared)) if squared > most * most else a
 
 
-@kernel
+@inline_kernel
 def tangents(normal: Triple) -> tuple[Triple, Triple]:
     """Return two directions that make a right-handed frame with a normal as its third."""
     x, y, z = normal
@@ -102,7 +103,7 @@ def tangents(normal: Triple) -> tuple[Triple, Triple]:
     return first, cross(normal, first)
 
 
-@kernel
+@inline_kernel
 def axes_of(q: Rotation) -> Axes:
     x, y, z, w = q
     return (
@@ -122,7 +123,7 @@ def to_local(axes: Axes, a: Triple) -> Triple:
     return dot(axes[0], a), dot(axes[1], a), dot(axes[2], a)
 
 
-@kernel
+@inline_kernel
 def rotation_by(turn: Triple) -> Rotation:
     """Return the rotation about a vector by its length.
 
@@ -162,7 +163,7 @@ def transformed(m: Symmetric, axes: Axes) -> Symmetric:
     return dot(x, mx), dot(y, my), dot(z, apply(m, z)), dot(y, mx), dot(z, mx), dot(z, my)
 
 
-@kernel
+@inline_kernel
 def inverted(m: Symmetric) -> Symmetric:
     """Return the inverse of a positive definite matrix."""
     xx, yy, zz, xy, xz, yz = m

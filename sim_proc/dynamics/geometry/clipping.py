@@ -8,7 +8,7 @@ from math import inf, sqrt
 from protocol.kernels.decorators import FloatRows, inline_kernel, kernel
 from sim_proc.collision.vectors import ZERO, Triple, add, cross, dot, scale, subtract
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,  # noqa: F401
+    UNCHECKED,
     absolute,
     add_scaled,
     get,
@@ -33,6 +33,8 @@ from sim_proc.dynamics.geometry.parts import (
 )
 from sim_proc.dynamics.geometry.polytopes import MOST_CORNERS, Polytopes
 from sim_proc.dynamics.geometry.separation import Separation
+
+KERNEL_OPTIONS = UNCHECKED
 
 MOST_POINTS = 4
 POLYGON_ROWS = 2 * MOST_CORNERS + 2

@@ -9,9 +9,11 @@ from math import inf, sqrt
 
 from protocol.kernels.decorators import FloatRows, kernel
 from sim_proc.collision.vectors import ZERO, Triple, cross, dot, scale, subtract
-from sim_proc.dynamics.geometry.algebra import KERNEL_OPTIONS, add_scaled, get, negate, put  # noqa: F401
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, add_scaled, get, negate, put
 from sim_proc.dynamics.geometry.parts import Part, support
 from sim_proc.dynamics.geometry.polytopes import Polytopes
+
+KERNEL_OPTIONS = UNCHECKED
 
 ON_A = 4  # the rows of the scratch space hold the simplex's corners, and from this one on their points of A
 SIMPLEX_ROWS = 8

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from protocol.kernels.decorators import FloatRows, inline_kernel, kernel
 from sim_proc.collision.vectors import ZERO, Triple, add, dot, length, pad, scale, subtract
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,  # noqa: F401
     NO_MATRIX,
     TINY,
+    UNCHECKED,
     Axes,
     Symmetric,
     absolute,
@@ -37,6 +37,8 @@ from sim_proc.dynamics.geometry.polytopes import (
     VOLUME,
     Polytopes,
 )
+
+KERNEL_OPTIONS = UNCHECKED
 
 # The forms of a core, with what `size` is for each.
 SPHERE = 0  # a point: zero
@@ -85,7 +87,7 @@ def shifted(part: Part, offset: Triple) -> Part:
     return Part(part.form, add(part.center, offset), part.axes, part.size, part.radius, part.polytope)
 
 
-@kernel
+@inline_kernel
 def placed(part: Part, pos: Triple, axes: Axes, factors: Triple) -> Part:
     """Return a shape's part in the world, given its entity's pose and the factors that scale the entity.
 
@@ -145,7 +147,7 @@ def extent(polytopes: Polytopes, part: Part, direction: Triple) -> float:
     return dot(support(polytopes, part, direction), direction) + part.radius
 
 
-@kernel
+@inline_kernel
 def bounds(polytopes: Polytopes, part: Part) -> tuple[Triple, Triple]:
     """Return the low and the high corner of the box around a part."""
     x, y, z = part.axes
@@ -188,7 +190,7 @@ def hull_face_towards(polytopes: Polytopes, part: Part, direction: Triple) -> in
     return found
 
 
-@kernel
+@inline_kernel
 def box_frame_towards(part: Part, direction: Triple) -> tuple[Axes, Triple]:
     """Return a box's axes and half extents, reordered so that the third axis faces nearest to a direction."""
     x, y, z = part.axes
@@ -225,7 +227,7 @@ def inner_radius(polytopes: Polytopes, part: Part) -> float:
     return least + part.radius
 
 
-@kernel
+@inline_kernel
 def volume_and_spread(polytopes: Polytopes, part: Part) -> tuple[float, Symmetric]:
     """Return a part's volume, and the mean of p pᵀ over it, with p measured from its centre."""
     x, y, z = part.size

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from protocol.kernels.decorators import FloatRows, inline_kernel, kernel
 from sim_proc.collision.vectors import ZERO, Triple, dot, length, pad, scale, subtract
 from sim_proc.dynamics.geometry.algebra import (
-    KERNEL_OPTIONS,  # noqa: F401
+    UNCHECKED,
+    Axes,
     absolute,
     add_scaled,
     highest,
@@ -33,11 +34,16 @@ from sim_proc.dynamics.geometry.parts import (
 )
 from sim_proc.dynamics.geometry.polytopes import END_FACE, FIRST_FACE, Polytopes
 
+KERNEL_OPTIONS = UNCHECKED
+
 UP = 0.0, 1.0, 0.0
 PREFERENCE = 2e-4  # metres by which a direction must beat an earlier one, so that a resting face stays chosen
 ALIGNED = 0.99999  # the cosine between two faces beyond which no pair of edges can do better
 SHRINKAGE = 0.03  # metres
 CLEARANCE = 0.01  # metres
+
+# An axis of any length, after its gap times the gap's size and its squared length. These need no root to compare.
+Candidate = tuple[float, float, Triple]
 
 
 class Separation(NamedTuple):
@@ -169,6 +175,22 @@ def _largest(gaps: Triple, a: Part) -> tuple[float, Triple]:
 
 
 @inline_kernel
+def _try_axis(a: Part, b: Part, edges: Axes, offset: Triple, axis: Triple, best: Candidate) -> Candidate:
+    gap = abs(dot(offset, axis)) - dot(absolute(axis), a.size) - dot(absolute(to_local(edges, axis)), b.size)
+    squared = dot(axis, axis)
+    is_better = (squared > 1e-6) & (gap * abs(gap) * best[1] > best[0] * squared)
+    return (gap * abs(gap), squared, axis) if is_better else best
+
+
+@inline_kernel
+def _across_edge(a: Part, b: Part, edges: Axes, offset: Triple, edge: Triple, best: Candidate) -> Candidate:
+    """Try the directions across one of B's edges and each of A's. All are given in A's frame."""
+    x, y, z = edge
+    best = _try_axis(a, b, edges, offset, (0.0, -z, y), best)
+    return _try_axis(a, b, edges, offset, (-y, x, 0.0), _try_axis(a, b, edges, offset, (z, 0.0, -x), best))
+
+
+@inline_kernel
 def _two_boxes(a: Part, b: Part, enough: float) -> Separation:
     """Try the three axes of each box, and the nine directions across an edge of each. It finds no point."""
     between = subtract(b.center, a.center)
@@ -182,17 +204,12 @@ def _two_boxes(a: Part, b: Part, enough: float) -> Separation:
     if other > gap + PREFERENCE:
         gap, normal = other, axis
     if gap <= enough and alignment < ALIGNED:
-        least, across = gap + 5.0 * PREFERENCE, ZERO
-        for x, y, z in edges:
-            for axis in ((0.0, -z, y), (z, 0.0, -x), (-y, x, 0.0)):
-                squared = dot(axis, axis)
-                if squared > 1e-6:
-                    reach = dot(absolute(axis), a.size) + dot(absolute(to_local(edges, axis)), b.size)
-                    other = (abs(dot(offset, axis)) - reach) / sqrt(squared)
-                    if other > least:
-                        least, across = other, axis
-        if across != ZERO:
-            gap, normal = least, to_world(a.axes, normalized(across, UP))
+        least = gap + 5.0 * PREFERENCE
+        best = _across_edge(a, b, edges, offset, edges[0], (least * abs(least), 1.0, ZERO))
+        best = _across_edge(a, b, edges, offset, edges[2], _across_edge(a, b, edges, offset, edges[1], best))
+        if best[2] != ZERO:
+            gap = sqrt(best[0] / best[1]) if best[0] >= 0.0 else -sqrt(-best[0] / best[1])
+            normal = to_world(a.axes, scale(best[2], 1.0 / sqrt(best[1])))
     return Separation(gap, normal if dot(normal, between) >= 0.0 else negate(normal), b.center)
 
 

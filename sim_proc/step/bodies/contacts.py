@@ -19,9 +19,9 @@ E = TypeVar("E", bound=Entity)
 class Contact(Generic[E]):
     """Two things that touched when the bodies last moved, at least one of which is a rigid body that moves.
 
-    `a` is of the kind that was asked for. `b` is the other entity, or None for the level. `point` is where they
-    press on each other, and `normal` points from `b` to `a`. `impulse` is how hard they pressed in that tick, in
-    N·s. `began` is true on the first tick of their touching.
+    `a` is of the kind that was asked for. `b` is the other entity, or None for the level. `point` is where
+    they press on each other, and `normal` points from `b` to `a`. `impulse` is how hard they pressed in that
+    tick, in N·s. `began` is true on the first tick of their touching.
     """
 
     a: E

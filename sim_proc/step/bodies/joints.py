@@ -51,10 +51,10 @@ def _tie_anew(joint: "Joint") -> None:
 class Joint(Entity):
     """The base of the joints. One ties the body `a` to the body `b`, or to the world if that is None.
 
-    `pos` and `axis` (up) are in the world. The joint fixes them on the bodies when it is spawned, and again when
-    one of these four is assigned. `force` is the newtons that it bore on the last tick. If that is more than
-    `breaks_at`, it is `broken` and holds nothing. The two bodies pass through each other, unless it `collides`.
-    A joint is despawned on the tick when one of its bodies is.
+    `pos` and `axis` (up) are in the world. The joint fixes them on the bodies when it is spawned, and again
+    when one of these four is assigned. `force` is the newtons that it bore on the last tick. If that is more
+    than `breaks_at`, it is `broken` and holds nothing. The two bodies pass through each other, unless it
+    `collides`. A joint is despawned on the tick when one of its bodies is.
     """
 
     _tc_after_writes: ClassVar[dict[str, Callable[[Any], None]]] = {
@@ -93,8 +93,8 @@ class DrivenJoint(Joint):
 class HingeJoint(DrivenJoint):
     """Lets `a` turn about `axis`, from the angle `low` to `high` (no limits), in radians from where it began.
 
-    A motor turns it at `motor_speed` rad/s, with at most `motor_strength` N·m (0, for none). A spring of `spring`
-    hertz (0, for none) pulls it to the angle `rest`, with the damping ratio `spring_damping` (0.5).
+    A motor turns it at `motor_speed` rad/s, with at most `motor_strength` N·m (0, for none). A spring of
+    `spring` hertz (0, for none) pulls it to the angle `rest`, with the damping ratio `spring_damping` (0.5).
     """
 
     low: float = -inf
@@ -143,8 +143,8 @@ class WeldJoint(Joint):
 class RopeJoint(DrivenJoint):
     """Keeps a point of `a` within `length` metres of `pos`, which is on `b`, and at least `min_length` (0) from it.
 
-    `end` is that point of `a` in the world, by default its `pos`. `length` is by default their distance. The motor
-    winds the rope out, and the spring pulls or pushes it to the length `rest`, as a slider's do.
+    `end` is that point of `a` in the world, by default its `pos`. `length` is by default their distance. The
+    motor winds the rope out, and the spring pulls or pushes it to the length `rest`, as a slider's do.
     """
 
     end: Vec3 | None = None

@@ -1,7 +1,7 @@
 """`RigidBody`, the kind that falls, tumbles and collides."""
 
 from collections.abc import Callable
-from sim_proc.store.handles import table_of
+from functools import partial
 from typing import Any, ClassVar
 
 from protocol.values import checks
@@ -10,9 +10,28 @@ from sim_proc.step.bodies.shaped import Shaped, shape_of
 from sim_proc.step.bodies.stored import Departure
 from sim_proc.step.entities import Entity
 from sim_proc.step.scene.oriented import Oriented
+from sim_proc.store.handles import table_of
 from sim_proc.store.kinds import DESPAWN, SPAWN, after_writes_of
 
 LEAST_MASS, MOST_MASS = 1e-6, 1e12  # kilograms
+_WAKING_FIELDS = (
+    "pos",
+    "scale",
+    "stretch",
+    "velocity",
+    "angular_velocity",
+    "gravity_scale",
+    "friction",
+    "solid",
+    "kinematic",
+)
+
+
+def _note_write(body: "RigidBody", then: Callable[[Any], None] | None = None) -> None:
+    """Have the next step look for changes among the sleeping bodies of this one's kind."""
+    table_of(body).changes += 1
+    if then is not None:
+        then(body)
 
 
 def _check_mass(body: "RigidBody") -> None:
@@ -51,8 +70,9 @@ class RigidBody(Entity, Oriented, Shaped):
     """
 
     _tc_after_writes: ClassVar[dict[str, Callable[[Any], None]]] = {
-        **after_writes_of(Oriented),
-        "mass": _check_mass,
+        **dict.fromkeys(_WAKING_FIELDS, _note_write),
+        **{name: partial(_note_write, then=after_writes_of(Oriented)[name]) for name in ("yaw", "rotation")},
+        "mass": partial(_note_write, then=_check_mass),
         SPAWN: _after_spawn,
         DESPAWN: _before_despawn,
     }

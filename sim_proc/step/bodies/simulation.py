@@ -1,8 +1,6 @@
 """Moves one level's rigid bodies by one tick. `BodySimulation.step` lists the stages."""
 
 from math import ceil
-from sim_proc.dynamics import overlaps
-from sim_proc.dynamics.joint_solver import soft_step
 
 import numpy as np
 
@@ -12,15 +10,19 @@ from sim_proc.dynamics import (
     broad_phase,
     conditioning,
     contact_layout,
+    contact_masses,
+    contact_results,
     contact_setup,
     islands,
     narrow_phase,
+    overlaps,
     seams,
     storing,
     substeps,
 )
 from sim_proc.dynamics import manifolds as manifold_layout
 from sim_proc.dynamics.geometry.clipping import SCRATCH_SHAPE
+from sim_proc.dynamics.joint_solver import soft_step
 from sim_proc.dynamics.manifolds import ID_A, ID_B, PARTS, VALUES_WIDTH, Remembered, new_manifolds
 from sim_proc.step.bodies.joint_tables import JointTables
 from sim_proc.step.bodies.level_geometry import geometry_of
@@ -150,11 +152,10 @@ class BodySimulation:
         if blocks > len(self._blocks.values):
             self._check_pair_count(blocks * contact_layout.LANES // 2)
             self._blocks = contact_layout.new_blocks(blocks + blocks // 4)
-        contact_setup.prepare_contacts(
-            slots, manifolds, kept, earlier, self._blocks, self._tuning.contacts.compliance
-        )
+        contact_setup.prepare_contacts(slots, manifolds, kept, earlier, self._blocks)
+        contact_masses.find_masses(self._blocks, blocks, self._tuning.contacts.compliance)
         substeps.run_substeps(slots, moving, self._blocks, blocks, self._joints.joints, self._tuning)
-        contact_setup.finish_contacts(slots, manifolds, kept, self._blocks, self._remembered)
+        contact_results.finish_contacts(slots, manifolds, kept, self._blocks, self._remembered)
         if self._is_overlapping:
             overlaps.calm_overlapping(slots, moving, self._dt)
         storing.stop_at_walls(slots, self._tables.library.polytopes, self.level_data.solids, moving)

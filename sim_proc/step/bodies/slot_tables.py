@@ -93,6 +93,7 @@ class SlotTables:
         self._layers: dict[type, tuple[int, int]] = {}
         self._poses = _new_poses(0)
         self._has_groups = False
+        self._seen_changes: dict[Table[Any], int] = {}  # each table's count when it was last loaded
 
     def lay_out(self) -> None:
         """Give each table its slots. Tables go by their tags, so that the slots are in the order of ids."""
@@ -122,9 +123,11 @@ class SlotTables:
         for table, placing, columns in self._entries:
             shared = self.slots, self.library.polytopes, self.library.parts, self.last
             if isinstance(columns, BodyColumns):
+                is_unwritten = self._seen_changes.get(table) == table.changes and not table.has_loans
                 row = loading.load_bodies(
-                    *shared, columns, self._kinds[table.kind], placing, self._gravity, self._dt
+                    *shared, columns, self._kinds[table.kind], placing, is_unwritten, self._gravity, self._dt
                 )
+                self._seen_changes[table] = -1 if table.has_loans or row != NONE else table.changes
             elif isinstance(columns, ObstacleColumns):
                 row = loading.load_obstacles(*shared, columns, placing, self._dt)
             else:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.maths.quaternions import IDENTITY, Quat
-from sim_proc.store.handles import table_of
 from sim_proc.store.kinds import Spawned, built_in
 from sim_proc.store.table import SERIAL_BITS, Table, TableContents
 

@@ -1,6 +1,5 @@
 """The kernels that keep `yaw` and `rotation` in step, and move attached entities after their parents."""
 
-from math import floor, pi
 from typing import NamedTuple
 
 from protocol.kernels.decorators import Flags, FloatRows, Floats, entry, kernel
@@ -9,7 +8,6 @@ from sim_proc.maths.rotations import (
     Triple,
     about_y,
     conjugate,
-    heading,
     product,
     rotated,
     unit,

@@ -197,7 +197,7 @@ def test_nothing_catches_on_a_seam(floor, tmp_path):
             )
             trace = game.trace(
                 3 / sqrt(speed), lambda body=body: (*body.velocity - velocity, body.pos.y - height)
-            )  # noqa: B023
+            )
             assert np.abs(trace[:, :3]).max() < 0.03 and np.abs(trace[:, 3]).max() < 0.001, (kind, speed)
             game.w.despawn(body)
 
