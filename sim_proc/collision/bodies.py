@@ -4,8 +4,8 @@ from math import sqrt
 from typing import NamedTuple
 
 from protocol.kernels.decorators import Flags, FloatRows, Floats, IntRows, Ints, entry, kernel
-from sim_proc.collision.casts import invert
-from sim_proc.collision.nearby import NOBODY
+from sim_proc.collision.box_tree import BoxTree, find_in_box
+from sim_proc.collision.nearby import HOLDER, NOBODY, PASSES
 from sim_proc.collision.trace import (
     DISTANCE,
     END_PLANE,
@@ -19,6 +19,7 @@ from sim_proc.collision.trace import (
     SKIP,
     Solids,
     box_overlaps,
+    invert,
     penetration,
     sweep,
 )
@@ -61,7 +62,7 @@ class Sensor(NamedTuple):
 
 
 @kernel
-def _write_solid(
+def write_solid(
     out: Solids, row: int, low: Triple, high: Triple, planes: tuple[int, int], layer: int
 ) -> None:
     """Write one row of `out`: a box, a range of planes and a layer."""
@@ -69,6 +70,7 @@ def _write_solid(
     save(out.boxes, row, HIGH, high)
     out.links[row, FIRST_PLANE], out.links[row, END_PLANE] = planes
     out.links[row, SKIP], out.links[row, LAYERS] = row + 1, layer
+    out.links[row, HOLDER], out.links[row, PASSES] = NOBODY, 0
 
 
 @kernel
@@ -98,7 +100,7 @@ def write_mover_solids(
         if not dot(at, at) + dot(half, half) < FARTHEST * FARTHEST:
             return -1 - row
         if not 0 < shape < len(shapes.homes):
-            _write_solid(out, end, subtract(at, half), add(at, half), (0, 0), layer)
+            write_solid(out, end, subtract(at, half), add(at, half), (0, 0), layer)
             owners[end], copied[end] = ids[row], NO_PIECE
             end += 1
             continue
@@ -107,7 +109,7 @@ def write_mover_solids(
         for piece in range(shapes.starts[shape], shapes.starts[shape + 1]):
             planes = pieces.links[piece, FIRST_PLANE], pieces.links[piece, END_PLANE]
             low, high = load(pieces.boxes, piece, LOW), load(pieces.boxes, piece, HIGH)
-            _write_solid(out, end, add(low, offset), add(high, offset), planes, layer)
+            write_solid(out, end, add(low, offset), add(high, offset), planes, layer)
             for plane in range(planes[0], planes[1]):
                 shift = dot(load(pieces.planes, plane, NORMAL), offset)
                 out.planes[plane, DISTANCE] = pieces.planes[plane, DISTANCE] + shift
@@ -141,7 +143,7 @@ def write_character_solids(kind: CharacterBoxes, out: Solids, owners: Ints, firs
         height = kind.crouch_height if kind.crouched[row] else kind.height
         half = kind.width / 2, height / 2, kind.width / 2
         center = x, y + half[1], z
-        _write_solid(out, first + row, subtract(center, half), add(center, half), (0, 0), kind.layer)
+        write_solid(out, first + row, subtract(center, half), add(center, half), (0, 0), kind.layer)
         owners[first + row] = kind.ids[row]
     return NOBODY
 
@@ -152,6 +154,14 @@ class MoveColumns(NamedTuple):
     pos: FloatRows
     came_from: FloatRows
     came_to: FloatRows
+
+
+class Paths(NamedTuple):
+    """The last moves of the characters, with the players first."""
+
+    rows: FloatRows
+    tree: BoxTree  # over all of the rows, or over the players' if no other is looked for
+    found: Ints  # scratch space, with a place for each row
 
 
 class Touches(NamedTuple):
@@ -216,7 +226,7 @@ def find_touches(
     sensors: BoxColumns,
     sensor: Sensor,
     boxes: FloatRows,
-    paths: FloatRows,
+    paths: Paths,
     players: int,
     tick: int,
     touches: Touches,
@@ -232,10 +242,11 @@ def find_touches(
         low, high = subtract(at, (x, half[1] + sensor.below, z)), add(at, (x, half[1] + sensor.above, z))
         shaped = sensor.exact and 0 < shape < len(shapes.homes)
         checks_everyone = sensor.crowds or (tick + row) % CROWD_CHECK_TICKS == 0
-        for body in range(len(boxes) if checks_everyone else players):
-            if not box_overlaps(paths, body, low, high):
-                continue
-            move = load(paths, body, MOVE)
+        for place in range(find_in_box(paths.tree, low, high, paths.found)):
+            body = paths.found[place]
+            if body >= (len(boxes) if checks_everyone else players):
+                break
+            move = load(paths.rows, body, MOVE)
             inside = box_overlaps(boxes, body, low, high)
             if shaped:
                 bottom, top = load(boxes, body, LOW), load(boxes, body, HIGH)

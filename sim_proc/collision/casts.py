@@ -3,23 +3,23 @@
 from math import inf, sqrt
 from typing import NamedTuple
 
-from protocol.kernels.decorators import Flags, FloatRows, Floats, Ints, entry, inline_kernel, kernel
+from protocol.kernels.decorators import Flags, FloatRows, Floats, Ints, entry, kernel
+from sim_proc.collision.box_tree import PATH_MARGIN, ROW, BoxTree, next_in_box, next_on_path
 from sim_proc.collision.trace import (
-    HIGH,
     LAYERS,
-    LOW,
     MISS,
     SKIP,
     Solids,
+    enters_bounds,
+    invert,
     penetration,
     push_from_level,
     sweep,
 )
-from sim_proc.collision.vectors import ZERO, Triple, add, dot, load, save, scale, subtract
+from sim_proc.collision.vectors import ZERO, Triple, add, dot, load, pad, save, scale, subtract
 
-LEVEL = -1  # in place of a body's index
+LEVEL, SHAPE = -1, -2  # in place of a body's index
 RAY_RADIUS = 1e-9  # or a ray would slip through the seam between two solids
-HUGE_INVERSE = 1e200  # stands for 1 / 0, and is small enough to multiply by a distance
 
 
 class Hits(NamedTuple):
@@ -27,8 +27,16 @@ class Hits(NamedTuple):
 
     distances: Floats  # infinite for a miss
     normals: FloatRows
-    bodies: Ints  # the row of the body that was hit, or LEVEL
-    leaves: Ints  # the row of the level's tree that was hit, if no body was
+    bodies: Ints  # the row of the body that was hit, or LEVEL, or SHAPE for an entity with a shape
+    leaves: Ints  # for LEVEL the row of its tree that was hit, and for SHAPE the entity's id
+
+
+class Moving(NamedTuple):
+    """The bodies, and the trees by which the movers' pieces and the characters among them are found."""
+
+    solids: Solids
+    pieces: BoxTree
+    characters: BoxTree
 
 
 class Probe(NamedTuple):
@@ -38,28 +46,6 @@ class Probe(NamedTuple):
     y: float
     z: float
     layers: int
-
-
-@inline_kernel
-def enters_bounds(boxes: FloatRows, node: int, ahead: Triple, behind: Triple, inverse: Triple) -> float:
-    """Return the fraction of a box's path at which it enters a node's bounds, or MISS.
-
-    This is the slab test. `ahead` and `behind` are the box's high and low corners at the start, and `inverse`
-    is 1 / move on each axis. On each axis the box overlaps the bounds for one interval of the path, and it
-    meets the node where all three intervals overlap.
-    """
-    enter, leave = 0.0, 1.0
-    for axis in range(3):
-        one = (boxes[node, LOW + axis] - ahead[axis]) * inverse[axis]
-        other = (boxes[node, HIGH + axis] - behind[axis]) * inverse[axis]
-        enter, leave = max(enter, min(one, other)), min(leave, max(one, other))
-    return enter if enter <= leave else MISS
-
-
-@kernel
-def invert(x: float) -> float:
-    """Return 1 / x, or a huge finite number if x is about 0."""
-    return 1 / x if abs(x) * HUGE_INVERSE > 1 else HUGE_INVERSE
 
 
 @kernel
@@ -97,10 +83,44 @@ def _cast_level(
     return nearest, normal, leaf
 
 
+@kernel
+def _cast_bodies(
+    bodies: Solids, tree: BoxTree, start: Triple, move: Triple, half: Triple, layers: int, nearest: float
+) -> tuple[float, Triple, int]:
+    """Return the fraction, the normal and the row of the first body that a box meets before `nearest`.
+
+    The row is LEVEL if there is none. Of bodies that are equally near, the lowest row counts.
+    """
+    ahead, behind = add(start, pad(half, PATH_MARGIN)), subtract(start, pad(half, PATH_MARGIN))
+    inverse = invert(move[0]), invert(move[1]), invert(move[2])
+    normal, found = ZERO, LEVEL
+    node = next_on_path(tree, 0, ahead, behind, inverse, nearest)
+    while node >= 0:
+        body = tree.links[node, ROW]
+        if bodies.links[body, LAYERS] & layers != 0:
+            fraction, facing = sweep(bodies, body, start, move, half)
+            if fraction < nearest or (fraction == nearest and body < found):
+                nearest, normal, found = fraction, facing, body
+        node = next_on_path(tree, node + 1, ahead, behind, inverse, nearest)
+    return nearest, normal, found
+
+
+@kernel
+def _is_in_a_body(bodies: Solids, tree: BoxTree, center: Triple, half: Triple, layers: int) -> bool:
+    low, high = subtract(center, pad(half, PATH_MARGIN)), add(center, pad(half, PATH_MARGIN))
+    node = next_in_box(tree, 0, low, high)
+    while node >= 0:
+        body = tree.links[node, ROW]
+        if bodies.links[body, LAYERS] & layers != 0 and penetration(bodies, body, center, half)[0] > 0:
+            return True
+        node = next_in_box(tree, node + 1, low, high)
+    return False
+
+
 @entry
 def cast(
     level: Solids,
-    bodies: Solids,
+    bodies: Moving,
     origins: FloatRows,
     directions: FloatRows,
     reach: float,
@@ -119,27 +139,27 @@ def cast(
         move = scale(direction, reach / length)
         nearest, normal, leaf = _cast_level(level, start, move, half, probe.layers, stack, entries)
         hits.bodies[ray], hits.leaves[ray] = LEVEL, leaf
-        for body in range(len(bodies.boxes)):
-            if bodies.links[body, LAYERS] & probe.layers != 0:
-                fraction, facing = sweep(bodies, body, start, move, half)
-                if fraction < nearest:
-                    nearest, normal, hits.bodies[ray] = fraction, facing, body
+        for tree in (bodies.pieces, bodies.characters):
+            if len(tree.links) > 0:
+                nearest, facing, body = _cast_bodies(
+                    bodies.solids, tree, start, move, half, probe.layers, nearest
+                )
+                if body != LEVEL:
+                    normal, hits.bodies[ray] = facing, body
         hits.distances[ray] = nearest * reach + RAY_RADIUS if nearest < MISS else inf
         save(hits.normals, ray, 0, normal)
 
 
 @entry
-def overlap(level: Solids, bodies: Solids, centers: FloatRows, probe: Probe, met: Flags) -> None:
+def overlap(level: Solids, bodies: Moving, centers: FloatRows, probe: Probe, met: Flags) -> None:
     """Set `met` for each centre at which the probe overlaps the level or a body."""
     half = probe.x, probe.y, probe.z
     for row in range(len(centers)):
         center = load(centers, row, 0)
         if not dot(center, center) < inf:
             raise ValueError("an overlap needs a finite centre")
-        met[row] = push_from_level(level, center, half, 0.0, probe.layers) != ZERO
-        for body in range(len(bodies.boxes)):
-            if (
-                bodies.links[body, LAYERS] & probe.layers != 0
-                and penetration(bodies, body, center, half)[0] > 0
-            ):
-                met[row] = True
+        met[row] = (
+            push_from_level(level, center, half, 0.0, probe.layers) != ZERO
+            or _is_in_a_body(bodies.solids, bodies.pieces, center, half, probe.layers)
+            or _is_in_a_body(bodies.solids, bodies.characters, center, half, probe.layers)
+        )

@@ -16,7 +16,16 @@ from sim_proc.collision.moves import (
     move_until_hit,
     walk_or_step,
 )
-from sim_proc.collision.nearby import BODY, NOBODY, Bodies, gather, place_in_grid, remove_from_grid
+from sim_proc.collision.nearby import (
+    BODY,
+    NOBODY,
+    Bodies,
+    blocks,
+    gather,
+    piece_of,
+    place_in_grid,
+    remove_from_grid,
+)
 from sim_proc.collision.separation import CharacterBody, overlaps_another, separate
 from sim_proc.collision.trace import LAYERS, LOW, Solids, box_overlaps, penetration
 from sim_proc.collision.vectors import (
@@ -80,11 +89,11 @@ class CharacterColumns(NamedTuple):
     grounded: Flags
     coyote_left: Floats  # seconds for which it may still jump after leaving the ground
     jump_left: Floats  # seconds for which a jump that was asked for stays buffered
-    carrier: Ints  # the id of the mover that it stands on, or 0
-    carrier_at: FloatRows  # the low corner of that mover's first piece, on the last tick
+    carrier: Ints  # the id of the mover or shape that it stands on, or 0
+    carrier_at: FloatRows  # the low corner of that mover's first piece, on the last tick; see `riding.py`
     crouching: Flags  # whether it wants to crouch on this tick
     crouched: Flags
-    squeezed_by: Ints  # the id of a mover that it cannot get out of, or 0
+    squeezed_by: Ints  # the id of a mover or shape that it cannot get out of, or 0
     carried: FloatRows  # the velocity of the ground that it last stood on
     inherited: FloatRows  # the part of its velocity in the air that came from a mover
     flown: FloatRows  # its horizontal velocity as the last tick left it, to notice when the game sets another
@@ -222,7 +231,7 @@ def _record_ground(
     """Record what a character stands on, for the next tick."""
     columns.grounded[row] = stop.normal != ZERO
     columns.carrier[row] = bodies.ids[stop.body] if NOBODY < stop.body < len(bodies.ids) else 0
-    piece = _piece_of(bodies, columns.carrier[row])
+    piece = piece_of(bodies, columns.carrier[row])
     save(columns.carrier_at, row, 0, ZERO if piece == NOBODY else load(bodies.boxes, piece, LOW))
     if tuning.ramp_momentum:
         save(columns.slope, row, 0, gradient(stop.normal))
@@ -247,7 +256,7 @@ def _space_around(
 @inline_kernel
 def _carry(bodies: Bodies, columns: CharacterColumns, row: int) -> Triple:
     """Return how far the mover under a character has gone since the last tick."""
-    piece = _piece_of(bodies, columns.carrier[row])
+    piece = piece_of(bodies, columns.carrier[row])
     if piece == NOBODY:
         return ZERO
     return subtract(load(bodies.boxes, piece, LOW), load(columns.carrier_at, row, 0))
@@ -264,7 +273,7 @@ def _ride(bodies: Bodies, columns: CharacterColumns, row: int, tuning: Tuning, w
         return ZERO
     velocity = scale(way, 1 / tuning.dt)
     before = load(columns.carried, row, 0)
-    if way == ZERO and _piece_of(bodies, columns.carrier[row]) == NOBODY:
+    if way == ZERO and piece_of(bodies, columns.carrier[row]) == NOBODY:
         return before
     if length(velocity) < FASTEST_MOVER:
         save(columns.carried, row, 0, velocity)
@@ -370,17 +379,6 @@ def _steer(
 
 
 @inline_kernel
-def _piece_of(bodies: Bodies, mover: int) -> int:
-    """Return the first piece of the mover with this id, or NOBODY."""
-    if mover == 0:
-        return NOBODY
-    for piece in range(len(bodies.ids)):
-        if bodies.ids[piece] == mover:
-            return piece
-    return NOBODY
-
-
-@inline_kernel
 def _stuck_in(space: MoveSpace, at: Triple) -> int:
     """Return the body that a box is stuck in, NOBODY if that is the level, or FREE.
 
@@ -435,7 +433,7 @@ def _get_out(
         depth, normal = penetration(
             Solids(bodies.boxes, bodies.links, near.planes), piece, at, pad(half, STUCK)
         )
-        if depth > 0 and bodies.links[piece, LAYERS] & layers != 0:
+        if depth > 0 and blocks(bodies, piece, body, layers):
             margin = pad(half, depth + 2 * SKIN)
             size = gather(level, bodies, body, near, subtract(at, margin), add(at, margin), layers)
             while size > 0 and near.links[size - 1, BODY] >= len(bodies.ids):

@@ -1,13 +1,15 @@
 """The broad phase: collects, once for a character's whole step, everything that the step could touch.
 
-Bodies are the solids that move: the pieces of movers first, then characters. Characters are found
-through a grid over the ground, which wraps around at its edges.
+Bodies are the solids that move: the pieces of movers and of shapes first, then characters. Pieces are found
+through a tree. Characters move one after another, so they are found through a grid over the ground, which is
+cheaper to change and wraps around at its edges.
 """
 
 from math import floor
 from typing import NamedTuple
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, SmallInts, entry, inline_kernel, kernel
+from sim_proc.collision.box_tree import ROW, BoxTree, next_in_box
 from sim_proc.collision.trace import (
     END_PLANE,
     FIRST_PLANE,
@@ -21,13 +23,15 @@ from sim_proc.collision.trace import (
 from sim_proc.collision.vectors import Triple, add, load, pad, save, subtract
 
 GRID_SIDE = 128  # cells
-# The movers' pieces are split into at most GROUPS runs, so that one int64 has a bit for each run.
-GROUPS = 62
-FEW_PIECES = 8  # up to so many are all tested, and the strips are not filled
 NOBODY = -1
 CACHED_SOLIDS = 48  # the level's solids that are cached for each body
 CACHE_MARGIN = 0.75  # metres beyond what was asked for, so that the cache serves the next ticks too
 BODY = 2  # the third column of a nearby solid's link: its body, or NOBODY for the level
+# Further columns of a piece's link.
+HOLDER = 4  # the character that it is attached to, as a body, or NOBODY
+PASSES = 5  # the layers of the characters that it does not block
+BY_ID = 6  # down this column, the pieces are listed in the order of their owners' ids
+LINK_WIDTH = 7
 
 
 class Bodies(NamedTuple):
@@ -35,9 +39,9 @@ class Bodies(NamedTuple):
 
     boxes: FloatRows
     links: IntRows
-    ids: Ints  # of the mover that each piece belongs to
+    ids: Ints  # of the entity that each piece belongs to
+    tree: BoxTree  # over the pieces
     first_in_cell: SmallInts  # the head of each cell's linked list of characters
-    strips: IntRows  # along x and z, for each row of cells: a bit for each group of pieces that reaches it
     next_in_cell: Ints  # for each character, the next in its cell's list
     cached_solids: IntRows  # for each body, the level's solids in a box that it was lately in, then NOBODY
     cached_bounds: FloatRows  # those boxes. They hold for any body, so they never go stale
@@ -82,32 +86,34 @@ def remove_from_grid(bodies: Bodies, body: int) -> None:
 
 @entry
 def fill_grid(bodies: Bodies, end: int) -> None:
-    """Enter the movers' pieces in the strips, and the characters up to row `end` in an empty grid."""
-    if len(bodies.ids) > FEW_PIECES:
-        for axis in range(2):
-            for strip in range(GRID_SIDE):
-                bodies.strips[axis, strip] = 0
-            for piece in range(len(bodies.ids)):
-                low, high = bodies.boxes[piece, LOW + 2 * axis], bodies.boxes[piece, HIGH + 2 * axis]
-                first, last = cells_under(bodies, low, high)
-                for strip in range(first, last):
-                    bodies.strips[axis, strip % GRID_SIDE] |= 1 << (piece // _group_size(bodies))
+    """Enter the characters up to row `end` in an empty grid."""
     for body in range(len(bodies.ids), end):
         _add_to_cell(bodies, body)
 
 
 @inline_kernel
-def _group_size(bodies: Bodies) -> int:
-    return len(bodies.ids) // GROUPS + 1
+def piece_of(bodies: Bodies, owner: int) -> int:
+    """Return the first piece of the entity with this id, or NOBODY."""
+    if owner == 0:
+        return NOBODY
+    first, end = 0, len(bodies.ids)
+    while first < end:
+        middle = (first + end) // 2
+        if bodies.ids[bodies.links[middle, BY_ID]] < owner:
+            first = middle + 1
+        else:
+            end = middle
+    if first == len(bodies.ids) or bodies.ids[bodies.links[first, BY_ID]] != owner:
+        return NOBODY
+    return int(bodies.links[first, BY_ID])
 
 
 @inline_kernel
-def _groups_in(bodies: Bodies, axis: int, first: int, end: int) -> int:
-    """Return a bit for each group of pieces that reaches any of these strips."""
-    groups = 0
-    for strip in range(first, end):
-        groups |= bodies.strips[axis, strip % GRID_SIDE]
-    return groups
+def blocks(bodies: Bodies, piece: int, body: int, layers: int) -> bool:
+    """Return whether a piece blocks a character, which these layers block."""
+    links = bodies.links
+    passes = links[piece, HOLDER] == body or links[piece, PASSES] & links[body, LAYERS] != 0
+    return bool(links[piece, LAYERS] & layers != 0 and not passes)
 
 
 @inline_kernel
@@ -165,30 +171,40 @@ def _gather_level(
     return count
 
 
+@inline_kernel
+def _gather_pieces(
+    bodies: Bodies, body: int, near: Solids, first: int, low: Triple, high: Triple, layers: int
+) -> int:
+    """Copy the pieces that overlap a box into `near` from row `first` on, in order. Return the new count."""
+    count = first
+    node = next_in_box(bodies.tree, 0, low, high)
+    while node >= 0:
+        piece = bodies.tree.links[node, ROW]
+        if blocks(bodies, piece, body, layers):
+            place = count
+            while place > first and near.links[place - 1, BODY] > piece:
+                near.links[place, BODY] = near.links[place - 1, BODY]
+                place -= 1
+            near.links[place, BODY] = piece
+            count += 1
+        node = next_in_box(bodies.tree, node + 1, low, high)
+    for row in range(first, count):
+        _copy_solid(near, row, bodies.boxes, bodies.links, near.links[row, BODY], near.links[row, BODY])
+    return count
+
+
 @kernel
 def gather(
     level: Solids, bodies: Bodies, body: int, near: Solids, low: Triple, high: Triple, layers: int
 ) -> int:
     """Copy into `near` each solid on these layers that overlaps a box, and return how many there are.
 
-    The level's come first, then the movers' pieces, and the characters last.
+    The level's come first, then the pieces, and the characters last.
     """
     count = _gather_level(level, bodies, body, near, low, high, layers)
     first_x, end_x = cells_under(bodies, low[0], high[0])
     first_z, end_z = cells_under(bodies, low[2], high[2])
-    if len(bodies.ids) <= FEW_PIECES:
-        groups = (1 << len(bodies.ids)) - 1
-    else:
-        groups = _groups_in(bodies, 0, first_x, end_x) & _groups_in(bodies, 1, first_z, end_z)
-    first = 0
-    while groups != 0:
-        end = min(first + _group_size(bodies), len(bodies.ids))
-        if groups & 1:
-            for piece in range(first, end):
-                if box_overlaps(bodies.boxes, piece, low, high) and bodies.links[piece, LAYERS] & layers != 0:
-                    count = _copy_solid(near, count, bodies.boxes, bodies.links, piece, piece)
-        groups >>= 1
-        first = end
+    count = _gather_pieces(bodies, body, near, count, low, high, layers)
     for x in range(first_x, end_x):
         for z in range(first_z, end_z):
             other = bodies.first_in_cell[x % GRID_SIDE * GRID_SIDE + z % GRID_SIDE]

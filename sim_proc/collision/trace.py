@@ -17,6 +17,7 @@ EVERY_LAYER = -1
 
 MISS = 2.0  # as a fraction of the path
 ROUNDING = 1e-10  # metres; this far inside a plane still counts as outside
+HUGE_INVERSE = 1e200  # stands for 1 / 0, and is small enough to multiply by a distance
 
 
 class Solids(NamedTuple):
@@ -47,6 +48,28 @@ def box_overlaps(boxes: FloatRows, row: int, low: Triple, high: Triple) -> bool:
     top, bottom = load(boxes, row, HIGH), load(boxes, row, LOW)
     below = (bottom[0] < high[0]) & (bottom[1] < high[1]) & (bottom[2] < high[2])
     return below & (top[0] > low[0]) & (top[1] > low[1]) & (top[2] > low[2])
+
+
+@inline_kernel
+def enters_bounds(boxes: FloatRows, node: int, ahead: Triple, behind: Triple, inverse: Triple) -> float:
+    """Return the fraction of a box's path at which it enters a node's bounds, or MISS.
+
+    This is the slab test. `ahead` and `behind` are the box's high and low corners at the start, and `inverse`
+    is 1 / move on each axis. On each axis the box overlaps the bounds for one interval of the path, and it
+    meets the node where all three intervals overlap.
+    """
+    enter, leave = 0.0, 1.0
+    for axis in range(3):
+        one = (boxes[node, LOW + axis] - ahead[axis]) * inverse[axis]
+        other = (boxes[node, HIGH + axis] - behind[axis]) * inverse[axis]
+        enter, leave = max(enter, min(one, other)), min(leave, max(one, other))
+    return enter if enter <= leave else MISS
+
+
+@kernel
+def invert(x: float) -> float:
+    """Return 1 / x, or a huge finite number if x is about 0."""
+    return 1 / x if abs(x) * HUGE_INVERSE > 1 else HUGE_INVERSE
 
 
 @inline_kernel

@@ -4,9 +4,9 @@ from math import sqrt
 from typing import NamedTuple
 
 from protocol.kernels.decorators import FloatRows, Ints, entry, kernel
-from sim_proc.collision.casts import RAY_RADIUS, enters_bounds, invert
-from sim_proc.collision.trace import LAYERS, MISS, SKIP, Solids, penetration, sweep
-from sim_proc.collision.vectors import ZERO, Triple, add, dot, load, scale, subtract
+from sim_proc.collision.casts import RAY_RADIUS
+from sim_proc.collision.trace import LAYERS, MISS, SKIP, Solids, enters_bounds, invert, penetration, sweep
+from sim_proc.collision.vectors import ZERO, Triple, add, dot, load, save, scale, subtract
 
 MAX_SPANS = 64  # solids on one ray; any more are not looked for
 ENTER, LEAVE = 0, 1  # columns of a span, as fractions of the ray
@@ -87,7 +87,8 @@ def count_walls(
 ) -> None:
     """Fill `counts` with the number of walls on each ray from an ear to a cross around a source.
 
-    `ends` holds the source and then the ear. The cross is `spread` metres wide.
+    `ends` holds the source and then the ear, and its further rows get each ray's move from the ear. The cross
+    is `spread` metres wide.
     """
     # The ear is lifted a little, or a ray along a floor would catch on the seams between its tiles.
     source, ear = load(ends, 0, 0), add(load(ends, 1, 0), (0.0, CLEARANCE, 0.0))
@@ -106,6 +107,7 @@ def count_walls(
             for span in range(met):
                 free = min(free, 0.9 * spans[span, ENTER])
         move = scale(add(way, scale(arm, free)), 1 - CLEARANCE / distance)
+        save(ends, 2 + ray, 0, move)
         met = _add_spans(level, source, ear, move, RAY_RADIUS, spans, 0)
         met = _add_spans(movers, source, ear, move, RAY_RADIUS, spans, met)
         counts[ray] = _count_separate(spans, met, SEAM / distance)

@@ -28,6 +28,7 @@ RULE_VERSIONS = {
             separation_speed=0.0,
             swept_triggers=False,
             steps_aside=False,
+            movers_as_drawn=False,
         ),
         LevelDefaults(
             pose_meshes=False,

@@ -7,12 +7,14 @@ import numpy as np
 
 from protocol.values.colors import srgb
 from protocol.values.vectors import Vec3
-from sim_proc.collision.trace import EVERY_LAYER, HIGH
+from sim_proc.collision.trace import EVERY_LAYER, HIGH, LAYERS
 from sim_proc.levels.baking.bake import BakedLevel
 from sim_proc.maths.functions import Array
 from sim_proc.navigation.search import NOWHERE
 from sim_proc.step.characters import Character
+from sim_proc.step.drawn_movers import turned_by
 from sim_proc.step.mechanisms.triggers import Trigger
+from sim_proc.step.movers import Mover
 from sim_proc.step.world import ReadWorld, engine_of
 
 REACH, FLOOR_REACH = 25.0, 12.0  # metres around the camera's pivot
@@ -20,6 +22,7 @@ MAX_LINES, MAX_PATHS = 30_000, 32  # of one colour
 LIFT = (0.0, 0.04, 0.0)  # above the floor
 _CORNERS = np.array(list(product((0, HIGH), repeat=3))) + np.arange(3)
 _EDGES = _CORNERS[[(a, b) for a in range(8) for b in range(a) if a ^ b in (1, 2, 4)]]  # columns of a box
+_UNIT_EDGES = np.repeat((-0.5, 0.5), 3)[_EDGES].reshape(-1, 3)  # the two ends of each edge of a cube
 
 Lines = Iterator[tuple[Array, str]]  # groups of lines, each with the name of its colour
 
@@ -48,8 +51,24 @@ def _colliders(w: ReadWorld, level: BakedLevel, eye: Vec3) -> Lines:
     for sheet in level.sheets:
         if sheet.shape == 0:
             yield _near(sheet.triangles, eye)[:, [0, 1, 1, 2, 2, 0]], "lime"
-    boxes = engine_of(w).physics.colliders.on(EVERY_LAYER).boxes
-    yield _near(boxes.reshape(-1, 2, 3), eye).reshape(-1, 6)[:, _EDGES], "orange"
+    physics = engine_of(w).physics
+    solids = physics.colliders.on(EVERY_LAYER)
+    is_upright = solids.links[:, LAYERS] != 0
+    for table in engine_of(w).store.nonempty(Mover):
+        _, rows, sizes, rotations = physics.colliders.drawn.boxes_of(table)
+        is_own = np.isin(physics.colliders.owners[: len(is_upright)], table.peek_ids()[rows])
+        edges = sizes[:, None] * _UNIT_EDGES
+        turned = turned_by(rotations.repeat(len(_UNIT_EDGES), axis=0), edges.reshape(-1, 3))
+        yield (
+            _near((turned.reshape(edges.shape) + table.peek("pos")[rows, None])[is_upright[is_own]], eye),
+            "orange",
+        )
+        is_upright &= ~is_own
+    yield _near(solids.boxes[is_upright].reshape(-1, 2, 3), eye).reshape(-1, 6)[:, _EDGES], "orange"
+    if physics.shapes:
+        from sim_proc.presenting.shape_outlines import shape_outlines  # most games have no shapes
+
+        yield from shape_outlines(physics.shapes, eye, REACH, MAX_LINES)
 
 
 def _triggers(w: ReadWorld, _level: BakedLevel, _eye: Vec3) -> Lines:

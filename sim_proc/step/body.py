@@ -88,8 +88,9 @@ class BodyDefaults:
     separation_speed: float = 3.0
     swept_triggers: bool = True
     steps_aside: bool = True
+    movers_as_drawn: bool = True  # a mover collides turned and scaled; no `Body` has this option
 
     def for_body(self, body: Body) -> dict[str, float]:
         """Return each option by name: the body's own value, or else the default."""
-        given = {name: getattr(body, name) for name in asdict(self)}
+        given = {name: getattr(body, name, None) for name in asdict(self)}
         return asdict(self) | {name: value for name, value in given.items() if value is not None}

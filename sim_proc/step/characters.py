@@ -32,7 +32,7 @@ class Character(Entity):
     wish: Vec3 = ZERO  # what `walk` sets; each tick clears it
     grounded: bool = False
     crouched: bool = False
-    squeezed_by: Mover | None = None  # one that pushed it on the last tick, when it had no room to give way
+    squeezed_by: Entity | None = None  # a mover or a shape that pushed it on the last tick, against a solid
     nav_goal: Vec3 = ZERO  # these two are what `navigate` sets
     nav_speed: float = 0.0
     _crouching: bool = False  # whether `crouch` was called on this tick
@@ -47,7 +47,7 @@ class Character(Entity):
     _tc_stalled: float = 0.0  # seconds for which someone who comes the other way has held it up
     _coyote_left: float = 0.0  # seconds for which it can still jump, though it has left the ground
     _jump_left: float = 0.0  # seconds for which a jump still waits for a landing
-    _carrier: int = 0  # the id of the mover that it stands on
+    _carrier: int = 0  # the id of the mover or the shape that it stands on
     _carrier_at: Vec3 = ZERO  # where that mover was
     _tc_carried: Vec3 = ZERO  # the velocity of the ground that it last stood on
     _tc_inherited: Vec3 = ZERO  # the horizontal part of `velocity` that came from a mover that it left
@@ -118,8 +118,8 @@ class Character(Entity):
         self._tc_stalled = 0.0
 
 
-def is_player(kind: type[Character]) -> bool:
-    """Return whether a kind of character stands for players, which it does if it has a field `seat`."""
+def is_player(kind: type[Entity]) -> bool:
+    """Return whether a kind stands for players, which it does if it has a field `seat`."""
     return "seat" in fields_of(kind)
 
 

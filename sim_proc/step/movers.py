@@ -10,6 +10,8 @@ from sim_proc.step.entities import Entity
 from sim_proc.store.kinds import settings_of
 from sim_proc.store.table import Table
 
+Obstacles = tuple[NDArray[np.float64], NDArray[np.bool_] | bool]
+
 
 class Sized(Entity):
     """An entity that takes up a box of `size` metres around `pos`, or a shape that the level gives it."""
@@ -21,13 +23,13 @@ class Sized(Entity):
 class Mover(Sized):
     """A solid box that the game moves. It blocks, pushes and carries characters.
 
-    `pos` is its centre, and `size` is in metres (1 each way). `yaw` and `scale` change only its picture. The
-    kind sets its `layer`.
+    `pos` is its centre, and `size` is in metres (1 each way). It is turned and scaled as its picture is.
+    The kind sets its `layer`.
     """
 
     _settings: ClassVar[dict[str, tuple[type, ...]]] = {**settings_of(Entity), "layer": (str,)}
     layer: ClassVar[str] = "movers"
-    _obstacle_fields: ClassVar[tuple[str, ...]] = "pos", "size"  # all that `_obstacles` reads
+    _obstacle_fields: ClassVar[tuple[str, ...]] = ("pos",)  # all that `_obstacles` reads
 
     def move_toward(self, target: Vec3, speed: float) -> bool:
         """Move for one tick at `speed` metres a second, never past `target`. Return whether it is there."""
@@ -39,22 +41,18 @@ class Mover(Sized):
         return arrived
 
     @staticmethod
-    def _obstacles(table: Table[Any]) -> NDArray[np.float64]:
-        """Return the boxes that navigating characters must go around."""
-        return box_corners(table.peek("pos"), table.peek("size"))
+    def _obstacles(table: Table[Any]) -> Obstacles:
+        """Return where navigating characters take the movers to be, and which they must go around."""
+        return table.peek("pos"), True
 
 
-class ObstacleCache:
-    """Keeps each table's navigation obstacles, until a column that they depend on changes."""
+def obstacles_of(table: Table[Mover]) -> Obstacles:
+    return table.kind._obstacles(table)
 
-    def __init__(self) -> None:
-        self._known: dict[Table[Mover], tuple[list[bytes], NDArray[np.float64]]] = {}
 
-    def boxes_of(self, table: Table[Mover]) -> NDArray[np.float64]:
-        columns = [column.tobytes() for column in table.peek_all(table.kind._obstacle_fields)]
-        if table not in self._known or self._known[table][0] != columns:
-            self._known[table] = columns, table.kind._obstacles(table)
-        return self._known[table][1]
+def obstacle_fields(kind: type[Mover]) -> tuple[str, ...]:
+    """Return the fields that `obstacles_of` reads."""
+    return kind._obstacle_fields
 
 
 def box_corners(pos: NDArray[np.float64], size: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,15 +1,17 @@
 """Hands the store's columns to the collision kernels, and owns the scratch space that they need."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from protocol.kernels.decorators import Flags
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.collision.bodies import NO_PIECE
-from sim_proc.collision.casts import LEVEL, Hits, Probe, cast, overlap
+from sim_proc.collision.box_tree import BoxIndex
+from sim_proc.collision.casts import LEVEL, SHAPE, Hits, Probe, cast, overlap
 from sim_proc.collision.controller import CharacterColumns, Tuning, move_characters
-from sim_proc.collision.nearby import CACHED_SOLIDS, GRID_SIDE, NOBODY, Bodies, fill_grid
+from sim_proc.collision.nearby import CACHED_SOLIDS, GRID_SIDE, HOLDER, NOBODY, Bodies, fill_grid
 from sim_proc.collision.trace import LAYERS, Solids
 from sim_proc.collision.tree import MAX_DEPTH
 from sim_proc.collision.walls import MAX_SPANS, Walls, count_walls
@@ -26,15 +28,22 @@ from sim_proc.navigation.steering import (
     find_headings,
     steer,
 )
+from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.body import BodyDefaults, crouched_height
 from sim_proc.step.characters import Character
 from sim_proc.step.components import Attachment
 from sim_proc.step.dynamic_colliders import DynamicColliders, refuse_bad_row
+from sim_proc.step.holders import root_ids
 from sim_proc.step.layers import CLIP_LAYER
 from sim_proc.step.level_data import LevelData
-from sim_proc.step.movers import Mover, ObstacleCache
+from sim_proc.step.movers import Mover
+from sim_proc.step.riding import CarrierPose, Riders, note_carriers
+from sim_proc.step.scene.following import EntityRows
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
+
+if TYPE_CHECKING:
+    from sim_proc.step.shape_colliders import ShapeColliders
 
 SMALLEST_CELL = 1.0  # metres
 SLOPE_ALLOWANCE = 1e-9  # a ramp of exactly the steepest slope is walkable
@@ -85,24 +94,38 @@ class Physics:
     def __init__(self, store: Store, level: LevelData, defaults: BodyDefaults) -> None:
         self._defaults = defaults
         self.level_data = level
-        self.colliders = DynamicColliders(store, level)
+        self.colliders = DynamicColliders(store, level, defaults.movers_as_drawn)
+        self._shapes: ShapeColliders | None = None
         self.navigators: dict[AgentShape, Navigator] = {}
         self._store = store
         self._tunings: dict[type[Character], Tuning] = {}
-        self._obstacles = ObstacleCache()
         self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int32)
-        self._strips = np.empty((2, GRID_SIDE), np.int64)
         self._stack = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
         self._spans = np.empty((MAX_SPANS, 2))
         self._reserve(16)
+        self.path_indexes = BoxIndex(), BoxIndex()  # for sensors: over the players, and over all characters
+
+    @property
+    def shapes(self) -> "ShapeColliders | None":
+        """The parts of the `Shaped` entities, or None while the world has never had one."""
+        if not self._store.family(Shaped):
+            return None
+        if self._shapes is None:
+            from sim_proc.step.shape_colliders import ShapeColliders  # most games never need its kernels
+
+            self._shapes = ShapeColliders(self._store, self.level_data.layers)
+        return self._shapes
 
     def move_characters(self) -> None:
         """Steer the characters that navigate, and then move every character by one tick."""
         if not (tables := self._store.nonempty(Character)):
             return
-        first, end = self.colliders.update(tables)
+        self.colliders.update_movers()
+        may_turn = bool(self.colliders.turned or self.shapes or self._store.nonempty(CarrierPose))
+        first = self._carry_and_lay_shapes(tables) if may_turn else self.colliders.pieces
+        end = self.colliders.lay_characters(tables, first)
         laid = self.colliders.solids
-        if end > len(self._next):
+        if end > len(self._next) or laid.planes is not self._near.planes:
             self._reserve(2 * end)
         self._cells.fill(NOBODY)
         cell_size = max(SMALLEST_CELL, *[table.kind.body.width for table in tables])
@@ -110,8 +133,8 @@ class Physics:
             laid.boxes,
             laid.links,
             self.colliders.owners[:first],
+            self.colliders.index_pieces(first, end - first),
             self._cells,
-            self._strips,
             self._next,
             *self._known,
             cell_size,
@@ -119,6 +142,8 @@ class Physics:
         fill_grid(bodies, end)
         self._note_blockers(tables, first)
         self._exempt_attached(first, end)
+        if self.shapes:
+            self._note_holders(first, end)
         self._steer(tables, bodies)
         for table in tables:
             columns = CharacterColumns._make(table.columns(_CONTROLLER_COLUMNS))
@@ -128,9 +153,11 @@ class Physics:
             )
             refuse_bad_row(table, "velocity or wish", bad_row)
             first += len(table)
+        if may_turn:
+            note_carriers(self._store, tables, self.colliders)
 
     def navigator(self, kind: type[Character]) -> Navigator:
-        """Return the navigator for a kind's body, set to avoid doors and movers where they stand."""
+        """Return the navigator for a kind's body, set to avoid doors, movers and shapes where they stand."""
         tuning = self._tuning(kind)
         bit = self.level_data.layers.bit
         shape = AgentShape(
@@ -144,7 +171,10 @@ class Physics:
         if shape not in self.navigators:
             self.navigators[shape] = Navigator(self.level_data.floors(shape), shape)
         movers = (table for table in self._store.nonempty(Mover) if bit(table.kind.layer) & tuning.blockers)
-        self.navigators[shape].avoid([self._obstacles.boxes_of(table) for table in movers])
+        obstacles = [self.colliders.drawn.obstacles_of(table) for table in movers]
+        if shapes := self.shapes:
+            obstacles += shapes.obstacles(tuning.blockers)
+        self.navigators[shape].avoid(obstacles)
         return self.navigators[shape]
 
     def mask(self, layers: Iterable[str] | None) -> int:
@@ -157,38 +187,66 @@ class Physics:
         """Return the mask of the layers that hide things: those of neither characters nor unseen walls."""
         return self.mask(None) & ~self.mask(table.kind.layer for table in self._store.family(Character))
 
-    def cast(self, origins: Array, directions: Array, reach: float, layers: int, half: Vec3 = ZERO) -> Hits:
-        """Cast rays, or boxes of this half size. Each body that is hit is an index into the dynamic
-        colliders.
+    def cast(
+        self,
+        origins: Array,
+        directions: Array,
+        reach: float,
+        layers: int,
+        half: Vec3 = ZERO,
+        ignoring: int = 0,
+    ) -> Hits:
+        """Cast rays, or boxes of this half size.
+
+        They pass through the shape of the entity whose id is `ignoring`, and those that are attached with it.
         """
         count = len(origins)
         hits = Hits(
             np.empty(count), np.empty((count, 3)), np.empty(count, np.int64), np.empty(count, np.int64)
         )
+        probe = Probe(*half, layers)
         cast(
             self.level_data.solids,
-            self.colliders.on(layers),
+            self.colliders.searchable(layers, count),
             origins,
             directions,
             reach,
-            Probe(*half, layers),
+            probe,
             hits,
             *self._stack,
         )
+        if reach > 0 and (shapes := self.shapes):
+            shapes.cast(origins, directions, reach, probe, hits, ignoring)
         return hits
+
+    def owner_of(self, hits: Hits) -> int:
+        """Return the id of the entity that the first ray of the last cast met, or 0."""
+        body = hits.bodies.item(0)
+        if body == LEVEL:
+            return 0
+        return hits.leaves.item(0) if body == SHAPE else self.colliders.owners.item(body)
 
     def material_of(self, body: int, leaf: int, normal: Vec3) -> str:
         """Return the name of the material that the last cast met, given one row of its hits."""
         materials, leaf_sources, piece_sources = self.level_data.surfaces
         if body == LEVEL:
             return materials.name_at(leaf_sources.item(leaf), normal)
-        piece = self.colliders.piece_at(body)
+        piece = NO_PIECE if body == SHAPE else self.colliders.piece_at(body)
         return "" if piece == NO_PIECE else materials.name_at(piece_sources.item(piece), normal)
 
     def overlap(self, centers: Array, layers: int, half: Vec3) -> Flags:
         """Return whether a box of this half size is in a solid, for each centre."""
         overlapping = np.empty(len(centers), bool)
-        overlap(self.level_data.solids, self.colliders.on(layers), centers, Probe(*half, layers), overlapping)
+        probe = Probe(*half, layers)
+        overlap(
+            self.level_data.solids,
+            self.colliders.searchable(layers, len(centers)),
+            centers,
+            probe,
+            overlapping,
+        )
+        if shapes := self.shapes:
+            shapes.overlap(centers, probe, overlapping)
         return overlapping
 
     def count_walls(
@@ -199,9 +257,42 @@ class Physics:
         counts = np.empty(rays, np.int64)
         level = Walls(self.level_data.solids, mask)
         bodies = Walls(self.colliders.on(mask), mask)
-        count_walls(level, bodies, np.array((source, ear), float), spread, self._spans, counts)
+        ends = np.zeros((2 + rays, 3))
+        ends[:2] = source, ear
+        count_walls(level, bodies, ends, spread, self._spans, counts)
+        if shapes := self.shapes:
+            shapes.count_walls(ends, mask, counts)
         walls: list[int] = counts.tolist()
         return walls
+
+    def _carry_and_lay_shapes(self, tables: list[Table[Character]]) -> int:
+        """Work out the riders' carries, and lay out the shapes near to characters. Return the pieces' end."""
+        riders = [Riders(table, self.colliders) for table in tables]
+        end = self.colliders.pieces
+        if shapes := self.shapes:
+            kinds = [
+                (
+                    CharacterColumns._make(table.columns(_CONTROLLER_COLUMNS)),
+                    each.carries,
+                    self._tuning(table.kind),
+                )
+                for table, each in zip(tables, riders, strict=True)
+            ]
+            end = shapes.lay_blockers(kinds, self.colliders)
+        for each in riders:
+            each.hand_over(self.colliders, end)
+        return end
+
+    def _note_holders(self, first: int, end: int) -> None:
+        """Record which of the characters in this range holds each piece of a `Shaped` entity."""
+        owners, holders = self.colliders.owners, self.colliders.solids.links[:first, HOLDER]
+        holders[:] = NOBODY
+        if first and self._store.nonempty(Attachment):
+            roots = root_ids(self._store, owners[:first])
+            order = first + owners[first:end].argsort()
+            bodies = order[owners[order[:-1]].searchsorted(roots)]
+            is_held = (owners[bodies] == roots) & EntityRows(self._store, owners[:first], Shaped).found
+            holders[is_held] = bodies[is_held]
 
     def _note_blockers(self, tables: list[Table[Character]], first: int) -> None:
         """Record for each character the mask of the layers that block it."""

@@ -11,18 +11,21 @@ from numpy.typing import ArrayLike, NDArray
 from protocol.values import checks
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.collision.bodies import find_near
-from sim_proc.collision.casts import LEVEL
+from sim_proc.collision.casts import SHAPE
 from sim_proc.maths.elementary import cos
 from sim_proc.maths.functions import Array, facing, length
 from sim_proc.navigation.navigator import Navigator
 from sim_proc.step.actors import Actor
+from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.body import crouched_height
 from sim_proc.step.characters import Character
 from sim_proc.step.engine_state import EngineState
 from sim_proc.step.entities import Entity
 from sim_proc.step.level_data import Bounds
 from sim_proc.step.movers import Mover, Sized
+from sim_proc.step.physics import Physics
 from sim_proc.step.rows import E, checked_kind
+from sim_proc.step.scene.oriented import parent_of
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
@@ -35,14 +38,14 @@ class Hit:
     """Where a ray or a swept box first meets a solid.
 
     `distance` is in metres. `point` is on the surface for a ray, and where the centre stops for a box.
-    `normal` points out of the surface. `entity` is the mover or character that was hit, or None for the
-    level. `material` is the name of the surface's material, or "" if it has none.
+    `normal` points out of the surface. `entity` is the mover, character or `Shaped` entity that was hit, or
+    None for the level. `material` is the name of the surface's material, or "" if it has none.
     """
 
     distance: float
     point: Vec3  # for a box, where its centre stops
     normal: Vec3
-    entity: Mover | Character | None  # None for the level
+    entity: Entity | None  # None for the level
     material: str = field(default="", compare=False)  # the others say which surface it is
 
 
@@ -127,8 +130,8 @@ class Queries:
     def inside(self, kind: type[E], zone: str) -> list[E]:
         """Return the entities of a kind that are in the level's zone of this name.
 
-        A character, a mover or a mechanism counts if its box touches the zone. Any other entity counts if
-        its `pos` is in the zone.
+        A character, a mover or a mechanism counts if its box touches the zone, and a `Shaped` entity if its
+        shape is partly in it. Any other entity counts if its `pos` is in the zone.
         """
         zones = self._engine.level_data.zones
         if zone not in zones:
@@ -142,7 +145,7 @@ class Queries:
         return self._within(kind, [(center - half, center + half)])
 
     def sees(self, actor: Actor, target: Entity | Vec3) -> bool:
-        """Return whether an actor sees a point or an entity's centre, with no wall or mover between."""
+        """Return whether an actor sees a point or an entity's centre, past walls, movers and shapes."""
         eyes = checks.instance(actor, "sees", Actor).eyes
         point = target.center if isinstance(target, Entity) else checks.vector(target, "sees: target")
         way = point - eyes
@@ -155,9 +158,10 @@ class Queries:
         if distance == 0:
             return True
         physics = self._engine.physics
-        hits = physics.cast(eyes.array[None], way.array[None], distance, physics.scenery())
-        body = hits.bodies[0]
-        if body != LEVEL and isinstance(target, Entity) and physics.colliders.owners[body] == target.id:
+        hits = physics.cast(eyes.array[None], way.array[None], distance, physics.scenery(), ignoring=actor.id)
+        met = physics.owner_of(hits)
+        is_held = hits.bodies[0] == SHAPE and isinstance(target, Entity) and self._hangs_from(met, target)
+        if is_held or (isinstance(target, Entity) and met == target.id):
             return True
         return bool(hits.distances[0] > distance - 1e-6)
 
@@ -175,13 +179,25 @@ class Queries:
         directions: Array = ways / np.maximum(length(ways), 1e-9)[:, None]
         return directions
 
+    def _hangs_from(self, id_: int, holder: Entity) -> bool:
+        """Return whether the entity with this id is attached to another, directly or not."""
+        parent = parent_of(self._store.find(id_))
+        return parent is not None and (parent is holder or self._hangs_from(parent.id, holder))
+
     def _tables(self, kind: type[E]) -> list[Table[E]]:
         return self._store.nonempty(checked_kind(kind, Entity))
 
     def _within(self, kind: type[E], spaces: list[Bounds]) -> list[E]:
         found: list[E] = []
+        physics = self._engine.physics
         for table in self._tables(kind):
-            low, high = _corners(table)
+            has_shape = issubclass(table.kind, Shaped) and not issubclass(table.kind, Character | Mover)
+            if has_shape and (shapes := physics.shapes):
+                boxes = np.array(spaces, float).reshape(-1, 6)
+                pairs = shapes.parts_of(table).in_boxes(boxes, np.ones(table.count, bool))
+                found += table.handles(np.unique(pairs[:, 1]))
+                continue
+            low, high = _corners(table, physics)
             touching = [((low <= top) & (high >= bottom)).all(axis=1) for bottom, top in spaces]
             found += table.handles(np.flatnonzero(np.any(touching, axis=0)))
         return found
@@ -195,6 +211,7 @@ class Queries:
         bits = self._engine.physics.level_data.layers  # every layer that has a solid must have its bit first
         bits.mask(table.kind.layer for table in self._store.family(Mover))
         bits.mask(table.kind.layer for table in self._store.family(Character))
+        bits.mask(table.kind.layer for table in self._store.family(Shaped))
         return bits.known_mask(checks.names(layers, "layers"))
 
     def _cast(
@@ -215,7 +232,8 @@ class Queries:
         if (distance := float(hits.distances[0])) == inf:
             return None
         body = hits.bodies.item(0)
-        entity = None if body == LEVEL else self._store.find(int(physics.colliders.owners[body]))
+        owner = physics.owner_of(hits)
+        entity = self._store.find(owner) if owner else None
         normal = Vec3(*hits.normals[0].tolist())
         material = physics.material_of(body, hits.leaves.item(0), normal)
         return Hit(distance, start + way * distance, normal, entity, material)
@@ -250,7 +268,7 @@ def _rows(call: str, *given: ArrayLike) -> list[Array]:
     return [np.array(rows, np.float64, order="C") for rows in arrays]
 
 
-def _corners(table: Table[Any]) -> tuple[Array, Array]:
+def _corners(table: Table[Any], physics: Physics) -> tuple[Array, Array]:
     """Return the low and the high corner of each entity's box. An entity with no box is a point."""
     pos = table.peek("pos")
     if issubclass(table.kind, Character):
@@ -260,5 +278,6 @@ def _corners(table: Table[Any]) -> tuple[Array, Array]:
         standing = half, body.height, half
         return pos - Vec3(half, 0, half), pos + np.where(table.peek("crouched")[:, None], crouching, standing)
     if issubclass(table.kind, Sized):
-        return pos - table.peek("size") / 2, pos + table.peek("size") / 2
+        size = physics.colliders.drawn.bounds_of(table)
+        return pos - size / 2, pos + size / 2
     return pos, pos

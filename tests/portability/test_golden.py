@@ -63,7 +63,7 @@ def test_the_newest_rules_have_golden_digests():
     assert list(FILES) == [str(version) for version in RULE_VERSIONS]
 
 
-@pytest.mark.parametrize("option", asdict(RULE_VERSIONS[1].body))
+@pytest.mark.parametrize("option", [name for name in asdict(RULE_VERSIONS[1].body) if hasattr(tc.Body, name)])
 def test_the_course_depends_on_each_option(option, compiled, monkeypatch):
     row = RULE_VERSIONS[2]
     without = replace(row.body, **{option: getattr(RULE_VERSIONS[1].body, option)})

@@ -31,7 +31,7 @@ class Mechanism(Sized):
     `delay` seconds it then fires all that are called `target`, and despawns all that are called `removes`.
 
     A subclass may set `cue`, which is presented when it goes off, and `players_only`, which says whether it
-    ignores characters that have no `seat`.
+    ignores those that have no `seat`.
     """
 
     _settings: ClassVar[dict[str, tuple[type, ...]]] = {
@@ -122,36 +122,39 @@ def deliver_touch(w: World, mechanism: Mechanism, who: Character, anew: bool) ->
     mechanism._touched(w, who, anew)
 
 
-def sensors_of(table: Table[Mechanism]) -> tuple[Sensor, BoxColumns] | None:
+def sensors_of(w: World, table: Table[Mechanism]) -> tuple[Sensor, BoxColumns] | None:
     """Return how a table's mechanisms notice characters and where, or None if they notice none."""
     sensor = table.kind._sensor
     if sensor is None:
         return None
-    return sensor, BoxColumns(table.peek(table.kind._sensed_at), table.peek("size"), table.peek("_shape"))
+    size = engine_of(w).physics.colliders.drawn.bounds_of(table)
+    return sensor, BoxColumns(table.peek(table.kind._sensed_at), size, table.peek("_shape"))
 
 
 def raise_event(
-    w: World, source: Mechanism, what: EventType, who: Character | None = None, stop: str = ""
+    w: World, source: Mechanism, what: EventType, by: Entity | None = None, stop: str = ""
 ) -> None:
     """Add an event to those that `w.events` lists on this tick."""
-    engine_of(w).events.append(Event(what, source, who, stop))
+    engine_of(w).events.append(Event(what, source, by if isinstance(by, Character) else None, stop, by))
 
 
-def landing(w: World, pos: Vec3, size: Vec3) -> Vec3:
+def landing(w: World, pos: Vec3, size: Vec3, ignoring: int = 0) -> Vec3:
     """Return where a character that is sent to a box stands: on a floor within it, or else at its bottom."""
     physics = engine_of(w).physics
     bottom = pos.y - size.y / 2
     for height in (pos.y, pos.y + size.y / 2):
         above = pos.replace(y=height)
         reach = height - bottom
-        depth = physics.cast(above.array[None], -UP.array[None], reach, physics.scenery()).distances[0]
+        depth = physics.cast(
+            above.array[None], -UP.array[None], reach, physics.scenery(), ignoring=ignoring
+        ).distances[0]
         if depth < reach:
             return pos.replace(y=height - float(depth))
     return pos.replace(y=bottom)
 
 
-def tell(w: World, who: Character | None, message: str) -> None:
-    """Show a message to a character, if it is a player."""
+def tell(w: World, who: Entity | None, message: str) -> None:
+    """Show a message to an entity, if it is a player."""
     if message and who is not None and is_player(type(who)):
         engine_of(w).output.messages[who.seat] = message  # type: ignore[attr-defined]
 

@@ -1,16 +1,17 @@
 """One tick of all mechanisms: touches, then firings, then whatever is moving or due to wake."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from sim_proc.collision.bodies import PATH_WIDTH, MoveColumns, Touches, find_touches, record_paths
+from sim_proc.collision.bodies import PATH_WIDTH, MoveColumns, Paths, Touches, find_touches, record_paths
 from sim_proc.maths.functions import Array
+from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.characters import Character, is_player
 from sim_proc.step.engine_kinds import Contact, Firing
-from sim_proc.step.entities import teleport_count
+from sim_proc.step.entities import Entity, teleport_count
 from sim_proc.step.mechanisms.advice import warn_of_unnoticed_players
 from sim_proc.step.mechanisms.mechanism import (
     NOT_BEGUN,
@@ -23,7 +24,8 @@ from sim_proc.step.mechanisms.mechanism import (
     sensors_of,
     wake_due,
 )
-from sim_proc.step.mechanisms.triggers import ARRIVING, Trigger
+from sim_proc.step.mechanisms.shape_entries import shapes_in
+from sim_proc.step.mechanisms.triggers import ARRIVING, Trigger, deliver_entry
 from sim_proc.step.world import World, engine_of
 from sim_proc.store.handles import table_of
 from sim_proc.store.table import Table
@@ -32,10 +34,10 @@ _MOVED = "pos", "_tc_came_from", "_tc_came_to"
 
 
 class Touch(NamedTuple):
-    """A character that is in a mechanism's sensor on this tick, or has passed through it."""
+    """An entity that is in a mechanism's sensor on this tick, or a character that has passed through it."""
 
     mechanism: Mechanism
-    who: Character
+    who: Entity
     crossed: bool  # it went right through in its last move
     time: float  # the fraction of that move at which it came in, or 0 if it was in already
 
@@ -64,7 +66,7 @@ def _deliver_touches(w: World, tables: list[Table[Mechanism]]) -> None:
     store = engine_of(w).store
     before = {(each.trigger, each.who): each for table in store.nonempty(Contact) for each in table.handles()}
     teleported_at: dict[int, float] = {}  # by character, the time at which its move was cut short
-    for touch in sorted(_find_touches(w, tables), key=attrgetter("time")):
+    for touch in sorted(_all_touches(w, tables), key=attrgetter("time")):
         mechanism, who, _, time = touch
         if time > teleported_at.get(who.id, time):
             continue
@@ -74,7 +76,10 @@ def _deliver_touches(w: World, tables: list[Table[Mechanism]]) -> None:
             anew = _note_contact(w, touch, before.pop((mechanism.id, who.id), None))
             # Or two teleports that lead to each other would never let go.
             anew = anew and not ((ARRIVING, who.id) in before and not mechanism.players_only)
-        deliver_touch(w, mechanism, who, anew)
+        if isinstance(who, Character):
+            deliver_touch(w, mechanism, who, anew)
+        elif isinstance(mechanism, Trigger):
+            deliver_entry(w, mechanism, who, anew)
         if teleport_count(who) != teleports:
             teleported_at[who.id] = time
     for (trigger, who_id), contact in before.items():
@@ -96,6 +101,15 @@ def _note_contact(w: World, touch: Touch, contact: Contact | None) -> bool:
     return anew
 
 
+def _all_touches(w: World, tables: list[Table[Mechanism]]) -> Iterable[Touch]:
+    if not engine_of(w).store.nonempty(Shaped):
+        return _find_touches(w, tables)
+    touches = [
+        each for each in _find_touches(w, tables) if not isinstance(each.who, Shaped) or each.who.solid
+    ]
+    return touches + [Touch(trigger, entity, False, 0.0) for trigger, entity in shapes_in(w)]
+
+
 def _find_touches(w: World, tables: list[Table[Mechanism]]) -> Iterator[Touch]:
     engine = engine_of(w)
     store = engine.store
@@ -105,17 +119,32 @@ def _find_touches(w: World, tables: list[Table[Mechanism]]) -> Iterator[Touch]:
     if not players:
         warn_of_unnoticed_players(store)
     characters = players + [table for table in characters if table not in players]
-    first, end = colliders.update(characters)
+    colliders.update_movers()
+    first = colliders.pieces
+    end = colliders.lay_characters(characters, first)
     all_boxes = colliders.solids.boxes[first:end]
     paths = _last_moves(characters, all_boxes)
     player_count = sum(map(len, players))
+    found = np.empty(len(paths), np.int64)
+    of_players, of_everyone = engine.physics.path_indexes
+    of_players.set_boxes(paths, 0, player_count)
+    of_everyone.set_boxes(paths, 0, len(paths))
     touches = _empty_touches(16)
     for table in tables:
-        if (sensing := sensors_of(table)) is None:
+        if (sensing := sensors_of(w, table)) is None:
             continue
         sensor, sensors = sensing
         boxes = all_boxes[:player_count] if table.kind.players_only else all_boxes
-        search = engine.level_data.shapes, sensors, sensor, boxes, paths, player_count, store.tick
+        tree = (of_players if table.kind.players_only else of_everyone).tree(table.count)
+        search = (
+            engine.level_data.shapes,
+            sensors,
+            sensor,
+            boxes,
+            Paths(paths, tree, found),
+            player_count,
+            store.tick,
+        )
         while (count := find_touches(*search, touches)) > len(touches.times):
             touches = _empty_touches(count)
         if count:

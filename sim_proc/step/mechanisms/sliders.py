@@ -3,19 +3,16 @@
 from types import NoneType
 from typing import Any, ClassVar
 
-import numpy as np
-
 from protocol.values.effects import Cue
 from protocol.values.looks import Look
 from protocol.values.sounds import InverseRolloff, Sound
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.collision.bodies import Sensor
-from sim_proc.maths.functions import Array
 from sim_proc.step.characters import Character, is_player, stands_on
 from sim_proc.step.engine_kinds import Name
 from sim_proc.step.mechanisms.mechanism import NEVER, Mechanism, named, raise_event, tell
 from sim_proc.step.mechanisms.triggers import Key
-from sim_proc.step.movers import Mover, box_corners
+from sim_proc.step.movers import Mover, Obstacles
 from sim_proc.step.routes import Route, Stop, next_stop
 from sim_proc.step.world import World, engine_of
 from sim_proc.store.kinds import built_in, settings_of
@@ -138,7 +135,7 @@ class Door(Slider):
     players_only = False
     _sensor: ClassVar[Sensor | None] = Sensor(1.5, 0.25, 0.25, exact=False, crowds=False)
     _sensed_at: ClassVar[str] = "_home"
-    _obstacle_fields = "_home", "_open", "key", "remote", "size", "travel"
+    _obstacle_fields = "_home", "_open", "key", "remote", "travel"
     speed: float = 2.5
     wait: float = 3.0
     key: Name = ""
@@ -176,11 +173,11 @@ class Door(Slider):
         self._send(w, by, self.target, self)
 
     @staticmethod
-    def _obstacles(table: Table[Any]) -> Array:
-        """Return the doors' boxes. A door that opens for anyone counts as open."""
+    def _obstacles(table: Table[Any]) -> Obstacles:
+        """Return the doors' places. A door that opens for anyone counts as open."""
         remote, opened, home = (table.peek(name) for name in ("remote", "_open", "_home"))
         opened = opened | ~(remote | (table.peek("key")[:, 0] > 0) | table.kind.players_only)
-        return box_corners(home + table.peek("travel") * opened[:, None], table.peek("size"))
+        return home + table.peek("travel") * opened[:, None], True
 
 
 @built_in
@@ -213,8 +210,8 @@ class Lift(Slider):
         return True
 
     @staticmethod
-    def _obstacles(table: Table[Any]) -> Array:
-        return np.empty((0, 6))
+    def _obstacles(table: Table[Any]) -> Obstacles:
+        return table.peek("pos"), False
 
 
 @built_in
@@ -229,7 +226,7 @@ class Switch(Slider):
     cue = Cue(Sound("builtin:click"))
     sound = None
     _sensor: ClassVar[Sensor | None] = Sensor(0.05, 0.05, 0.05, exact=True)
-    _obstacle_fields = "_home", "_open", "size", "travel", "wait"
+    _obstacle_fields = "_home", "_open", "travel", "wait"
     size: Vec3 = Vec3(0.5, 0.5, 0.5)
 
     def _touched(self, w: World, who: Character, anew: bool) -> None:
@@ -244,10 +241,10 @@ class Switch(Slider):
         return False
 
     @staticmethod
-    def _obstacles(table: Table[Any]) -> Array:
-        """Return the switches' boxes. One that was pressed for good may have left its place free."""
+    def _obstacles(table: Table[Any]) -> Obstacles:
+        """Return the switches' places. One that was pressed for good may have left its place free."""
         gone = table.peek("_open") & (table.peek("wait") < 0)
-        return box_corners(table.peek("_home") + table.peek("travel") * gone[:, None], table.peek("size"))
+        return table.peek("_home") + table.peek("travel") * gone[:, None], True
 
 
 @built_in
@@ -260,7 +257,7 @@ class Platform(Block):
     """
 
     look = Look("builtin:cube", color="sand")
-    _obstacle_fields = "_wake", "pos", "size"
+    _obstacle_fields = "_wake", "pos"
     size: Vec3 = Vec3(3.0, 0.4, 3.0)
     route: Name = ""
     travel: Vec3 = ZERO
@@ -308,10 +305,9 @@ class Platform(Block):
             self._go_off(w, None)
 
     @staticmethod
-    def _obstacles(table: Table[Any]) -> Array:
-        """Return the boxes of the platforms that are parked until they are fired."""
-        parked = table.peek("_wake") == NEVER
-        return box_corners(table.peek("pos")[parked], table.peek("size")[parked])
+    def _obstacles(table: Table[Any]) -> Obstacles:
+        """Count only the platforms that are parked until they are fired."""
+        return table.peek("pos"), table.peek("_wake") == NEVER
 
 
 def _place_of(stop: Stop) -> Vec3:

@@ -8,10 +8,13 @@ from protocol.values.looks import Look
 from protocol.values.sounds import Sound
 from protocol.values.vectors import Vec3
 from sim_proc.collision.bodies import Sensor
-from sim_proc.step.characters import Character
+from sim_proc.step.characters import Character, is_player
 from sim_proc.step.engine_kinds import Contact, LastCheckpoint, LevelName, Name
+from sim_proc.step.entities import Entity
 from sim_proc.step.mechanisms.mechanism import Mechanism, landing, named, raise_event, tell
+from sim_proc.step.scene.oriented import parent_of
 from sim_proc.step.world import World, engine_of
+from sim_proc.store.handles import table_of
 from sim_proc.store.kinds import built_in, fields_of
 
 ARRIVING = 0  # in place of a trigger's id: the contact of one who was just teleported
@@ -23,7 +26,7 @@ class Trigger(Mechanism):
     """A box that goes off when a player comes into it. It is not solid, and `size` is 2 metres each way.
 
     With `once` it goes off only the first time. With `repeat` seconds above 0, it goes off again that often
-    for a player who stays.
+    for a player who stays. A `Shaped` entity enters it as a character does.
     """
 
     _sensor: ClassVar[Sensor | None] = Sensor(0.0, 0.0, 0.0, exact=True)
@@ -35,6 +38,12 @@ class Trigger(Mechanism):
     def _touched(self, w: World, who: Character, anew: bool) -> None:
         if anew or (self.repeat > 0 and not self._spent):
             self._fired(w, who)
+
+    def _entered(self, w: World, entity: Entity, anew: bool) -> None:
+        """Act on a `Shaped` entity in the trigger. Firings name only characters, so they name no one."""
+        if (anew or self.repeat > 0) and not self._spent:
+            self._fired(w, None)
+            tell(w, entity, self.message)
 
     def _fired(self, w: World, by: Character | None) -> None:
         if not self._spent:
@@ -49,7 +58,7 @@ class Trigger(Mechanism):
 
 @built_in
 class Teleport(Trigger):
-    """A trigger that sends any character to the mechanism called `target`.
+    """A trigger that sends any character or `Shaped` entity to the mechanism called `target`.
 
     With `remote`, it works only for 0.2 seconds after it is fired. It is remote whenever something in the
     level targets it.
@@ -71,13 +80,18 @@ class Teleport(Trigger):
         self._live = False
 
     def _touched(self, w: World, who: Character, anew: bool) -> None:
-        works = self._live if self.remote else anew
+        self._entered(w, who, anew)
+
+    def _entered(self, w: World, entity: Entity, anew: bool) -> None:
+        who = entity if isinstance(entity, Character) else None
+        works = (self._live if self.remote else anew) and (who is not None or parent_of(entity) is None)
         if works and not self._spent and (ends := named(w, self.target)):
             self._spent = self.once
-            who.teleport(landing(w, ends[0].pos, ends[0].size), yaw=ends[0].yaw)
-            engine_of(w).store.table(Contact).add({"trigger": ARRIVING, "who": who.id})
-            tell(w, who, self.message)
-            self._send(w, who, "", who)
+            floor = landing(w, ends[0].pos, ends[0].size, entity.id)
+            entity.teleport(floor if who else floor + _above_bottom(w, entity), yaw=ends[0].yaw)
+            engine_of(w).store.table(Contact).add({"trigger": ARRIVING, "who": entity.id})
+            tell(w, entity, self.message)
+            self._send(w, who, "", entity)
 
 
 @built_in
@@ -136,12 +150,20 @@ class Pickup(Trigger):
         """Ignore firings: only a touch takes a pickup."""
 
     def _touched(self, w: World, who: Character, anew: bool) -> None:
+        self._offer(w, who)
+
+    def _entered(self, w: World, entity: Entity, anew: bool) -> None:
+        if is_player(type(entity)) or not self.gives or self.gives in fields_of(type(entity)):
+            self._offer(w, entity)
+
+    def _offer(self, w: World, who: Entity) -> None:
         if not self._spent and self._give(who):
             self._spent = True
             self.visible = False
             self._sleep(w, max(self.respawn, 0.0))
             raise_event(w, self, "taken", who)
-            self._go_off(w, who)
+            self._go_off(w, who if isinstance(who, Character) else None)
+            tell(w, who, self.message)
 
     def _woken(self, w: World) -> None:
         self._spent = False
@@ -149,8 +171,8 @@ class Pickup(Trigger):
         if self.respawn <= 0:
             w.despawn(self)
 
-    def _give(self, who: Character) -> bool:
-        """Give the pickup to a character, and return whether it was taken."""
+    def _give(self, who: Entity) -> bool:
+        """Give the pickup to an entity, and return whether it was taken."""
         field = self.gives
         if not field:
             return True
@@ -172,9 +194,10 @@ class Key(Pickup):
     look = Look("builtin:key", color="gold", spin=2.0)
     holder: Character | None = None
 
-    def _give(self, who: Character) -> bool:
-        self.holder = who
-        return True
+    def _give(self, who: Entity) -> bool:
+        if isinstance(who, Character):
+            self.holder = who
+        return isinstance(who, Character)
 
     def _woken(self, w: World) -> None:
         if self.holder is None:
@@ -182,3 +205,15 @@ class Key(Pickup):
             self.visible = True
         else:
             self._sleep(w, 1.0)
+
+
+def deliver_entry(w: World, trigger: Trigger, entity: Entity, anew: bool) -> None:
+    trigger._entered(w, entity, anew)
+
+
+def _above_bottom(w: World, entity: Entity) -> Vec3:
+    """Return how far a `Shaped` entity's `pos` is above its lowest point."""
+    shapes, table = engine_of(w).physics.shapes, table_of(entity)
+    assert shapes is not None
+    boxes = shapes.parts_of(table).boxes[table.peek_ids().searchsorted(entity.id)]
+    return Vec3(0.0, entity.pos.y - float(boxes[:, 1].min()), 0.0)

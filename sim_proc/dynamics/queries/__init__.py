@@ -1,0 +1,1 @@
+"""Rays, sweeps and overlaps against the parts of shapes, and the solids that those are to characters."""
