@@ -85,7 +85,8 @@ class DrawnMovers:
 
     def _work_out(self, table: Table[Any]) -> DrawnBoxes:
         bounds = table.peek("size").copy()
-        if not self._as_drawn:
+        can_turn = issubclass(table.kind, Oriented) or np.count_nonzero(table.peek("yaw"))
+        if not (self._as_drawn and (can_turn or np.count_nonzero(table.peek("scale") != 1))):
             return DrawnBoxes(bounds, *_NONE_TURNED)
         rotations, scales = rotations_of(table), scales_of(table)
         differs = rotations[:, :3].any(axis=1) | (scales != 1).any(axis=1)

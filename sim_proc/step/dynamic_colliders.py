@@ -46,6 +46,7 @@ class DynamicColliders:
         self.plane_end = len(level.solids.planes)  # of the planes that the level and the movers have
         self.turned: list[Ints] = []  # the ids of the movers that are turned or scaled
         self._movers, self._characters = ColumnWatch(), ColumnWatch()
+        self._watched: dict[Table[Mover], tuple[str, ...]] = {}
         self._characters_end = 0
         self._piece_index, self._character_index, self._blocker_index = BoxIndex(), BoxIndex(), BoxIndex()
         self._is_sorted = False  # whether the column BY_ID lists just the movers' pieces
@@ -60,8 +61,9 @@ class DynamicColliders:
         tables = self._store.nonempty(Mover)
         columns = []
         for table in tables:
-            columns.append(table.peek("pos"))
-            columns += table.peek_all(form_fields(table.kind))
+            if table not in self._watched:
+                self._watched[table] = "pos", *form_fields(table.kind)
+            columns += table.peek_all(self._watched[table])
         if self._movers.matches(columns):
             return
         self._movers.forget()  # in case a mover is refused half way

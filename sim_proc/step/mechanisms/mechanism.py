@@ -11,6 +11,7 @@ from protocol.values.effects import Cue
 from protocol.values.vectors import UP, Vec3
 from sim_proc.collision.bodies import BoxColumns, Sensor
 from sim_proc.step.characters import Character, is_player
+from sim_proc.step.dynamic_colliders import DynamicColliders
 from sim_proc.step.engine_kinds import Firing, Name
 from sim_proc.step.entities import Entity
 from sim_proc.step.events import Event, EventType
@@ -122,12 +123,15 @@ def deliver_touch(w: World, mechanism: Mechanism, who: Character, anew: bool) ->
     mechanism._touched(w, who, anew)
 
 
-def sensors_of(w: World, table: Table[Mechanism]) -> tuple[Sensor, BoxColumns] | None:
-    """Return how a table's mechanisms notice characters and where, or None if they notice none."""
+def sensors_of(table: Table[Mechanism], colliders: DynamicColliders) -> tuple[Sensor, BoxColumns] | None:
+    """Return how a table's mechanisms notice characters and where, or None if they notice none.
+
+    The movers among `colliders` must be up to date.
+    """
     sensor = table.kind._sensor
     if sensor is None:
         return None
-    size = engine_of(w).physics.colliders.drawn.bounds_of(table)
+    size = colliders.drawn.bounds_of(table) if colliders.turned else table.peek("size")
     return sensor, BoxColumns(table.peek(table.kind._sensed_at), size, table.peek("_shape"))
 
 

@@ -127,11 +127,14 @@ def _find_touches(w: World, tables: list[Table[Mechanism]]) -> Iterator[Touch]:
     player_count = sum(map(len, players))
     found = np.empty(len(paths), np.int64)
     of_players, of_everyone = engine.physics.path_indexes
-    of_players.set_boxes(paths, 0, player_count)
     of_everyone.set_boxes(paths, 0, len(paths))
+    if player_count < len(paths):
+        of_players.set_boxes(paths, 0, player_count)
+    else:
+        of_players = of_everyone
     touches = _empty_touches(16)
     for table in tables:
-        if (sensing := sensors_of(w, table)) is None:
+        if (sensing := sensors_of(table, colliders)) is None:
             continue
         sensor, sensors = sensing
         boxes = all_boxes[:player_count] if table.kind.players_only else all_boxes

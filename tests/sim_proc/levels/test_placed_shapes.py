@@ -14,7 +14,7 @@ from tercet import Quat, Vec3
 from tests.protocol.formats.gltf_files import square, write
 from tests.sim_proc.games import world_of
 from tests.sim_proc.levels.test_meshes import scene
-from tests.sim_proc.levels.test_quake import ROOM, entity
+from tests.sim_proc.levels.test_quake import ROOM, brush, entity
 from tests.sim_proc.step.shaped_kinds import CUBE_CORNERS, Crate, Pillar
 
 DOWN, TILT = Vec3(0, -1, 0), Quat.euler(0, pi / 4)
@@ -81,3 +81,17 @@ def test_a_flat_or_missing_or_senseless_hull_is_refused(tmp_path):
     for points, message in ((CUBE_CORNERS[:4], "in one plane"), (CUBE_CORNERS[:3], "from 4"), (7, "from 4")):
         with pytest.raises(ValueError, match=message):
             tc.Hull(points)
+
+
+def test_a_shape_enters_a_trigger_of_brushes_by_those_and_not_by_their_bounds(tmp_path):
+    class Goal(tc.Trigger):
+        players_only = False
+
+    posts = [brush((x, 0, 0), (x + 32, 32, 32)) for x in (0, 128)]
+    (tmp_path / "a.map").write_text(ROOM + entity("goal", *posts), "utf-8")
+    crates = [tc.place(Crate, pos=Vec3(x, 0.5, -0.5)) for x in (2.5, 4.5)]
+    entered = []
+    level = tc.Level.load(tmp_path / "a.map", *crates, kinds=[Goal])
+    systems = [lambda w: entered.extend(event.entity.pos.x for event in w.events("enter", Goal))]
+    tc.Sim(tc.Game("Test", level=level, systems=systems)).play(seconds=0.1)
+    assert entered == [4.5]

@@ -171,6 +171,17 @@ def test_a_path_goes_round_a_shape_or_a_turned_mover_and_not_round_a_body(kind, 
     assert detour() > 2.3
 
 
+def test_a_turned_switch_is_pressed_by_its_corner():
+    switch = tc.place(tc.Switch, pos=Vec3(2, 1, 0), size=Vec3(1, 1, 1), yaw=pi / 4)
+    sim = sim_of(FLOOR, switch, tc.place(Player, pos=Vec3(0.93, 0, 0)))
+    sim.play(seconds=0.1)
+    assert sim.world.all(tc.Switch).one().is_open
+
+
+class Player(tc.Character):
+    seat: int = 0
+
+
 class Goal(tc.Trigger):
     players_only = False
 
