@@ -15,10 +15,12 @@ from sim_proc.collision.trace import HIGH
 from sim_proc.maths.functions import Array, atan2
 from sim_proc.maths.quaternions import IDENTITY, Quat
 from sim_proc.maths.rotations import conjugate, product
+from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.bodies.stored import replace_rows
 from sim_proc.step.characters import Character
 from sim_proc.step.drawn_movers import turned_by
 from sim_proc.step.dynamic_colliders import DynamicColliders
+from sim_proc.step.holders import root_ids
 from sim_proc.step.movers import Mover
 from sim_proc.step.scene.following import EntityRows
 from sim_proc.step.scene.kernels import Poses
@@ -55,9 +57,12 @@ class Riders:
         if is_new.any():  # such a mover was upright until now
             sizes = EntityRows(table.store, carriers[rows[is_new]]).gather("size", np.float64, 3)
             before.pos[is_new] = table.column("_carrier_at")[rows[is_new]] + np.abs(sizes) / 2
-        rides = (is_known | is_new) & found.found
-        self.rows = rows[rides]
-        self.carries[self.rows] = (now.pos - before.pos)[rides]
+        is_held = root_ids(table.store, carriers[rows]) == table.ids()[rows]
+        if is_held.any():  # it has picked up what it stood on, which must not carry it
+            is_held &= EntityRows(table.store, carriers[rows], Shaped).found
+        rides = (is_known | is_new) & found.found & ~is_held
+        self.rows = rows[rides | is_held]
+        self.carries[rows[rides]] = (now.pos - before.pos)[rides]
         turns = rides & (now.rotation != before.rotation).any(axis=1)
         if turns.any():
             self._turn(rows[turns], Poses(*(each[turns] for each in before)), now.rotation[turns])

@@ -8,7 +8,7 @@ import pytest
 
 import tercet as tc
 from sim_proc.collision import bodies, box_tree
-from sim_proc.dynamics.queries import placed
+from sim_proc.dynamics.queries import blockers, placed
 from tercet import Vec3
 from tests.sim_proc.games import FLOOR, Walker, sim_of
 from tests.sim_proc.step.shaped_kinds import Ball, Crate
@@ -32,6 +32,7 @@ def work(plain, monkeypatch):
     count(box_tree, "box_overlaps", "tested")
     count(box_tree, "enters_bounds", "tested")
     count(bodies, "write_solid", "laid")
+    count(blockers, "write_solid", "tested")
     count(placed, "put_part", "laid")
     return counts
 

@@ -147,6 +147,15 @@ def test_what_a_character_holds_blocks_only_the_others():
     assert holder.pos == pytest.approx((0, 0, 3.9), abs=0.05) and other.pos.z > 5
 
 
+@pytest.mark.parametrize("kind", [Crate, Deck])
+def test_a_character_that_picks_up_what_it_stands_on_is_not_carried_by_it(kind):
+    sim = sim_of(FLOOR, tc.place(kind, pos=Vec3(0, 0.5, 0)), tc.place(Walker, pos=Vec3(0, 1, 0)))
+    walker = sim.world.all(Walker)[0]
+    track(sim, walker, 5)
+    sim.world.all(kind)[0].attach(walker, offset=Vec3(0, 1, 1))
+    assert track(sim, walker, 30)[-1] == pytest.approx((0, 0, 0), abs=SKIN)
+
+
 def test_a_character_walks_through_what_is_not_solid_or_passes_it():
     class Debris(Held):
         shape, passes = tc.Sphere(1), ("characters",)
@@ -204,6 +213,16 @@ def test_a_shape_enters_stays_in_and_leaves_a_trigger_that_is_not_only_for_playe
     sim.play(seconds=0.2)
     events = enumerate(("enter", "stay", "stay", "leave"), 2)
     assert log == [(tick, what, Goal, sim.world.all(kind)[0], None) for tick, what in events]
+
+
+def test_a_shape_that_is_in_a_trigger_stays_there_through_a_save(tmp_path):
+    seen = []
+    sim = sim_of(tc.place(Goal), tc.place(Ball), systems=[lambda w: seen.append(len(w.events("stay", Goal)))])
+    sim.step()
+    sim.save(tmp_path / "a.save")
+    sim.load(tmp_path / "a.save")
+    sim.step()
+    assert seen[-1] == 1
 
 
 def test_a_body_with_a_seat_takes_pickups_leaves_keys_and_is_teleported_onto_the_floor():
