@@ -39,7 +39,7 @@ def on_a_deck(kind, move, feet):
 
 
 @pytest.mark.parametrize("kind", [Ball, Pill, Drum, Crate, Rock, Dumbbell])
-def test_a_character_is_stopped_at_a_shapes_surface_and_stays_still(kind, either_way):
+def test_a_character_is_stopped_at_a_shapes_surface_and_stays_still(kind, compiled):
     parts = tc.place(kind, pos=Vec3(3, 1, 0)), tc.place(Walker)
     sim = sim_of(FLOOR, *parts, systems=[walking(Vec3(6, 0, 0))])
     places = track(sim, sim.world.all(Walker)[0], 40)
@@ -47,7 +47,7 @@ def test_a_character_is_stopped_at_a_shapes_surface_and_stays_still(kind, either
     assert np.ptp(places[-10:], axis=0).max() < 1e-9
 
 
-def test_a_character_slides_round_a_column_and_never_enters_it():
+def test_a_character_slides_round_a_column_and_never_enters_it(compiled):
     parts = tc.place(Drum, pos=Vec3(3, 1, 1), scale=2), tc.place(Walker)
     sim = sim_of(FLOOR, *parts, systems=[walking(Vec3(4, 0, 0))])
     places = track(sim, sim.world.all(Walker)[0], 90)
@@ -55,7 +55,7 @@ def test_a_character_slides_round_a_column_and_never_enters_it():
     assert 0 < gaps.min() < SKIN and places[-1, 0] > 4 and (np.diff(places[:, 0]) > 0).all()
 
 
-def test_a_character_lands_on_a_dome_rests_there_and_walks_over_it_smoothly():
+def test_a_character_lands_on_a_dome_rests_there_and_walks_over_it_smoothly(compiled):
     sim = sim_of(tc.place(Ball, scale=10), tc.place(Walker, pos=Vec3(-2, 6, 0)))
     walker = sim.world.all(Walker)[0]
     assert np.ptp(track(sim, walker, 40)[-10:], axis=0).max() < 1e-9
@@ -68,7 +68,7 @@ def test_a_character_lands_on_a_dome_rests_there_and_walks_over_it_smoothly():
 
 
 @pytest.mark.parametrize("kind", [Drum, Crate, Rock, Deck])
-def test_a_turntable_carries_its_rider_round_and_turns_it(kind, either_way):
+def test_a_turntable_carries_its_rider_round_and_turns_it(kind, compiled):
     def spin(deck, seconds):
         deck.yaw = 2 * seconds
         deck.pos = Vec3(seconds, 1.75 + seconds, 0)
@@ -92,7 +92,7 @@ def test_a_plain_mover_that_begins_and_ends_a_turn_carries_its_rider_all_the_way
 
 
 @pytest.mark.parametrize("kind", [Crate, Drum, Deck])
-def test_a_rider_neither_jitters_nor_creeps_on_a_seesaw(kind):
+def test_a_rider_neither_jitters_nor_creeps_on_a_seesaw(kind, compiled):
     def rock(deck, seconds):
         deck.rotation = Quat.axis_angle(Vec3(0, 0, 1), 0.3 * sin(2 * pi * seconds))
 
@@ -122,7 +122,7 @@ def test_a_ride_is_the_same_after_a_save_a_rewind_and_a_replay(tmp_path):
 
 
 @pytest.mark.parametrize("kind", [Crate, Drum])
-def test_a_shape_pushes_a_character_up_to_a_wall_and_not_into_it(kind, tmp_path):
+def test_a_shape_pushes_a_character_up_to_a_wall_and_not_into_it(kind, tmp_path, compiled):
     def push(w):
         w.all(kind)[0].pos += Vec3(0.05, 0, 0)
 

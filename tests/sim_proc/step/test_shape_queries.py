@@ -59,7 +59,7 @@ def aimed(count):
 
 
 @pytest.mark.parametrize("kind", SURFACES)
-def test_a_ray_meets_the_true_surface_with_its_normal(kind, either_way):
+def test_a_ray_meets_the_true_surface_with_its_normal(kind, compiled):
     w = world_of()
     entity = w.spawn(kind, pos=AT, rotation=TURN)
     hits = 0
@@ -76,7 +76,7 @@ def test_a_ray_meets_the_true_surface_with_its_normal(kind, either_way):
 
 
 @pytest.mark.parametrize("kind", SURFACES)
-def test_a_swept_box_stops_within_a_millimetre_and_overlaps_beyond_that(kind, either_way):
+def test_a_swept_box_stops_within_a_millimetre_and_overlaps_beyond_that(kind, compiled):
     w, size = world_of(), Vec3(0.6, 1.0, 0.3)
     w.spawn(kind, pos=AT, rotation=TURN)
     for origin, way in zip(*aimed(8), strict=True):
