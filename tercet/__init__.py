@@ -44,6 +44,7 @@ from sim_proc.game.audio import Audio, Occlusion
 from sim_proc.game.cameras import Camera, Chase, FirstPerson, Follow, Orbit, Orthographic
 from sim_proc.game.game import Game
 from sim_proc.game.ghost import Ghost
+from sim_proc.game.hull import Hull
 from sim_proc.game.props import Line, Prop
 from sim_proc.game.views import View
 from sim_proc.game.widgets import Inset, Placed, Widget
@@ -144,6 +145,7 @@ __all__ = [
     "Gravity",
     "Heightfield",
     "Hit",
+    "Hull",
     "Image",
     "Input",
     "Inset",

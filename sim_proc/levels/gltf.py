@@ -14,6 +14,7 @@ from sim_proc.levels.meshes import model_at, node_matrices, triangles_by_node
 from sim_proc.levels.parts import Mesh, MeshSubset
 from sim_proc.maths.functions import Array, atan2, length, pow
 from sim_proc.maths.quaternions import Quat
+from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.layers import LEVEL_LAYER
 from sim_proc.step.movers import Sized
 from sim_proc.step.scene.oriented import Oriented
@@ -48,6 +49,8 @@ def read_scene(builder: LevelBuilder) -> None:
             kind = builder.kind_for(entity.type)
             if is_entity and kind and issubclass(kind, Oriented):
                 entity = _oriented(entity, matrices[node], is_sized=issubclass(kind, Sized))
+            if kind and issubclass(kind, Shaped) and "solid" in note.properties:  # it is a field there
+                entity = entity._replace(keys={**entity.keys, "solid": note.properties["solid"]})
             if is_entity and builder.add(entity, place):
                 continue
             solid = note.properties.get("solid", True) not in (False, "0", "false")

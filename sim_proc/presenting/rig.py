@@ -190,11 +190,12 @@ class CameraRig:
             return self._pivot, self._distance
         # Walls shorten only what is shown. Fed back into the easing, they would make the camera jitter.
         away = self._pivot - anchor
+        followed = camera.target.id if isinstance(camera.target, Entity) else 0
         pivot = anchor + away.normalized() * _free_distance(
-            world, anchor, away, away.length, CLEARANCE + 0.01
+            world, anchor, away, away.length, CLEARANCE + 0.01, followed
         )
         back = -facing(*look)
-        free = _free_distance(world, pivot, back, camera.distance, CLEARANCE)
+        free = _free_distance(world, pivot, back, camera.distance, CLEARANCE, followed)
         recovered = self._distance + (free - self._distance) * ease(BACK_OFF_RATE, dt)
         self._distance = free if jumped else min(free, recovered)
         return pivot, self._distance
@@ -257,13 +258,15 @@ def _cube(radius: float) -> Vec3:
     return Vec3(radius, radius, radius)
 
 
-def _free_distance(world: ReadWorld, start: Vec3, way: Vec3, reach: float, radius: float) -> float:
+def _free_distance(
+    world: ReadWorld, start: Vec3, way: Vec3, reach: float, radius: float, ignoring: int
+) -> float:
     """Return how far a cube can go. One that starts in a wall would ignore it, so a ray is cast too."""
     if reach < 1e-6:
         return 0.0
     physics = engine_of(world).physics
     origin, direction = start.array[None], way.array[None]
     layers = physics.scenery()
-    cube = physics.cast(origin, direction, float(reach), layers, _cube(radius)).distances[0]
-    ray = physics.cast(origin, direction, reach + radius, layers).distances[0]
+    cube = physics.cast(origin, direction, float(reach), layers, _cube(radius), ignoring).distances[0]
+    ray = physics.cast(origin, direction, reach + radius, layers, ignoring=ignoring).distances[0]
     return max(0.0, float(min(reach, cube, ray - radius)))

@@ -19,14 +19,14 @@ BASES = {
     "Guard": "tc.Actor",
     "Crate": "tc.Mover, tc.Oriented",
     "Mote": "tc.Entity",
-    "Shot": "tc.Entity, tc.Oriented, tc.Styled",
+    "Shot": "tc.Entity, tc.Oriented, tc.Styled, tc.Shaped",
     "Rocket": "Shot",
 }
 FIXED_FIELDS = {
     "Hero": ["seat: int = 0", "coins: int = 0"],
     "Mote": ["perks: Perk = Perk.FAST", "trail: Annotated[tuple[float, ...], tc.MaxLength(2)] = (1.0, 2.0)"],
-    "Shot": ["seat: int = 1"],
-    "Rocket": ["fuel: float = 9.0"],
+    "Shot": ["seat: int = 1", "shape = tc.Compound(tc.Capsule(0.3, 1), (tc.Cuboid(), Vec3(1, 0, 0)))"],
+    "Rocket": ["fuel: float = 9.0", "shape = tc.Cylinder(2, 0.5)"],
 }
 # Each sorts on the other side of some other kind than its class's name does, and so changes a query's order.
 STORED_NAMES = {"Golem": "Troll", "Crate": "Pallet", "Rocket": "Arrow", "Mote": "Dust", "Hero": "Avatar"}
