@@ -13,7 +13,7 @@ import numpy as np
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.trace import HIGH, LOW, box_overlaps, enters_bounds
-from sim_proc.collision.vectors import Triple, load, subtract
+from sim_proc.collision.vectors import Triple, add, load, subtract
 
 SKIP, ROW = 0, 1  # columns of a node's link; ROW is that of a leaf's box
 INNER = -1  # in place of a row
@@ -70,52 +70,33 @@ class BoxIndex:
     def _build(self) -> None:
         nodes = 2 * len(self._rows) - 1
         self._tree = BoxTree(np.empty((nodes, 6)), np.empty((nodes, 2), np.int64))
-        link_nodes(self._tree.links, self._boxes, self._list.links[:, ROW].copy())
-        self._built_size = refit(self._tree, self._boxes)
+        self._built_size = rebuild(self._tree, self._boxes, self._list.links[:, ROW].copy())
 
 
 @kernel
 def _split(boxes: FloatRows, rows: Ints, first: int, end: int) -> int:
     """Part some rows at the middle of their centres' longest extent. Return how many come first."""
-    axis, longest, middle = 0, 0.0, 0.0
-    for each in range(3):
-        least, most = inf, -inf
-        for place in range(first, end):
-            doubled = boxes[rows[place], LOW + each] + boxes[rows[place], HIGH + each]
-            least, most = min(least, doubled), max(most, doubled)
-        if most - least > longest:
-            axis, longest, middle = each, most - least, (least + most) / 2
-    cut = first
+    low, high = (inf, inf, inf), (-inf, -inf, -inf)
     for place in range(first, end):
+        x, y, z = add(load(boxes, rows[place], LOW), load(boxes, rows[place], HIGH))  # its centre, doubled
+        low = min(low[0], x), min(low[1], y), min(low[2], z)
+        high = max(high[0], x), max(high[1], y), max(high[2], z)
+    x, y, z = subtract(high, low)
+    axis = 0 if x >= max(y, z) else 1 if y >= z else 2
+    middle, cut = (low[axis] + high[axis]) / 2, first
+    for place in range(first, end):  # with no branch, which would be guessed wrong half of the time
         row = rows[place]
-        if boxes[row, LOW + axis] + boxes[row, HIGH + axis] < middle:
-            rows[place], rows[cut] = rows[cut], row
-            cut += 1
+        rows[place], rows[cut] = rows[cut], row
+        cut += int(boxes[row, LOW + axis] + boxes[row, HIGH + axis] < middle)
     return cut - first if first < cut < end else (end - first) // 2
 
 
-@entry
-def link_nodes(links: IntRows, boxes: FloatRows, rows: Ints) -> None:
-    """Fill in the links of a tree over these rows of boxes. A subtree of n leaves has 2n - 1 nodes."""
-    links[0, SKIP] = len(links)
-    first = 0
-    for node in range(len(links)):
-        count = (links[node, SKIP] - node + 1) // 2
-        if count == 1:
-            links[node, ROW] = rows[first]
-            first += 1
-        else:
-            second = node + 2 * _split(boxes, rows, first, first + count)
-            links[node, ROW] = INNER
-            links[node + 1, SKIP], links[second, SKIP] = second, links[node, SKIP]
-
-
-@entry
-def refit(tree: BoxTree, boxes: FloatRows) -> float:
-    """Fit each node around its leaves' boxes, and return the sum of all the nodes' extents."""
+@kernel
+def _fit(tree: BoxTree, count: int, boxes: FloatRows) -> float:
+    """Fit the first `count` nodes around their leaves' boxes, and return the sum of their extents."""
     nodes, links = tree
     total = 0.0
-    for node in range(len(links) - 1, -1, -1):
+    for node in range(count - 1, -1, -1):
         row = links[node, ROW]
         if row == INNER:
             second = links[node + 1, SKIP]
@@ -128,6 +109,36 @@ def refit(tree: BoxTree, boxes: FloatRows) -> float:
         x, y, z = subtract(load(nodes, node, HIGH), load(nodes, node, LOW))
         total += x + y + z
     return total
+
+
+@kernel
+def build(tree: BoxTree, boxes: FloatRows, rows: Ints, count: int) -> float:
+    """Build a tree over the first `count` of some rows of boxes, and return the sum of its nodes' extents.
+
+    A subtree of n leaves has 2n - 1 nodes. So the root's SKIP is their number, which is 0 for no boxes.
+    """
+    links, first = tree.links, 0
+    links[0, SKIP] = max(2 * count - 1, 0)
+    for node in range(links[0, SKIP]):
+        leaves = (links[node, SKIP] - node + 1) // 2
+        if leaves == 1:
+            links[node, ROW] = rows[first]
+            first += 1
+        else:
+            second = node + 2 * (1 if leaves == 2 else _split(boxes, rows, first, first + leaves))
+            links[node, ROW] = INNER
+            links[node + 1, SKIP], links[second, SKIP] = second, links[node, SKIP]
+    return _fit(tree, links[0, SKIP], boxes)
+
+
+@entry
+def rebuild(tree: BoxTree, boxes: FloatRows, rows: Ints) -> float:
+    return build(tree, boxes, rows, len(rows))
+
+
+@entry
+def refit(tree: BoxTree, boxes: FloatRows) -> float:
+    return _fit(tree, len(tree.links), boxes)
 
 
 @inline_kernel

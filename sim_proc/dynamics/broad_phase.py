@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
+from sim_proc.collision.box_tree import INNER, ROW, SKIP, BoxTree, build
 from sim_proc.collision.vectors import pad
-from sim_proc.dynamics.box_tree import INNER, ITEM, SKIP, BoxTree, build, new_tree, overlaps
-from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, highest, lowest, put
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, highest, lowest, overlaps, put
 from sim_proc.dynamics.slots import ABSENT, BLOCKERS, LAYER, MOVING, NONE, Slots, index_of
 
 KERNEL_OPTIONS = UNCHECKED
 
 PADDING = 0.04  # metres
 FEW_LOOSE = 32  # so many resting slots may be loose, and a sixteenth of those in the tree
-RESTING_NODES, LOOSE_NODES, CANDIDATES = range(3)  # the items of `BroadPhase.counts`
 
 
 class BroadPhase(NamedTuple):
@@ -31,15 +30,14 @@ class BroadPhase(NamedTuple):
     items: Ints  # scratch, with one more than there are slots
     candidates: IntRows  # the lower slot of each, and the higher
     pairs: IntRows  # those that overlap on this tick
-    counts: Ints
+    found: Ints  # one item: the number of candidates
 
 
 def new_broad_phase(slots: int) -> BroadPhase:
     padded, items = np.full((slots, 6), inf), np.empty(slots + 1, np.int64)
     candidates, pairs = np.empty((2, 4 * slots, 2), np.int64)
-    return BroadPhase(
-        new_tree(slots), new_tree(slots), padded, items, candidates, pairs, np.zeros(3, np.int64)
-    )
+    resting, loose = (BoxTree(np.empty((2 * slots, 6)), np.zeros((2 * slots, 2), np.int64)) for _ in range(2))
+    return BroadPhase(resting, loose, padded, items, candidates, pairs, np.zeros(1, np.int64))
 
 
 @kernel
@@ -50,7 +48,7 @@ def _rebuild_resting(slots: Slots, count: int, phase: BroadPhase) -> None:
         if slots.is_in_tree[slot]:
             phase.items[resting] = slot
             resting += 1
-    phase.counts[RESTING_NODES] = build(phase.resting, slots.boxes, phase.items, resting)
+    build(phase.resting, slots.boxes, phase.items, resting)
 
 
 @inline_kernel
@@ -59,7 +57,7 @@ def _add_overlaps(
 ) -> int:
     low, high = get(padded, slot, 0), get(padded, slot, 3)
     while node < end:
-        is_hit, other = overlaps(tree.boxes, node, low, high), tree.links[node, ITEM]
+        is_hit, other = overlaps(tree.boxes, node, low, high), tree.links[node, ROW]
         place = min(found, len(out) - 1)
         out[place, 0], out[place, 1] = min(slot, other), max(slot, other)
         found += int(is_hit & (other != INNER) & (other != slot))
@@ -85,7 +83,7 @@ def _sort_by(source: IntRows, target: IntRows, count: int, column: int, starts: 
 @entry
 def update_candidates(slots: Slots, count: int, phase: BroadPhase) -> int:
     """Make the candidates hold every pair with a loose slot. Return their number, even if they do not fit."""
-    padded, is_valid, loose_resting = phase.padded, phase.counts[CANDIDATES] < len(phase.candidates), 0
+    padded, is_valid, loose_resting = phase.padded, phase.found[0] < len(phase.candidates), 0
     for slot in range(1, count):
         if not slots.is_in_tree[slot] and slots.states[slot] != ABSENT:
             low, high = get(padded, slot, 0), get(padded, slot, 3)
@@ -94,10 +92,10 @@ def update_candidates(slots: Slots, count: int, phase: BroadPhase) -> int:
                 and highest(high, get(slots.boxes, slot, 3)) == high
             )
             loose_resting += int(slots.states[slot] < MOVING)
-    if loose_resting > FEW_LOOSE + phase.counts[RESTING_NODES] // 32:
+    if loose_resting > FEW_LOOSE + phase.resting.links[0, SKIP] // 32:
         _rebuild_resting(slots, count, phase)
     elif is_valid:
-        return phase.counts[CANDIDATES]  # type: ignore[no-any-return]
+        return phase.found[0]  # type: ignore[no-any-return]
     loose = 0
     for slot in range(1, len(slots.ids)):
         if slot < count and not slots.is_in_tree[slot] and slots.states[slot] != ABSENT:
@@ -107,14 +105,15 @@ def update_candidates(slots: Slots, count: int, phase: BroadPhase) -> int:
             loose += 1
         else:
             padded[slot, 0] = inf
-    nodes = phase.counts[LOOSE_NODES] = build(phase.loose, padded, phase.items, loose)
+    build(phase.loose, padded, phase.items, loose)
+    nodes = phase.loose.links[0, SKIP]
     found = 0
     for node in range(nodes):
-        slot = phase.loose.links[node, ITEM]
+        slot = phase.loose.links[node, ROW]
         if slot != INNER:
             found = _add_overlaps(phase.loose, node + 1, nodes, padded, slot, phase.pairs, found)
             found = _add_overlaps(
-                phase.resting, 0, phase.counts[RESTING_NODES], padded, slot, phase.pairs, found
+                phase.resting, 0, phase.resting.links[0, SKIP], padded, slot, phase.pairs, found
             )
     if found < len(phase.pairs):
         kept = 0
@@ -128,7 +127,7 @@ def update_candidates(slots: Slots, count: int, phase: BroadPhase) -> int:
         _sort_by(phase.candidates, phase.pairs, kept, 1, phase.items)
         _sort_by(phase.pairs, phase.candidates, kept, 0, phase.items)
         found = kept
-    phase.counts[CANDIDATES] = found
+    phase.found[0] = found
     return found
 
 
@@ -140,7 +139,7 @@ def select_pairs(slots: Slots, count: int, phase: BroadPhase, exempt: Ints) -> i
     apart.
     """
     info, found, last_a, last_b = slots.info, 0, 0, 0
-    for row in range(phase.counts[CANDIDATES]):
+    for row in range(phase.found[0]):
         a, b = phase.candidates[row, 0], phase.candidates[row, 1]
         is_repeat, last_a, last_b = a == last_a and b == last_b, a, b
         if is_repeat or b >= count or min(slots.states[a], slots.states[b]) == ABSENT:

@@ -42,7 +42,7 @@ class BodyColumns(NamedTuple):
 
 
 class ObstacleColumns(NamedTuple):
-    """The columns of one kind of mover or shaped entity. Each row has its own range of the library's parts."""
+    """The columns of one kind of mover or shaped entity. Each row has its own range of parts."""
 
     ids: Ints
     pos: FloatRows

@@ -65,7 +65,7 @@ def _add_mass(slots: Slots, slot: int, share: float) -> None:
 def steady_squeezed(
     slots: Slots, moving: Ints, links: IntRows, kept: Ints, earlier: FloatRows, parents: Ints
 ) -> None:
-    """Make each resting body that was squeezed on the last tick heavier, up to the heaviest that it is among."""
+    """Make each resting body that was squeezed on the last tick heavier, up to the heaviest near it."""
     data, first, is_mixed = slots.data, 0.0, False
     for slot in moving:
         first = first if first > 0.0 else data[slot, INVERSE_MASS]

@@ -96,9 +96,10 @@ def lever_of(values: FloatRows, block: int, lane: int, point: int) -> Triple:
 
 @entry
 def assign_lanes(slots: Slots, moving: Ints, links: IntRows, kept: Ints, masks: Ints, sizes: Ints) -> int:
-    """Give each manifold the first colour that neither of its bodies has, and a lane. Return the blocks needed.
+    """Give each manifold the first colour that neither of its bodies has, and a lane.
 
-    The last colour gets the first blocks. So contacts with the level are solved last, and have the last word.
+    Return the number of blocks. The last colour gets the first blocks. So contacts with the level are solved
+    last, and have the last word.
     """
     for slot in moving:
         masks[slot] = 0

@@ -1,4 +1,4 @@
-"""Works out how each lane's bodies answer its impulses. The loop over the lanes compiles to vector instructions."""
+"""Works out how each lane's bodies answer its impulses, in a loop that compiles to vector instructions."""
 
 from protocol.kernels.decorators import FloatRows, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import Triple, add, cross, dot, scale
@@ -79,7 +79,7 @@ def _write_responses(values: FloatRows, block: int, lane: int) -> Symmetric:
 def _write_point(
     values: FloatRows, block: int, lane: int, point: int, response: Symmetric
 ) -> tuple[Triple, Triple]:
-    """Write a point's response and mass. Return its lever and the answer to that, or zeros if it is not there."""
+    """Write a point's response and mass. Return its lever and the answer to that, or else zeros."""
     lever = scale(lever_of(values, block, lane, point), read(values, block, POINT_RESPONSE + point, lane))
     answer = apply(response, lever)
     write(values, block, POINT_RESPONSE + point, lane, dot(lever, answer))

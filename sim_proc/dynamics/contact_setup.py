@@ -111,7 +111,7 @@ def _share_load(
     block: int,
     lane: int,
 ) -> Triple:
-    """Share a load among the points as a beam would, so that it acts at `pressure`. Return its push and tilts."""
+    """Share a load among the points, so that it acts at `pressure`. Return its push and tilts."""
     slack = 1e-6 * (spread[0] + spread[1]) + 1e-12
     uu, vv, uv = spread[0] + slack, spread[1] + slack, spread[2]
     inverse = 1.0 / (uu * vv - uv * uv)

@@ -130,7 +130,7 @@ def _relative(
 def _after(
     values: FloatRows, block: int, lane: int, motions: Motions, impulse: Triple, moment: Triple
 ) -> Motions:
-    """Return the motions after an impulse and a moment on B at the manifold's centre, and their opposites on A."""
+    """Return the motions after an impulse and a moment act on B, and their opposites on A."""
     on_a = add(moment, cross(read_vector(values, block, ARM_A, lane), impulse))
     on_b = add(moment, cross(read_vector(values, block, ARM_B, lane), impulse))
     return (
@@ -145,7 +145,7 @@ def _after(
 def _excess(
     values: FloatRows, block: int, lane: int, point: int, speeds: Triple, soft: Softness, inverse_h: float
 ) -> float:
-    """Return by how much a point parts faster than it must, counting what its spring gives under its impulse."""
+    """Return by how much a point parts faster than it must, counting what its spring gives."""
     gap = read(values, block, GAP + point, lane)
     push = -soft.rate * gap
     give = (
@@ -159,7 +159,7 @@ def _excess(
 
 @inline_kernel
 def _change(values: FloatRows, block: int, lane: int, point: int, change: float, pushed: Triple) -> Triple:
-    """Change a point's impulse, and return `pushed`, the push and the tilts of this pass, with that change."""
+    """Change a point's impulse, and add that to `pushed`, the push and the tilts of this pass."""
     write(
         values, block, POINT_IMPULSE + point, lane, read(values, block, POINT_IMPULSE + point, lane) + change
     )
@@ -170,7 +170,7 @@ def _change(values: FloatRows, block: int, lane: int, point: int, change: float,
 def _solve_together(
     values: FloatRows, block: int, lane: int, speeds: Triple, soft: Softness, inverse_h: float
 ) -> Triple:
-    """Solve the four points at once, if all then press. One after another, they would tip a box that lands flat."""
+    """Solve the four points at once, if all then press. One by one, they would tip a box that lands flat."""
     a = _excess(values, block, lane, 0, speeds, soft, inverse_h)
     b = _excess(values, block, lane, 1, speeds, soft, inverse_h)
     c = _excess(values, block, lane, 2, speeds, soft, inverse_h)

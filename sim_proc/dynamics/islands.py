@@ -1,13 +1,13 @@
-"""Wakes bodies and puts them to sleep, by islands. An island is the bodies that touch, or nearly, or are joined."""
+"""Wakes bodies and puts them to sleep by islands: sets of bodies that touch, or nearly, or are joined."""
 
 from math import inf
 
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
+from sim_proc.collision.box_tree import INNER, ROW, SKIP, BoxTree
 from sim_proc.collision.vectors import Triple, length
-from sim_proc.dynamics.box_tree import INNER, ITEM, SKIP, BoxTree, overlaps
-from sim_proc.dynamics.broad_phase import LOOSE_NODES, RESTING_NODES, BroadPhase
+from sim_proc.dynamics.broad_phase import BroadPhase
 from sim_proc.dynamics.columns import PoseColumns
-from sim_proc.dynamics.geometry.algebra import UNCHECKED, get
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, overlaps
 from sim_proc.dynamics.joint_layout import IS_CHANGED, SLOT_A, SLOT_B
 from sim_proc.dynamics.slots import (
     AWAKE,
@@ -47,12 +47,10 @@ def _mark(slots: Slots, count: int, slot: int, marks: Ints) -> None:
 
 
 @kernel
-def _mark_within(
-    slots: Slots, count: int, tree: BoxTree, nodes: int, box: tuple[Triple, Triple], marks: Ints
-) -> int:
+def _mark_within(slots: Slots, count: int, tree: BoxTree, box: tuple[Triple, Triple], marks: Ints) -> int:
     marked, node = 0, 0
-    while node < nodes:
-        is_hit, slot = overlaps(tree.boxes, node, box[0], box[1]), tree.links[node, ITEM]
+    while node < tree.links[0, SKIP]:
+        is_hit, slot = overlaps(tree.boxes, node, box[0], box[1]), tree.links[node, ROW]
         is_sleeper = slot != INNER and slot < count and slots.states[slot] == SLEEPING
         if is_hit and is_sleeper and overlaps(slots.boxes, slot, box[0], box[1]):
             _mark(slots, count, slot, marks)
@@ -64,8 +62,8 @@ def _mark_within(
 @kernel
 def _mark_near(slots: Slots, count: int, phase: BroadPhase, box: tuple[Triple, Triple]) -> int:
     """Mark the islands of the sleeping bodies that reach into a box, and return how many bodies do."""
-    resting = _mark_within(slots, count, phase.resting, phase.counts[RESTING_NODES], box, phase.items)
-    return resting + _mark_within(slots, count, phase.loose, phase.counts[LOOSE_NODES], box, phase.items)
+    resting = _mark_within(slots, count, phase.resting, box, phase.items)
+    return resting + _mark_within(slots, count, phase.loose, box, phase.items)
 
 
 @entry
@@ -177,7 +175,7 @@ def join(parents: Ints, a: int, b: int) -> None:
 def find_sleepers(
     slots: Slots, moving: Ints, pairs: IntRows, joints: IntRows, parents: Ints, dt: float
 ) -> int:
-    """Advance each body's time at rest, and give its island to each that falls asleep. Return their number."""
+    """Advance each body's time at rest, and mark those that fall asleep. Return their number."""
     data, motion, states = slots.data, slots.motion, slots.states
     longest = -inf
     for slot in moving:

@@ -108,7 +108,7 @@ def new_joints(count: int) -> Joints:
 def link_joints(
     slots: Slots, count: int, joints: Joints, first: int, columns: JointColumns, form: int
 ) -> int:
-    """Find the slots of one kind's joints, whose settings are in place. Return the first row that has none, or NONE.
+    """Find the slots of one kind's joints, whose settings are in place. Return a bad row, or NONE.
 
     A broken joint links the level to itself, once it has woken its bodies.
     """

@@ -248,7 +248,7 @@ def solve_locks(slots: Slots, joints: Joints, rate: float) -> None:
 
 @kernel
 def solve_joints(slots: Slots, joints: Joints, soft: Softness, rate: float, h: float) -> None:
-    """Solve the drives as springs, and then the locks, which correct the share `rate` of an error in a second."""
+    """Solve the drives as springs, and then the locks, which correct `rate` of an error in a second."""
     for sweep in range(MOST_SWEEPS):
         if _solve_drives(slots, joints, soft, h, sweep % 2 == 1) < SOLVED:
             break

@@ -425,7 +425,7 @@ def load_bodies(
     gravity: Triple,
     dt: float,
 ) -> int:
-    """Load one kind of rigid body, and wake those that the game has changed. Return the first bad row, or NONE."""
+    """Load one kind of rigid body, and wake those that the game has changed. Return a bad row, or NONE."""
     shape = kind.first_part, kind.end_part
     for row in range(len(columns.ids)):
         if is_unwritten and columns.asleep[row] and slots.states[placing.first_slot + row] == SLEEPING:

@@ -7,8 +7,7 @@ with what it will hit in this tick, and none with what it will only pass.
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.trace import LAYERS, SKIP
 from sim_proc.collision.vectors import ZERO, Triple, add, dot, length, pad, scale, subtract
-from sim_proc.dynamics.box_tree import overlaps
-from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, highest, lowest, put
+from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, highest, lowest, overlaps, put
 from sim_proc.dynamics.geometry.clipping import GAP, touching_points
 from sim_proc.dynamics.geometry.clipping import POINTS as FOUND_POINTS
 from sim_proc.dynamics.geometry.parts import CYLINDER, Part, bounds, get_part, shifted

@@ -3,7 +3,6 @@
 from protocol.kernels.decorators import FloatRows, IntRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.trace import LAYERS, SKIP, Solids, sweep
 from sim_proc.collision.vectors import ZERO, Triple, add, dot, flat, pad, save, scale, subtract
-from sim_proc.dynamics.box_tree import overlaps
 from sim_proc.dynamics.columns import BodyColumns, PoseColumns, stamp_of
 from sim_proc.dynamics.geometry.algebra import (
     UNCHECKED,
@@ -15,6 +14,7 @@ from sim_proc.dynamics.geometry.algebra import (
     limited,
     lowest,
     normalized,
+    overlaps,
     put,
     put_rotation,
     rotation_by,

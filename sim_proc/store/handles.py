@@ -112,6 +112,11 @@ def row_of(handle: "Row") -> int:
     return handle._row
 
 
+def stored_value(handle: "Row", name: str) -> Any:
+    """Return a field of one cell as its column holds it. For a reference, that is an id."""
+    return handle._cells[handle._table.fields[name].index][handle._row]
+
+
 def write_unfollowed(handle: "Row", name: str, value: Any) -> None:
     """Write a field without calling what follows a write to it."""
     field = handle._table.fields[name]

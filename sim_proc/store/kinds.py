@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sim_proc.store.advice import Constant, ForeignNames
 from sim_proc.store.annotations import ALLOWED_TYPES, codec_for, evaluate, type_name
-from sim_proc.store.codecs import Cells, Codec
+from sim_proc.store.codecs import Cells, Codec, FloatCodec
 from sim_proc.store.handles import getter, setter
 from sim_proc.store.registry import SITES, site_of_caller
 from sim_proc.store.stored_names import DECLARED, checked_name, stored_name_in
@@ -132,6 +132,8 @@ def _declarations(kind: Kind, body: dict[str, Any], definer: FrameType) -> dict[
         if codec is None:
             raise TypeError(f"{label}: a field cannot be {type_name(hint)}. {ALLOWED_TYPES}")
         earlier = declared.get(name, _Declaration(codec, REQUIRED, name))
+        if hint is float and isinstance(earlier.codec, FloatCodec):
+            codec = earlier.codec  # which may have limits of its own
         if type(earlier.codec) is not type(codec):
             raise TypeError(f"{label}: is already a field that holds {earlier.codec.expected}")
         if name not in declared and any(hasattr(base, name) for base in kind.__bases__):

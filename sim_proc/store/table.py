@@ -134,7 +134,11 @@ class Table(Generic[R]):
         self._ids[row] = self.tag << SERIAL_BITS | self.spawned
         handle = self._new_handle(self._id_cells[row], row)
         if self._after_spawn:
-            self._after_spawn(handle)
+            try:
+                self._after_spawn(handle)
+            except Exception:
+                self.remove(handle)
+                raise
         return handle
 
     def remove(self, handle: R) -> None:

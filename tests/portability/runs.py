@@ -20,6 +20,7 @@ from sim_proc.levels.quake.syntax import read_map
 from sim_proc.runs.run import Run
 from tercet import Vec3
 from tercet.examples import yard
+from tests.sim_proc.bodies.scenes import FLOOR, Ball, heap
 
 SWITCH_AT = 130
 
@@ -223,6 +224,43 @@ def scene(_map):
     return tc.Game("Scene", input=Reins, level=level, on_join=join, systems=[fly], bot=bot)
 
 
+def bodies(_map):
+    """Every shape and joint, on a heightfield and a tilted brush, with a character and a turning mover."""
+
+    def join(w, _seat):
+        heap(w.spawn, w.rng, 6, side=2)
+        w.spawn(Athlete, pos=Vec3(-2, 0.3, 0), pace=Vec3(2, 0, 0))
+        w.spawn(tc.Mover, pos=Vec3(2.5, 0.3, 1), size=Vec3(2, 0.6, 0.3))
+        above = None
+        for n, kind in enumerate((tc.HingeJoint, tc.BallJoint, tc.SliderJoint, tc.WeldJoint, tc.RopeJoint)):
+            link = w.spawn(Ball, pos=Vec3(8 + n, 9, 0.1 * n), scale=0.5, mass=1 + n * n)
+            joint = w.spawn(kind, a=link, b=above, pos=Vec3(7.5 + n, 9, 0), axis=Vec3(0.3, 0, 1))
+            above = link
+        joint.breaks_at = 300
+
+    def play(w):
+        w.all(Athlete).one().walk(Vec3(2, 0, 0))
+        w.all(tc.Mover).one().yaw += 0.02
+
+    ground = tc.Heightfield(
+        [[0.1 * (x * z % 3) for x in range(5)] for z in range(5)], origin=Vec3(-4, 0, -4), cell_size=3
+    )
+    ramp = tc.Box(Vec3(0, 0, 1.5), Vec3(2, 0.5, 1), rotation=tc.Quat.euler(0.3, 0.3))
+    return tc.Game(
+        "Bodies", level=tc.Level(ground, ramp), on_join=join, systems=[play], bot=lambda w, seat: tc.Input()
+    )
+
+
+def collapse(_map):
+    """Five hundred bodies of every shape fall in a heap."""
+    return tc.Game(
+        "Collapse",
+        level=tc.Level(FLOOR),
+        on_join=lambda w, seat: heap(w.spawn, w.rng, 500, side=10),
+        bot=lambda w, seat: tc.Input(),
+    )
+
+
 RUNS = {
     "yard": lambda _map: yard.game,
     "crowd": crowd,
@@ -230,11 +268,13 @@ RUNS = {
     "chase": chase,
     "course": course,
     "scene": scene,
+    "bodies": bodies,
+    "collapse": collapse,
 }
 # For each version of the rules, its runs and how many ticks each lasts.
 RUNS_BY_VERSION = {
     1: {"yard": 400, "crowd": 300, "stars": 150, "chase": 200},
-    2: {"crowd": 140, "chase": 140, "course": 150, "scene": 140},
+    2: {"crowd": 140, "chase": 140, "course": 150, "scene": 140, "bodies": 135, "collapse": 135},
 }
 
 
@@ -247,14 +287,14 @@ def sim_under(version, game, seed=0):
 
 
 def digests(name, path, mode, version=1):
-    make, ticks = RUNS[name], RUNS_BY_VERSION[version][name]
+    game, ticks = RUNS[name](path), RUNS_BY_VERSION[version][name]
     if mode != "plain":
         KERNELS.load_now()
         assert KERNELS.compiled
     available, KERNELS.available = KERNELS.available, False  # so that nothing switches unasked
     try:
         KERNELS.switch_to_plain()
-        sim, seen = sim_under(version, make(path), seed=7), []
+        sim, seen = sim_under(version, game, seed=7), []
         while sim.result is None and len(seen) < ticks:
             if len(seen) == {"compiled": 0, "switching": SWITCH_AT}.get(mode):
                 KERNELS.available = True

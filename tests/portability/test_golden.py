@@ -14,7 +14,11 @@ import pytest
 
 import tercet as tc
 from sim_proc.checking.running.switches import SWITCHES
+from sim_proc.compiling.kernels import KERNELS
 from sim_proc.game.rule_versions import RULE_VERSIONS
+from sim_proc.runs.stepping import run_tick
+from sim_proc.step.world import engine_of
+from sim_proc.store.copies import copy_of
 from tests import needs
 from tests.portability import pythons, runs
 
@@ -31,7 +35,7 @@ GOLDEN = by_run(
 
 
 MAP = "maps/e1m1.map"
-ON_THE_MAP, ON_OUR_LEVELS = ["crowd"], [name for name in runs.RUNS if name != "crowd"]
+ON_THE_MAP, ON_OUR_LEVELS = ["crowd"], [name for name in runs.RUNS if name not in ("crowd", "collapse")]
 AVAILABLE = ON_OUR_LEVELS + ON_THE_MAP * (needs.DATA / MAP).exists()
 
 
@@ -47,8 +51,8 @@ def first_departures(versions, names=AVAILABLE):
     return {name: ticks[0] for name, ticks in wrong.items() if ticks}
 
 
-def elsewhere(python, mode, **environment):
-    command = *python, "-m", runs.__name__, needs.DATA / MAP, mode, *AVAILABLE
+def elsewhere(python, mode, names=AVAILABLE, **environment):
+    command = *python, "-m", runs.__name__, needs.DATA / MAP, mode, *names
     return json.loads(pythons.run(*command, cwd=needs.ROOT, env=os.environ | environment))
 
 
@@ -117,3 +121,33 @@ def test_on_another_python(other, tmp_path):
             assert answer["machine"] == "aarch64"
         else:
             assert answer["python"] != list(sys.version_info[:2])
+
+
+@pytest.mark.parametrize("name", ["bodies", "collapse"])
+def test_bodies_are_the_same_when_every_tick_is_rolled_back(name):
+    """Each tick is run on from a wrong guess and restored first, and some start with no caches at all."""
+    sim = runs.sim_under(2, runs.RUNS[name](None), seed=7)
+    KERNELS.load_now()
+    engine, seen = engine_of(sim.world), []
+    for tick in range(len(GOLDEN["2", name])):
+        before = copy_of(engine.store)
+        sim.world.all(tc.RigidBody)[tick % 6].push(tc.Vec3(9, 9, 0))
+        sim.world.despawn(sim.world.all(tc.RigidBody)[-1])
+        run_tick(sim._run.rules, sim.world, {0: sim._run.rules.layout.neutral})
+        engine.restore(before)
+        if tick % 10 == 0:
+            engine.bodies = None
+        sim.step()
+        seen.append(sim.digest)
+    assert seen == GOLDEN["2", name]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("way", ["plain", "arm64", *SWITCHES])
+def test_a_collapse_of_five_hundred_bodies_is_the_same(way, tmp_path):
+    python, environment = [sys.executable], {way: SWITCHES[way]} if way in SWITCHES else {}
+    if way == "arm64":
+        python = pythons.arm64(tmp_path / "packages")
+        environment = {"PYTHONPATH": str(tmp_path / "packages"), "TERCET_CACHE": str(tmp_path)}
+    answer = elsewhere(python, "plain" if way == "plain" else "compiled", ["collapse"], **environment)
+    assert first_departures(answer["digests"], ["collapse"]) == {}

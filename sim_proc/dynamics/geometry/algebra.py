@@ -51,6 +51,14 @@ def put_matrix(rows: FloatRows, row: int, first: int, m: Symmetric) -> None:
     put(rows, row, first + 3, (m[3], m[4], m[5]))
 
 
+@inline_kernel
+def overlaps(boxes: FloatRows, row: int, low: Triple, high: Triple) -> bool:
+    """Return whether a row of boxes overlaps or touches a box."""
+    bottom, top = get(boxes, row, 0), get(boxes, row, 3)
+    below = (bottom[0] <= high[0]) & (bottom[1] <= high[1]) & (bottom[2] <= high[2])
+    return below & (top[0] >= low[0]) & (top[1] >= low[1]) & (top[2] >= low[2])
+
+
 @kernel
 def negate(a: Triple) -> Triple:
     return -a[0], -a[1], -a[2]

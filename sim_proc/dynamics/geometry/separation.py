@@ -42,7 +42,8 @@ ALIGNED = 0.99999  # the cosine between two faces beyond which no pair of edges 
 SHRINKAGE = 0.03  # metres
 CLEARANCE = 0.01  # metres
 
-# An axis of any length, after its gap times the gap's size and its squared length. These need no root to compare.
+# An axis of any length, after its gap times the gap's size and its squared length.
+# Two of these can be compared with no root.
 Candidate = tuple[float, float, Triple]
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from sim_proc.collision.bodies import FARTHEST
 from sim_proc.collision.controller import FASTEST
 from sim_proc.step.bodies.shaped import Shaped
+from sim_proc.step.bodies.stored import Departure, DormantManifold, LastPose, Manifold
 from sim_proc.step.characters import Character
 from sim_proc.step.engine_kinds import Contact
 from sim_proc.step.mechanisms.mechanism import Mechanism
@@ -15,6 +16,7 @@ from sim_proc.store.images import ImageMismatch
 from sim_proc.store.kinds import fields_of
 from sim_proc.store.store import Store
 
+LARGEST_IMPULSE = 1e30
 _BOUNDS = {"velocity": FASTEST, "wish": FASTEST}
 
 
@@ -30,6 +32,13 @@ def check_bounds(store: Store) -> None:
                 most = _BOUNDS.get(name, FARTHEST)
                 if not (np.abs(table.peek(name)) < most).all():
                     raise ImageMismatch(f"is damaged: {table.name}.{name} is beyond the limit of {most:g}")
+    for kind in (Manifold, DormantManifold, LastPose, Departure):
+        for table in store.nonempty(kind):
+            for name, field in table.fields.items():
+                if field.codec.dtype == "float64" and not (np.abs(table.peek(name)) < LARGEST_IMPULSE).all():
+                    raise ImageMismatch(
+                        f"is damaged: {table.name}.{name} is beyond the limit of {LARGEST_IMPULSE:g}"
+                    )
 
 
 def check_contacts(store: Store) -> None:

@@ -33,7 +33,7 @@ class Contact(Generic[E]):
 
 
 def contacts_of(store: Store, kind: type[E]) -> list[Contact[E]]:
-    """Return one contact for each pair that touches and has an entity of a kind, in the order of their ids."""
+    """Return one contact for each pair that touches and has an entity of a kind, in order of ids."""
     tags = [table.tag for table in store.nonempty(kind)]
     pairs: dict[tuple[int, int], list[tuple[list[float], bool]]] = {}
     for table in [*store.nonempty(Manifold), *store.nonempty(DormantManifold)]:
@@ -61,7 +61,7 @@ def contacts_of(store: Store, kind: type[E]) -> list[Contact[E]]:
 
 
 def _merged(low: Any, high: Any, kind: type[E], manifolds: list[tuple[list[float], bool]]) -> Contact[E]:
-    """Return the contact of two entities, given each manifold's normal, point and impulse, and whether it began."""
+    """Merge the manifolds of two entities. Each is a normal, a point and an impulse, and whether it began."""
     point, normal, impulse, weights = ZERO, ZERO, 0.0, 0.0
     for (nx, ny, nz, x, y, z, own), _ in manifolds:
         weight = own + 1e-12

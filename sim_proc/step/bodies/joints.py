@@ -9,7 +9,7 @@ from protocol.values.vectors import UP, ZERO, Vec3
 from sim_proc.maths.quaternions import IDENTITY, Quat
 from sim_proc.step.bodies.rigid_body import RigidBody
 from sim_proc.step.entities import Entity
-from sim_proc.store.handles import table_of
+from sim_proc.store.handles import stored_value, table_of
 from sim_proc.store.kinds import DESPAWN, SPAWN, built_in
 
 Impulses = tuple[(float,) * 14]  # type: ignore[valid-type,misc]
@@ -21,6 +21,8 @@ def _tie(joint: "Joint") -> None:
     a, b = joint.a, joint.b
     if not isinstance(joint, HingeJoint | BallJoint | SliderJoint | WeldJoint | RopeJoint):
         raise TypeError(f"{name}: is only the base of the joints; spawn a tc.HingeJoint or another of those")
+    if b is None and stored_value(joint, "b"):
+        raise ReferenceError(f"{name}.b was despawned")
     if a is b:
         raise ValueError(f"{name}: `a` and `b` are one body; for the world, leave `b` as None")
     frame = Quat.looking(checks.direction(joint.axis, f"{name}.axis"))
@@ -80,7 +82,7 @@ class Joint(Entity):
 
 
 class DrivenJoint(Joint):
-    """The base of the joints that have a motor and a spring, along the one way in which they are most free."""
+    """The base of the joints that have a motor and a spring."""
 
     motor_speed: float = 0.0
     motor_strength: float = 0.0
@@ -141,7 +143,7 @@ class WeldJoint(Joint):
 
 @built_in
 class RopeJoint(DrivenJoint):
-    """Keeps a point of `a` within `length` metres of `pos`, which is on `b`, and at least `min_length` (0) from it.
+    """Keeps a point of `a` from `min_length` (0) to `length` metres away from `pos`, which is on `b`.
 
     `end` is that point of `a` in the world, by default its `pos`. `length` is by default their distance. The
     motor winds the rope out, and the spring pulls or pushes it to the length `rest`, as a slider's do.

@@ -1,4 +1,4 @@
-"""Gives a level's solids the vertices and faces that bodies need. It is done once, when a body first moves there."""
+"""Gives a level's solids the vertices and faces that bodies need. It is done when a body first moves."""
 
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -13,7 +13,7 @@ from sim_proc.step.level_data import LevelData, LevelSources
 
 
 class LevelGeometry(NamedTuple):
-    """A level's solids as parts, and the pieces of its entities' shapes, each relative to its shape's home."""
+    """A level's solids as parts, and the pieces of its entities' shapes, each relative to its home."""
 
     solids: LevelParts
     polytopes: Polytopes  # one for each brush

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from protocol.values import checks
 from protocol.values.vectors import ZERO, Vec3
@@ -10,6 +10,7 @@ from sim_proc.step.bodies.shaped import Shaped, shape_of
 from sim_proc.step.bodies.stored import Departure
 from sim_proc.step.entities import Entity
 from sim_proc.step.scene.oriented import Oriented
+from sim_proc.store.codecs import Cells, FloatCodec
 from sim_proc.store.handles import table_of
 from sim_proc.store.kinds import DESPAWN, SPAWN, after_writes_of
 
@@ -24,6 +25,7 @@ _WAKING_FIELDS = (
     "friction",
     "solid",
     "kinematic",
+    "mass",
 )
 
 
@@ -34,18 +36,23 @@ def _note_write(body: "RigidBody", then: Callable[[Any], None] | None = None) ->
         then(body)
 
 
-def _check_mass(body: "RigidBody") -> None:
-    if not LEAST_MASS <= body.mass <= MOST_MASS:
-        raise ValueError(
-            f"{type(body).__name__}.mass: expected from {LEAST_MASS:g} to {MOST_MASS:g} kg, "
-            f"got {body.mass!r}; for a body that nothing moves, set `kinematic`"
-        )
+class _MassCodec(FloatCodec):
+    """Stores a mass, and refuses one that the solver could not use."""
+
+    expected = f"from {LEAST_MASS:g} to {MOST_MASS:g} kg"
+
+    def write(self, cells: Cells, row: int, value: Any) -> None:
+        if not LEAST_MASS <= value <= MOST_MASS:
+            raise ValueError
+        cells[row] = value
+
+    def advice_for(self, value: Any) -> str:
+        return "; for a body that nothing moves, set `kinematic`"
 
 
 def _after_spawn(body: "RigidBody") -> None:
     after_writes_of(Oriented)[SPAWN](body)
     shape_of(type(body))
-    _check_mass(body)
 
 
 def _before_despawn(body: "RigidBody") -> None:
@@ -72,7 +79,6 @@ class RigidBody(Entity, Oriented, Shaped):
     _tc_after_writes: ClassVar[dict[str, Callable[[Any], None]]] = {
         **dict.fromkeys(_WAKING_FIELDS, _note_write),
         **{name: partial(_note_write, then=after_writes_of(Oriented)[name]) for name in ("yaw", "rotation")},
-        "mass": partial(_note_write, then=_check_mass),
         SPAWN: _after_spawn,
         DESPAWN: _before_despawn,
     }
@@ -82,7 +88,7 @@ class RigidBody(Entity, Oriented, Shaped):
     sleeps: ClassVar[bool] = True
     velocity: Vec3 = ZERO
     angular_velocity: Vec3 = ZERO
-    mass: float = 1.0
+    mass: Annotated[float, _MassCodec()] = 1.0
     friction: float = 0.6
     restitution: float = 0.0
     rolling_resistance: float = 0.01

@@ -89,7 +89,7 @@ class BodySimulation:
             self._sort_out_manifolds()
 
     def _find_pairs_and_wake(self) -> int:
-        """Load the slots and find their pairs, again each time that this wakes more. Return the pairs' number."""
+        """Load the slots and find their pairs, again while that wakes more. Return the pairs' number."""
         tables, joints = self._tables, self._joints
         departures = self._take_departures()
         tables.load()
@@ -101,7 +101,7 @@ class BodySimulation:
                 self._check_pair_count(needed // 4)
                 candidates, pairs = np.empty((2, 2 * needed, 2), np.int64)
                 self._phase = self._phase._replace(candidates=candidates, pairs=pairs)
-                self._phase.counts[broad_phase.CANDIDATES] = len(pairs)  # so that they are found anew
+                self._phase.found[0] = len(pairs)  # so that they are found anew
             count = broad_phase.select_pairs(tables.slots, tables.count, self._phase, joints.exempt)
             woken, risen = islands.wake_islands(
                 tables.slots, tables.count, self._phase, count, joints.joints.links, tables.last, departures

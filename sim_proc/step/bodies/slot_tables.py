@@ -1,4 +1,4 @@
-"""Hands the tables of bodies, shaped entities, movers and characters to the kernels that fill and empty the slots."""
+"""Hands the tables of bodies, shaped entities, movers and characters to the kernels of the slots."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from sim_proc.dynamics.columns import (
 )
 from sim_proc.dynamics.manifolds import Remembered
 from sim_proc.dynamics.slots import ABSENT, NONE, WOKEN, Slots, new_slots
+from sim_proc.maths.quaternions import IDENTITY
 from sim_proc.step.bodies.level_geometry import LevelGeometry
 from sim_proc.step.bodies.rigid_body import RigidBody
 from sim_proc.step.bodies.shape_library import ShapeLibrary
@@ -28,10 +29,10 @@ from sim_proc.step.bodies.stored import LastPose, replace_rows
 from sim_proc.step.body import crouched_height
 from sim_proc.step.characters import Character
 from sim_proc.step.components import Attachment
+from sim_proc.step.holders import root_ids
 from sim_proc.step.layers import CLIP_LAYER
 from sim_proc.step.level_data import LevelData
 from sim_proc.step.movers import Mover
-from sim_proc.step.scene.oriented import MAX_DEPTH
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
@@ -65,6 +66,7 @@ _BODY_COLUMNS = (
 )
 _POSE_COLUMNS = "owner", "teleports", "pos", "rotation", "low", "high"
 _NOT_NEGATIVE = "friction", "restitution", "rolling_resistance", "damping", "angular_damping"
+_NOT_SIZES = "mass", "_tc_island", "_tc_stamp", "_teleports"
 _UNIT_BOX = Cuboid()
 
 
@@ -193,16 +195,18 @@ class SlotTables:
             first, end = (
                 np.where(is_box, box[side], starts[np.where(is_box, 0, shapes) + side]) for side in (0, 1)
             )
-            factors = np.where(is_box[:, None], table.column("size"), 1.0)
+            # A mover with a shape from the level is drawn neither turned nor scaled.
+            factors = np.where(is_box[:, None], table.column("size") * scales_of(table), 1.0)
+            rotations = np.where(is_box[:, None], rotations_of(table), IDENTITY)
         else:
             first, end = (
                 np.full(table.count, side, np.int64) for side in self.library.range_of(shape_of(table.kind))
             )
-            factors = scales_of(table)
+            factors, rotations = scales_of(table), rotations_of(table)
         columns = ObstacleColumns(
             table.ids(),
             table.column("pos"),
-            rotations_of(table),
+            rotations,
             factors,
             table.column("_teleports"),
             solid,
@@ -233,22 +237,13 @@ class SlotTables:
         return self._layers[kind]
 
     def _note_groups(self) -> None:
-        """Give each attached entity, and each that others are attached to, the id of the root of its chain."""
-        tables = self._store.nonempty(Attachment)
+        """Give each slot the id at the top of its chain of attachments, if anything is attached."""
         if self._has_groups:
             self.slots.groups.fill(0)
-        self._has_groups = bool(tables)
-        for attachments in tables:
-            order = np.argsort(attachments.column("owner"), kind="stable")
-            owners, parents = attachments.column("owner")[order], attachments.column("parent")[order]
+        self._has_groups = bool(self._store.nonempty(Attachment))
+        if self._has_groups:
             ids = np.concatenate([entry.columns.ids for entry in self._entries])
-            roots = ids
-            for _ in range(MAX_DEPTH):
-                places = np.searchsorted(owners[:-1], roots)
-                if not (is_attached := owners[places] == roots).any():
-                    break
-                roots = np.where(is_attached, parents[places], roots)
-            self.slots.groups[1 : self.count] = roots
+            self.slots.groups[1 : self.count] = root_ids(self._store, ids)
 
 
 def _new_poses(count: int) -> PoseColumns:
@@ -266,7 +261,9 @@ def _fault_in(table: Table[Any], row: int) -> str:
         for name in _NOT_NEGATIVE:
             if not 0 <= (value := table.column(name)[row]) <= loading.LARGEST_SETTING:
                 return f"{name} must be from 0 to {loading.LARGEST_SETTING:g}, and is {value}"
-    names = [name for name in (*_BODY_COLUMNS, "size", "wish") if name in table.fields and name != "mass"]
+    names = [
+        name for name in (*_BODY_COLUMNS, "size", "wish") if name in table.fields and name not in _NOT_SIZES
+    ]
     largest = max(
         names, key=lambda name: np.nan_to_num(np.abs(table.column(name)[row], dtype=float), nan=np.inf).max()
     )

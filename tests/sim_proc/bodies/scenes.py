@@ -82,4 +82,10 @@ def heap(spawn, rng, count, side=5):
     for n in range(count):
         pos = Vec3(n % side * 1.3, 1 + n // (side * side) * 1.3, n // side % side * 1.3)
         rotation = tc.Quat.euler(rng.uniform(-3, 3), rng.uniform(-1, 1), rng.uniform(-3, 3))
-        spawn(KINDS[n % len(KINDS)], pos=pos, rotation=rotation, restitution=0.3 * (n % 7 == 0))
+        spawn(
+            KINDS[n % len(KINDS)],
+            pos=pos,
+            rotation=rotation,
+            restitution=0.3 * (n % 7 == 0),
+            angular_damping=0.3,
+        )

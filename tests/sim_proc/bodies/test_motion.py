@@ -195,9 +195,8 @@ def test_nothing_catches_on_a_seam(floor, tmp_path):
                 friction=0,
                 rolling_resistance=0,
             )
-            trace = game.trace(
-                3 / sqrt(speed), lambda body=body: (*body.velocity - velocity, body.pos.y - height)
-            )
+            motions = game.trace(3 / sqrt(speed), lambda body=body: (*body.velocity, body.pos.y))
+            trace = motions - (*velocity, height)
             assert np.abs(trace[:, :3]).max() < 0.03 and np.abs(trace[:, 3]).max() < 0.001, (kind, speed)
             game.w.despawn(body)
 

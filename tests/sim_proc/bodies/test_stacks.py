@@ -146,8 +146,7 @@ def test_a_hundred_bodies_in_one_place_part_gently(kinds):
     speeds = scene.trace(8, lambda: max(body.velocity.length for body in bodies))
     places = np.array([body.pos for body in bodies])
     distances = np.linalg.norm(places[:, None] - places, axis=2) + 9 * np.eye(100)
-    print(speeds.max(), distances.min(), np.abs(places).max())
-    assert speeds.max() < 10 and distances.min() > (0.95 if kinds == [Crate] else 0.2)
+    assert speeds.max() < 4 and distances.min() > (0.95 if kinds == [Crate] else 0.2)
 
 
 def test_a_heap_of_every_shape_settles_with_nothing_inside_anything():
