@@ -55,7 +55,7 @@ def _bounce(
     impulse = scale(normal, size)
     push_slot(slots, a, slot_of.VELOCITY, impulse, cross(arms[0], impulse), -1.0)
     push_slot(slots, b, slot_of.VELOCITY, impulse, cross(arms[1], impulse), 1.0)
-    return size  # type: ignore[no-any-return]
+    return size
 
 
 @entry

@@ -39,7 +39,7 @@ SAME_NORMAL = 0.9  # the least cosine by which a remembered impulse is still use
 
 @inline_kernel
 def _weight(shapes: FloatRows, row: int, point: int, least_gap: float) -> float:
-    return min(max(1.0 - (shapes[row, POINTS + 4 * point + 3] - max(least_gap, 0.0)) / BEARING, 0.0), 1.0)  # type: ignore[no-any-return]
+    return min(max(1.0 - (shapes[row, POINTS + 4 * point + 3] - max(least_gap, 0.0)) / BEARING, 0.0), 1.0)
 
 
 @inline_kernel

@@ -12,7 +12,6 @@ from sim_proc.dynamics.joint_layout import IS_CHANGED, SLOT_A, SLOT_B
 from sim_proc.dynamics.slots import (
     AWAKE,
     CHARACTER,
-    MOVE,
     MOVING,
     NONE,
     REACH,
@@ -21,6 +20,7 @@ from sim_proc.dynamics.slots import (
     SHIFT,
     SLEEPING,
     SPIN,
+    START_VELOCITY,
     STILL,
     STILL_TIME,
     SWING,
@@ -200,7 +200,7 @@ def find_sleepers(
             a, b = links[row, 0], links[row, 1]
             if min(states[a], states[b]) == MOVING and max(states[a], states[b]) == AWAKE:
                 body, obstacle = (a, b) if states[a] == AWAKE else (b, a)
-                if length(get(data, obstacle, MOVE)) + data[obstacle, SWING] > CREEP * dt:
+                if length(get(data, obstacle, START_VELOCITY)) + data[obstacle, SWING] / dt > CREEP:
                     slots.islands[root_of(parents, body)] = restless
     for slot in moving:
         if states[slot] == AWAKE and data[slot, STILL_TIME] < SLEEP_TIME:

@@ -147,12 +147,9 @@ def row_impulse(joints: Joints, joint: int, index: int) -> float:
     if index < MOST_LOCKS:
         return joints.data[joint, IMPULSES + index]  # type: ignore[no-any-return]
     first = IMPULSES + MOST_LOCKS + 4 * (index - MOST_LOCKS)
-    return (
-        joints.data[joint, first]
-        + joints.data[joint, first + 1]
-        + joints.data[joint, first + 2]
-        + joints.data[joint, first + 3]
-    )  # type: ignore[no-any-return]
+    spring, motor, low = get(joints.data, joint, first)
+    total: float = spring + motor + low + joints.data[joint, first + 3]
+    return total
 
 
 @inline_kernel

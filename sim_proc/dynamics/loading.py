@@ -3,6 +3,7 @@
 from math import inf, sqrt
 
 from protocol.kernels.decorators import FloatRows, entry, inline_kernel, kernel
+from sim_proc.collision.moves import SKIN
 from sim_proc.collision.vectors import ZERO, Triple, add, dot, flat, length, pad, save, scale, subtract
 from sim_proc.dynamics.columns import (
     BodyColumns,
@@ -95,6 +96,7 @@ FARTHEST = 1e9  # metres
 LARGEST_FACTOR = 1e5
 LARGEST_SETTING = 1e6  # of a coefficient, a damping or a scale of gravity
 LEAST_MASS, MOST_MASS = 1e-6, 1e12
+STANDING = 0.01  # metres a second; a slower character wakes nothing
 UNTURNED = 0.0, 0.0, 0.0, 1.0
 
 Pose = tuple[Triple, Rotation]
@@ -325,12 +327,13 @@ def load_characters(
         height = columns.crouch_height if columns.crouched[row] else columns.height
         half = 0.5 * columns.width, 0.5 * height, 0.5 * columns.width
         center = feet[0], feet[1] + half[1], feet[2]
+        half = pad(half, SKIN)  # the gap that the controller keeps, through which its weight would fall
         put_part(slots.parts, first, Part(BOX, center, UPRIGHT, half, 0.0, 0))
         _set_immovable(slots.data, slot, center, (pad(feet, 0.0), UNTURNED))
         slots.data[slot, INVERSE_MASS] = 1.0 / columns.mass
         put(slots.data, slot, FRICTION, ZERO)
         _set_motion(slots, slot, velocity, ZERO, acceleration, dt)
-        state = STILL if is_known and dot(velocity, velocity) < 1e-12 and wish == ZERO else MOVING
+        state = STILL if is_known and length(velocity) < STANDING and wish == ZERO else MOVING
         _set_box(slots, slot, state, (subtract(center, half), add(center, half)), 0.0)
     return NONE
 

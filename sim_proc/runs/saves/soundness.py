@@ -32,8 +32,8 @@ def check_bounds(store: Store) -> None:
                 most = _BOUNDS.get(name, FARTHEST)
                 if not (np.abs(table.peek(name)) < most).all():
                     raise ImageMismatch(f"is damaged: {table.name}.{name} is beyond the limit of {most:g}")
-    for kind in (Manifold, DormantManifold, LastPose, Departure):
-        for table in store.nonempty(kind):
+    for stored in (Manifold, DormantManifold, LastPose, Departure):
+        for table in store.nonempty(stored):
             for name, field in table.fields.items():
                 if field.codec.dtype == "float64" and not (np.abs(table.peek(name)) < LARGEST_IMPULSE).all():
                     raise ImageMismatch(

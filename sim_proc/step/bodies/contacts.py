@@ -10,7 +10,7 @@ from sim_proc.step.bodies.rigid_body import RigidBody
 from sim_proc.step.bodies.stored import DormantManifold, Manifold
 from sim_proc.step.entities import Entity
 from sim_proc.store.store import Store
-from sim_proc.store.table import SERIAL_BITS
+from sim_proc.store.table import SERIAL_BITS, Table
 
 E = TypeVar("E", bound=Entity)
 
@@ -36,7 +36,8 @@ def contacts_of(store: Store, kind: type[E]) -> list[Contact[E]]:
     """Return one contact for each pair that touches and has an entity of a kind, in order of ids."""
     tags = [table.tag for table in store.nonempty(kind)]
     pairs: dict[tuple[int, int], list[tuple[list[float], bool]]] = {}
-    for table in [*store.nonempty(Manifold), *store.nonempty(DormantManifold)]:
+    tables: list[Table[Any]] = [*store.nonempty(Manifold), *store.nonempty(DormantManifold)]
+    for table in tables:
         from sim_proc.dynamics.manifolds import (  # few games need these
             APART,
             BEGAN,

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from math import inf
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from protocol.values import checks
 from protocol.values.vectors import UP, ZERO, Vec3
 from sim_proc.maths.quaternions import IDENTITY, Quat
 from sim_proc.step.bodies.rigid_body import RigidBody
 from sim_proc.step.entities import Entity
+from sim_proc.store.codecs import FloatCodec
+from sim_proc.store.containers import FixedTupleCodec
 from sim_proc.store.handles import stored_value, table_of
 from sim_proc.store.kinds import DESPAWN, SPAWN, built_in
 
-Impulses = tuple[(float,) * 14]  # type: ignore[valid-type,misc]
+Impulses = Annotated[tuple[float, ...], FixedTupleCodec(FloatCodec(), 14)]
 
 
 def _tie(joint: "Joint") -> None:

@@ -114,10 +114,10 @@ class Compound(Shape):
     def __init__(self, *members: Shape | tuple[Shape, Vec3] | tuple[Shape, Vec3, Quat]) -> None:
         self._members: list[Member] = []
         for member in members:
-            given = member if isinstance(member, tuple) else (member,)
+            given: tuple[Any, ...] = member if isinstance(member, tuple) else (member,)
             if not 1 <= len(given) <= 3:
                 raise TypeError(f"Compound: expected a shape, an offset and a rotation, got {member!r}")
-            shape, offset, rotation = (*given, *(ZERO, IDENTITY)[len(given) - 1 :])
+            shape, offset, rotation = given + (ZERO, IDENTITY)[len(given) - 1 :]
             checks.instance(shape, "Compound", Shape)
             at, turn = (
                 checks.vector(offset, "Compound: offset"),

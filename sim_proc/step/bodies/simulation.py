@@ -60,7 +60,8 @@ class BodySimulation:
         self._colors = np.empty(contact_layout.COLORS + 1, np.int64)
         self._blocks = contact_layout.new_blocks(0)
         self._is_overlapping = False  # whether any bodies are deep in others on this tick
-        self._reserve_slots()
+        self._phase = broad_phase.new_broad_phase(1)
+        self._moving = np.empty(1, np.int64)
         self._reserve_manifolds(16)
 
     def step(self) -> None:

@@ -88,7 +88,7 @@ class SlotTables:
         self.last = _new_poses(0)
         self._store = store
         self._level = level
-        self._gravity = tuple(gravity)
+        self._gravity = gravity.x, gravity.y, gravity.z
         self._dt = 1 / store.tick_rate
         self._entries: list[_Entry] = []
         self._kinds: dict[type, BodyKind] = {}
@@ -100,7 +100,11 @@ class SlotTables:
     def lay_out(self) -> None:
         """Give each table its slots. Tables go by their tags, so that the slots are in the order of ids."""
         store = self._store
-        tables = {*store.nonempty(Shaped), *store.nonempty(Mover), *store.nonempty(Character)}
+        tables: set[Table[Any]] = {
+            *store.nonempty(Shaped),
+            *store.nonempty(Mover),
+            *store.nonempty(Character),
+        }
         before = {entry.table: entry.placing for entry in self._entries}
         self._entries = []
         self.count, parts = 1, 0

@@ -1,17 +1,19 @@
 """The kinds that hold what one step of the bodies hands to the next, so that it is saved and rolled back."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.maths.quaternions import IDENTITY, Quat
+from sim_proc.store.codecs import FloatCodec
+from sim_proc.store.containers import FixedTupleCodec
 from sim_proc.store.kinds import Spawned, built_in
 from sim_proc.store.table import SERIAL_BITS, Table, TableContents
 
 Keys = tuple[int, int, int, int]
-Impulses = tuple[(float,) * 18]  # type: ignore[valid-type,misc]
+Impulses = Annotated[tuple[float, ...], FixedTupleCodec(FloatCodec(), 18)]
 
 
 @built_in

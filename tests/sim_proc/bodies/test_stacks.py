@@ -9,6 +9,8 @@ from pytest import approx
 import tercet as tc
 from sim_proc.step.bodies.shapes import ConvexHull
 from tercet import Quat, Vec3
+from tests import needs
+from tests.lengths import long
 from tests.sim_proc.bodies.scenes import FLOOR, KINDS, Barrel, Crate, G, Scene, heap, pyramid
 
 
@@ -159,3 +161,34 @@ def test_a_heap_of_every_shape_settles_with_nothing_inside_anything():
     scene.run(20)
     bodies = scene.w.all(tc.RigidBody)
     assert all(body.asleep for body in bodies) and min(body.pos.y for body in bodies) > 0.2
+
+
+@pytest.mark.parametrize("name", ["e1m1", *long("e2m4", "lqdm2")])
+def test_bodies_that_are_thrown_about_a_real_map_stay_in_it(name):
+    level = tc.Level.load(needs.data(f"maps/{name}.map"))
+    sim, rng = tc.Sim(tc.Game("Thrown", level=level)), np.random.default_rng(1)
+    w = sim.world
+    for n in range(120):
+        start = w.starts[n % len(w.starts)].pos + Vec3(0, 1, 0)
+        velocity, spin = (Vec3(*rng.normal(size=3) * 15) for _ in range(2))
+        w.spawn(KINDS[n % 6], pos=start, scale=0.4, velocity=velocity, angular_velocity=spin, restitution=0.4)
+        sim.step()
+    for _ in range(400):
+        sim.step()
+    for body in w.all(tc.RigidBody):
+        assert not w.overlap(body.center, Vec3(0.05, 0.05, 0.05), layers=["level"]), body
+        assert body.pos.y > w.bounds[0].y
+
+
+def test_a_door_of_a_map_blocks_a_body_as_it_is_drawn(tmp_path):
+    wedge = "( 0 0 0 ) ( 0 1 0 ) ( 0 0 1 ) a 0 0 0 1 1\n( 0 0 0 ) ( 0 0 1 ) ( 1 0 0 ) a 0 0 0 1 1\n"
+    wedge += "( 0 0 0 ) ( 1 0 0 ) ( 0 1 0 ) a 0 0 0 1 1\n( 0 512 0 ) ( 1 512 0 ) ( 0 512 1 ) a 0 0 0 1 1\n"
+    wedge += "( 512 0 0 ) ( 0 0 128 ) ( 512 1 0 ) a 0 0 0 1 1\n"
+    text = f'{{\n"classname" "worldspawn"\n}}\n{{\n"classname" "func_door"\n"targetname" "x"\n{{\n{wedge}}}\n}}\n'
+    (tmp_path / "door.map").write_text(text, encoding="utf-8")
+    sim = tc.Sim(tc.Game("Door", level=tc.Level.load(tmp_path / "door.map")))
+    door = sim.world.all(tc.Door).one()
+    crate = sim.world.spawn(Crate, pos=door.pos + Vec3(0, 1, 0))
+    sim.play(seconds=3)
+    (contact,) = sim.world.contacts(Crate)
+    assert contact.b == door and crate.asleep and contact.normal.y == approx(cos(np.arctan(1 / 4)), abs=1e-3)
