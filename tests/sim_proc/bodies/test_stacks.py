@@ -184,7 +184,8 @@ def test_a_door_of_a_map_blocks_a_body_as_it_is_drawn(tmp_path):
     wedge = "( 0 0 0 ) ( 0 1 0 ) ( 0 0 1 ) a 0 0 0 1 1\n( 0 0 0 ) ( 0 0 1 ) ( 1 0 0 ) a 0 0 0 1 1\n"
     wedge += "( 0 0 0 ) ( 1 0 0 ) ( 0 1 0 ) a 0 0 0 1 1\n( 0 512 0 ) ( 1 512 0 ) ( 0 512 1 ) a 0 0 0 1 1\n"
     wedge += "( 512 0 0 ) ( 0 0 128 ) ( 512 1 0 ) a 0 0 0 1 1\n"
-    text = f'{{\n"classname" "worldspawn"\n}}\n{{\n"classname" "func_door"\n"targetname" "x"\n{{\n{wedge}}}\n}}\n'
+    text = '{\n"classname" "worldspawn"\n}\n'
+    text += f'{{\n"classname" "func_door"\n"targetname" "x"\n{{\n{wedge}}}\n}}\n'
     (tmp_path / "door.map").write_text(text, encoding="utf-8")
     sim = tc.Sim(tc.Game("Door", level=tc.Level.load(tmp_path / "door.map")))
     door = sim.world.all(tc.Door).one()
