@@ -267,7 +267,7 @@ class Table(Generic[R]):
         if self._handles and (self._gaps or ids.tobytes() != self._ids[: self._used].tobytes()):
             self._move_handles(ids.data)
         if count > len(self._ids):
-            self._reserve(count)
+            self._reserve(max(count, len(self._ids) * 3 // 2))
         elif count < self._used:
             self._blank(count, self._used)
         self.spawned = contents.spawned
