@@ -11,6 +11,7 @@ from sim_proc.levels.field_values import holds_entities, is_stretch, normalized_
 from sim_proc.levels.quake.brushes import TEXTURE_FOLDER, TEXTURE_SUFFIXES, UNITS_PER_METRE
 from sim_proc.step.characters import Character
 from sim_proc.step.entities import Entity
+from sim_proc.step.liquids.liquid import Liquid
 from sim_proc.step.mechanisms.triggers import Trigger
 from sim_proc.step.movers import Mover
 from sim_proc.step.scene.oriented import Oriented
@@ -75,10 +76,10 @@ def configuration(game_name: str, fgd: str) -> str:
 
 
 def _definition(name: str, kind: type[Entity]) -> str:
-    """Return a kind's class in the FGD format. A mover or an unseen trigger is drawn with brushes."""
+    """Return a kind's class in the FGD format. Movers, liquids and unseen triggers are brushes."""
     color = " ".join(str(round(255 * part)) for part in colors.srgb(kind.look.color if kind.look else "gray"))
     lines = [_property(field) for field in fields_of(kind).values() if _is_listed(field)]
-    if issubclass(kind, Mover) or (issubclass(kind, Trigger) and kind.look is None):
+    if issubclass(kind, Mover | Liquid) or (issubclass(kind, Trigger) and kind.look is None):
         head = "@SolidClass"
     else:
         head = f"@PointClass size({_editor_box(kind)})"

@@ -1,0 +1,1 @@
+"""Liquids, in which rigid bodies float and characters swim."""
