@@ -11,12 +11,16 @@ from sim_proc.levels.level_set import LevelSet
 from sim_proc.levels.meshes import asset_near
 from sim_proc.levels.parts import Box, Heightfield, Part, Shaped
 from sim_proc.step.advance import spawn_level_entities
+from sim_proc.step.bodies.rigid_body import RigidBody
 from sim_proc.step.bodies.settings import Physics
+from sim_proc.step.bodies.shapes import Capsule, Cuboid, Cylinder, Sphere
 from sim_proc.step.body import Body
 from sim_proc.step.characters import Character
 from sim_proc.step.engine_state import EngineState
 from sim_proc.step.inputs import Input, InputLayout
+from sim_proc.step.layers import LEVEL_LAYER
 from sim_proc.step.level_data import LevelData, Placement, Start
+from sim_proc.step.liquids.liquid import Liquid
 from sim_proc.step.mechanisms.mechanism import Mechanism, landing
 from sim_proc.step.mechanisms.sliders import Door, Platform
 from sim_proc.step.mechanisms.triggers import Checkpoint, Exit, Key, Teleport
@@ -89,6 +93,10 @@ class _Validator:
 
         if issubclass(kind, Character):
             yield from self._spawn_problems(f"the {kind.__name__}", pos, kind.body)
+        if issubclass(kind, RigidBody) and self._is_stuck(placed):
+            yield f"{subject} is inside a solid"
+        if issubclass(kind, Liquid) and self._is_buried(pos, Vec3(*value("size"))):
+            yield f"{subject} is inside a solid, where nothing can float in it"
         if not issubclass(kind, Mechanism):
             return
         for field in ("target", "removes"):
@@ -111,6 +119,18 @@ class _Validator:
             yield f"{subject} follows the route {value('route')!r}, which is not in the level"
         if issubclass(kind, Exit) and value("to") and not self._level_set.has(value("to")):
             yield f"{subject} leads to {value('to')!r}, which is missing"
+
+    def _is_stuck(self, body: Placement) -> bool:
+        """Return whether physics would have to move a rigid body out of the level's solids."""
+        kind: Any = body.kind
+        is_free = value_of(body, "kinematic") or not value_of(body, "solid") or LEVEL_LAYER in kind.passes
+        # The shape of any other kind need not be around its `pos`.
+        is_centred = isinstance(kind.shape, Sphere | Cuboid | Cylinder | Capsule)
+        return (
+            is_centred
+            and not is_free
+            and self._is_buried(Vec3(*value_of(body, "pos")), Vec3(2, 2, 2) * LEEWAY)
+        )
 
     def _is_buried(self, pos: Vec3, size: Vec3) -> bool:
         """Return whether a box's middle and all its corners are inside the level's solids."""

@@ -4,6 +4,7 @@ These are descriptors, and not a `__setattr__`, so that a write to a real field 
 """
 
 from enum import Enum
+from inspect import get_annotations
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from protocol.values.checks import Value
@@ -15,6 +16,37 @@ _SETTING_ADVICE = {
 }
 _MOVE = "write `entity.pos = entity.pos.replace({0}=...)`, and read `entity.pos.{0}`"
 _ADD_BASE = "add the base tc.{0} to its kind, after the base that it has"
+_BODY = "a tc.RigidBody"
+# What other engines call the things that a rigid body has.
+_FOREIGN_BODY_NAMES = {
+    **dict.fromkeys(
+        ("collider", "collision_shape"),
+        f"{_BODY} or a tc.Shaped kind collides by its `shape = tc.Cuboid(Vec3(1, 1, 1))`, or another shape",
+    ),
+    **dict.fromkeys(
+        ("apply_impulse", "apply_central_impulse", "add_impulse"),
+        f"{_BODY} takes an impulse by `push(impulse, at=point)`",
+    ),
+    **dict.fromkeys(
+        ("apply_force", "apply_central_force", "add_force"),
+        f"{_BODY} takes a force for one tick by `force(force, at=point)`",
+    ),
+    **dict.fromkeys(
+        ("apply_torque", "add_torque"), f"{_BODY} takes a torque for one tick by `torque(torque)`"
+    ),
+    "linear_velocity": f"{_BODY} or a character has `velocity`",
+    **dict.fromkeys(
+        ("gravity", "use_gravity"),
+        f"{_BODY} has `gravity_scale`, which multiplies that of `tc.Game(physics=tc.Physics(gravity=...))`, "
+        "and a character has `body = tc.Body(gravity=...)`",
+    ),
+    **dict.fromkeys(("linear_damp", "linear_damping"), f"{_BODY} has `damping`"),
+    "angular_damp": f"{_BODY} has `angular_damping`",
+    **dict.fromkeys(("bounce", "bounciness"), f"{_BODY} has `restitution`"),
+    **dict.fromkeys(("freeze", "is_kinematic"), f"{_BODY} that only the game moves is `kinematic`"),
+    "sleeping": f"{_BODY} has `asleep`",
+    "can_sleep": f"the kind of {_BODY} sets `sleeps`",
+}
 # What other engines call the things that an entity has, and what only kinds with a further base have.
 _FOREIGN_NAMES = {
     **dict.fromkeys(("color", "colour", "modulate"), "an entity's colour is `tint`"),
@@ -32,6 +64,7 @@ _FOREIGN_NAMES = {
     **dict.fromkeys(("model", "texture"), "a kind's model is its `look = tc.Look(...)`"),
     **{axis: _MOVE.format(axis) for axis in "xyz"},
     "enabled": "hide an entity with `visible`, or remove it with `w.despawn`",
+    **_FOREIGN_BODY_NAMES,
 }
 
 
@@ -100,6 +133,14 @@ class ForeignNames:
 
 for _name, _advice in _FOREIGN_NAMES.items():
     setattr(ForeignNames, _name, _ForeignName(_name, _advice))
+
+
+def refuse_foreign_body_settings(kind: type) -> None:
+    """Raise if a kind of rigid body sets a constant that another engine would act on, and ours would not."""
+    for name, value in vars(kind).items():
+        is_constant = name not in get_annotations(kind) and Constant.suits(name, value)
+        if is_constant and name in _FOREIGN_BODY_NAMES:
+            raise TypeError(f"{kind.__name__}.{name} would have no effect; {_FOREIGN_BODY_NAMES[name]}")
 
 
 def advice_on(name: str) -> str | None:

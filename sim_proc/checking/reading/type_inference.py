@@ -42,6 +42,7 @@ _INTEGER_ATTRIBUTES = {
     "visible",
     "alive",
     "shape",
+    *("asleep", "kinematic", "solid", "began", "broken", "collides", "swimming"),
 }
 _OPERAND_KEYWORDS = {"x", "low", "high", "value", "goal", "step"}  # of tc.clamp and tc.approach
 _INTEGER_METHODS = {"integer", "count", "index", "any", "all", "argmin", "argmax", "argsort", "bit_count"}
@@ -126,6 +127,8 @@ class TypeInference:
                 | ast.DictComp(_, ast.expr() as inner)
             ):
                 return self.is_integer(inner)
+            case ast.Attribute(owner, "shape") if self.is_array(owner):  # whatever a kind's `shape` is
+                return True
             case ast.Name() | ast.Attribute() if bindings := self._names.bindings(node):
                 added = (value for variable in self._names.variables(node) for value in self._added[variable])
                 if hints := [binding.hint for binding in bindings if binding.hint is not None]:

@@ -9,7 +9,7 @@ from sim_proc.checking.reading.reachability import Phase, Reachability
 from sim_proc.checking.reading.scopes import Function, Scope, parameters_of
 
 ADVICE = "changes the world, which `view` and `bot` cannot do; do it in a system"
-_CHANGING_METHODS = ("attach", "detach", "wear", "animate")
+_CHANGING_METHODS = ("attach", "detach", "wear", "animate", "push", "force", "torque", "drive")
 
 
 class WorldChangeFinder:
