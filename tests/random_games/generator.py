@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 from tests.needs import ROOT
-from tests.random_games import snippets
+from tests.random_games import body_snippets, snippets
 
 MESH = ROOT / "tercet" / "examples" / "gorge" / "models" / "deck.glb"
 # Each kind that is spawned, with its base. A game has no rows of some, or only in ticks that it undoes.
@@ -39,6 +39,7 @@ from types import SimpleNamespace
 from typing import Annotated
 
 import tercet as tc
+from sim_proc.step.bodies.shapes import ConvexHull
 from tercet import Vec2, Vec3
 
 Mood = enum.Enum("Mood", "CALM ANGRY")
@@ -151,6 +152,7 @@ class Dice:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.fields = {name: self.random.sample(snippets.FIELDS, 3) for name in BASES}
+        self.has_bodies = seed % 5 == 4
         self._kept = {}
         names = random.Random(f"names {seed}")  # apart, so that the names change nothing else in a game
         self.renamed_kinds = names.sample(sorted(STORED_NAMES), names.randint(0, 2))
@@ -181,6 +183,23 @@ class Dice:
 
     def styled(self):
         return f"K.{self.random.choice(['Hero', 'Rocket'])}"
+
+    def body(self):
+        return self.random.choice(["K.Block", "K.Pebble"])
+
+    def shaped(self):
+        return self.random.choice(["K.Tower", "K.Paddle"])
+
+    def liquid(self):
+        return self.random.choice(["tc.Liquid", "K.Oil"])
+
+    def flag(self):
+        return self.random.choice([False, True])
+
+    def near(self):
+        """A place so close to the middle that the bodies meet one another."""
+        x, y, z = (round(self.random.uniform(-1.2, 1.2), 2) for _ in range(3))
+        return f"Vec3({x}, {y + 1.5:.2f}, {z})"
 
     def rotation(self):
         return f"tc.Quat.euler({self.size()}, {self._across()} / 5, {self._across()} / 3)"
@@ -242,12 +261,12 @@ def write_game(seed, folder):
     dice, folder = Dice(seed), Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(MESH, folder)
-    (folder / "kinds.py").write_text(_kinds(dice), encoding="utf-8")
+    (folder / "kinds.py").write_text(kinds_source(dice), encoding="utf-8")
     (folder / "game.py").write_text(_game(dice, seed), encoding="utf-8")
     return folder / "game.py"
 
 
-def _kinds(dice):
+def kinds_source(dice):
     """The game gets these through a namespace, so that its own file names none of them."""
     classes = []
     for name, base in BASES.items():
@@ -267,21 +286,37 @@ def _kinds(dice):
             lines.append("def think(self, w):\n    K.think(self, w)")
         stored_as = f", stored_as={STORED_NAMES[name]!r}" if name in dice.renamed_kinds else ""
         classes.append(_block(f"class {name}({base}{stored_as}):", lines))
+    physical = _physical_kinds(dice) if dice.has_bodies else {}
     names = ", ".join(
-        f"{name}={name}" for name in (*BASES, "Tally", "Extra", "Career", "Mood", "Rank", "Perk")
+        f"{name}={name}" for name in (*BASES, *physical, "Tally", "Extra", "Career", "Mood", "Rank", "Perk")
     )
-    return "\n\n".join([KINDS_OPENING, *classes, f"K = SimpleNamespace({names})\n"])
+    return "\n\n".join([KINDS_OPENING, *classes, *physical.values(), f"K = SimpleNamespace({names})\n"])
+
+
+def _physical_kinds(dice):
+    classes = dict(body_snippets.OTHER_KINDS)
+    for name, base in body_snippets.SHAPED_BASES.items():
+        settings = dice.random.sample(body_snippets.SETTINGS, 2) if "RigidBody" in base else []
+        shape = dice.random.choice(body_snippets.SHAPES)
+        classes[name] = _block(f"class {name}({base}):", [f"shape = {shape}", *settings])
+    return classes
 
 
 def _game(dice, seed):
     chance = dice.random.random
     queries = snippets.QUERIES + (snippets.KERNEL_QUERIES * 3 if chance() < 0.2 else [])
+    queries += body_snippets.QUERIES if dice.has_bodies else []
     reads = [f"note(w, {query})" for query in queries]
     statements = reads + snippets.CHANGES * 2 + snippets.SYSTEM_CHANGES
     systems = {f"system_{n}": _conditional(dice, statements, 5, 9) for n in range(dice.random.randint(1, 3))}
     # Ticks that are undone spawn much, and a survey of most queries then shows any trace that they left.
     spawns = [*dice.fill_some(snippets.CHANGES[:3], 1, 3), dice.fill("spawn(w, K.Golem, pos={ground})")]
     systems["rarely"] = [_block(f"if {snippets.CONDITIONS[-1]}:", spawns)]
+    if dice.has_bodies:
+        systems["tie_early"] = [_block("if w.level_tick == 2:", dice.fill_some(body_snippets.SPAWNS, 3, 6))]
+        systems["disturb"] = _conditional(dice, body_snippets.CHANGES, 3, 8)
+        undone = dice.fill_some(body_snippets.CHANGES, 2, 4)
+        systems["disturb_rarely"] = [_block(f"if {snippets.CONDITIONS[-1]}:", undone)]
     survey = [dice.fill(read) for read in reads if chance() < 0.7]
     systems["survey"] = [_block("if w.tick % 16 == 15:", survey)]
     thoughts = [
@@ -301,12 +336,15 @@ def _game(dice, seed):
         "view(w, seat)": [*dice.fill_some(queries, 3, 6), "return tc.View()"],
         "bot(w, seat)": [*dice.fill_some(queries, 1, 3), _BOT_ANSWER],
     }
+    carried = "K.Tally, K.Mote, K.Guard, K.Crate"
+    if dice.has_bodies:
+        carried += dice.random.choice(["", ", K.Block", ", tc.RigidBody, tc.Joint, K.Oil"])
     arguments = [
         f"'Random {seed}'",
         "input=Pad",
         f"level={_level(dice)}",
         f"levels={{'second': {_level(dice)}}}",
-        f"carry={dice.random.choice(['None', '[K.Tally, K.Mote, K.Guard, K.Crate]'])}",
+        f"carry={dice.random.choice(['None', f'[{carried}]'])}",
         "seats=3",
         "on_join=on_join",
         f"on_leave={dice.random.choice(['None', 'on_leave'])}",
@@ -317,6 +355,9 @@ def _game(dice, seed):
         f"digest_every={dice.random.choice([1, 7, 30, 600])}",
     ]
     definitions = [_block(f"def {head}:", lines) for head, lines in functions.items()]
+    if dice.has_bodies:
+        arguments.append(f"physics={dice.random.choice(body_snippets.PHYSICS)}")
+        definitions.insert(0, body_snippets.OPENING)
     ending = _block("K.think = think\ngame = tc.Game(", [f"{each}," for each in arguments]) + ")\n"
     return "\n\n".join([GAME_OPENING, *definitions, ending])
 
@@ -343,6 +384,8 @@ def _conditional(dice, statements, least, most):
 def _level(dice):
     parts = [*FIXED_PARTS, *dice.fill_some(snippets.PARTS, 5, 12)]
     parts += [dice.fill(part) for part in snippets.PARTS if "K.Guard" in part or "K.Crate" in part]
+    if dice.has_bodies:
+        parts += [*map(dice.fill, body_snippets.PARTS[:3]), *dice.fill_some(body_snippets.PARTS[3:], 0, 3)]
     return _block("tc.Level(", [f"{part}," for part in parts]) + ")"
 
 

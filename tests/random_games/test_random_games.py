@@ -8,11 +8,13 @@ import pytest
 
 import tercet as tc
 from sim_proc.maths.rng import Rng
+from sim_proc.step.bodies import simulation
 from sim_proc.step.world import engine_of
 from sim_proc.store.kinds import settings_of
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
-from tests.random_games import generator, snippets
+from tests.random_games import body_snippets, generator, snippets
+from tests.random_games.caches import first_disagreement
 from tests.random_games.trials import try_games
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -28,6 +30,22 @@ def test_a_few_games_agree(first, tmp_path):
 @pytest.mark.parametrize("first", range(0, 500, BATCH))
 def test_five_hundred_games_agree(first, tmp_path):
     assert try_games(range(first, first + BATCH), tmp_path) == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(20))
+def test_a_solver_that_is_made_anew_for_every_tick_agrees(seed, tmp_path):
+    assert first_disagreement(seed, tmp_path) is None
+
+
+@pytest.mark.long
+def test_a_solver_that_keeps_state_is_found(monkeypatch, tmp_path):
+    def step(solver, usual=simulation.BodySimulation.step):
+        usual(solver)
+        solver._tuning = solver._tuning._replace(contact_damping=9.0)
+
+    monkeypatch.setattr(simulation.BodySimulation, "step", step)
+    assert "tick" in first_disagreement(0, tmp_path)
 
 
 def count_unused_tables(monkeypatch):
@@ -58,13 +76,14 @@ def test_a_planted_fault_is_found(plant, monkeypatch, tmp_path):
 
 
 def test_the_snippets_use_all_that_a_step_can_call():
-    source = inspect.getsource(snippets) + inspect.getsource(generator)
+    source = "".join(map(inspect.getsource, (snippets, body_snippets, generator)))
     words = set(re.findall(r"\w+", source))
     owners = tc.World, tc.Rows, tc.Actor, tc.Mover, tc.Door, tc.Oriented, tc.Styled, Rng
+    owners += tc.RigidBody, tc.Liquid, tc.HingeJoint, tc.SliderJoint, tc.RopeJoint
     members = {name for owner in owners for name in dir(owner) if not name.startswith("_")}
     fields = {name for owner in owners for name in getattr(owner, "_fields", ())}
     kinds = {name for name in tc.__all__ if isinstance(getattr(tc, name), type(tc.Entity))}
-    options = {field.name for each in (tc.Body, tc.Senses) for field in dataclasses.fields(each)}
+    options = {field.name for each in (tc.Body, tc.Senses, tc.Physics) for field in dataclasses.fields(each)}
     settings = set(settings_of(tc.Door))
     assert (members - fields - settings - {"index"} | kinds | options) - words == set()
 

@@ -29,7 +29,7 @@ LIMITS = {
 }
 WATER = Look("builtin:cube", shadow=False, material=Material(color="#2f7fb8a0", roughness=0.15))
 
-LiquidRow = tuple[(float,) * 11]  # type: ignore[valid-type,misc]
+LiquidRow = tuple[float, float, float, float, float, float, float, float, float, float, float]
 
 
 def _check_fields(liquid: "Liquid") -> None:
