@@ -72,6 +72,7 @@ from sim_proc.step.entities import Entity, clip_passed
 from sim_proc.step.events import Event
 from sim_proc.step.inputs import Aim, Button, Input, aim, axis, button, choice, pointer, stick, typed_text
 from sim_proc.step.level_data import Start
+from sim_proc.step.liquids.liquid import Liquid
 from sim_proc.step.mechanisms.mechanism import Mechanism, Relay
 from sim_proc.step.mechanisms.sliders import Door, Lift, Platform, Switch
 from sim_proc.step.mechanisms.triggers import Checkpoint, Exit, Key, Pickup, Teleport, Trigger
@@ -162,6 +163,7 @@ __all__ = [
     "Light",
     "Line",
     "LinearRolloff",
+    "Liquid",
     "Listener",
     "Look",
     "Material",

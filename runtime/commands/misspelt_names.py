@@ -12,6 +12,7 @@ from sim_proc.game.game import Game, definition_of
 from sim_proc.levels.level import Level, content_of
 from sim_proc.levels.parts import Shaped
 from sim_proc.presenting.declared import acoustics_of, declared
+from sim_proc.step.bodies import shaped
 from sim_proc.step.characters import Character
 from sim_proc.step.layers import CLIP_LAYER, LEVEL_LAYER
 from sim_proc.step.movers import Mover
@@ -28,7 +29,7 @@ def misspelt_names(
     kinds = definition_of(game).kinds(*levels.values()).values()
 
     layers = {LEVEL_LAYER, CLIP_LAYER, Mover.layer, Character.layer, *_texts_passed_as(spellings, "layer")}
-    layers |= {kind.layer for kind in kinds if issubclass(kind, Mover | Character)}
+    layers |= {kind.layer for kind in kinds if issubclass(kind, Mover | Character | shaped.Shaped)}
     layers |= {layer for level in levels.values() for layer in _layers_of(level)}
     yield from misspelt(spellings.passed_as("layers", "passes"), layers, "no solid is on the layer")
 

@@ -115,6 +115,10 @@ def stamp_of(columns: BodyColumns, row: int) -> float:
     motion = dot(get(columns.velocity, row, 0), (6.4031242, 6.5574385, 6.8556546)) + dot(
         get(columns.angular_velocity, row, 0), (7.2801098, 7.6811457, 7.8102496)
     )
+    motion += dot(get(columns.force, row, 0), (9.1104335, 9.4339811, 9.8488578))
+    motion += dot(get(columns.torque, row, 0), (10.0498756, 10.1488915, 10.3440804))
+    motion += 10.4403065 * columns.damping[row] + 10.6301458 * columns.angular_damping[row]
+    motion += 11.2694276 * columns.restitution[row] + 11.4455231 * columns.rolling_resistance[row]
     settings = columns.gravity_scale[row], columns.friction[row], 1.0 if columns.solid[row] else 0.0
     mass = columns.mass[row] if columns.mass[row] < 1e3 else 1e3 + 1e-6 * columns.mass[row]
     return pose + motion + dot(settings, (8.1853527, 8.4261497, 8.5440037)) + 0.8888194 * mass  # type: ignore[no-any-return]

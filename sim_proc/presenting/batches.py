@@ -16,6 +16,7 @@ from sim_proc.step.body import crouched_height
 from sim_proc.step.characters import Character
 from sim_proc.step.components import PartialClip
 from sim_proc.step.entities import Entity
+from sim_proc.step.liquids.liquid import Liquid
 from sim_proc.step.movers import Mover, Sized
 from sim_proc.step.scene.oriented import Oriented
 from sim_proc.step.scene.styled import Styled, worn_look
@@ -118,7 +119,7 @@ def _names(store: Store, column: NDArray[np.int64] | None) -> list[str]:
 
 def fit_of(kind: type[Entity]) -> Fit:
     """Return which part of a kind's model goes where its entity is."""
-    if issubclass(kind, Mover):
+    if issubclass(kind, Mover | Liquid):
         return "box"
     return "feet" if issubclass(kind, Character) else "origin"
 

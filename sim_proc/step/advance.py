@@ -25,6 +25,7 @@ from sim_proc.step.engine_state import EngineState
 from sim_proc.step.entities import Entity, note_arrival
 from sim_proc.step.inputs import InputLayout
 from sim_proc.step.level_data import LevelLookup, Placement
+from sim_proc.step.liquids.swimming import move_characters
 from sim_proc.step.mechanisms.running import begin_mechanisms, run_mechanisms
 from sim_proc.step.movers import Sized
 from sim_proc.step.outputs import TickOutput
@@ -113,7 +114,7 @@ class StepRules:
         store.close_gaps()
         settle_after_systems(store)
         move_bodies(engine)
-        engine.physics.move_characters()
+        move_characters(engine)
         settle_after_characters(store)
         engine.end_tick()
 

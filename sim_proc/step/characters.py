@@ -4,7 +4,9 @@ from typing import ClassVar
 
 from protocol.values.vectors import ZERO, Vec3, advice_for_vec3
 from sim_proc.step.body import Body, crouched_height
+from sim_proc.step.components import component_of
 from sim_proc.step.entities import Entity
+from sim_proc.step.liquids.liquid import Swimmer
 from sim_proc.step.movers import Mover
 from sim_proc.store.advice import replaceable_property
 from sim_proc.store.kinds import fields_of, settings_of
@@ -67,12 +69,20 @@ class Character(Entity):
         """The point from which the character sees, at 0.9 of its height. `FirstPerson` looks from there."""
         return self.pos + Vec3(0.0, EYES * self._height, 0.0)
 
+    @replaceable_property
+    def swimming(self) -> bool:
+        """Whether the character swam in a `tc.Liquid` on its last move. One who wades does not."""
+        return component_of(self, Swimmer) is not None
+
     @property
     def _height(self) -> float:
         return crouched_height(self.body) if self.crouched else self.body.height
 
     def walk(self, velocity: Vec3) -> None:
-        """Speed up towards this velocity along the ground, in metres a second. It lasts for this tick."""
+        """Speed up towards this velocity along the ground, in metres a second. It lasts for this tick.
+
+        Its vertical part counts only while the character swims.
+        """
         try:
             self.wish = velocity
         except (TypeError, ValueError) as error:

@@ -9,6 +9,7 @@ from sim_proc.step.bodies.shaped import Shaped, shape_of
 from sim_proc.step.bodies.stored import note_departure
 from sim_proc.step.entities import Entity
 from sim_proc.step.scene.oriented import Oriented
+from sim_proc.store.advice import refuse_foreign_body_settings
 from sim_proc.store.kinds import DESPAWN, SPAWN, after_writes_of
 
 LEAST_MASS, MOST_MASS = 1e-6, 1e12  # kilograms
@@ -79,6 +80,7 @@ class RigidBody(Entity, Oriented, Shaped):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        refuse_foreign_body_settings(cls)
         checks.names(cls.passes, f"{cls.__name__}.passes")
         if cls.center_of_mass is not None:
             checks.vector(cls.center_of_mass, f"{cls.__name__}.center_of_mass")

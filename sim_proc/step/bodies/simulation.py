@@ -25,6 +25,7 @@ from sim_proc.step.bodies.settings import Physics
 from sim_proc.step.bodies.slot_tables import SlotTables
 from sim_proc.step.bodies.stored import Departure, DormantManifold, Manifold, replace_rows
 from sim_proc.step.level_data import LevelData
+from sim_proc.step.liquids.floating import float_bodies, wake_in_changed_liquids
 from sim_proc.store.store import Store
 from sim_proc.store.table import MAX_ROWS
 
@@ -43,6 +44,7 @@ class BodySimulation:
         self.level_data = level
         self._store = store
         self._dt = 1 / store.tick_rate
+        self._gravity = settings.gravity
         count = ceil(settings.substeps * 60 / store.tick_rate)
         h = self._dt / count
         self._tuning = substeps.Tuning(
@@ -65,6 +67,7 @@ class BodySimulation:
         if tables.slots is not slots:
             self._reserve_slots()
             slots = tables.slots
+        wake_in_changed_liquids(self._store)
         pair_count = self._find_pairs_and_wake()
         pair_count, moving_count, awake = islands.list_moving(
             slots, tables.count, self._phase, pair_count, self._moving
@@ -72,6 +75,7 @@ class BodySimulation:
         moving, pairs = self._moving[:moving_count], self._phase.pairs[:pair_count]
         kept, sleepers = self._kept[:0], 0
         if awake:
+            float_bodies(self._store, slots, tables.library.polytopes, moving, self._gravity)
             kept = self._collide(moving, pairs)
             self._solve(moving, kept)
             sleepers = islands.find_sleepers(
