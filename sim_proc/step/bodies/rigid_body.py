@@ -10,22 +10,17 @@ from sim_proc.step.bodies.shaped import Shaped, shape_of
 from sim_proc.step.bodies.stored import Departure
 from sim_proc.step.entities import Entity
 from sim_proc.step.scene.oriented import Oriented
+from sim_proc.store.advice import refuse_foreign_body_settings
 from sim_proc.store.codecs import Cells, FloatCodec
 from sim_proc.store.handles import table_of
 from sim_proc.store.kinds import DESPAWN, SPAWN, after_writes_of
 
 LEAST_MASS, MOST_MASS = 1e-6, 1e12  # kilograms
+# With `yaw` and `rotation`, these are `kinematic` and the fields that `stamp_of` covers.
 _WAKING_FIELDS = (
-    "pos",
-    "scale",
-    "stretch",
-    "velocity",
-    "angular_velocity",
-    "gravity_scale",
-    "friction",
-    "solid",
-    "kinematic",
-    "mass",
+    *("pos", "scale", "stretch", "velocity", "angular_velocity", "_tc_force", "_tc_torque", "kinematic"),
+    *("mass", "friction", "restitution", "rolling_resistance", "damping", "angular_damping"),
+    *("gravity_scale", "solid"),
 )
 
 
@@ -107,6 +102,7 @@ class RigidBody(Entity, Oriented, Shaped):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        refuse_foreign_body_settings(cls)
         checks.names(cls.passes, f"{cls.__name__}.passes")
         if cls.center_of_mass is not None:
             checks.vector(cls.center_of_mass, f"{cls.__name__}.center_of_mass")

@@ -3,7 +3,6 @@
 import numpy as np
 
 import tercet as tc
-from sim_proc.step.bodies.shapes import ConvexHull
 from sim_proc.step.world import engine_of
 from tercet import Vec3
 
@@ -30,7 +29,7 @@ class Barrel(tc.RigidBody):
 
 
 class Gem(tc.RigidBody):
-    shape = ConvexHull(GEM)
+    shape = tc.Hull(GEM)
 
 
 class Dumbbell(tc.RigidBody):

@@ -7,7 +7,6 @@ import pytest
 from pytest import approx
 
 import tercet as tc
-from sim_proc.step.bodies.shapes import ConvexHull
 from tercet import Quat, Vec3
 from tests import needs
 from tests.lengths import long
@@ -27,9 +26,7 @@ HALF = pi / STONES / 2
 
 
 class Voussoir(tc.RigidBody):
-    shape = ConvexHull(
-        [(r * sin(a), r * cos(a), z) for r in (3, 4) for a in (-HALF, HALF) for z in (-0.5, 0.5)]
-    )
+    shape = tc.Hull([(r * sin(a), r * cos(a), z) for r in (3, 4) for a in (-HALF, HALF) for z in (-0.5, 0.5)])
 
 
 def tower(spawn, kind=Crate):
