@@ -12,6 +12,8 @@ from protocol.ipc.messages.frame import Batch, Fit
 from protocol.values import clips
 from protocol.values.looks import Look
 from sim_proc.presenting.mounts import hidden_with_parents
+from sim_proc.presenting.wheels import wheel_batches
+from sim_proc.step.bodies.vehicles import Vehicle
 from sim_proc.step.body import crouched_height
 from sim_proc.step.characters import Character
 from sim_proc.step.components import PartialClip
@@ -39,7 +41,8 @@ def batches(store: Store) -> list[Batch]:
 def _batches_of(table: Table[Any], left_out: list[int]) -> Iterator[Batch]:
     kind = table.kind
     is_styled = issubclass(kind, Styled)
-    if kind.look is None and not is_styled:
+    is_vehicle = issubclass(kind, Vehicle)
+    if kind.look is None and not is_styled and not is_vehicle:
         return
     shown = table.peek("visible")
     if issubclass(kind, Sized):
@@ -47,8 +50,11 @@ def _batches_of(table: Table[Any], left_out: list[int]) -> Iterator[Batch]:
     if own := [id_ for id_ in left_out if id_ >> SERIAL_BITS == table.tag]:
         shown = shown & ~np.isin(table.peek_ids(), own)
     columns = _columns(table)
+    if is_vehicle:
+        yield from wheel_batches(table, columns.select(shown))
     if not is_styled:
-        yield _batch(table, kind.look, 0, columns, shown)
+        if kind.look is not None:
+            yield _batch(table, kind.look, 0, columns, shown)
         return
     worn = table.peek("_tc_look")
     for code in np.unique(worn).tolist():
