@@ -19,7 +19,14 @@ def checked(tercet, tmp_path, case, *more):
 
 
 @pytest.mark.parametrize(
-    "game", ["yard", *(pytest.param(name, marks=pytest.mark.long) for name in ("arena", "gorge", "towers"))]
+    "game",
+    [
+        "yard",
+        *(
+            pytest.param(name, marks=pytest.mark.long)
+            for name in ("arena", "gorge", "towers", "marble", "rally")
+        ),
+    ],
 )
 def test_the_bundled_games_have_no_problems(tercet, game):
     said = tercet("check", game, "--json", "--seconds", 7)
