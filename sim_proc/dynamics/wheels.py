@@ -227,6 +227,13 @@ def _pedals(columns: VehicleColumns, row: int, speed: float) -> tuple[float, flo
 
 
 @kernel
+def _motion_of(columns: VehicleColumns, car: Chassis) -> Motion:
+    """Return a vehicle's motion at the start of the tick."""
+    velocity, spin = get(columns.velocity, car.row, 0), get(columns.angular_velocity, car.row, 0)
+    return to_local(car.axes, velocity), to_local(car.axes, spin)
+
+
+@kernel
 def _set_row(rows: FloatRows, row: int, car: Chassis, arm: Triple, direction: Triple, target: float) -> None:
     """Make a hard constraint that the point at `arm` moves along a direction at the speed `target`."""
     moment = cross(arm, direction)
@@ -265,6 +272,7 @@ def _set_wheel(
 
     Its spring pushes with f = preload + k x - c v at the end of the tick. That is the soft constraint
     v + impulse / (dt (c + k dt)) = (preload + k x) / (c + k dt).
+    Its stop keeps the mean of the tick's first and last speeds from closing more than the gap that is left.
     """
     ray, first, lift = car.first + wheel, ROWS_A_WHEEL * wheel, columns.lifts[car.row, wheel]
     normal, moving = (
@@ -281,14 +289,10 @@ def _set_wheel(
     _set_row(rows, first + SPRING, car, arm, normal, dot(moving, normal) + push / resistance)
     rows[first + SPRING, SOFTNESS] = 1.0 / (car.dt * resistance)
     ground.loads[ray] = max(push, 0.0) * columns.mass[car.row]
-    _set_row(
-        rows,
-        first + STOP,
-        car,
-        arm,
-        normal,
-        dot(moving, normal) - (wheels[wheel, TRAVEL] - lift) * metres / car.dt,
-    )
+    _set_row(rows, first + STOP, car, arm, normal, dot(moving, normal))
+    gap = (wheels[wheel, TRAVEL] - lift) * metres
+    closing = -_excess(rows, first + STOP, _motion_of(columns, car))
+    rows[first + STOP, TARGET] += min(closing - 2.0 * gap / car.dt, 0.0)
     angle = columns.lock[car.row] * wheels[wheel, STEERS]
     along = normalized(reject((sin(angle), 0.0, cos(angle)), normal), (0.0, 0.0, 1.0))
     across, raised = cross(normal, along), add_scaled(arm, normal, -TYRE_HEIGHT * dot(arm, normal))
@@ -411,13 +415,10 @@ def _run_vehicle(
         _steer(columns, car, wheelbase * car.factors[2], velocity)
     acceleration = add_scaled(gravity, get(columns.force, row, 0), 1.0 / mass)
     torque = to_local(car.axes, get(columns.torque, row, 0))
+    start = _motion_of(columns, car)
     free = (
-        to_local(car.axes, add_scaled(get(columns.velocity, row, 0), acceleration, dt)),
-        add_scaled(
-            to_local(car.axes, get(columns.angular_velocity, row, 0)),
-            apply(car.inverse_inertia, torque),
-            dt / mass,
-        ),
+        add_scaled(start[0], to_local(car.axes, acceleration), dt),
+        add_scaled(start[1], apply(car.inverse_inertia, torque), dt / mass),
     )
     motion, pedals, mean_grip = free, _pedals(columns, row, velocity[2]), 0.0
     for wheel in range(len(wheels)):

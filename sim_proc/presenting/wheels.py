@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from protocol.ipc.columns import Columns, packed
 from protocol.ipc.messages.frame import Batch
 from protocol.values.looks import Look
-from sim_proc.step.bodies.vehicles import MAX_WHEELS, Vehicle, steering_of
+from sim_proc.step.bodies.vehicles import MAX_WHEELS, Wheel, steering_of
 from sim_proc.store.table import SERIAL_BITS, SERIAL_MASK, Table
 
 USUAL_LOOK = Look("builtin:wheel")  # it is one metre across
@@ -25,16 +25,18 @@ def wheels_name(table: Table[Any]) -> str:
 
 def vehicles_of(table: Table[Any], wheel_ids: Array) -> Array:
     """Return the id of the vehicle that each of a table's wheels belongs to."""
-    return wheel_ids // MAX_WHEELS + (table.tag << SERIAL_BITS)
+    ids: Array = wheel_ids // MAX_WHEELS + (table.tag << SERIAL_BITS)
+    return ids
 
 
 def wheel_batches(table: Table[Any], vehicles: Columns) -> Iterator[Batch]:
     """Return a batch for each look of the wheels of these vehicles, which are some of a table's."""
     assert vehicles.rotations is not None
+    wheels = tuple(table.kind.wheels)
     rows = np.searchsorted(table.peek_ids(), vehicles.ids)
     locks, lifts, turns = (table.peek(name)[rows] for name in ("_tc_lock", "_tc_lifts", "_tc_turns"))
     chassis, scales = vehicles.rotations[:, None], vehicles.scales[:, None]
-    for variant, (look, indices, places, steering, sizes) in enumerate(_groups(table.kind), 1):
+    for variant, (look, indices, places, steering, sizes) in enumerate(_groups(wheels), 1):
         offsets = (places + lifts[:, indices, None] * (0, 1, 0)) * scales
         is_right = places[:, 0] < 0  # such a wheel is turned round, so that its outer side shows
         headings = _about(1, locks[:, None] * steering + np.where(is_right, np.pi, 0))
@@ -58,12 +60,12 @@ def wheel_batches(table: Table[Any], vehicles: Columns) -> Iterator[Batch]:
 
 
 @lru_cache(maxsize=256)
-def _groups(kind: type[Vehicle]) -> list[tuple[Look, Array, Array, Array, Array]]:
+def _groups(wheels: tuple[Wheel, ...]) -> list[tuple[Look, Array, Array, Array, Array]]:
     """Return each look of a kind's wheels, with their indices, places, shares of the steering and scales."""
-    looks = [wheel.look or USUAL_LOOK for wheel in kind.wheels]
-    places = np.array([wheel.pos for wheel in kind.wheels])
-    steering = np.array(steering_of(kind.wheels))
-    sizes = np.array([1.0 if wheel.look else 2 * wheel.radius for wheel in kind.wheels])
+    looks = [wheel.look or USUAL_LOOK for wheel in wheels]
+    places = np.array([wheel.pos for wheel in wheels])
+    steering = np.array(steering_of(wheels))
+    sizes = np.array([1.0 if wheel.look else 2 * wheel.radius for wheel in wheels])
     indices = {look: np.flatnonzero([each == look for each in looks]) for look in looks}
     return [(look, own, places[own], steering[own], sizes[own]) for look, own in indices.items()]
 

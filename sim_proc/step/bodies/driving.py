@@ -45,7 +45,8 @@ def run_vehicles(engine: "EngineState") -> None:
 
 
 def _run_kind(engine: "EngineState", table: Table[Any]) -> None:
-    store, kind = engine.store, table.kind
+    store = engine.store
+    kind: Any = table.kind
     layout, wheelbase = _layout_of(kind)
     columns = wheels.VehicleColumns._make(table.columns(_COLUMNS))
     _check_settings(table)
@@ -71,7 +72,7 @@ def _run_kind(engine: "EngineState", table: Table[Any]) -> None:
         under.append((ray, entity, point))
     gravity = engine.body_settings.gravity
     rows = np.empty((MAX_WHEELS * wheels.ROWS_A_WHEEL, wheels.ROW_WIDTH))
-    wheels.run_wheels(columns, layout, wheelbase, frames, ground, tuple(gravity), 1 / store.tick_rate, rows)
+    wheels.run_wheels(columns, layout, wheelbase, frames, ground, gravity[:], 1 / store.tick_rate, rows)
     for ray, entity, point in under:
         if isinstance(entity, RigidBody) and not entity.kinematic and hits.distances[ray] < inf:
             force = ZERO - Vec3(*forces[ray].tolist())
@@ -176,11 +177,10 @@ def _grips(physics: Physics, kind: type[Vehicle], hits: Hits) -> np.ndarray:
     )
 
 
-def _move_of(store: Store, entity: Any, point: Vec3) -> Vec3:
+def _move_of(store: Store, entity: Entity, point: Vec3) -> Vec3:
     """Return how far the game has moved a point of an entity since the bodies last moved."""
     poses = store.table(LastPose)
-    for row in np.flatnonzero(poses.peek("owner") == entity.id):
-        last = poses.handles(row[None])[0]
+    for last in poses.handles_with("owner", [entity.id]):
         teleports = (
             last.teleports // 2 if isinstance(entity, RigidBody) else last.teleports
         )  # see `load_bodies`

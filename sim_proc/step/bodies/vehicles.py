@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from types import MappingProxyType
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from protocol.values import checks
 from protocol.values.looks import Look
@@ -14,7 +14,8 @@ from sim_proc.step.bodies.shapes import LARGEST, SMALLEST
 MAX_WHEELS = 12
 MOST_GRIP = 100.0
 
-PerWheel = tuple[(float,) * MAX_WHEELS]  # type: ignore[valid-type,misc]
+PerWheel = tuple[float, float, float, float, float, float, float, float, float, float, float, float]
+_ZEROS = cast(PerWheel, (0.0,) * MAX_WHEELS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +95,8 @@ class Vehicle(RigidBody):
     _tc_steering: float = 0.0  # `steer`, eased
     _tc_drift: float = 0.0  # `handbrake`, eased
     _tc_lock: float = 0.0  # the radians by which the front wheels are turned to the left
-    _tc_lifts: PerWheel = (0.0,) * MAX_WHEELS  # the metres by which each wheel is above its `pos`
-    _tc_turns: PerWheel = (0.0,) * MAX_WHEELS  # the radians by which each has rolled
+    _tc_lifts: PerWheel = _ZEROS  # the metres by which each wheel is above its `pos`
+    _tc_turns: PerWheel = _ZEROS  # the radians by which each has rolled
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
