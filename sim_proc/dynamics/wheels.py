@@ -35,9 +35,8 @@ from sim_proc.maths.rotations import squared_length, unit
 
 SWEEPS = 6
 STEEPEST = 0.35  # ground whose normal has less of the vehicle's up is a wall
-TYRE_HEIGHT = (
-    0.75  # tyres push from this share of the way up to the centre of mass, so that no turn rolls it over
-)
+# Tyres push from this share of the way up to the centre of mass, so that no turn rolls it over.
+TYRE_HEIGHT = 0.75
 FRONT_SLIP, REAR_SLIP = 0.1, 0.08  # radians of slip at which a tyre has all its grip
 REAR_GRIP, DRIFT_GRIP = 1.25, 0.9  # of `grip`: usually, and under the handbrake
 SLIDE_RATE = 5.0  # the share of the error in a slide's angle that is corrected in a second

@@ -73,7 +73,7 @@ def play(w: World) -> None:
 def view(w: tc.ReadWorld, seat: int) -> tc.View:
     figures = [tc.Text(f"{w.tick * w.dt:.1f} s", size=36), tc.Text(f"Falls {w.all(Marble).one().falls}")]
     hud = [tc.Panel(figures, "top_left", padding=12), tc.Text("{tilt}: tilt", "bottom_left", 20, keys=True)]
-    return tc.View(tc.Camera(Vec3(0, 13, 8.5), look_at=Vec3(0, 0, 0.7), fov=0.7), hud)
+    return tc.View(tc.Camera(Vec3(0, 15, 6.5), look_at=Vec3(0, 0, 0.5), fov=0.7), hud)
 
 
 def bot(w: tc.ReadWorld, seat: int) -> Pad:

@@ -17,7 +17,7 @@ class Pad(tc.Input):
 LAPS, COUNTDOWN, LAST_CALL = 3, 180, 1200  # the last two are in ticks
 STEPS, WIDTH = 96, 13.0  # the track is a ring of this many slabs or steps, and is this wide
 GATE_STEP, CRATE_STEPS = 44, (13, 35, 55)
-RAMPS = (4, -3), (64, 3)  # each of these is a step, and the metres to the right of the middle line
+RAMPS = (4, -3.7), (64, 3.7)  # each of these is a step, and the metres to the right of the middle line
 GRID = [(step, right) for step in (-1, -2, -3) for right in (-2.5, 2.5)]
 UP = Vec3(0, 1, 0)
 COLORS = ("red", "azure", "gold", "lime", "purple", "orange")  # one for each kart
@@ -145,7 +145,7 @@ def tree(number: int) -> list[tc.Box]:
 
 
 TRACK = tc.Level(
-    tc.Sun(Vec3(0.5, -1, -0.6)),
+    tc.Sun(Vec3(-0.45, -1.3, -0.55)),
     tc.Sky(fog=0.002),
     tc.Box(Vec3(0, -1, 0), Vec3(900, 2, 900), material=tc.Material("#74b356", name="grass"), shadow=False),
     *[box for step in range(STEPS) for box in slab(step) + tree(step)],

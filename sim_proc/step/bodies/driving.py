@@ -28,9 +28,8 @@ if TYPE_CHECKING:
     from sim_proc.step.engine_state import EngineState
 
 LARGEST_SETTING = 1000.0
-MOST_PRESSURE = (
-    200.0  # m/s²; one wheel speeds up a body no more, or it would press a light one into the floor
-)
+# One wheel speeds up a body by no more m/s² than this, or it would press a light one into the floor.
+MOST_PRESSURE = 100.0
 SKIP = 1e-4  # metres by which a ray goes into its own vehicle, which it then ignores
 _SETTINGS = "top_speed", "acceleration", "braking", "grip", "max_steer", "spring", "spring_damping", "assist"
 _COLUMNS = tuple(

@@ -150,15 +150,7 @@ def test_a_sleeping_car_rides_a_mover_and_falls_when_that_goes():
     assert car.pos.y == pytest.approx(0.55, abs=0.03)
 
 
-def rays_meet_bodies():
-    scene = Scene()
-    scene.spawn(Plank)
-    return scene.w.ray(Vec3(0, 1, 0), Vec3(0, -1, 0), 2) is not None
-
-
 def test_a_car_tips_a_seesaw_and_both_sleep():
-    if not rays_meet_bodies():
-        pytest.skip("rays do not meet bodies")
     scene, car = on_the_flat(pos=RESTING + Vec3(0, 1.1, 3))
     plank = scene.spawn(Plank, pos=Vec3(0, 1, 0), mass=200)
     scene.spawn(tc.HingeJoint, a=plank, pos=plank.pos, axis=Vec3(1, 0, 0))
@@ -169,8 +161,6 @@ def test_a_car_tips_a_seesaw_and_both_sleep():
 
 @pytest.mark.parametrize("mass", [1, 5000])
 def test_a_car_rests_on_a_loose_plank_and_drives_off_it(mass):
-    if not rays_meet_bodies():
-        pytest.skip("rays do not meet bodies")
     scene, car = on_the_flat(pos=RESTING + Vec3(0, 0.2, 0))
     plank = scene.spawn(Plank, pos=Vec3(0, 0.1, 0), mass=mass)
     scene.run(2)
