@@ -17,7 +17,7 @@ class Pad(tc.Input):
 LAPS, COUNTDOWN, LAST_CALL = 3, 180, 1200  # the last two are in ticks
 STEPS, WIDTH = 96, 13.0  # the track is a ring of this many slabs or steps, and is this wide
 GATE_STEP, CRATE_STEPS = 44, (13, 35, 55)
-RAMPS = (4, -3.7), (64, 3.7)  # each of these is a step, and the metres to the right of the middle line
+RAMPS = (4, -4), (64, 4)  # each of these is a step, and the metres to the right of the middle line
 GRID = [(step, right) for step in (-1, -2, -3) for right in (-2.5, 2.5)]
 UP = Vec3(0, 1, 0)
 COLORS = ("red", "azure", "gold", "lime", "purple", "orange")  # one for each kart
@@ -109,12 +109,20 @@ def strip(step: int, right: float, up: float, width: float, height: float, color
     return tc.Box((start + end) / 2, size, rotation=rotation, color=color, solid=solid)
 
 
+def barrier(step: int, side: int) -> tc.Box:
+    """Return a piece of a barrier. It is upright and meets the next at its face, so no kart catches on it."""
+    start, end = (on_track(each, side * WIDTH / 2) for each in (step, step + 1))
+    rotation = Quat.looking((end - start).replace(y=0))
+    center = (start + end) / 2 + rotation.right * side * 0.4 - UP * 1.6
+    size = Vec3(0.8, 5.8, (end - start).dot(rotation.forward))
+    return tc.Box(center, size, rotation=rotation, color="red" if step % 2 else "white")
+
+
 def slab(step: int) -> list[tc.Box]:
     """Return one piece of the road, in narrow lanes so that its twist leaves no ledge, with its barriers."""
     lanes = [(left + right) / 2 for left, right in pairwise(WIDTH * (n / 5 - 0.5) for n in range(6))]
     boxes = [strip(step, lane, 0, WIDTH / 5 + 0.05, 1, "#4b505a") for lane in lanes]
-    for side in (-1, 1):
-        boxes.append(strip(step, side * (WIDTH / 2 + 0.4), 0.9, 0.8, 5.5, "red" if step % 2 else "white"))
+    boxes += [barrier(step, side) for side in (-1, 1)]
     if step % 2:
         boxes.append(strip(step, 0, 0.02, 0.25, 0.1, "#e8e4d0", solid=False))
     return boxes
@@ -150,9 +158,9 @@ TRACK = tc.Level(
     tc.Box(Vec3(0, -1, 0), Vec3(900, 2, 900), material=tc.Material("#74b356", name="grass"), shadow=False),
     *[box for step in range(STEPS) for box in slab(step) + tree(step)],
     *start_line(),
-    *[tc.Box(on_track(step, right, 0.45), Vec3(5, 1.1, 6), rotation=lie(step), ramp="+z", color="orange")
+    *[tc.Box(on_track(step, right, 0.45), Vec3(5.6, 1.1, 6), rotation=lie(step), ramp="+z", color="orange")
       for step, right in RAMPS],
-    *[fixture(GATE_STEP, side * 6.9, 1, Vec3(0.7, 3, 0.7), "#303743") for side in (-1, 1)],
+    *[fixture(GATE_STEP, side * 7.1, 1, Vec3(0.7, 3, 0.7), "#303743") for side in (-1, 1)],
     *[tc.place(Gate, pos=on_track(GATE_STEP, side * 3.25, 0.8), rotation=lie(GATE_STEP)) for side in (-1, 1)],
     *[tc.place(Crate, pos=on_track(step, 1.1 * (column + row / 2 - 1), row + 0.55), rotation=lie(step))
       for step in CRATE_STEPS for row in range(3) for column in range(3 - row)],
