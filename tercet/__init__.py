@@ -66,6 +66,7 @@ from sim_proc.step.bodies.rigid_body import RigidBody
 from sim_proc.step.bodies.settings import Physics
 from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.bodies.shapes import Capsule, Compound, Cuboid, Cylinder, Sphere
+from sim_proc.step.bodies.vehicles import Vehicle, Wheel
 from sim_proc.step.body import Body
 from sim_proc.step.characters import Character
 from sim_proc.step.entities import Entity, clip_passed
@@ -221,9 +222,11 @@ __all__ = [
     "Turbulence",
     "Vec2",
     "Vec3",
+    "Vehicle",
     "Verdict",
     "View",
     "WeldJoint",
+    "Wheel",
     "Widget",
     "Wind",
     "World",

@@ -5,7 +5,7 @@ from typing import Any
 from protocol.values.checks import one_of, text
 
 BUILTIN = "builtin:"
-BUILTIN_MODELS = ("builtin:coin", "builtin:cube", "builtin:key", "builtin:robot", "builtin:sphere")
+BUILTIN_MODELS = tuple(BUILTIN + name for name in ("coin", "cube", "kart", "key", "robot", "sphere", "wheel"))
 BUILTIN_SOUNDS = tuple(
     BUILTIN + name for name in ("click", "coin", "grind", "hurt", "jump", "river", "shot", "win")
 )

@@ -79,6 +79,7 @@ def captions(
     """Return what a HUD text shows for each input field: its first key on the device that is in use.
 
     A stick's field shows its four keys, or one name if they form a known cluster such as the arrows.
+    An axis shows its two keys.
     """
     first = {
         label: min(control, key=lambda name: (name in PAD_BUTTONS) != by_pad, default="none")
@@ -95,4 +96,8 @@ def captions(
             found[stick] = label_of(clusters[names], layout)
         else:
             found[stick] = " ".join(label_of(name, layout) for name in names)
+    for axis in {label.removesuffix(" less") for label in first}:
+        if f"{axis} less" in first and f"{axis} more" in first:
+            ways = [found[f"{axis} {way}"] for way in ("less", "more") if first[f"{axis} {way}"] != "none"]
+            found.setdefault(axis, " ".join(ways) or found[f"{axis} more"])
     return {label.replace(" ", "_"): caption for label, caption in found.items()}

@@ -11,6 +11,7 @@ from protocol.ipc.messages.frame import Batch
 from sim_proc.game.game import Game
 from sim_proc.levels.level import Level
 from sim_proc.presenting.batches import batches
+from sim_proc.presenting.wheels import vehicles_of, wheels_name
 from sim_proc.runs.playback import Playback
 from sim_proc.runs.players.ghost_paths import (
     CHUNK_TICKS,
@@ -79,6 +80,7 @@ class GhostTracer:
         if world.level_tick == 0:
             self.path.visits.append(Visit(world.level, world.tick))
         tables = {table.name: table for table in store.nonempty(self._kind)}
+        tables |= {wheels_name(table): table for table in tables.values()}
         shown = batches(store) if tables else []
         parts = [self._poses_in(batch, tables[batch.kind]) for batch in shown if batch.kind in tables]
         poses = np.frombuffer(bytearray().join(part.tobytes() for part in parts), POSE)[:MAX_POSES]
@@ -90,7 +92,8 @@ class GhostTracer:
         columns = unpacked(batch)
         if "seat" in table.fields and table.fields["seat"].codec.holds == "int":
             own = table.peek_ids()[table.peek("seat") == self._seat]
-            columns = columns.select(np.isin(columns.ids, own))
+            owners = columns.ids if batch.kind == table.name else vehicles_of(table, columns.ids)
+            columns = columns.select(np.isin(owners, own))
         worn = batch.look if batch.variant else None
         appearance = Appearance(table.stored_name, worn, batch.fit, columns.rotations is not None)
         if appearance not in self._appearances:

@@ -8,6 +8,7 @@ import numpy as np
 from protocol.formats.models import Material, Model, Part
 from render_proc.features.models.robot import robot
 from render_proc.features.models.shapes import ball, block, lathe
+from render_proc.features.models.vehicles import kart, wheel
 
 GLEAMING = Material(emissive=(0.16, 0.1, 0.01), metallic=0.5, roughness=0.35)
 BROKEN = Material(color=(1.0, 0.0, 1.0, 1.0), unlit=True)
@@ -39,7 +40,9 @@ def placeholder() -> Model:
 MAKERS: dict[str, Callable[[], Model]] = {
     "builtin:coin": _coin,
     "builtin:cube": lambda: Model([Part(block((0, 0, 0), (1, 1, 1), 0))]),
+    "builtin:kart": kart,
     "builtin:key": _key,
     "builtin:robot": robot,
     "builtin:sphere": lambda: Model([Part(ball(0.5))]),
+    "builtin:wheel": wheel,
 }

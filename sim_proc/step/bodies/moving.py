@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sim_proc.step.bodies.joints import Joint
 from sim_proc.step.bodies.rigid_body import RigidBody
 from sim_proc.step.bodies.stored import Departure, DormantManifold, LastPose, Manifold
+from sim_proc.step.bodies.vehicles import Vehicle
 from sim_proc.step.scene.following import settle_after_bodies
 from sim_proc.store.store import Store
 
@@ -16,6 +17,7 @@ def move_bodies(engine: "EngineState") -> None:
     store = engine.store
     if not store.family(RigidBody):
         return
+    from sim_proc.step.bodies.driving import run_vehicles
     from sim_proc.step.bodies.joint_tables import despawn_loose_joints
     from sim_proc.step.bodies.simulation import BodySimulation
 
@@ -28,6 +30,8 @@ def move_bodies(engine: "EngineState") -> None:
         return
     if engine.bodies is None or engine.bodies.level_data is not engine.level_data:
         engine.bodies = BodySimulation(store, engine.level_data, engine.body_settings)
+    if store.nonempty(Vehicle):
+        run_vehicles(engine)
     engine.bodies.step()
     settle_after_bodies(store)
 

@@ -312,6 +312,12 @@ def test_a_text_names_the_keys_that_the_player_has_on_the_device_in_hand():
     assert said(me, keys=True) == "Pad south {x}"
 
 
+def test_an_axis_is_named_by_its_keys():
+    labels = ["steer less", "steer more", "gas less", "gas more"]
+    found = captions(labels, [("a",), ("d",), (), ("w",)], {}, by_pad=False)
+    assert (found["steer"], found["gas"]) == ("A D", "W")
+
+
 def test_a_stick_is_named_as_one():
     labels, controls = [f"go {way}" for way in WAYS], list(zip("wasd", PAD_STICKS["left_stick"], strict=True))
     assert [captions(labels, controls, {}, by_pad=by_pad)["go"] for by_pad in (False, True)] == [
