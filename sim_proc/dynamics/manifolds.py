@@ -27,8 +27,9 @@ NORMAL = 0  # from A to B
 ADVANCE = 3  # how far B was moved to where it would meet A, before the points were found
 POINTS = 6  # each is a point of B, and its gap there
 RADIUS = 22  # of the rounder part, for rolling
-PLANE, CLEARANCE = 23, 27  # for `seams.py`: the face of A that B is on, and B's gap to it, or infinity
-SHAPES_WIDTH = 28
+# For `seams.py`: the plane of A that B is on, B's gap to it or infinity, and whether it is one of A's faces.
+PLANE, CLEARANCE, IS_FACE = 23, 27, 28
+SHAPES_WIDTH = 29
 
 # The columns of what is remembered: first of its keys, and then of its values.
 ID_A, ID_B, PARTS, TOUCH = range(4)

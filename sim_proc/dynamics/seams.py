@@ -16,7 +16,18 @@ from sim_proc.dynamics.geometry.parts import SPHERE, Part, extent, get_part, nor
 from sim_proc.dynamics.geometry.polytopes import Polytopes
 from sim_proc.dynamics.geometry.separation import Separation, gap_along
 from sim_proc.dynamics.level_parts import LevelParts
-from sim_proc.dynamics.manifolds import ADVANCE, CLEARANCE, COUNT, NORMAL, PART_B, PLANE, POINTS, A, Manifolds
+from sim_proc.dynamics.manifolds import (
+    ADVANCE,
+    CLEARANCE,
+    COUNT,
+    IS_FACE,
+    NORMAL,
+    PART_B,
+    PLANE,
+    POINTS,
+    A,
+    Manifolds,
+)
 from sim_proc.dynamics.narrow_phase import keep_points, part_of_a
 from sim_proc.dynamics.slots import MARGIN, Slots
 
@@ -43,6 +54,13 @@ def _is_under(manifolds: Manifolds, row: int, other: int) -> bool:
         if dot(on_a, up) > shapes[other, PLANE + 3] + FLUSH:
             return False
     return True
+
+
+@kernel
+def _is_across(manifolds: Manifolds, row: int, edge: int) -> bool:
+    """Return whether a manifold stands in the way of a body that slides along another manifold's edge."""
+    is_later = manifolds.shapes[row, CLEARANCE] >= manifolds.shapes[edge, CLEARANCE]
+    return is_later and dot(get(manifolds.shapes, row, NORMAL), get(manifolds.shapes, edge, PLANE)) < ON_FACE  # type: ignore[no-any-return]
 
 
 @kernel
@@ -85,24 +103,32 @@ def _smooth(
         shapes[row, CLEARANCE] = inf
         if links[row, COUNT] > 0:
             a, b = _parts(slots, level, manifolds, row)
-            face = normal_towards(polytopes, a, get(shapes, row, NORMAL))
-            gap = gap_along(polytopes, a, b, face).gap
-            if dot(face, get(shapes, row, NORMAL)) > ON_FACE and gap > -DEEPEST:
-                put(shapes, row, PLANE, face)
-                shapes[row, PLANE + 3] = extent(polytopes, a, face)
-                shapes[row, CLEARANCE] = gap - dot(face, get(shapes, row, ADVANCE))
+            normal = get(shapes, row, NORMAL)
+            face = normal_towards(polytopes, a, normal)
+            shapes[row, IS_FACE] = 1.0 if dot(face, normal) > ON_FACE else 0.0
+            up = face if shapes[row, IS_FACE] else normal
+            gap = gap_along(polytopes, a, b, up).gap
+            if gap > -DEEPEST:
+                put(shapes, row, PLANE, up)
+                shapes[row, PLANE + 3] = extent(polytopes, a, up)
+                shapes[row, CLEARANCE] = gap - dot(up, get(shapes, row, ADVANCE))
     for row in range(first, end):
         if links[row, COUNT] == 0:
             continue
         a, b = _parts(slots, level, manifolds, row)
-        cover, least = row, inf  # of the faces that it lies under, the one that B is nearest to
+        cover, least = row, inf  # of the planes that it lies under, the one that B is nearest to
         for other in range(first, end):
             if other != row and links[other, COUNT] > 0 and shapes[other, CLEARANCE] < least:
                 is_flush = extent(polytopes, a, get(shapes, other, PLANE)) <= shapes[other, PLANE + 3] + FLUSH
-                if is_flush or _is_under(manifolds, row, other):
+                if is_flush or (shapes[other, IS_FACE] and _is_under(manifolds, row, other)):
                     cover, least = other, shapes[other, CLEARANCE]
-        if cover != row:
+        if cover != row and shapes[cover, IS_FACE]:
             _use_top_face(polytopes, a, b, manifolds, row, cover, scratch)
+        elif cover != row and _is_across(manifolds, row, cover):
+            up = get(shapes, cover, PLANE)
+            found = Separation(gap_along(polytopes, a, b, up).gap, up, b.center)
+            count = 0 if b.form == SPHERE else clipped_points(polytopes, a, b, found, MARGIN, scratch)
+            keep_points(manifolds, row, up, count, scratch)
 
 
 @entry

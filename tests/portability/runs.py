@@ -224,13 +224,20 @@ def scene(_map):
     return tc.Game("Scene", input=Reins, level=level, on_join=join, systems=[fly], bot=bot)
 
 
+class Buggy(tc.Vehicle):
+    shape = tc.Cuboid(Vec3(1, 0.4, 2))
+    wheels = tuple(tc.Wheel(Vec3(x, -0.2, z), steers=z > 0) for x in (-0.5, 0.5) for z in (-0.8, 0.8))
+
+
 def bodies(_map):
-    """Every shape and joint, on a heightfield and a tilted brush, with a character and a turning mover."""
+    """Every shape and joint on uneven ground, with a character, a turning mover, a vehicle and a liquid."""
 
     def join(w, _seat):
         heap(w.spawn, w.rng, 6, side=2)
         w.spawn(Athlete, pos=Vec3(-2, 0.3, 0), pace=Vec3(2, 0, 0))
         w.spawn(tc.Mover, pos=Vec3(2.5, 0.3, 1), size=Vec3(2, 0.6, 0.3))
+        w.spawn(Buggy, pos=Vec3(-2, 1, 5), yaw=1.5)
+        w.spawn(tc.Liquid, pos=Vec3(1.3, 0, 1.3), size=Vec3(1, 2, 1), density=3)
         above = None
         for n, kind in enumerate((tc.HingeJoint, tc.BallJoint, tc.SliderJoint, tc.WeldJoint, tc.RopeJoint)):
             link = w.spawn(Ball, pos=Vec3(8 + n, 9, 0.1 * n), scale=0.5, mass=1 + n * n)
@@ -240,6 +247,7 @@ def bodies(_map):
 
     def play(w):
         w.all(Athlete).one().walk(Vec3(2, 0, 0))
+        w.all(Buggy).one().drive(0.4, 0.3)
         w.all(tc.Mover).one().yaw += 0.02
 
     ground = tc.Heightfield(

@@ -1,4 +1,4 @@
-"""The pieces of source that add rigid bodies, joints and liquids to one random game in five.
+"""The pieces of source that add rigid bodies, joints, vehicles and liquids to one random game in five.
 
 They are filled in as those of `snippets` are.
 """
@@ -31,6 +31,8 @@ SETTINGS = [
 ]
 OTHER_KINDS = {
     "Wraith": "class Wraith(tc.Character, tc.Shaped):\n    body = tc.Body(mass=20, strength=2000)\n",
+    "Car": "class Car(tc.Vehicle):\n    shape = tc.Cuboid(Vec3(1.6, 0.6, 3))\n    grips = {'ice': 0.1}\n"
+    "    wheels = [tc.Wheel(Vec3(x, -0.2, z), steers=z > 0) for x in (-0.8, 0.8) for z in (-1, 1)]\n",
     "Oil": "class Oil(tc.Liquid):\n    density: float = 30\n",
 }
 
@@ -55,6 +57,7 @@ QUERIES = [
     "[(each.force, each.broken) for each in w.all(tc.Joint)]",
     "[each.angle for each in w.all(tc.HingeJoint)] + [each.travel for each in w.all(tc.SliderJoint)]",
     "[each.distance for each in w.all(tc.RopeJoint)]",
+    "[(each.speed, each.grounded, each.skid) for each in w.all(K.Car)]",
     "[each.surface for each in w.all(tc.Liquid)]",
     "[each.swimming for each in w.all(tc.Character)]",
     "w.ray({place}, {direction}, layers='bodies')",
@@ -65,6 +68,7 @@ SPAWNS = [
     "add(w, {body}, pos={near}, asleep=True)",
     "add(w, {body}, pos={near}, kinematic=True, angular_velocity={direction})",
     "add(w, {shaped}, pos={near}, yaw={size})",
+    "add(w, K.Car, pos={near}, yaw={size})",
     "add(w, K.Wraith, pos={near})",
     "add(w, {liquid}, pos={near}, size={box} * 2, drag={size})",
     "tie(w, tc.HingeJoint, {flag}, axis={direction}, low=-0.5, high={size}, motor_speed=2, motor_strength=9)",
@@ -101,6 +105,7 @@ CHANGES = [
     "for each in pick(w, {shaped}) + pick(w, K.Wraith):\n    each.solid = not each.solid",
     "for each in pick(w, {shaped}):\n    each.pos += {direction} / 9\n    each.yaw += 0.1",
     "for each in pick(w, {shaped}):\n    each.scale = 1 + w.tick % 3 / 2",
+    "for each in w.all(K.Car):\n    each.drive(1, w.tick % 3 - 1, handbrake=w.tick % 50 > 35)",
     "for each in w.all(K.Wraith):\n    each.walk({near} - each.pos)",
     "for each in pick(w, tc.HingeJoint):\n    each.motor_speed, each.spring = w.tick % 3 - 1, {size}",
     "for each in pick(w, tc.RopeJoint):\n    each.length = {size}",
@@ -117,6 +122,7 @@ PARTS = [
     "tc.place({body}, pos={near})",
     "tc.place({body}, pos={ground} + Vec3(0, 0.4, 0), asleep=True)",
     "tc.place({shaped}, pos={near})",
+    "tc.place(K.Car, pos={ground} + Vec3(0, 0.6, 0))",
     "tc.place(K.Wraith, pos={near})",
 ]
 

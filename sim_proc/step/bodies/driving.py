@@ -12,7 +12,7 @@ from protocol.values.vectors import ZERO, Vec3
 from sim_proc.collision.casts import LEVEL, Hits
 from sim_proc.dynamics import wheels
 from sim_proc.dynamics.inertia import usable_factors
-from sim_proc.step.bodies.masses import _own_frame
+from sim_proc.step.bodies.masses import own_frame
 from sim_proc.step.bodies.rigid_body import RigidBody
 from sim_proc.step.bodies.shaped import scales_of, shape_of
 from sim_proc.step.bodies.stored import LastPose
@@ -107,7 +107,7 @@ def _frame_of(kind: type[Vehicle], x: float, y: float, z: float) -> tuple[float,
     """Return the factors, the centre of mass and the inverse inertia of a vehicle with this scale."""
     factors = Vec3(*usable_factors((min(x, 1e5), min(y, 1e5), min(z, 1e5))))
     center = (offset * factor for offset, factor in zip(kind.center_of_mass or ZERO, factors, strict=True))
-    return (*factors, *center, *_own_frame(shape_of(kind), factors)[1])
+    return (*factors, *center, *own_frame(shape_of(kind), factors)[1])
 
 
 def _check_settings(table: Table[Any]) -> None:

@@ -34,14 +34,14 @@ class MassFrame(NamedTuple):
 
 def mass_frame(body: "RigidBody") -> MassFrame:
     factors = Vec3(*usable_factors(body.stretch * body.scale))
-    center, inverse_inertia = _own_frame(shape_of(type(body)), factors)
+    center, inverse_inertia = own_frame(shape_of(type(body)), factors)
     if (given := body.center_of_mass) is not None:
         center = Vec3(*(offset * factor for offset, factor in zip(given, factors, strict=True)))
     return MassFrame(body.pos + body.rotation * center, body.rotation, body.mass, inverse_inertia)
 
 
 @lru_cache(maxsize=256)
-def _own_frame(shape: Shape, factors: Vec3) -> tuple[Vec3, Symmetric]:
+def own_frame(shape: Shape, factors: Vec3) -> tuple[Vec3, Symmetric]:
     library = ShapeLibrary()
     count = library.range_of(shape).end
     parts = np.empty_like(library.parts)

@@ -296,3 +296,18 @@ def test_what_is_attached_to_a_body_rides_on_it_and_does_not_push_it():
     load.attach(cart, offset=Vec3(0.2, 0.4, 0))
     assert scene.trace(2, lambda: load.pos - cart.pos) == approx(np.tile((0.2, 0.4, 0), (120, 1)), abs=0.003)
     assert cart.asleep and cart.pos == approx((0, 0.5, 0), abs=0.003)
+
+
+@pytest.mark.parametrize("roll", [0, 0.3, -0.3, 0.7])
+def test_a_tilted_box_slides_along_a_barrier_of_many_pieces(roll):
+    scene = Scene(*(tc.Box(Vec3(1.4, 0, 5 * n), Vec3(0.8, 2, 5)) for n in range(9)))
+    for height in 0, 0.9, 1.2:
+        pose = {
+            "pos": Vec3(-0.2, height, 0),
+            "rotation": Quat.euler(0.05, 0, roll),
+            "stretch": Vec3(1.7, 0.7, 2.6),
+        }
+        box = scene.spawn(Crate, velocity=Vec3(1, 0, 20), friction=0, gravity_scale=0, **pose)
+        scene.run(1.5, lambda w, box=box: box.force(Vec3(3, 0, 0)))
+        assert box.velocity.z == approx(20, abs=0.3), height
+        scene.w.despawn(box)
