@@ -60,7 +60,7 @@ def _is_under(manifolds: Manifolds, row: int, other: int) -> bool:
 def _is_across(manifolds: Manifolds, row: int, edge: int) -> bool:
     """Return whether a manifold stands in the way of a body that slides along another manifold's edge."""
     is_later = manifolds.shapes[row, CLEARANCE] >= manifolds.shapes[edge, CLEARANCE]
-    return is_later and dot(get(manifolds.shapes, row, NORMAL), get(manifolds.shapes, edge, PLANE)) < ON_FACE  # type: ignore[no-any-return]
+    return is_later and dot(get(manifolds.shapes, row, NORMAL), get(manifolds.shapes, edge, PLANE)) < ON_FACE
 
 
 @kernel
