@@ -15,6 +15,7 @@ NAMES = (
     "physics",
     "entities",
     "handles",
+    "scripts",
     "transport",
     "startup",
     "verify",

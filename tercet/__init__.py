@@ -60,6 +60,7 @@ from sim_proc.runs.replay import Replay
 from sim_proc.runs.sim import Sim, diff
 from sim_proc.runs.tapes.tape import Tape
 from sim_proc.runs.verifier import verify
+from sim_proc.script_translation.decorator import script
 from sim_proc.step.actors import Actor, Senses
 from sim_proc.step.bodies.contacts import Contact
 from sim_proc.step.bodies.joints import BallJoint, HingeJoint, Joint, RopeJoint, SliderJoint, WeldJoint
@@ -85,12 +86,14 @@ from sim_proc.step.routes import Route, Stop
 from sim_proc.step.rows import Rows
 from sim_proc.step.scene.oriented import Oriented
 from sim_proc.step.scene.styled import Styled
+from sim_proc.step.scripts.tasks import Task
+from sim_proc.step.scripts.vocabulary import chosen, event, gather, next_tick, race, sleep, tween, until
 from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.codecs import MaxLength
 from sim_proc.store.differences import Difference
 from sim_proc.store.kinds import Profile, State
 from sim_proc.store.stored_names import StoredAs
-from tercet.script import run
+from tercet.running import run
 
 if _typing.TYPE_CHECKING:
     from sim_proc.net.fake import Desync, FakeNet, Peer
@@ -219,6 +222,7 @@ __all__ = [
     "Sun",
     "Switch",
     "Tape",
+    "Task",
     "Teleport",
     "Text",
     "TextField",
@@ -244,24 +248,33 @@ __all__ = [
     "axis",
     "button",
     "choice",
+    "chosen",
     "clamp",
     "clip_passed",
     "cos",
     "diff",
+    "event",
     "exp",
+    "gather",
     "kernel",
     "length",
     "lerp",
     "log",
+    "next_tick",
     "noise",
     "place",
     "pointer",
     "pow",
+    "race",
     "run",
+    "script",
     "sin",
+    "sleep",
     "stick",
     "tan",
+    "tween",
     "typed_text",
+    "until",
     "verify",
     "wrap_angle",
 ]

@@ -165,5 +165,7 @@ def callback(function: Any, role: str, *parameters: str) -> object:
     except TypeError:
         raise TypeError(f"{role} must be a function of ({', '.join(parameters)}); {name} is not") from None
     if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
-        raise TypeError(f"{role} runs to its end in one call, so {name} cannot yield or be async")
+        raise TypeError(
+            f"{role} runs to its end in one call, so {name} cannot yield or be async; for that, see tc.script"
+        )
     return function

@@ -21,9 +21,9 @@ from runtime.reporting.console import printing_answers, tell
 from runtime.reporting.interrupts import ending_on_signals
 from sim_proc.checking.level_validator import levels_after, problems_of
 from sim_proc.checking.problem import Problem
+from sim_proc.checking.reading.modules import Modules
 from sim_proc.checking.reading.names import Names
 from sim_proc.checking.reading.review import excused_lines, review
-from sim_proc.checking.reading.scopes import Modules
 from sim_proc.checking.reading.spellings import Spellings
 from sim_proc.checking.running.fresh_process import run_in_fresh_process
 from sim_proc.checking.running.trials import Findings, Trial, problem_from_error, run_trials

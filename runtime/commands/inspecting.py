@@ -29,6 +29,8 @@ from sim_proc.runs.saves import format as saves
 from sim_proc.runs.tapes.records import MAGIC, End, Join
 from sim_proc.runs.tapes.tape import Tape, reader_of
 from sim_proc.step.level_data import Start
+from sim_proc.step.scripts.describing import frames_in
+from sim_proc.store.images import StoreImage
 
 Facts = dict[str, object]
 RIBBON_SUFFIXES = (".jsonl", ".json")
@@ -203,4 +205,13 @@ def _describe_save(path: Path) -> Facts:
         "digest": f"{save.digest:016x}",
         "result": image.result,
         "rows": {name: len(table.ids) // 8 for name, table in image.tables.items()},
+        **_running_scripts(path, image),
     }
+
+
+def _running_scripts(path: Path, image: StoreImage) -> Facts:
+    try:
+        frames = frames_in(image)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: is damaged: its scripts cannot be read: {str(error)[:200]}") from None
+    return {"scripts": frames} if frames else {}

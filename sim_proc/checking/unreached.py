@@ -9,11 +9,9 @@ from msgspec import Struct
 
 from sim_proc.checking.reading.names import Names
 from sim_proc.checking.reading.review import code_of
-from sim_proc.checking.reading.scopes import Function, Scope
 from sim_proc.checking.running.tracing import Trace
 from sim_proc.game.game import Game
-
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef
+from sim_proc.source.scopes import Definition, Function, Scope, first_line
 
 
 class Unreached(Struct, frozen=True, omit_defaults=True):
@@ -54,15 +52,15 @@ class _ModuleCoverage:
     def unreached_in(self, node: ast.AST, prefix: str) -> Iterator[Unreached]:
         """Yield what was not reached in the functions that a node defines. `prefix` qualifies their names."""
         for child in ast.iter_child_nodes(node):
-            if isinstance(child, _Definition):
+            if isinstance(child, Definition):
                 yield from self._function(child, prefix + child.name)
             elif isinstance(child, ast.ClassDef):
                 yield from self.unreached_in(child, f"{prefix}{child.name}.")
             elif not isinstance(child, ast.expr):
                 yield from self.unreached_in(child, prefix)
 
-    def _function(self, function: _Definition, name: str) -> Iterator[Unreached]:
-        key = _first_line(function), function.name
+    def _function(self, function: Definition, name: str) -> Iterator[Unreached]:
+        key = first_line(function), function.name
         is_kernel = any("tercet.kernel" in self._names.dotted(each) for each in function.decorator_list)
         if is_kernel or key == self._bot or name.startswith("test_") or not _with_code(function.body):
             return
@@ -84,11 +82,6 @@ class _ModuleCoverage:
 
     def _ran(self, statement: ast.stmt) -> bool:
         return not self._lines.isdisjoint(range(statement.lineno, (statement.end_lineno or 0) + 1))
-
-
-def _first_line(function: _Definition) -> int:
-    """Return the line that its code object begins on."""
-    return min([function.lineno, *(decorator.lineno for decorator in function.decorator_list)])
 
 
 def _with_code(statements: list[ast.stmt]) -> list[ast.stmt]:

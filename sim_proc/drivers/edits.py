@@ -14,6 +14,7 @@ from sim_proc.step.advance import spawn_placed
 from sim_proc.step.characters import Character, is_player
 from sim_proc.step.level_data import LevelData, Placement
 from sim_proc.step.mechanisms.running import begin_mechanisms
+from sim_proc.step.scripts.script import script_of
 from sim_proc.store.images import ImageMismatch, StoreImage
 from sim_proc.store.kinds import Row, fields_of
 from sim_proc.store.stored_names import stored_name_of
@@ -21,15 +22,17 @@ from sim_proc.store.stored_names import stored_name_of
 EDITED = Unverifiable("the game was edited while it ran")
 
 
-def carry_over(old: Run, new: Run) -> None:
+def carry_over(old: Run, new: Run) -> list[str]:
     """Give the `new` run the world of the `old` one, which stays as it is.
 
+    Return a sentence for each script that could not go on where it was.
     Raise BadInput if the new game has a field that cannot be filled.
     """
     image = definition_of(old.game).image_of(old.store)
+    restarts: dict[str, None] = {}
     try:
         kinds = definition_of(new.game).kinds_in(image, new.level, new.store)
-        copy = fitted_to(new, _pruned(image, kinds))
+        copy = fitted_to(new, _pruned(image, kinds), on_restart=restarts.setdefault)
     except ImageMismatch as error:
         raise BadInput(f"the running world {error}") from None
     same_inputs = (old.header.words, old.header.tick_rate) == (new.header.words, new.header.tick_rate)
@@ -46,6 +49,16 @@ def carry_over(old: Run, new: Run) -> None:
             recorder.add(Join(seat))
     new.jump(copy._replace(result=None), recorder)
     _respawn_changed_placements(new, old.engine.level_data)
+    _start_new_scripts(old, new)
+    return list(restarts)
+
+
+def _start_new_scripts(old: Run, new: Run) -> None:
+    """Start the scripts that the edit has added to the game's `scripts`."""
+    known = {script.name for script in map(script_of, old.rules.scripts) if script}
+    for function in new.rules.scripts:
+        if (script := script_of(function)) and script.name not in known:
+            new.world.start(function)
 
 
 def _pruned(image: StoreImage, kinds: Mapping[str, type[Row]]) -> StoreImage:

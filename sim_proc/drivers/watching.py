@@ -32,6 +32,7 @@ class _Reload(NamedTuple):
     handover: Handover
     fallback: LoadedGame | None  # the version to return to if this one fails
     problem: str  # the error that forced a return to an earlier version, if one did
+    restarts: list[str]  # a sentence for each script that could not go on where it was
 
 
 class _EditWatch:
@@ -93,7 +94,10 @@ class _WatchedVersion:
             self._session = LocalSession(worker, loaded.game, loaded.level, folder, handover, submissions)
         if reload:
             load_status.show_problem(reload.problem)
-            self._session.note.show("The last version runs on" if reload.problem else "Reloaded")
+            for restart in reload.restarts:
+                worker.notice(restart)
+            done = f"Reloaded; {reload.restarts[0]}" if reload.restarts else "Reloaded"
+            self._session.note.show("The last version runs on" if reload.problem else done)
 
     async def play_until_reload(self) -> _Reload | None:
         """Return the version to play next, or None once the session has ended for good."""
@@ -126,7 +130,7 @@ class _WatchedVersion:
             loaded = loaded or load_game(self._worker)
             with loaded.source.reporting_errors():
                 new_run = Run(loaded.game, old_run.recorder.header.seed, loaded.level)
-                carry_over(old_run, new_run)
+                restarts = carry_over(old_run, new_run)
         except (BadInput, GameError) as error:
             if "ModuleNotFoundError" in str(error) or "ImportError" in str(error):
                 self._edits.files.expect_in(self._loaded.source.path.parent)  # the module may yet be written
@@ -134,7 +138,7 @@ class _WatchedVersion:
             return
         # A version that has failed is no fallback, or two that both fail would take turns for ever.
         fallback = None if self._failed else self._loaded
-        self._next = _Reload(loaded, self._session.hand_over(new_run), fallback, problem)
+        self._next = _Reload(loaded, self._session.hand_over(new_run), fallback, problem, restarts)
 
     def _report(self, problem: str) -> None:
         self._worker.notice(problem)

@@ -18,6 +18,7 @@ from sim_proc.compiling.kernels import DYNAMICS, KERNELS
 from sim_proc.game.audio import Audio
 from sim_proc.game.fingerprint import fingerprint, sources_of
 from sim_proc.game.kinds import GameKinds, Kinds
+from sim_proc.game.reach import Reach
 from sim_proc.game.rule_versions import RULE_VERSIONS, RULES_VERSION
 from sim_proc.levels.builder import type_of
 from sim_proc.levels.field_values import normalized_name
@@ -28,11 +29,14 @@ from sim_proc.step.advance import StepRules
 from sim_proc.step.bodies.shaped import has_shaped_kinds
 from sim_proc.step.entities import Entity
 from sim_proc.step.level_data import Placement
+from sim_proc.step.scripts.directory import Directory
+from sim_proc.step.scripts.script import DEFINED_SCRIPTS
+from sim_proc.step.scripts.tasks import Task
 from sim_proc.step.world import World
 from sim_proc.store.images import StoreImage, image_of
 from sim_proc.store.kinds import Profile, Row, fields_of
 from sim_proc.store.profiles import MAX_PROFILE_BYTES, ProfileKinds, profile_image
-from sim_proc.store.registry import Site
+from sim_proc.store.registry import PRIVATE_PACKAGE, Site
 from sim_proc.store.store import Store
 
 
@@ -48,7 +52,7 @@ class GameDefinition:
     digest_every: int
     quicksave: bool  # whether the player has the keys to save and load
     rewind: bool  # whether the player has the key to rewind
-    functions: list[object]  # its systems, seat handlers, view and bot
+    functions: list[object]  # its systems, scripts, seat handlers, view and bot
     scopes: list[dict[str, Any]]  # the globals of the module that made the game, and those of its functions
     site: Site  # where the game was made
     module_scope: dict[str, Any]  # the globals of the module whose top level was running then
@@ -59,6 +63,9 @@ class GameDefinition:
         self._game_kinds = GameKinds(self.site, self.scopes)
         self._given_levels = WeakSet[Level]()  # those that were read with all of its kinds, for `--level`
         self._last_level_sets: dict[int, tuple[Level, LevelSet]] = {}  # by version of the rules
+        if DEFINED_SCRIPTS:
+            for script in Reach([*self.scopes, *self.functions], self._is_own_module).scripts:
+                script.check_calls()
 
     def begin(self, first: Level | None, seed: int, version: int = RULES_VERSION) -> World:
         """Make a new world, under one version of the engine's rules."""
@@ -121,7 +128,9 @@ class GameDefinition:
     def image_of(self, store: Store) -> StoreImage:
         """Return an image of one of its worlds, which says where each of its kinds is defined."""
         origins = self._game_kinds.origins(table.kind for table in store.family(Row))
-        return replace(image_of(store), origins=origins)
+        scripts = self.script_directory.scripts.things if store.nonempty(Task) else {}
+        outlines = {name: script.outline for name, script in scripts.items()}
+        return replace(image_of(store), origins=origins, scripts=outlines)
 
     def kinds_in(self, image: StoreImage, level: Level, store: Store) -> Kinds:
         """Return the kinds that an image's names stand for, when it is loaded into this store."""
@@ -157,6 +166,21 @@ class GameDefinition:
                 f"the limit is {MAX_PROFILE_BYTES:,}"
             )
         return found
+
+    @cached_property
+    def script_directory(self) -> Directory:
+        """The names under which its scripts, and the classes that they may keep, are stored."""
+        kinds = self.kinds()
+        return Reach([*self.scopes, *self.functions, *kinds.values()], self._is_own_module).directory(kinds)
+
+    def _is_own_module(self, scope: dict[str, Any]) -> bool:
+        """Return whether the module with these globals is the game's, and no library."""
+        name = str(scope.get("__name__"))
+        if name.startswith(PRIVATE_PACKAGE) or any(scope is own for own in self.scopes):
+            return True
+        file = Path(scope.get("__file__") or "")
+        beside = bool(self.site.file) and file.is_relative_to(Path(self.site.file).parent)
+        return beside and "site-packages" not in file.relative_to(Path(self.site.file).parent).parts
 
     @cached_property
     def sources(self) -> dict[Path, str]:

@@ -15,11 +15,13 @@ from sim_proc.game.definition import GameDefinition
 from sim_proc.game.limits import MAX_BLOCK_TICKS, MAX_SEATS, MAX_TICK_RATE
 from sim_proc.game.views import View
 from sim_proc.levels.level import Level
-from sim_proc.step.advance import SeatHandler, StepRules, System
+from sim_proc.step.advance import MainScript, SeatHandler, StepRules, System
 from sim_proc.step.bodies.settings import Physics
 from sim_proc.step.engine_kinds import LONGEST_LEVEL_NAME
 from sim_proc.step.entities import Entity
 from sim_proc.step.inputs import Input, InputLayout
+from sim_proc.step.scripts.runner import why_not_a_script
+from sim_proc.step.scripts.script import script_of
 from sim_proc.step.world import ReadWorld
 from sim_proc.store.kinds import State
 from sim_proc.store.registry import site_of_caller
@@ -43,6 +45,8 @@ class Game:
       seat. Default None.
     - `systems`: functions of `w` that run in this order on every tick. Rigid bodies move after them,
       and then characters. Default none.
+    - `scripts`: scripts of `w` that start with each run, in this order. Scripts run after the systems.
+      Default none.
     - `view`: a function of `(w, seat)` that returns the `View` of that seat. It cannot change the world.
       Default None, which shows the whole level.
     - `bot`: a function of `(w, seat)` that returns an input, and so plays in place of a person. It cannot
@@ -72,6 +76,7 @@ class Game:
         on_join: SeatHandler | None = None,
         on_leave: SeatHandler | None = None,
         systems: Iterable[System] = (),
+        scripts: Iterable[MainScript] = (),
         view: Callable[[ReadWorld, int], View] | None = None,
         bot: Bot | None = None,
         tick_rate: int = 60,
@@ -88,6 +93,15 @@ class Game:
         for role, function in seat_functions.items():
             if function is not None:
                 functions.append(checks.callback(function, f"Game: {role}", "w", "seat"))
+        for misplaced in filter(None, map(script_of, functions)):
+            raise TypeError(
+                f"Game: {misplaced.name} is a script; list it in `scripts=`, or start it with w.start"
+            )
+        scripts = checks.several(scripts, "Game: scripts")
+        for script in scripts:
+            if script_of(script) is None:
+                raise TypeError(f"Game: scripts: {why_not_a_script(script)}")
+            functions.append(checks.callback(script, "Game: a script", "w"))
         if not (isinstance(input, type) and issubclass(input, Input)):
             raise TypeError(f"Game: input: expected a subclass of tc.Input, got {input!r}")
         self.name = checks.text(name, "Game: name", 256)
@@ -118,12 +132,14 @@ class Game:
             rules=StepRules(
                 InputLayout(input),
                 systems,
+                scripts,
                 on_join,
                 on_leave,
                 tick_rate,
                 checks.instance(physics or Physics(), "Game: physics", Physics),
                 carried,
                 lambda: self._definition.profile_kinds,
+                lambda: self._definition.script_directory,
             ),
             first_level=self.level,
             levels=further_levels,

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
-from protocol.host.errors import GameErrorAtLine
 from sim_proc.game_kernels import geometry
 from sim_proc.game_kernels.geometry import GEOMETRY_FUNCTIONS, METHODS, PROPERTIES, VECTORS, WIDTHS, kind_of
 from sim_proc.game_kernels.source import KernelSource
@@ -76,8 +75,7 @@ class ExpressionTranslator:
         try:
             yield
         except NotCompilable as error:
-            source = self._source
-            raise GameErrorAtLine(source.file, node.lineno, f"in the kernel {source.name}: {error}") from None
+            raise self._source.refusal(node.lineno, str(error)) from None
 
     def term(self, node: ast.expr) -> Term:
         with self.at(node):
@@ -89,16 +87,9 @@ class ExpressionTranslator:
         common_type(term)  # refuses all but a number
         return term.text
 
-    def is_outer(self, node: ast.expr) -> bool:
-        """Return whether a node names something outside the kernel, such as SPEED or tc.sin."""
-        if isinstance(node, ast.Attribute):
-            return self.is_outer(node.value)
-        code = self._source.function.__code__
-        return isinstance(node, ast.Name) and node.id not in (*code.co_varnames, *code.co_cellvars)
-
     def outer(self, node: ast.expr) -> Any:
         """Return the value of a name from outside the kernel, as it was first seen. Other nodes give None."""
-        if not self.is_outer(node):
+        if not self._source.is_outer(node):
             return None
         name = ast.unparse(node)
         outside = self._source.outside
@@ -106,7 +97,7 @@ class ExpressionTranslator:
             if name not in outside and isinstance(node, ast.Attribute):
                 outside[name] = getattr(self.outer(node.value), node.attr)
             elif name not in outside:
-                outside[name] = self._source.scope[name]
+                outside[name] = self._source.outer_names[name]
         except (AttributeError, KeyError):
             raise NotCompilable(f"{name} is not defined") from None
         return outside[name]
@@ -154,7 +145,7 @@ class ExpressionTranslator:
         match node:
             case ast.Constant(value):
                 return _constant(value)
-            case ast.Name() | ast.Attribute() if self.is_outer(node):
+            case ast.Name() | ast.Attribute() if self._source.is_outer(node):
                 return _constant(self.outer(node))
             case ast.Name(name):
                 return Term(local(name), self._types.get(name, bool))  # a later pass will know better
@@ -238,7 +229,7 @@ class ExpressionTranslator:
         """Return what translates a call of `node`, if that is a method of a vector or a Quat."""
         if not isinstance(node, ast.Attribute) or not any(node.attr == name for _, name in METHODS):
             return None
-        if self.is_outer(node) and type(self.outer(node.value)) not in WIDTHS:
+        if self._source.is_outer(node) and type(self.outer(node.value)) not in WIDTHS:
             return None
         owner = self.term(node.value)
         method = METHODS.get((kind_of(owner), node.attr))

@@ -61,6 +61,7 @@ def decode_snapshot(data: bytes, run: Run) -> tuple[MatchState, Store]:
         if max(state.last_turn, default=0) >= run.game.seats:
             raise ValueError(f"it has more seats than the game's {run.game.seats}")
         store = Store(0, run.rules.tick_rate)
+        store.outline_of = run.store.outline_of
         put_back(store, restored(run, state.image, state.digest))
         if digest(store) != state.digest:
             raise ValueError("its digest does not match")

@@ -4,7 +4,7 @@
 into a module or a subpackage of its own, as `run_mechanisms` does.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVarTuple
@@ -36,9 +36,11 @@ from sim_proc.step.scene.following import (
     settle_after_systems,
 )
 from sim_proc.step.scene.styled import WornLook
+from sim_proc.step.scripts.directory import Directory
+from sim_proc.step.scripts.tasks import Task
 from sim_proc.step.seats import take_vacated_seat
 from sim_proc.step.thinking import think
-from sim_proc.step.world import World, engine_of
+from sim_proc.step.world import World, engine_of, scheduler_of
 from sim_proc.store.defaults import CodeDefaults
 from sim_proc.store.kinds import Profile, Row, State
 from sim_proc.store.profiles import ProfileKinds, decode_profile, put_profile
@@ -50,6 +52,7 @@ SIGN_BIT = -(1 << 63)  # of an int field
 
 Arguments = TypeVarTuple("Arguments")
 System = Callable[[World], None]
+MainScript = Callable[[World], Awaitable[object]]
 SeatHandler = Callable[[World, int], None]
 
 
@@ -59,18 +62,23 @@ class StepRules:
 
     layout: InputLayout
     systems: Sequence[System]
+    scripts: Sequence[MainScript]  # those that start with a run
     on_join: SeatHandler | None
     on_leave: SeatHandler | None
     tick_rate: int
     physics: Physics
     carry: tuple[type[Row], ...] | None  # to the next level; by default players and states
     profile_kinds: Callable[[], ProfileKinds]  # a function, since they may be defined after the game
+    script_directory: Callable[[], Directory]
 
     def begin(self, levels: LevelLookup, body: BodyDefaults, code: CodeDefaults, seed: int) -> World:
         """Return a new world at tick 0, with the entities of its first level and no seat taken."""
-        world = World(EngineState(Store(seed, self.tick_rate, code), levels, self.layout, body, self.physics))
+        store = Store(seed, self.tick_rate, code)
+        world = World(EngineState(store, levels, self.layout, body, self.physics, self.script_directory))
         spawn_level_entities(world)
         _bake_navigation(world)
+        for script in self.scripts:
+            world.start(script)
         return world
 
     def set_profile(self, world: World, seat: int, data: bytes) -> None:
@@ -133,10 +141,11 @@ class StepRules:
             store.seats[seat] = layout.with_edges(words, before, suspends=suspends)
 
     def _run_systems(self, world: World) -> None:
-        """Let the actors think, and then run the game's systems in order."""
+        """Let the actors think, and then run the game's systems in order, and then its scripts."""
         think(world)
         for system in self.systems:
             system(world)
+        run_scripts(world)
 
     def _change_level_if_asked(self, world: World) -> None:
         """Change the level if the tick asked for that, and neither finished the game nor asked to rewind."""
@@ -179,11 +188,17 @@ class StepRules:
 
     def _carries(self, kind: type[Row]) -> bool:
         """Return whether the rows of a kind go on to the next level."""
-        if issubclass(kind, Profile):
+        if issubclass(kind, Profile | Task):
             return True
         if self.carry is not None:
             return issubclass(kind, (CurrentLevel, *self.carry))
         return issubclass(kind, State) or (issubclass(kind, Character) and is_player(kind))
+
+
+def run_scripts(world: World) -> None:
+    """Run the scripts that are due on this tick. A second call finds none."""
+    if engine_of(world).store.nonempty(Task):
+        scheduler_of(world).run()
 
 
 def _empty(table: Table[Any], kept: set[int]) -> None:

@@ -1,5 +1,6 @@
 """The engine's side of a world. A game sees `World`, and the engine works on this."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from sim_proc.step.bodies.settings import Physics as BodySettings
@@ -10,6 +11,8 @@ from sim_proc.step.inputs import InputLayout
 from sim_proc.step.level_data import LevelData, LevelLookup
 from sim_proc.step.outputs import TickOutput
 from sim_proc.step.physics import Physics
+from sim_proc.step.scripts.directory import Directory
+from sim_proc.step.scripts.tasks import Scheduler
 from sim_proc.store.copies import StoreCopy, put_back
 from sim_proc.store.store import Store
 
@@ -31,6 +34,8 @@ class EngineState:
         "layout",
         "levels",
         "output",
+        "scheduler",
+        "script_directory",
         "store",
     )
 
@@ -41,6 +46,7 @@ class EngineState:
         layout: InputLayout,
         body_defaults: BodyDefaults,
         body_settings: BodySettings,
+        script_directory: Callable[[], Directory] = lambda: Directory({}, {}, {}),
     ) -> None:
         self.store = store
         self.levels = levels
@@ -48,6 +54,9 @@ class EngineState:
         self.body_defaults = body_defaults
         self.body_settings = body_settings
         self.bodies: BodySimulation | None = None  # made when a rigid body first moves in a level
+        self.script_directory = script_directory  # a function, since scripts may be defined after the game
+        self.scheduler: Scheduler | None = None  # made when a script first starts or runs
+        store.outline_of = lambda script: script_directory().outline_of(script)
         self.current_level: CurrentLevel = store.table(CurrentLevel).handles()[0]
         self.events: list[Event[Any]] = []  # those that `w.events` shows, until the tick ends
         self.output = TickOutput()
@@ -99,7 +108,9 @@ class EngineState:
         store = Store(0, self.store.tick_rate, self.store.defaults)
         store.art_names = self.store.art_names
         store.arrivals = self.store.arrivals
-        return EngineState(store, self.levels, self.layout, self.body_defaults, self.body_settings)
+        return EngineState(
+            store, self.levels, self.layout, self.body_defaults, self.body_settings, self.script_directory
+        )
 
     def adopt_rules_of(self, other: "EngineState") -> None:
         """Change to the version of the engine's rules that another world runs under."""

@@ -1,8 +1,9 @@
 """`World` and `ReadWorld`: the world as a game's functions see it. Spatial queries are in `queries.py`."""
 
 import re
+from collections.abc import Awaitable, Callable
 from math import isfinite
-from typing import Any, Never, TypeVar, get_args
+from typing import Any, Never, TypeVar, TypeVarTuple, get_args
 
 import numpy as np
 
@@ -29,6 +30,9 @@ from sim_proc.step.outputs import Signal
 from sim_proc.step.queries import Queries
 from sim_proc.step.routes import Route
 from sim_proc.step.rows import E, Rows, checked_kind
+from sim_proc.step.scripts.runner import Runner, why_not_a_script
+from sim_proc.step.scripts.script import script_of
+from sim_proc.step.scripts.tasks import Scheduler, Task
 from sim_proc.store.handles import READ_ONLY
 from sim_proc.store.kinds import PROFILE_ROWS, Profile, State
 from sim_proc.store.store import Store
@@ -36,6 +40,7 @@ from sim_proc.store.store import Store
 S = TypeVar("S", bound=State)
 F = TypeVar("F", bound=Profile)
 P = TypeVar("P", bound=Input)
+Arguments = TypeVarTuple("Arguments")
 
 MAX_RESULT_KEYS = 64
 MOST_PER_SECOND, FASTEST_RATE = 1e6, 16.0  # of what is held
@@ -164,6 +169,27 @@ class World(ReadWorld):
         self._writable("despawn")
         checks.instance(entity, "despawn", Entity)
         despawn(entity)
+
+    def start(
+        self,
+        script: Callable[["World", *Arguments], Awaitable[object]],
+        /,
+        *arguments: *Arguments,
+        owner: Entity | Task | None = None,
+    ) -> Task:
+        """Start a script with the world and these arguments, and return its task.
+
+        It runs to its first await after this tick's systems. It is cancelled when its `owner` is despawned,
+        or when an owner that is a task has ended.
+        """
+        self._writable("start")
+        if owner is not None:
+            checks.instance(owner, "start: owner", Entity, Task)
+        if script_of(script) is None:
+            raise TypeError(f"w.start: {why_not_a_script(script)}")
+        call: Any = script(self, *arguments)
+        call.claim()
+        return scheduler_of(self).start(call, owner)
 
     def cue(
         self,
@@ -322,6 +348,14 @@ class World(ReadWorld):
 def engine_of(world: ReadWorld) -> EngineState:
     """Return the engine's side of a world. It is not a method, so that a game does not see it."""
     return world._engine
+
+
+def scheduler_of(world: ReadWorld) -> Scheduler:
+    """Return the scheduler of a world's scripts, making it on first use."""
+    engine = world._engine
+    if engine.scheduler is None:
+        engine.scheduler = Scheduler(Runner(world, engine, engine.script_directory()))
+    return engine.scheduler
 
 
 def checked_file_name(name: str, what: str) -> str:

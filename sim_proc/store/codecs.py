@@ -51,12 +51,21 @@ class Codec:
         False  # whether it changes only the picture, so that no game can read it and no digest holds it
     )
     has_invalid_cells = False  # whether its cells can hold numbers that stand for no value
+    enum: type[Enum] | None = None  # whose members it holds, if it holds any
     item: "Codec | None" = None  # of what it holds, if it is a container
 
     @property
     def members(self) -> Members:
         """The names of an enum's members with their cells. It is empty for any other type."""
         return {}
+
+    def cells_of(self, column: NDArray[Any]) -> Cells:
+        """Return the view of a column through which single values are read and written."""
+        return column.reshape(-1).data
+
+    def encoded(self, column: NDArray[Any]) -> memoryview:
+        """Return a contiguous column as digests and images hold it. The result may share its memory."""
+        return column.data
 
     def read(self, cells: Cells, row: int, store: "Store") -> Any:
         return cells[row]
@@ -228,7 +237,7 @@ class EnumCodec(Codec):
 
     def __init__(self, kind: type[Enum]) -> None:
         self.expected = f"a {kind.__name__}"
-        self._kind = kind
+        self.enum = self._kind = kind
         self._members = list(kind)
 
     @property

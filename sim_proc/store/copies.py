@@ -20,7 +20,9 @@ class StoreCopy(NamedTuple):
     @property
     def size(self) -> int:
         """The bytes that its arrays take, including those that it shares with another copy."""
-        return sum(array.nbytes for table in self.tables.values() for array in (table.ids, *table.columns))
+        arrays = [array for table in self.tables.values() for array in (table.ids, *table.columns)]
+        blobs = sum(sum(map(len, array.tolist())) for array in arrays if array.dtype.hasobject)
+        return blobs + sum(array.nbytes for array in arrays)
 
 
 def copy_of(store: Store, like: StoreCopy | None = None) -> StoreCopy:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sim_proc.store.blobs import BlobCodec
 from sim_proc.store.kinds import Field, Profile, Row, fixed_rows
 from sim_proc.store.store import Store
 from sim_proc.store.table import SERIAL_MASK, Table
@@ -65,6 +66,13 @@ def _table_differences(left: Table[Any], right: Table[Any]) -> Iterator[Differen
     names = {field.stored_name: field.name for field in fields if not field.codec.cosmetic}
     if len(shared):
         for stored_name, name in names.items():
+            if name in left.fields and isinstance(codec := left.fields[name].codec, BlobCodec):
+                blobs = shared.tolist(), left.peek(name)[left_rows], right.peek(name)[right_rows]
+                for id_, ours_blob, theirs_blob in zip(*blobs, strict=True):
+                    if ours_blob != theirs_blob:
+                        parts = codec.parts(ours_blob, left.store), codec.parts(theirs_blob, right.store)
+                        yield from _part_differences(left.name, id_, *parts)
+                continue
             ours = _Column(left, stored_name, left_rows)
             theirs = _Column(right, stored_name, right_rows)
             for row in ours.rows_unlike(theirs):
@@ -73,6 +81,14 @@ def _table_differences(left: Table[Any], right: Table[Any]) -> Iterator[Differen
                 yield Difference(left.name, entity, label, ours.value(row), theirs.value(row))
     if left.spawned != right.spawned:
         yield Difference(left.name, None, "spawns so far", left.spawned, right.spawned)
+
+
+def _part_differences(
+    kind: str, id_: int, left: dict[str, object], right: dict[str, object]
+) -> Iterator[Difference]:
+    for label in left | right:
+        if repr(left.get(label)) != repr(right.get(label)):
+            yield Difference(kind, id_, label, left.get(label), right.get(label))
 
 
 class _Column:

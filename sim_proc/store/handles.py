@@ -107,6 +107,11 @@ def table_of(handle: R) -> "Table[R]":
     return handle._table
 
 
+def id_of(handle: "Row") -> int:
+    """Return the id of any row, that of a State or a Profile too."""
+    return handle._id
+
+
 def row_of(handle: "Row") -> int:
     """Return the index of a handle's row in its table, or -1 if it was despawned."""
     return handle._row

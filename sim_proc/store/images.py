@@ -8,8 +8,10 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from protocol.values.results import Result
+from sim_proc.store.blobs import BlobCodec, decoded_blobs
 from sim_proc.store.copies import StoreCopy
 from sim_proc.store.kinds import PROFILE_ROWS, REQUIRED, Field, Profile, Row, State, fields_of
+from sim_proc.store.outlines import ScriptOutline
 from sim_proc.store.store import Store, Words
 from sim_proc.store.stored_names import stored_name_of
 from sim_proc.store.table import MAX_ROWS, SERIAL_BITS, Table, TableContents, tag_of
@@ -47,6 +49,7 @@ class StoreImage(Struct, frozen=True):
     result: Result | None
     tables: dict[Name, TableImage]
     origins: dict[Name, Name] = {}  # where each kind is defined, so that no other of its name is taken for it
+    scripts: dict[Name, ScriptOutline] = {}  # of the game's scripts, if any is running
 
 
 def image_of(store: Store) -> StoreImage:
@@ -58,15 +61,18 @@ def image_of(store: Store) -> StoreImage:
 def _table_image(table: Table[Any]) -> TableImage:
     columns = {
         field.stored_name: ColumnImage(
-            field.codec.holds, field.blank.size, _bytes(table.peek(name)), field.codec.members
+            field.codec.holds,
+            field.blank.size,
+            _bytes(field.codec.encoded(table.peek(name))),
+            field.codec.members,
         )
         for name, field in table.fields.items()
     }
-    return TableImage(table.spawned, _bytes(table.peek_ids()), columns)
+    return TableImage(table.spawned, _bytes(table.peek_ids().data), columns)
 
 
-def _bytes(array: NDArray[Any]) -> memoryview:
-    return memoryview(array.tobytes())
+def _bytes(cells: memoryview) -> memoryview:
+    return memoryview(cells.tobytes())
 
 
 def copy_from_image(
@@ -132,9 +138,12 @@ def fitted_column(
     codec = field.codec
     if column.holds != codec.holds:
         raise ImageMismatch(f"{field.label}: was of type {column.holds}, and is now of type {codec.holds}")
-    if len(column.cells) != rows * column.width * field.blank.itemsize:
+    is_blob = isinstance(codec, BlobCodec)
+    if not is_blob and len(column.cells) != rows * column.width * field.blank.itemsize:
         raise ImageMismatch(f"{field.label}: does not have one value for each of {rows} rows")
     try:
+        if is_blob:
+            return decoded_blobs(column.cells, rows)
         cells = np.frombuffer(column.cells, codec.dtype).copy().reshape(rows, column.width)
         if check_cells or (column.width, column.members) != (field.blank.size, codec.members):
             cells = codec.adopt(cells, column.members, lambda id_: by_tag.get(id_ >> SERIAL_BITS))

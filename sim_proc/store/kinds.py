@@ -59,7 +59,7 @@ class Field(property):
         self.default = default
         self.blank: NDArray[Any] = np.zeros((1, *codec.shape), codec.dtype)  # a row that holds the default
         if default is not REQUIRED:
-            self.put(self.blank.reshape(-1).data, 0, default)
+            self.put(codec.cells_of(self.blank), 0, default)
         super().__init__(getter(codec, index), setter(self, after_writes_of(kind).get(name)))
 
     def put(self, cells: Cells, row: int, value: Any) -> None:

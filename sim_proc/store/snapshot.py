@@ -91,6 +91,9 @@ def _canonical_table(table: Table[Any]) -> _CanonicalTable | None:
     names, stored_names, blanks = table.digest_order
     arrays = table.columns(names) if table.count else ()
     for name, stored_name, blank, column in zip(names, stored_names, blanks, arrays, strict=False):
+        if column.dtype.hasobject:
+            columns[stored_name] = table.fields[name].codec.encoded(column)
+            continue
         if _holds_only(column, blank):
             continue
         # The bits of a NaN differ between processors, so no digest of one could be trusted.

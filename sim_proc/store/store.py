@@ -1,5 +1,6 @@
 """`Store`, which holds everything that a step reads or writes."""
 
+from collections.abc import Callable
 from typing import Any
 
 from protocol.host.errors import GameError
@@ -9,6 +10,7 @@ from sim_proc.store.defaults import CodeDefaults
 from sim_proc.store.handles import R
 from sim_proc.store.kinds import Row
 from sim_proc.store.loans import StaleColumn
+from sim_proc.store.outlines import ScriptOutline
 from sim_proc.store.registry import SITES
 from sim_proc.store.table import SERIAL_BITS, Table
 
@@ -32,6 +34,7 @@ class Store:
         self.unchecked: dict[tuple[Table[Any], str], None] = {}  # columns that were lent since then
         self.art_names: dict[int, str] = {}  # of clips and bones, by code; for naming one that a model lacks
         self.arrivals: dict[int, tuple[int, float]] = {}  # only for the camera; see `note_arrival`
+        self.outline_of: Callable[[str], ScriptOutline | None] = lambda _script: None  # only to name lines
         self._by_tag: dict[int, Table[Any]] = {}
         self._families: dict[type[Row], list[Table[Any]]] = {}
 

@@ -331,7 +331,7 @@ class Table(Generic[R]):
         for name, old in self._arrays.items():
             spare = np.repeat(self.fields[name].blank, capacity - self._used, axis=0)
             self._arrays[name] = np.concatenate((old[: self._used], spare))
-        self._cells[:] = [array.reshape(-1).data for array in self._arrays.values()]
+        self._cells[:] = [field.codec.cells_of(self._arrays[name]) for name, field in self.fields.items()]
 
     def _blank(self, start: int, stop: int) -> None:
         """Fill rows with the defaults. Unused rows hold those, so a spawn writes only what it is given."""
@@ -364,6 +364,8 @@ class Table(Generic[R]):
 
 
 def _shared_or_copied(array: NDArray[Any], earlier: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype.hasobject:  # equal addresses mean equal blobs
+        return earlier if array.tobytes() == earlier.tobytes() else array.copy()
     bits = f"u{array.itemsize}"  # since -0.0 equals 0.0
     return earlier if (array.view(bits) == earlier.view(bits)).all() else array.copy()
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from sim_proc.checking.reading.hazards import Finding
 from sim_proc.checking.reading.names import Names
 from sim_proc.checking.reading.reachability import Phase, Reachability, root_of
-from sim_proc.checking.reading.scopes import Binding, Function, Scope
 from sim_proc.checking.reading.type_inference import TypeInference
+from sim_proc.source.scopes import Binding, Function, Scope
 
 ADVICE = "which saves, replays and rollback do not restore; keep it in a field of a tc.State or an entity"
 _CHANGING_METHODS = {

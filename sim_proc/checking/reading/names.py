@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from sim_proc.checking.reading.scopes import Binding, Function, Modules, Scope, parameters_of
+from sim_proc.checking.reading.modules import Modules
+from sim_proc.source.scopes import Binding, Function, Scope, parameters_of
 
 Meaning = str | Scope  # a dotted name from outside the game, or one of its functions, classes or modules
 Variable = tuple[Scope, str]  # a name, and the scope that binds it

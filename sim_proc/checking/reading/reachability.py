@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from sim_proc.checking.reading.names import Names, Variable
-from sim_proc.checking.reading.scopes import Function, Scope, parameters_of
+from sim_proc.source.scopes import Function, Scope, parameters_of
 
 # What is passed to these is only seen or heard, and so need not be deterministic.
 _PRESENTATION_TYPES = (
@@ -146,7 +146,7 @@ class Reachability:
 
         That is `RULES` for `@RULES.append`, and for an `@rule` whose code adds to `RULES`.
         """
-        if not isinstance(function, ast.FunctionDef):
+        if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
             return
         for decorator in function.decorator_list:
             named = decorator.func if isinstance(decorator, ast.Call) else decorator

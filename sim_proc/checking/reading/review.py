@@ -12,12 +12,14 @@ from types import CodeType
 from sim_proc.checking.problem import Problem
 from sim_proc.checking.reading.hazards import Finding, HazardFinder
 from sim_proc.checking.reading.hidden_state import HiddenStateFinder
+from sim_proc.checking.reading.idle_calls import idle_calls
+from sim_proc.checking.reading.modules import Modules
 from sim_proc.checking.reading.names import Names
 from sim_proc.checking.reading.reachability import Phase, Reachability
-from sim_proc.checking.reading.scopes import Function, Modules, Scope
 from sim_proc.checking.reading.type_inference import TypeInference
 from sim_proc.checking.reading.world_changes import WorldChangeFinder
 from sim_proc.game.game import Game, definition_of
+from sim_proc.source.scopes import Function, Scope, first_line
 from sim_proc.step.actors import Actor
 
 ALLOW_COMMENT = re.compile(r"#\s*tercet:\s*allow\b")
@@ -40,13 +42,14 @@ def _findings(game: Game, modules: Modules) -> Iterator[Finding]:
     definition = definition_of(game)
     rules = definition.rules
     brains = [kind.think for kind in definition.kinds().values() if issubclass(kind, Actor)]
-    stepping = _scopes_of([*brains, *rules.systems, rules.on_join, rules.on_leave], modules)
+    stepping = _scopes_of([*brains, *rules.systems, *rules.scripts, rules.on_join, rules.on_leave], modules)
     showing = _scopes_of([game.view, game.bot, definition.audio.occlusion], modules)
     names = Names(modules)
     reach = Reachability(names, stepping, showing)
     types = TypeInference(names)
     yield from HiddenStateFinder(names, types, reach).find()
     yield from WorldChangeFinder(names, reach, showing).find()
+    yield from idle_calls(names, reach)
     hazards = HazardFinder(names, types)
     for phase in (Phase.STEPPING, Phase.LOADING):
         for node in reach.nodes[phase]:
@@ -67,8 +70,8 @@ def _scopes_of(functions: Iterable[object], modules: Modules) -> list[Scope]:
     found: dict[object, list[Scope]] = {}
     for node, scope in modules.opened_by.items():
         if isinstance(node, Function):
-            first = min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", ()))])
-            found.setdefault((scope.file, first, getattr(node, "name", "<lambda>")), []).append(scope)
+            place = scope.file, first_line(node), getattr(node, "name", "<lambda>")
+            found.setdefault(place, []).append(scope)
     # Lambdas on one line cannot be told apart here, but are found from where they are written.
     return [scopes[0] for place, scopes in found.items() if place in wanted and len(scopes) == 1]
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import wraps
 
 from sim_proc.checking.reading.names import Names, Variable
-from sim_proc.checking.reading.scopes import Binding, Function
+from sim_proc.source.scopes import Binding, Function
 
 
 def _dotted_names(**modules: str) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from sim_proc.checking.reading.hazards import Finding
 from sim_proc.checking.reading.names import Names
 from sim_proc.checking.reading.reachability import Phase, Reachability
-from sim_proc.checking.reading.scopes import Function, Scope, parameters_of
+from sim_proc.source.scopes import Function, Scope, parameters_of
 
 ADVICE = "changes the world, which `view` and `bot` cannot do; do it in a system"
 _CHANGING_METHODS = ("attach", "detach", "wear", "animate", "push", "force", "torque", "drive")

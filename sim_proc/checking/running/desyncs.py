@@ -5,6 +5,7 @@ from itertools import islice
 from sim_proc.checking.problem import Problem
 from sim_proc.checking.reading.review import code_of
 from sim_proc.checking.running.staged_run import UNTRACED, StagedRun, StageState
+from sim_proc.step.advance import run_scripts
 from sim_proc.store.copies import StoreCopy, put_back
 from sim_proc.store.differences import differences
 from sim_proc.store.images import ImageMismatch, StoreImage, copy_from_image
@@ -27,7 +28,10 @@ def desync_problem(
     differently, and has a `{}` where the differing fields go.
     """
     code = code_of(function)
-    if code:
+    if function is run_scripts:
+        system = "a script"
+        place = str(run.source.path), 1
+    elif code:
         system = code.co_name
         place = code.co_filename, code.co_firstlineno
     else:
@@ -51,6 +55,7 @@ def _differing_fields(run: StagedRun, *images: StoreImage | None) -> list[str]:
     for store, image in zip(stores, images, strict=True):
         if image is None:
             return []
+        store.outline_of = image.scripts.get
         try:
             put_back(store, copy_from(image, run))
         except ImageMismatch:

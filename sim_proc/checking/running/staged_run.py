@@ -1,7 +1,7 @@
 """Runs a fresh copy of a game one stage at a time, so that its state can be compared after every system.
 
-A move is a tick, or a change to a seat. A tick's stages are the game's systems, and then the engine's own
-work. Any other move is one stage.
+A move is a tick, or a change to a seat. A tick's stages are the game's systems, its scripts, and then the
+engine's own work. Any other move is one stage.
 """
 
 import sys
@@ -22,6 +22,7 @@ from sim_proc.game.loader import GameFile
 from sim_proc.runs.stepping import apply
 from sim_proc.runs.tapes.reader import Tick
 from sim_proc.runs.tapes.records import Join, SeatChange, SetProfile
+from sim_proc.step.advance import run_scripts
 from sim_proc.step.outputs import TickOutput
 from sim_proc.step.world import World, engine_of
 from sim_proc.store.copies import copy_of
@@ -64,7 +65,8 @@ class StagedRun:
         self.store = engine_of(self.world).store
         self.output: TickOutput | None = None  # of the last move, if that was a tick
         rules = self.definition.rules
-        self._rules = replace(rules, systems=[partial(self._run_stage, system) for system in rules.systems])
+        stages = [partial(self._run_stage, system) for system in (*rules.systems, run_scripts)]
+        self._rules = replace(rules, systems=stages)
         # These three are of the move that is being made.
         self._states: list[StageState] = []
         self._with_images = False
@@ -111,7 +113,7 @@ class StagedRun:
         """Return the game's function that runs in a stage of a move, or None if it is the engine's stage."""
         rules = self.definition.rules
         if isinstance(move, dict):
-            return [*rules.systems, None][stage]
+            return [*rules.systems, run_scripts, None][stage]
         if isinstance(move, SetProfile):
             return None
         return rules.on_join if isinstance(move, Join) else rules.on_leave
@@ -152,7 +154,7 @@ def state_hash(store: Store) -> int:
     for table in store.family(Row):
         if not table.spawned:
             continue
-        columns = [table.peek(name).tobytes() for name in table.fields]
+        columns = [field.codec.encoded(table.peek(name)).tobytes() for name, field in table.fields.items()]
         rows = fixed_rows(table.kind)
         if rows and columns == [field.blank.tobytes() * rows for field in table.fields.values()]:
             continue  # a state or a profile that has only its defaults is as one that was never asked for

@@ -1,5 +1,6 @@
 """Makes a save of a run, and resumes a run from a save."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,6 +14,8 @@ from sim_proc.runs.saves.soundness import check_bounds, check_contacts
 from sim_proc.runs.tapes.recorder import Recorder
 from sim_proc.runs.tapes.records import Header, Join, Unverifiable, upgraded
 from sim_proc.step.engine_kinds import CurrentLevel
+from sim_proc.step.scripts.fitting import TaskFitter
+from sim_proc.step.scripts.tasks import Task
 from sim_proc.step.world import checked_result
 from sim_proc.store.copies import StoreCopy, put_back
 from sim_proc.store.images import ImageMismatch, StoreImage, copy_from_image
@@ -81,10 +84,13 @@ def restored(run: Run, image: StoreImage, claimed_digest: int) -> StoreCopy:
     return fitted_to(run, image, check_cells=True)
 
 
-def fitted_to(run: Run, image: StoreImage, *, check_cells: bool = False) -> StoreCopy:
+def fitted_to(
+    run: Run, image: StoreImage, *, check_cells: bool = False, on_restart: Callable[[str], None] | None = None
+) -> StoreCopy:
     """Convert an image to the kinds of a run's game, and check what the step relies on.
 
-    Raises ImageMismatch, whose message is written to follow the name of what held the image.
+    Raises ImageMismatch, whose message is written to follow the name of what held the image. With
+    `on_restart`, a script that cannot go on begins again, and that function is told.
     """
     if (seat := max(image.seats, default=0)) >= run.game.seats:
         raise ImageMismatch(f"uses seat {seat}, and the game has {run.game.seats}")
@@ -102,6 +108,9 @@ def fitted_to(run: Run, image: StoreImage, *, check_cells: bool = False) -> Stor
         check_bounds(probe)
     if run.level_set.level(level) is None:
         raise ImageMismatch(f"is in the level {level!r}, which is missing")
+    if probe.nonempty(Task):
+        TaskFitter(probe, definition_of(run.game).script_directory, image.scripts, on_restart).fit()
+        copy.tables[Task] = probe.table(Task).contents()
     return copy
 
 

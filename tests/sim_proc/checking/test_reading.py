@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from sim_proc.checking.reading.modules import Modules
 from sim_proc.checking.reading.review import review
-from sim_proc.checking.reading.scopes import Modules
 from sim_proc.game.loader import GameFile
 from tests.sim_proc.checking.planted import HARMLESS, MISTAKES, written
 

@@ -1,6 +1,6 @@
 """The fingerprint and the checker follow a game's imports with one walker, each by its own rule."""
 
-from sim_proc.checking.reading.scopes import Modules
+from sim_proc.checking.reading.modules import Modules
 from sim_proc.game.fingerprint import sources_of
 
 FILES = {

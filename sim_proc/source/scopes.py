@@ -1,19 +1,14 @@
-"""Parses a game's modules, and notes where each name is bound."""
+"""Works out the scopes of a syntax tree, and where each name is bound."""
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from protocol.host.errors import BadInput
-from protocol.host.files import read_bytes
-from protocol.host.text import decode_python
-from sim_proc.game.imports import follow_imports, import_folder, module_files
-from sim_proc.game.loader import MAX_SOURCE_BYTES
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
+Function = Definition | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+Imported = tuple[Path | str, str | None]  # a module, the game's or not, and a name in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +19,7 @@ class Binding:
     value: ast.expr | None = None
     hint: ast.expr | None = None
     is_item: bool = False  # the name takes an item of the value
-    imported: tuple["Path | str", str | None] | None = None  # a module, ours or not, and a name in it
+    imported: Imported | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -38,24 +33,13 @@ class Scope:
     outer_names: set[str] = field(default_factory=set)  # declared global or nonlocal
 
 
-class Modules:
-    """The syntax trees and scopes of a game's main file, and of its own modules that this leads to."""
+class Scopes:
+    """The scopes of some syntax trees, and where each of their nodes stands."""
 
-    def __init__(self, main: Path) -> None:
-        self.by_path: dict[Path, Scope] = {}  # without a suffix
+    def __init__(self) -> None:
         self.scope_of: dict[ast.AST, Scope] = {}  # in which a node is evaluated
         self.opened_by: dict[ast.AST, Scope] = {}  # the scope inside a module, a definition and the like
         self.parent_of: dict[ast.AST, ast.AST] = {}
-        self._root = main.parent
-        self._main_file = main
-        self.texts = follow_imports([main], _read_source, self._files_run_by)
-        for file, text in self.texts.items():
-            self._parse(file, text)
-        self.main = self.by_path[_module_path(main)]
-        for scope in list(self.opened_by.values()):
-            for name in scope.outer_names & scope.bindings.keys():
-                owner = self.owner(scope, name) or self.module_of(scope)
-                owner.bindings[name] += scope.bindings.pop(name)
 
     def owner(self, start: Scope, name: str) -> Scope | None:
         """Return the scope in which Python finds a name that is used in `start`, or None for a builtin."""
@@ -77,21 +61,10 @@ class Modules:
             scope = scope.parent
         return scope
 
-    def _files_run_by(self, name: str, folder: Path) -> Iterator[Path]:
-        """Yield the game's files that an import runs: the module's, and those of the packages above it."""
-        for path in _paths_along(name, folder):
-            file = _file_of(path)
-            if file is not None and path != _module_path(self._main_file):
-                yield file
-
-    def _parse(self, file: Path, text: str) -> None:
-        try:
-            tree = ast.parse(text, str(file))
-        except (SyntaxError, UnicodeError) as error:
-            line = getattr(error, "lineno", None) or 1
-            raise BadInput(f"{file}: line {line}: {getattr(error, 'msg', error)}") from None
+    def add(self, tree: ast.Module, file: Path) -> Scope:
+        """Take in a module, and return its scope."""
+        known = len(self.opened_by)
         module = Scope(tree, None, file)
-        self.by_path[_module_path(file)] = module
         self.opened_by[tree] = module
         pending: list[tuple[ast.AST, Scope]] = [(tree, module)]
         while pending:
@@ -101,7 +74,26 @@ class Modules:
             inside = self._inside(node, scope)
             for child in reversed(list(ast.iter_child_nodes(node))):
                 self.parent_of[child] = node
-                pending.append((child, inside if _is_inside(child, node) else scope))
+                if self._is_first_iterable(child, node):
+                    pending.append((child, scope.parent or scope))
+                else:
+                    pending.append((child, inside if _is_inside(child, node) else scope))
+        for scope in list(self.opened_by.values())[known:]:
+            for name in scope.outer_names & scope.bindings.keys():
+                owner = self.owner(scope, name) or module
+                owner.bindings[name] += scope.bindings.pop(name)
+        return module
+
+    def imported(self, node: ast.Import | ast.ImportFrom, alias: ast.alias, file: Path) -> Imported | None:
+        """Return what an import stands for. Only a subclass that knows the game's other files can tell."""
+        return None
+
+    def _is_first_iterable(self, child: ast.AST, node: ast.AST) -> bool:
+        """Return whether a child is the one part of a comprehension that is evaluated outside it."""
+        if not (isinstance(node, ast.comprehension) and child is node.iter):
+            return False
+        comprehension = self.parent_of[node]
+        return isinstance(comprehension, Comprehension) and comprehension.generators[0] is node
 
     def _inside(self, node: ast.AST, scope: Scope) -> Scope:
         """Return the scope of a node's body, which is new if the node opens one."""
@@ -134,45 +126,22 @@ class Modules:
                 _bind_target(scope, target, Binding(node, value, is_item=True))
             case ast.MatchAs(name=str(name)) | ast.MatchStar(str(name)) | ast.ExceptHandler(name=str(name)):
                 scope.bindings[name].append(Binding(node))
-            case ast.Import(aliases):
+            case ast.MatchMapping(rest=str(name)):
+                scope.bindings[name].append(Binding(node))
+            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
                 for alias in aliases:
-                    top = alias.name.partition(".")[0]
-                    imported = _resolved(alias.name if alias.asname else top, self._root)
-                    scope.bindings[alias.asname or top].append(Binding(node, imported=(imported, None)))
-            case ast.ImportFrom(name, aliases, level):
-                folder = import_folder(level, scope.file, self._root)
-                module = _resolved(name, folder) if name else folder
-                for alias in aliases:
-                    binding = Binding(node, imported=(module, alias.name))
-                    scope.bindings[alias.asname or alias.name].append(binding)
+                    binding = Binding(node, imported=self.imported(node, alias, scope.file))
+                    scope.bindings[imported_name(alias)].append(binding)
 
 
-def _read_source(file: Path) -> str:
-    return decode_python(read_bytes(file, MAX_SOURCE_BYTES), file) if file.stat().st_size else ""
+def imported_name(alias: ast.alias) -> str:
+    """Return the name that an import binds."""
+    return alias.asname or alias.name.partition(".")[0]
 
 
-def _module_path(file: Path) -> Path:
-    """Return the key of a file's module in `Modules.by_path`."""
-    return file.parent if file.stem == "__init__" else file.with_suffix("")
-
-
-def _file_of(module: Path) -> Path | None:
-    return next((file for file in module_files(module) if file.is_file()), None)
-
-
-def _paths_along(name: str, folder: Path) -> list[Path]:
-    """Return `folder/a` and `folder/a/b` for "a.b". Tercet itself is never one of the game's modules."""
-    parts = name.split(".")
-    if parts[0] == "tercet":
-        return []
-    return [folder.joinpath(*parts[:count]) for count in range(1, len(parts) + 1)]
-
-
-def _resolved(name: str, folder: Path) -> Path | str:
-    """Return the path of a module that is the game's own, or else its name."""
-    paths = _paths_along(name, folder)
-    is_own = any(_file_of(path) or (path.is_dir() and any(path.glob("*.py"))) for path in paths)
-    return paths[-1] if is_own else name
+def first_line(function: Function) -> int:
+    """Return the line at which a function's code object says that it begins: that of its first decorator."""
+    return min([function.lineno, *(each.lineno for each in getattr(function, "decorator_list", ()))])
 
 
 def parameters_of(function: Function) -> list[tuple[ast.arg, ast.expr | None]]:

@@ -1,0 +1,114 @@
+"""Finds the scripts, enums and exceptions that a game's code can reach, and names them for its saves."""
+
+import builtins
+import sys
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
+from functools import partial
+from inspect import CO_COROUTINE
+from pathlib import PurePath
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any, TypeVar
+
+from sim_proc.step.scripts.directory import Directory
+from sim_proc.step.scripts.script import Script, script_of
+from sim_proc.store.kinds import Field
+
+T = TypeVar("T")
+
+
+class Reach:
+    """Walks from a game's globals and functions through its own modules, classes, closures and containers.
+
+    The order of the walk depends only on the game's source, so every load of a game gives the same names.
+    """
+
+    def __init__(self, roots: Iterable[object], is_own_module: Callable[[dict[str, Any]], bool]) -> None:
+        self.scripts: list[Script] = []
+        self.classes: list[type] = []
+        self._is_own_module = is_own_module
+        self._own: dict[str, bool] = {}  # by a module's name
+        seen: dict[int, object] = {}
+        pending = deque(roots)
+        while pending:
+            value = pending.popleft()
+            if not isinstance(value, int | float | str) and id(value) not in seen:
+                seen[id(value)] = value
+                pending += self._held_by(value)
+            elif isinstance(value, Enum):
+                pending.append(type(value))
+
+    def directory(self, kinds: Mapping[str, type]) -> Directory:
+        errors = [
+            each for each in vars(builtins).values() if isinstance(each, type) and issubclass(each, Exception)
+        ]
+        own = [each for each in self.classes if each.__module__ != "builtins"]
+        return Directory(
+            _named(self.scripts, lambda script: (script.name, script.original.__module__)),
+            kinds,
+            {f"builtins.{each.__name__}": each for each in errors}
+            | _named(own, lambda each: (each.__qualname__.rpartition("<locals>.")[2], each.__module__)),
+        )
+
+    def _held_by(self, value: object) -> Iterator[object]:
+        if isinstance(value, Script):
+            self.scripts.append(value)
+            yield from (value.original, value.original.__globals__)
+        elif isinstance(value, FunctionType):
+            yield script_of(value)
+            if self._is_own(value.__module__) or value.__code__.co_flags & CO_COROUTINE:
+                yield from _closure_and_defaults(value)
+            if self._is_own(value.__module__):
+                yield value.__globals__
+        elif isinstance(value, type):
+            if issubclass(value, Enum | Exception):
+                self.classes.append(value)
+            if self._is_own(value.__module__):
+                yield from (*value.__bases__, *vars(value).values())
+            else:
+                yield from filter(script_of, vars(value).values())
+        elif isinstance(value, ModuleType):
+            members = list(vars(value).values())
+            yield from members if self._is_own(value.__name__) else filter(script_of, members)
+        elif isinstance(value, dict):
+            yield from [item for key, item in value.items() if key != "__builtins__"]
+        elif isinstance(value, list | tuple):
+            yield from value
+        elif isinstance(value, partial):
+            yield from (value.func, *value.args)
+        elif isinstance(value, staticmethod | classmethod):
+            yield value.__func__
+        elif isinstance(value, Field):
+            yield (value.codec.item or value.codec).enum
+        elif isinstance(value, Enum | SimpleNamespace) or self._is_own(type(value).__module__):
+            yield from (type(value), getattr(value, "__dict__", None))
+
+    def _is_own(self, module: str) -> bool:
+        if module not in self._own:
+            scope = vars(sys.modules[module]) if module in sys.modules else None
+            self._own[module] = scope is None or self._is_own_module(scope)  # it may be loaded by hand
+        return self._own[module]
+
+
+def _closure_and_defaults(function: FunctionType) -> Iterator[object]:
+    yield function.__defaults__
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a cell may be empty
+            yield cell.cell_contents
+
+
+def _named(things: list[T], describe: Callable[[T], tuple[str, str]]) -> dict[str, T]:
+    """Name each thing, given its own name and its module's. One that is shared gets the module."""
+    uses = Counter(describe(thing)[0] for thing in things)
+    homes = Counter(map(describe, things))
+    named: dict[str, T] = {}
+    for thing in things:
+        name, module = describe(thing)
+        if uses[name] > homes[name, module]:
+            name = f"{PurePath(getattr(sys.modules.get(module), '__file__', None) or module).stem}.{name}"
+        while name in named:
+            name += "'"
+        named[name] = thing
+    return named
