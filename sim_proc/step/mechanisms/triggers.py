@@ -8,7 +8,7 @@ from protocol.values.looks import Look
 from protocol.values.sounds import Sound
 from protocol.values.vectors import Vec3
 from sim_proc.collision.bodies import Sensor
-from sim_proc.step.characters import Character, is_player
+from sim_proc.step.characters import Character
 from sim_proc.step.engine_kinds import Contact, LastCheckpoint, LevelName, Name
 from sim_proc.step.entities import Entity
 from sim_proc.step.mechanisms.mechanism import Mechanism, landing, named, raise_event, tell
@@ -153,7 +153,7 @@ class Pickup(Trigger):
         self._offer(w, who)
 
     def _entered(self, w: World, entity: Entity, anew: bool) -> None:
-        if is_player(type(entity)) or not self.gives or self.gives in fields_of(type(entity)):
+        if not self.gives or self.gives in fields_of(type(entity)):
             self._offer(w, entity)
 
     def _offer(self, w: World, who: Entity) -> None:
