@@ -23,7 +23,7 @@ from sim_proc.step.scripts.script import Place, Script
 from sim_proc.step.scripts.waits import UntilRequest
 from sim_proc.store.outlines import MAX_SCRIPT_STATEMENTS, AwaitOutline, ScriptOutline
 
-_RESUME_PARAMETERS = "runner", "frame", "at", "saved", "outcome", "condition"
+_RESUME_PARAMETERS = "frame", "at", "saved", "outcome", "condition"
 _NEVER_STORABLE: dict[type, str] = {
     **dict.fromkeys((ast.List, ast.ListComp), "a list; make it a tuple"),
     **dict.fromkeys((ast.Set, ast.SetComp), "a set; make it a sorted tuple"),
@@ -103,8 +103,11 @@ class _Translation:
         ) & source.signature.parameters.keys()
         self.places = [Place(tree.lineno, tuple(sorted(at_start)), range(0))]
         outlines = [AwaitOutline(tree.lineno, -1, "", self.places[0].live)]
-        for node, pending in lowering.awaits:
-            self.places.append(place := self._place(node, pending))
+        for node, pending, kept in lowering.awaits:
+            place = self._place(node, pending)
+            self.places.append(place)
+            kept.keys = [place_at(ast.Constant(name), NOWHERE) for name in place.live]
+            kept.values = [expression("NAME", NAME=name) for name in place.live]
             outlines.append(AwaitOutline(place.line, index_of[node], names[node], place.live))
         self.outline = ScriptOutline(tuple(statements), tuple(outlines))
         finallies = (name for each in lowering.awaits for name in each.pending)
@@ -193,6 +196,7 @@ class _Translation:
             "control": control,
             "anything": BaseException,
             "variables": locals,
+            "unbound": NameError,
             "until": UntilRequest,
             "call": Call,
         }

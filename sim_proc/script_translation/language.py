@@ -94,7 +94,7 @@ def _problem_with_until(call: ast.Call, scopes: Scopes) -> str | None:
 
 
 def check_calls(source: FunctionSource, awaited: list[ast.expr], discarded: list[ast.Call]) -> None:
-    """Raise if a script awaits what it cannot, or calls what it must await, as far as its names are defined."""
+    """Raise if a script awaits what it cannot, or only calls what it must await. Unknown names pass."""
     for node in (each for root in awaited for each in _awaited_parts(root, source)):
         called = node.func if isinstance(node, ast.Call) else node
         value = source.value_of(called)

@@ -31,7 +31,10 @@ else:
     BEGIN
     if frame.wait is not None:
         at = PLACE
-        return variables()
+        try:
+            return KEPT
+        except unbound:
+            return frame.bound(variables())
 """
 _AWAITING_FINALLY = """
 if at <= LAST:
@@ -52,6 +55,7 @@ _JUMPS = {"break": "break", "continue": "continue", "return": "return PENDING.va
 class LoweredAwait(NamedTuple):
     node: ast.Await
     pending: tuple[str, ...]  # the hidden variables of the `finally` clauses that it is in
+    kept: ast.Dict  # what it returns when it has to wait; the caller fills in the live variables
 
 
 class Lowering:
@@ -77,13 +81,16 @@ class Lowering:
 
     def _statement(self, node: ast.stmt) -> Block:
         if awaited := awaited_in(node):
-            self.awaits.append(LoweredAwait(awaited, tuple(self._pending.in_use)))
+            kept = place_at(ast.Dict([], []), NOWHERE)
+            self.awaits.append(LoweredAwait(awaited, tuple(self._pending.in_use), kept))
             place = len(self.awaits)
-            begin = code(
-                "value = frame.begin_wait(runner, PLACE, IT)", awaited.lineno, PLACE=place, IT=awaited.value
-            )
+            begin = code("value = frame.begin_wait(PLACE, IT)", awaited.lineno, PLACE=place, IT=awaited.value)
             return code(
-                _AWAIT, PLACE=place, BEGIN=begin, RESUME=code("value = outcome.result()", awaited.lineno)
+                _AWAIT,
+                PLACE=place,
+                KEPT=kept,
+                BEGIN=begin,
+                RESUME=code("value = outcome and outcome.result()", awaited.lineno),
             )
         if isinstance(node, ast.If | ast.While):
             node.body = self.block(node.body)

@@ -30,7 +30,7 @@ from sim_proc.step.outputs import Signal
 from sim_proc.step.queries import Queries
 from sim_proc.step.routes import Route
 from sim_proc.step.rows import E, Rows, checked_kind
-from sim_proc.step.scripts.runner import Runner, why_not_a_script
+from sim_proc.step.scripts.runner import why_not_a_script
 from sim_proc.step.scripts.script import script_of
 from sim_proc.step.scripts.tasks import Scheduler, Task
 from sim_proc.store.handles import READ_ONLY
@@ -354,7 +354,7 @@ def scheduler_of(world: ReadWorld) -> Scheduler:
     """Return the scheduler of a world's scripts, making it on first use."""
     engine = world._engine
     if engine.scheduler is None:
-        engine.scheduler = Scheduler(Runner(world, engine, engine.script_directory()))
+        engine.scheduler = Scheduler(world, engine)
     return engine.scheduler
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sim_proc.store.blobs import BlobCodec
+from sim_proc.store.blobs import BlobCodec, settle
 from sim_proc.store.kinds import Field, Profile, Row, fixed_rows
 from sim_proc.store.store import Store
 from sim_proc.store.table import SERIAL_MASK, Table
@@ -67,7 +67,11 @@ def _table_differences(left: Table[Any], right: Table[Any]) -> Iterator[Differen
     if len(shared):
         for stored_name, name in names.items():
             if name in left.fields and isinstance(codec := left.fields[name].codec, BlobCodec):
-                blobs = shared.tolist(), left.peek(name)[left_rows], right.peek(name)[right_rows]
+                blobs = (
+                    shared.tolist(),
+                    settle(left.peek(name)[left_rows]),
+                    settle(right.peek(name)[right_rows]),
+                )
                 for id_, ours_blob, theirs_blob in zip(*blobs, strict=True):
                     if ours_blob != theirs_blob:
                         parts = codec.parts(ours_blob, left.store), codec.parts(theirs_blob, right.store)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakValueDictionary
 
 from protocol.host.errors import GameError
 from protocol.values.results import Result
@@ -29,6 +30,9 @@ class Store:
         self.result: Result | None = None
         self.tables: dict[type[Row], Table[Any]] = {}
         self.read_only = False
+        self.removals = 0  # goes up whenever a row is removed
+        # The handles of despawned entities that are still held, if a blob may have to give one back.
+        self.despawned: WeakValueDictionary[int, Row] | None = None
         self.tables_with_gaps: dict[Table[Any], None] = {}  # tables with despawned rows
         self.stale: list[StaleColumn] = []  # since the last `check_columns`
         self.unchecked: dict[tuple[Table[Any], str], None] = {}  # columns that were lent since then
@@ -112,4 +116,6 @@ class Store:
                 raise GameError(f"the kinds {other.name} and {table.name} cannot be told apart; rename one")
             del self.tables[other.kind]
         self.tables[kind] = self._by_tag[table.tag] = table
+        if table.blob_fields and self.despawned is None:
+            self.despawned = WeakValueDictionary()
         self.forget_families()

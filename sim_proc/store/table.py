@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from sim_proc.store.advice import Constant, advice_on
+from sim_proc.store.blobs import BlobCodec, settle
 from sim_proc.store.codecs import Cells
 from sim_proc.store.handles import (
     R,
@@ -83,6 +84,7 @@ class Table(Generic[R]):
         self.name = kind.__name__
         self.fields = fields_of(kind)
         self._names = tuple(self.fields)
+        self.blob_fields = [name for name, field in self.fields.items() if isinstance(field.codec, BlobCodec)]
         self.stored_name = stored_name_of(kind)
         self.digest_order = _digest_order(self.fields)
         self.cosmetic = bool(self.fields) and not self.digest_order.names  # so no digest holds its rows
@@ -92,7 +94,7 @@ class Table(Generic[R]):
         self.count = 0  # the live rows
         self.changes = 0  # goes up when rows come or go, and when a kind's `after_writes_of` says so
         self._used = 0  # the live rows and the gaps
-        self._gaps: list[int] = []
+        self._gaps: set[int] = set()
         self._handles: dict[int, R] = {}  # by id
         self._required = [name for name, field in self.fields.items() if field.default is REQUIRED]
         self._after_spawn = after_writes_of(kind).get(SPAWN)
@@ -148,11 +150,12 @@ class Table(Generic[R]):
             refuse_despawned(self.name)
         if self._before_despawn:
             self._before_despawn(handle)
-        self._gaps.append(row)
+        self._gaps.add(row)
         self.count -= 1
         self._all_handles = None
         self.store.tables_with_gaps[self] = None
-        invalidate(self._handles.pop(self._id_cells[row]))
+        self.store.removals += 1
+        self._invalidate(self._id_cells[row])
 
     def column(self, name: str) -> NDArray[Any]:
         """Return a column for the engine to write to. This closes the gaps, and so may move rows."""
@@ -168,6 +171,11 @@ class Table(Generic[R]):
         if self.fields[name].codec.has_invalid_cells:
             self.store.unchecked[self, name] = None
         return self._lent[name]
+
+    @property
+    def cells(self) -> list[Cells]:
+        """Each field's cells, gaps included, for the engine. The list stays, and its items may change."""
+        return self._cells
 
     @property
     def has_loans(self) -> bool:
@@ -226,7 +234,7 @@ class Table(Generic[R]):
             return list(map(self._handles.__getitem__, self._id_cells[: self._used]))
         rows: Any = range(self._used) if places is None else places.tolist()
         if self._gaps:
-            live = np.delete(np.arange(self._used), self._gaps)
+            live = np.delete(np.arange(self._used), list(self._gaps))
             rows = (live if places is None else live[places]).tolist()
         ids, known = self._id_cells, self._handles
         return [known[ids[row]] if ids[row] in known else self._new_handle(ids[row], row) for row in rows]
@@ -250,6 +258,8 @@ class Table(Generic[R]):
     def contents(self, like: TableContents | None = None) -> TableContents:
         """Return a copy of the rows, which shares with `like` the columns that have not changed since."""
         arrays = [self.ids(), *self.columns(self._names)]
+        for name in self.blob_fields:
+            settle(self.column(name))
         if like is None or len(like.ids) != self.count:
             ids, *columns = map(np.ndarray.copy, arrays)
         else:
@@ -272,7 +282,7 @@ class Table(Generic[R]):
             self._blank(count, self._used)
         self.spawned = contents.spawned
         views = {} if self._gaps or count != self._used else self._views.copy()  # which stay good
-        self._gaps = []
+        self._gaps = set()
         self._resize(count)
         self._views |= views
         self._ids[:count] = ids
@@ -300,10 +310,16 @@ class Table(Generic[R]):
             if row < len(ids) and ids[row] == id_:
                 move_to_row(handle, row)
             else:
-                invalidate(self._handles.pop(id_))
+                self._invalidate(id_)
+
+    def _invalidate(self, id_: int) -> None:
+        handle = self._handles.pop(id_)
+        invalidate(handle)
+        if self.store.despawned is not None:
+            self.store.despawned[id_] = handle
 
     def _live(self, array: NDArray[Any]) -> NDArray[Any]:
-        return np.delete(array[: self._used], self._gaps, axis=0) if self._gaps else array[: self._used]
+        return np.delete(array[: self._used], list(self._gaps), axis=0) if self._gaps else array[: self._used]
 
     def _new_handle(self, id_: int, row: int) -> R:
         handle = self._handles[id_] = new_handle(self, self._cells, id_, row)
@@ -345,7 +361,7 @@ class Table(Generic[R]):
         if self._lent:
             self._recall_loans()
         gaps = sorted(self._gaps)
-        self._gaps = []
+        self._gaps = set()
         left = self._used - len(gaps)
         for array in (self._ids, *self._arrays.values()):
             if len(gaps) > FEW_GAPS:

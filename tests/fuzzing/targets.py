@@ -1,18 +1,21 @@
 """One target for each parser. Each uses what it has read as far as a game would, and returns whether it was
 accepted. It may raise BadInput, and nothing else."""
 
+import io
 import json
 import struct
 import tempfile
+import traceback
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 from typing import NamedTuple
 
+import msgpack
 import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -28,6 +31,7 @@ from protocol.host.errors import BadInput
 from render_proc.features.models.clip_table import ClipTable
 from render_proc.features.models.skeleton import Skeleton
 from render_proc.features.models.vertices import VertexPacker
+from runtime.commands.inspecting import inspect
 from runtime.verify.messages import Job, VerifierConfig
 from runtime.verify.verifier import Verifier
 from sim_proc.checking.level_validator import problems_of
@@ -50,7 +54,7 @@ from tercet import Vec3
 from tercet.examples import yard
 from tests.fuzzing import keep, mutations, seeds
 from tests.protocol.formats import gltf_files
-from tests.sim_proc.samples import rally_v2
+from tests.sim_proc.samples import rally_v2, saga_v1
 
 
 class Target(NamedTuple):
@@ -215,6 +219,39 @@ def save(path):
     return True
 
 
+def of_frames(data, dice):
+    """Spoil the frames of one task, or the scripts' outlines, inside a save that is otherwise whole."""
+    body = msgpack.unpackb(data[saves._HEAD.size :], strict_map_key=False)
+    column = body["image"]["tables"]["tc.Task"]["columns"]["_frames"]
+    blobs = msgpack.unpackb(column["cells"])
+    if dice.random() < 0.15:
+        mutations.of_tree(body["image"]["scripts"], dice)
+    else:
+        at = dice.choice((0, dice.randrange(len(blobs))))
+        blobs[at] = mutations.of_msgpack(blobs[at], dice)
+    column["cells"] = msgpack.packb(blobs)
+    body = msgpack.packb(body)
+    return saves._HEAD.pack(saves.MAGIC, saves.SAVE_VERSION, len(body), xxh3_64_intdigest(body)) + body
+
+
+def scripts(path):
+    """A wrong value may raise at one of the game's own lines. Nothing may raise in the engine alone."""
+    with redirect_stdout(io.StringIO()), suppress(BadInput):
+        inspect(path, as_json=True)
+    sim = tc.Sim(saga_v1.game)
+    sim.load(path)
+    try:
+        sim.play(seconds=0.4)
+    except Exception as error:
+        files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+        if saga_v1.__file__ not in (*files, getattr(error, "file", "")):
+            raise
+    else:
+        sim.save(path.with_name("again.save"))
+        sim.load(path.with_name("again.save"))
+    return True
+
+
 def of_player_file(form):
     def mutated(data, dice):
         body = mutations.of_msgpack(data[len(form.magic) + file_format._HEAD.size :], dice)
@@ -342,6 +379,7 @@ TARGETS = {
     "tape": Target(tapes, of_tape, tape),
     "upload": Target(_samples("yard-*.tape"), of_tape, upload),
     "save": Target(saved_games, of_save, save),
+    "scripts": Target(_samples("saga-*.save"), of_frames, scripts),
     "profile": Target(_samples("*.profile"), of_player_file(PROFILE_FORMAT), profile),
     "ghost": Target(_samples("*.ghost"), of_player_file(GHOST_FORMAT), ghost),
     "snapshot": Target(match_states, mutations.of_msgpack, snapshot),

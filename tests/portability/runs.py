@@ -21,6 +21,7 @@ from sim_proc.runs.run import Run
 from tercet import Vec3
 from tercet.examples import yard
 from tests.sim_proc.bodies.scenes import FLOOR, Ball, heap
+from tests.sim_proc.samples import saga_v1
 
 SWITCH_AT = 130
 
@@ -278,11 +279,20 @@ RUNS = {
     "scene": scene,
     "bodies": bodies,
     "collapse": collapse,
+    "scripts": lambda _map: saga_v1.game,
 }
 # For each version of the rules, its runs and how many ticks each lasts.
 RUNS_BY_VERSION = {
     1: {"yard": 400, "crowd": 300, "stars": 150, "chase": 200},
-    2: {"crowd": 140, "chase": 140, "course": 150, "scene": 140, "bodies": 135, "collapse": 135},
+    2: {
+        "crowd": 140,
+        "chase": 140,
+        "course": 150,
+        "scene": 140,
+        "bodies": 135,
+        "collapse": 135,
+        "scripts": 140,
+    },
 }
 
 

@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 from tests.needs import ROOT
-from tests.random_games import body_snippets, snippets
+from tests.random_games import body_snippets, script_snippets, snippets
 
 MESH = ROOT / "tercet" / "examples" / "gorge" / "models" / "deck.glb"
 # Each kind that is spawned, with its base. A game has no rows of some, or only in ticks that it undoes.
@@ -53,6 +53,8 @@ class Tally(tc.State):
 
 class Extra(tc.State):
     count: int = 0
+    tasks: int = 0
+    task: tc.Task | None = None
 
 
 class Career(tc.Profile):
@@ -153,6 +155,7 @@ class Dice:
         self.random = random.Random(seed)
         self.fields = {name: self.random.sample(snippets.FIELDS, 3) for name in BASES}
         self.has_bodies = seed % 5 == 4
+        self.has_scripts = seed % 3 == 0
         self._kept = {}
         names = random.Random(f"names {seed}")  # apart, so that the names change nothing else in a game
         self.renamed_kinds = names.sample(sorted(STORED_NAMES), names.randint(0, 2))
@@ -358,6 +361,13 @@ def _game(dice, seed):
     if dice.has_bodies:
         arguments.append(f"physics={dice.random.choice(body_snippets.PHYSICS)}")
         definitions.insert(0, body_snippets.OPENING)
+    if dice.has_scripts:
+        steps = [*dice.fill_some(script_snippets.AWAITS, 2, 5), *dice.fill_some(snippets.CHANGES, 1, 4)]
+        dice.random.shuffle(steps)
+        story = _block("while True:", [*steps, "await tc.next_tick()"])
+        definitions += [script_snippets.OPENING, _block("@tc.script\nasync def story(w):", [story])]
+        definitions.append(_block("def direct(w):", _conditional(dice, script_snippets.CHANGES, 2, 5)))
+        arguments = [each.replace("[steer, ", "[steer, direct, ") for each in arguments] + ["scripts=[story]"]
     ending = _block("K.think = think\ngame = tc.Game(", [f"{each}," for each in arguments]) + ")\n"
     return "\n\n".join([GAME_OPENING, *definitions, ending])
 

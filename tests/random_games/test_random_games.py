@@ -13,7 +13,7 @@ from sim_proc.step.world import engine_of
 from sim_proc.store.kinds import settings_of
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
-from tests.random_games import body_snippets, generator, snippets
+from tests.random_games import body_snippets, generator, script_snippets, snippets
 from tests.random_games.caches import first_disagreement
 from tests.random_games.trials import try_games
 
@@ -76,10 +76,10 @@ def test_a_planted_fault_is_found(plant, monkeypatch, tmp_path):
 
 
 def test_the_snippets_use_all_that_a_step_can_call():
-    source = "".join(map(inspect.getsource, (snippets, body_snippets, generator)))
+    source = "".join(map(inspect.getsource, (snippets, body_snippets, script_snippets, generator)))
     words = set(re.findall(r"\w+", source))
     owners = tc.World, tc.Rows, tc.Actor, tc.Mover, tc.Door, tc.Oriented, tc.Styled, Rng
-    owners += tc.RigidBody, tc.Liquid, tc.HingeJoint, tc.SliderJoint, tc.RopeJoint
+    owners += tc.Task, tc.RigidBody, tc.Liquid, tc.HingeJoint, tc.SliderJoint, tc.RopeJoint
     members = {name for owner in owners for name in dir(owner) if not name.startswith("_")}
     fields = {name for owner in owners for name in getattr(owner, "_fields", ())}
     kinds = {name for name in tc.__all__ if isinstance(getattr(tc, name), type(tc.Entity))}

@@ -26,10 +26,11 @@ class Jump(BaseException):
 class Loop:
     """The iterator of a `for` loop that awaits. Its items are taken when the loop begins."""
 
-    __slots__ = ("_items", "_iterator", "_taken", "item", "skips_despawned")
+    __slots__ = ("_items", "_iterator", "_taken", "item", "skips_despawned", "was_unpacked")
 
-    def __init__(self, items: Sequence[Any], skips_despawned: bool) -> None:
+    def __init__(self, items: Sequence[Any], skips_despawned: bool, was_unpacked: bool = False) -> None:
         self.skips_despawned = skips_despawned
+        self.was_unpacked = was_unpacked  # and so all its items can be stored as they are
         self._items = items
         self._iterator = iter(items)
         self._taken = 0

@@ -141,6 +141,8 @@ class FramesCodec(BlobCodec):
             return None if table is None else table.name
 
         parts: dict[str, object] = {}
+        if not blob:  # it is in the middle of its step
+            return parts
         root = decode_frame(blob)
         for frame in Describer(kind_named, store.outline_of).frames(root):
             script = frame["script"]

@@ -14,7 +14,7 @@ from sim_proc.step.entities import Entity
 from sim_proc.step.scripts import packed
 from sim_proc.step.scripts.directory import Directory
 from sim_proc.step.scripts.frames import Frame, Gather, Race, Result, Wait, decode_frame, encode_frame
-from sim_proc.step.scripts.limits import MAX_DEPTH, MAX_TASK_BYTES, MAX_TASKS, NEVER
+from sim_proc.step.scripts.limits import MAX_DEPTH, MAX_TASKS, NEVER
 from sim_proc.step.scripts.packing import Packer, Unstorable
 from sim_proc.step.scripts.places import matching_places
 from sim_proc.step.scripts.script import LOOP_PREFIX, START, Script
@@ -182,8 +182,6 @@ def _is_loop(form: packed.Variable) -> bool:
 
 
 def _decoded(blob: bytes) -> Frame:
-    if len(blob) > MAX_TASK_BYTES:
-        raise ImageMismatch(f"has a script of {len(blob):,} bytes; the limit is {MAX_TASK_BYTES:,}")
     try:
         return decode_frame(blob)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:

@@ -1,12 +1,11 @@
 """Converts the values of a script's variables to their stored forms and back, and refuses all others."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, Flag
 from functools import reduce
 from operator import or_
 from types import NoneType, TracebackType
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -46,9 +45,10 @@ class Packer:
     def __init__(self, world: object, store: Store, directory: Directory) -> None:
         self._store = store
         self._directory = directory
-        self._despawned = WeakValueDictionary[int, Row]()  # so that two variables hold the same handle
         self._tracebacks: dict[str, TracebackType | None] = {}  # only for the report of a held error
         self._nesting = 0
+        self._room = 0  # the items that the outermost tuple may still have
+        self._as_they_are: set[type] = {NoneType, bool, type(world)}  # types of which each value can be kept
         packed_world = packed.PackedWorld()
         self._packers: dict[type, Callable[[Any], Any]] = {
             NoneType: lambda _: None,
@@ -75,8 +75,10 @@ class Packer:
             packed.PackedMember: self._unpack_member,
             packed.PackedTuple: lambda form: tuple(map(self.unpack, form.items)),
             packed.PackedEvent: self._unpack_event,
-            packed.PackedRange: lambda form: Loop(range(form.start, form.stop, form.step), False),
-            packed.PackedLoop: lambda form: Loop(tuple(map(self.unpack, form.items)), form.skips_despawned),
+            packed.PackedRange: lambda form: Loop(range(form.start, form.stop, form.step), False, True),
+            packed.PackedLoop: lambda form: Loop(
+                tuple(map(self.unpack, form.items)), form.skips_despawned, True
+            ),
             packed.PackedJump: lambda form: Jump(form.kind, self.unpack(form.value)),
             packed.PackedError: self._unpack_error,
         }
@@ -90,46 +92,49 @@ class Packer:
     def unpack(self, form: Variable) -> Any:
         return self._unpackers[type(form)](form) if isinstance(form, Packed) else form
 
+    def keep(self, script: Script, values: dict[str, Any]) -> None:
+        """Make each of a script's variables what packing and unpacking would make it. Raises Unstorable."""
+        as_they_are = self._as_they_are
+        for name, value in values.items():
+            kind = type(value)
+            if kind in as_they_are or (kind is int and -(1 << 63) <= value < 1 << 63):
+                continue
+            if not ((kind is float and value == value) or (kind is Loop and value.was_unpacked)):
+                values[name] = self.unpack(self._pack_variable(script, name, value))
+
     def pack_variables(self, script: Script, place: int, values: Mapping[str, Any]) -> Variables:
         """Return those of a script's variables that are live at a place and have a value."""
-        packers = self._packers
-        forms: Variables = {}
-        try:
-            for name in script.places[place].live:
-                if name in values:
-                    value = values[name]
-                    packer = packers.get(type(value))
-                    forms[name] = packer(value) if packer else self._pack_variable(script, name, value)
-        except Unstorable as error:
-            error.variable = name
-            raise
-        return forms
+        live = script.places[place].live
+        return {name: self._pack_variable(script, name, values[name]) for name in live if name in values}
 
     def unpack_variables(self, forms: Variables) -> dict[str, Any]:
-        unpackers = self._unpackers
-        values = dict(forms)
-        for name, form in forms.items():
-            if unpacker := unpackers.get(type(form)):
-                values[name] = unpacker(form)
-        return values
+        return {name: self.unpack(form) for name, form in forms.items()}
 
     def _pack_variable(self, script: Script, name: str, value: object) -> Variable:
         """Pack any value, or what only a loop, a handler or a `finally` holds."""
-        if type(value) is Loop and name.startswith(LOOP_PREFIX):
-            left = value.remaining
-            if isinstance(left, range):
-                return packed.PackedRange(_whole(left.start), _whole(left.stop), _whole(left.step))
-            return packed.PackedLoop(self._pack_items(left, MAX_LOOP_ITEMS), value.skips_despawned)
-        if isinstance(value, BaseException) and name in script.error_variables:
+        try:
+            if type(value) is Loop and name.startswith(LOOP_PREFIX):
+                return self._pack_loop(value)
+            if not (isinstance(value, BaseException) and name in script.error_variables):
+                return self.pack(value)
             if isinstance(value, Jump):
                 return packed.PackedJump(value.kind, self.pack(value.value))
             return self._pack_error(value)
-        return self.pack(value)
+        except Unstorable as error:
+            error.variable = name
+            raise
+
+    def _pack_loop(self, loop: Loop) -> packed.PackedRange | packed.PackedLoop:
+        left = loop.remaining
+        if isinstance(left, range):
+            return packed.PackedRange(_whole(left.start), _whole(left.stop), _whole(left.step))
+        return packed.PackedLoop(self._pack_items(left, MAX_LOOP_ITEMS), loop.skips_despawned)
 
     def _packer_for(self, kind: type) -> Callable[[Any], Any]:
         """Choose the packer for a type that is met for the first time."""
         if issubclass(kind, Row) and not _is_the_engines_own(kind):
             self._packers[kind] = lambda row: packed.PackedRow(id_of(row))
+            self._as_they_are.add(kind)
         elif issubclass(kind, Enum):
             self._packers[kind] = self._pack_member
         elif issubclass(kind, np.bool_ | np.integer | np.float32 | np.float64):
@@ -139,12 +144,14 @@ class Packer:
             raise Unstorable(f"a {kind.__name__}; {advice}. A script can keep {STORABLE}")
         return self._packers[kind]
 
-    def _pack_items(self, items: Iterable[object], most: int) -> tuple[Value, ...]:
+    def _pack_items(self, items: Sequence[object], most: int) -> tuple[Value, ...]:
         if self._nesting == MAX_NESTING:
             raise Unstorable(f"tuples within tuples, more than {MAX_NESTING} deep")
-        items = tuple(items)
+        self._room = (self._room if self._nesting else MAX_LOOP_ITEMS) - len(items)
         if len(items) > most:
             raise Unstorable(f"{len(items):,} items; the limit is {most:,}")
+        if self._room < 0:
+            raise Unstorable(f"more than {MAX_LOOP_ITEMS:,} items in all")
         self._nesting += 1
         try:
             return tuple(map(self.pack, items))
@@ -152,12 +159,15 @@ class Packer:
             self._nesting -= 1
 
     def _unpack_row(self, form: packed.PackedRow) -> Row:
-        row: Row | None = self._store.find(form.id)
-        if row is None and (row := self._despawned.get(form.id)) is None:
-            table = self._store.table_with_tag(form.id >> SERIAL_BITS)
+        """Return the one handle on a row, so that `is` tells the same whenever a frame was decoded."""
+        store = self._store
+        assert store.despawned is not None
+        row: Row | None = store.find(form.id)
+        if row is None and (row := store.despawned.get(form.id)) is None:
+            table = store.table_with_tag(form.id >> SERIAL_BITS)
             if table is None or not 0 < form.id & SERIAL_MASK <= table.spawned:
                 raise Unstorable("an entity that this world has never had")
-            row = self._despawned[form.id] = new_handle(table, [], form.id, 0)
+            row = store.despawned[form.id] = new_handle(table, [], form.id, 0)
             invalidate(row)
         return row
 

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
-from protocol.host.errors import GameError
 from sim_proc.step.scripts.control import Cancelled
 from sim_proc.step.scripts.directory import Directory
 from sim_proc.step.scripts.limits import MAX_DEPTH, MAX_IGNORED_CANCELS, NEVER
@@ -13,10 +12,11 @@ from sim_proc.store.kinds import Spawned
 
 if TYPE_CHECKING:
     from sim_proc.step.engine_state import EngineState
-    from sim_proc.step.scripts.frames import Frame
+    from sim_proc.step.scripts.frames import Activation
 
 R_co = TypeVar("R_co", covariant=True)
 
+UNSAFE = -1  # no count of removals
 OUTSIDE_THE_STEP = (
     "it waits for the clock or for I/O, and the step has neither: a replay or a rollback runs ticks as fast "
     "as it can, and a save cannot hold a coroutine. Use tc.sleep, tc.until, tc.race or tc.gather"
@@ -38,7 +38,7 @@ FINISHED = Finished()
 class Node(Protocol):
     """Something that a script waits for."""
 
-    def step(self, runner: "Runner", frame: "Frame") -> "Node | Finished":
+    def step(self, runner: "Runner", frame: "Activation") -> "Node | Finished":
         """Go on as far as this tick allows, and return what is left to wait for. `frame` awaits it."""
 
 
@@ -47,7 +47,7 @@ class Request(Generic[R_co]):
 
     __slots__ = ()
 
-    def step(self, runner: "Runner", frame: "Frame") -> Node | Finished:
+    def step(self, runner: "Runner", frame: "Activation") -> Node | Finished:
         raise NotImplementedError
 
     def claim(self) -> None:
@@ -99,36 +99,38 @@ class Runner:
     `Cancelled`, which goes up through the frames and runs their `finally` clauses.
     """
 
-    def __init__(self, world: object, engine: "EngineState", directory: Directory) -> None:
+    def __init__(
+        self, world: object, engine: "EngineState", directory: Directory, is_cancelled: Callable[[int], bool]
+    ) -> None:
+        self._is_cancelled = is_cancelled
         self.engine = engine
         self.store = engine.store
         self.directory = directory
         self.packer = Packer(world, engine.store, directory)
         # The rest are of the task that is running.
-        self._is_cancelled: Callable[[], bool] = bool
+        self.row = 0  # in the table of tasks
         self.wake = NEVER  # the first tick on which one of its leaves needs a step
+        self.safe_at = UNSAFE  # while the store's count of removals is this, it is not cancelled
+        self.depth = 0
         self._cancelling = 0
-        self._depth = 0
-        self._refused = 0
+        self.refused = 0  # the awaits that were cancelled
 
-    def begin_task(self, is_cancelled: Callable[[], bool]) -> None:
-        self._is_cancelled = is_cancelled
-        self.wake = NEVER
-        self._refused = 0
-
-    def step(self, node: Node, frame: "Frame") -> Node | Finished:
+    def step(self, node: Node, frame: "Activation") -> Node | Finished:
         """Let a node take a step, one level further down."""
-        if self._depth > MAX_DEPTH:
-            raise RecursionError(f"scripts await each other more than {MAX_DEPTH} deep; use a loop")
-        self._depth += 1
+        self.depth += 1
         try:
             return node.step(self, frame)
         finally:
-            self._depth -= 1
+            self.depth -= 1
 
-    def cancel(self, node: Node, frame: "Frame") -> None:
+    def check_depth(self) -> None:
+        if self.depth > MAX_DEPTH:
+            raise RecursionError(f"scripts await each other more than {MAX_DEPTH} deep; use a loop")
+
+    def cancel(self, node: Node, frame: "Activation") -> None:
         """End a node, and run the `finally` clauses of the scripts in it."""
         self._cancelling += 1
+        self.safe_at = UNSAFE
         try:
             self.step(node, frame)
         except Cancelled:
@@ -136,15 +138,15 @@ class Runner:
         finally:
             self._cancelling -= 1
 
-    def checkpoint(self, frame: "Frame") -> None:
+    def checkpoint(self, frame: "Activation") -> None:
         """Raise `Cancelled` if the node that is taking its step is cancelled."""
-        if self._cancelling or self._is_cancelled():
-            self._refused += 1
-            if self._refused > MAX_IGNORED_CANCELS:
-                raise GameError(
-                    f"the script {frame.script} goes on awaiting after it was cancelled; "
-                    "write `except Exception:` in place of a bare `except:`"
-                )
+        if self.safe_at == self.store.removals:
+            return
+        if self._cancelling or self._is_cancelled(self.row):
+            self.refused += 1
+            if self.refused > MAX_IGNORED_CANCELS:
+                text = "it goes on awaiting after a cancel; catch Exception, in place of a bare `except:`"
+                raise frame.script.refusal(frame.place, text)
             raise Cancelled
 
     def wake_on(self, tick: int) -> None:

@@ -27,7 +27,7 @@ class Place(NamedTuple):
 class Script:
     """A function that can be entered at its start or at any of its awaits.
 
-    `resume(runner, frame, place, variables, outcome, condition)` runs to the next await that has to wait,
+    `resume(frame, place, variables, outcome, condition)` runs to the next await that has to wait,
     and returns its variables, or else to the end, and returns its result. Given the number of a `condition`,
     it only returns that lambda.
     """

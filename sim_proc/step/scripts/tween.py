@@ -15,7 +15,7 @@ from sim_proc.store.kinds import Field, Row, fields_of
 from sim_proc.store.table import check_names
 
 if TYPE_CHECKING:
-    from sim_proc.step.scripts.frames import Frame
+    from sim_proc.step.scripts.frames import Activation
 
 
 def _blend_colors(start: str | None, end: str | None, share: float) -> tuple[float, ...]:
@@ -41,7 +41,7 @@ class Tween(Stored, tag="tween"):
     ease: Ease
     ends: dict[str, tuple[Value, Value]]  # each field's first and last value
 
-    def step(self, runner: Runner, frame: "Frame") -> Node | Finished:
+    def step(self, runner: Runner, frame: "Activation") -> Node | Finished:
         runner.checkpoint(frame)
         target: Row | None = runner.store.find(self.target)
         if target is None:

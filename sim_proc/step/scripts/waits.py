@@ -11,7 +11,7 @@ from sim_proc.step.scripts.runner import FINISHED, Finished, Node, Request, Runn
 from sim_proc.step.scripts.script import Script
 
 if TYPE_CHECKING:
-    from sim_proc.step.scripts.frames import Frame
+    from sim_proc.step.scripts.frames import Activation
 
 
 class Stored(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
@@ -21,7 +21,7 @@ class Stored(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
 class Sleep(Stored, tag="sleep"):
     until: int  # a tick
 
-    def step(self, runner: Runner, frame: "Frame") -> Node | Finished:
+    def step(self, runner: Runner, frame: "Activation") -> Node | Finished:
         runner.checkpoint(frame)
         if runner.store.tick >= self.until:
             return FINISHED
@@ -30,24 +30,21 @@ class Sleep(Stored, tag="sleep"):
 
 
 class SleepRequest(Request[None]):
-    __slots__ = ("_seconds",)
+    __slots__ = ("seconds",)
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+        self.seconds = seconds
 
-    def step(self, runner: Runner, frame: "Frame") -> Node | Finished:
-        runner.checkpoint(frame)
-        until = runner.store.tick + (runner.ticks_in(self._seconds) if self._seconds else 1)
-        runner.wake_on(until)
-        return Sleep(until)
+    def step(self, runner: Runner, frame: "Activation") -> Node | Finished:
+        return Sleep(runner.store.tick + runner.ticks_in(self.seconds)).step(runner, frame)
 
 
 class Until(Stored, tag="until"):
     condition: int  # which of those that are written in its await
 
-    def step(self, runner: Runner, frame: "Frame") -> Node | Finished:
+    def step(self, runner: Runner, frame: "Activation") -> Node | Finished:
         runner.checkpoint(frame)
-        if frame.condition(runner, self.condition)():
+        if frame.condition(self.condition)():
             return FINISHED
         runner.wake_on(runner.store.tick + 1)
         return self
@@ -65,8 +62,8 @@ class UntilRequest(Request[None]):
         self._script = script
         self._number = number
 
-    def step(self, runner: Runner, frame: "Frame") -> Node | Finished:
-        script = runner.directory.scripts.things[frame.script]
+    def step(self, runner: Runner, frame: "Activation") -> Node | Finished:
+        script = frame.script
         conditions = script.places[frame.place].conditions
         if script is not self._script or self._number not in conditions:
             raise script.refusal(
@@ -86,15 +83,13 @@ class EventWait(Stored, tag="event"):
     source: PackedRow | PackedKind
     began: int  # a tick, whose events do not count
 
-    def step(self, runner: Runner, frame: "Frame") -> Node | Finished:
+    def step(self, runner: Runner, frame: "Activation") -> Node | Finished:
         runner.checkpoint(frame)
         if runner.engine.events and runner.store.tick > self.began:
             source = runner.packer.unpack(self.source)
             for event in runner.engine.events:
-                is_from_it = (
-                    isinstance(event.source, source) if isinstance(source, type) else event.source == source
-                )
-                if is_from_it and event.what == self.what:
+                is_of_the_kind = isinstance(source, type) and isinstance(event.source, source)
+                if event.what == self.what and (is_of_the_kind or event.source is source):
                     return Finished(event)
         runner.wake_on(runner.store.tick + 1)
         return self
@@ -104,7 +99,7 @@ class ChoiceWait(Stored, tag="choice"):
     seat: int | None  # None for any
     began: int  # a tick, whose choices do not count
 
-    def step(self, runner: Runner, frame: "Frame") -> Node | Finished:
+    def step(self, runner: Runner, frame: "Activation") -> Node | Finished:
         runner.checkpoint(frame)
         choices = runner.engine.layout.choices
         if not choices:
@@ -127,6 +122,6 @@ class LeafRequest(Request[Any]):
     def __init__(self, make: Callable[[Runner], Node]) -> None:
         self._make = make
 
-    def step(self, runner: Runner, frame: "Frame") -> Node | Finished:
+    def step(self, runner: Runner, frame: "Activation") -> Node | Finished:
         runner.checkpoint(frame)
         return self._make(runner).step(runner, frame)
