@@ -38,6 +38,16 @@ _NEVER_STORABLE: dict[type, str] = {
 def translate(function: FunctionType, *, is_in_game_file: bool) -> FunctionType:
     """Return the function by which a game calls a script. Raises GameErrorAtLine."""
     source = FunctionSource(function, "script")
+    try:
+        return _translate(source, is_in_game_file)
+    except (RecursionError, SyntaxError):  # Python allows 20 nested blocks, and the translation adds some
+        raise source.refusal(
+            source.tree.lineno, "it is nested too deeply; move a part to another script"
+        ) from None
+
+
+def _translate(source: FunctionSource, is_in_game_file: bool) -> FunctionType:
+    function = source.function
     check_language(source)
     nodes = list(own_nodes(source.tree.body))
     awaited = [deepcopy(node.value) for node in nodes if isinstance(node, ast.Await)]

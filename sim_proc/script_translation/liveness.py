@@ -31,6 +31,7 @@ class Liveness:
     def __init__(self, tree: Definition, scopes: Scopes) -> None:
         self._scopes = scopes
         self._scope = scopes.opened_by[tree]
+        self._in_first_pass = False  # over some loop
         self.across: defaultdict[ast.Await, Live] = defaultdict(frozenset)
         self.at_start = self._block(tree.body, NONE, Exits())
 
@@ -90,17 +91,18 @@ class Liveness:
         return self._all(ast.iter_child_nodes(node), live)
 
     def _loop(self, node: ast.While | ast.For, after: Live, exits: Exits) -> Live:
+        """One pass finds what is live at the loop's head, and a second tells that to the awaits in it."""
         ended = self._block(node.orelse, after, exits)
-        head = NONE
-        while True:
-            body = self._block(node.body, head, exits._replace(on_break=after, on_continue=head))
-            if isinstance(node, ast.While):
-                found = self._test(node.test, body, ended) | exits.on_raise
-            else:
-                found = self._expression(node.target, body) | ended | exits.on_raise
-            if found <= head:
-                return head if isinstance(node, ast.While) else self._expression(node.iter, head)
-            head |= found
+        in_first_pass, self._in_first_pass = self._in_first_pass, True
+        body = self._block(node.body, NONE, exits._replace(on_break=after, on_continue=NONE))
+        self._in_first_pass = in_first_pass
+        if isinstance(node, ast.While):
+            head = self._test(node.test, body, ended) | exits.on_raise
+        else:
+            head = self._expression(node.target, body) | ended | exits.on_raise
+        if not in_first_pass:
+            self._block(node.body, head, exits._replace(on_break=after, on_continue=head))
+        return head if isinstance(node, ast.While) else self._expression(node.iter, head)
 
     def _try(self, node: ast.Try | ast.TryStar, after: Live, exits: Exits) -> Live:
         if node.finalbody:

@@ -162,17 +162,26 @@ class Lowering:
         place_at(node, NOWHERE)
         if not node.handlers:
             return node.body
-        if not has_await(*node.handlers):
+        handlers = node.handlers
+        node.handlers = [_passing("GameError"), *handlers]  # or a loop could swallow a refusal for ever
+        if not has_await(*handlers):
             node.orelse = self.block(node.orelse)
             return [node]
         blocks = []
-        for index, handler in enumerate(node.handlers):
+        for index, handler in enumerate(handlers):
             naming = code("NAME = error", NAME=handler.name) if handler.name else []
             blocks.append([*naming, *handler.body])
             handler.name = hidden("caught")
             handler.body = code("case = INDEX; error = caught", INDEX=index)
         otherwise, node.orelse = node.orelse, code("case = None")
         return [node, *self._branches(blocks, otherwise)]
+
+
+def _passing(error: str) -> ast.ExceptHandler:
+    """Return a handler that lets one of the errors of `control` pass the handlers after it."""
+    (statement,) = code(f"try: pass\nexcept control.{error} as passed: raise passed")
+    assert isinstance(statement, ast.Try)
+    return statement.handlers[0]
 
 
 class _JumpsAsErrors(ast.NodeTransformer):
@@ -210,8 +219,7 @@ class _JumpsAsErrors(ast.NodeTransformer):
         """Let no bare `except` catch a jump."""
         self.generic_visit(node)
         if node.handlers:
-            passing: Any = code("try: pass\nexcept control.Jump as jump: raise jump")[0]
-            node.handlers[:0] = passing.handlers
+            node.handlers.insert(0, _passing("Jump"))
         return node
 
     def visit_With(self, node: ast.With) -> ast.AST:

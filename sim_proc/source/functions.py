@@ -6,7 +6,6 @@ import inspect
 import linecache
 from collections import ChainMap
 from contextlib import suppress
-from copy import deepcopy
 from functools import cached_property, lru_cache
 from pathlib import Path
 from types import CellType, FunctionType
@@ -37,10 +36,17 @@ class FunctionSource:
     @cached_property
     def tree(self) -> Definition:
         """The function's `def`, from the file as it was when the function was defined. It may be changed."""
-        found = _definitions("".join(self._lines)).get((self.name, self.function.__code__.co_firstlineno))
-        if found is None:
+        first = self.function.__code__.co_firstlineno
+        last = _last_lines("".join(self._lines)).get((self.name, first))
+        if last is None:
             raise TypeError(f"tc.{self.noun}: the source of {self.name} is not in {self.file}")
-        return deepcopy(found)
+        lines = self._lines[first - 1 : last]
+        above = ["\n"] * (first - 1)
+        if lines[0][0].isspace():
+            above[-1] = "if True:\n"
+        return next(
+            node for node in ast.walk(ast.parse("".join(above + lines))) if isinstance(node, Definition)
+        )
 
     def scopes(self) -> Scopes:
         """Return the scopes of `tree` as it now stands."""
@@ -82,7 +88,7 @@ class FunctionSource:
 
 
 @lru_cache(maxsize=4)
-def _definitions(text: str) -> dict[tuple[str, int], Definition]:
-    """Return the functions that a file defines, by name and first line."""
+def _last_lines(text: str) -> dict[tuple[str, int], int | None]:
+    """Return where each function of a file ends, by its name and its first line."""
     found = (node for node in ast.walk(ast.parse(text)) if isinstance(node, Definition))
-    return {(node.name, first_line(node)): node for node in found}
+    return {(node.name, first_line(node)): node.end_lineno for node in found}

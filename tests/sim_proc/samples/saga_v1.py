@@ -1,4 +1,4 @@
-"""The game of the frozen save with scripts. On its tick 6, the frames hold every type of wait and of value."""
+"""The game of the frozen save with scripts. On its tick 6, the frames hold every type of wait."""
 
 import enum
 
@@ -30,7 +30,8 @@ class Imp(tc.Entity, tc.Oriented):
     async def hover(self, w: tc.World) -> None:
         for ease in ("out_bounce", "in_out_sine", "out_elastic"):
             turned = tc.Quat.euler(w.rng.random(), 0.2)
-            await tc.tween(self, seconds=0.3, ease=ease, pos=self.pos + Vec3(0, 1, 0), rotation=turned, tint="red")
+            above = self.pos + Vec3(0, 1, 0)
+            await tc.tween(self, seconds=0.3, ease=ease, pos=above, rotation=turned, tint="red")
 
 
 class Score(tc.State):
@@ -84,6 +85,8 @@ async def main(w: tc.World) -> None:
 
 
 level = tc.Level(
-    tc.Box(Vec3(0, -0.5, 0), Vec3(20, 1, 20)), tc.place(tc.Trigger, pos=Vec3(0, 1, 0)), tc.place(Walker, pos=Vec3(0, 2.02, 0))
+    tc.Box(Vec3(0, -0.5, 0), Vec3(20, 1, 20)),
+    tc.place(tc.Trigger, pos=Vec3(0, 1, 0)),
+    tc.place(Walker, pos=Vec3(0, 2.02, 0)),
 )
 game = tc.Game("Saga", input=Pad, level=level, scripts=[main], seats=2)

@@ -7,6 +7,8 @@ import pytest
 import tercet as tc
 from protocol.host.errors import BadInput
 from sim_proc.drivers.edits import carry_over
+from sim_proc.game.loader import GameFile
+from tests.sim_proc.samples import saga_v1
 
 GAME = """
 @tc.script
@@ -47,7 +49,7 @@ def rest_of(sim, game):
 
 
 def test_comments_and_blank_lines_change_no_digest(load):
-    sims = tc.Sim(load(GAME).game), tc.Sim(edited(load, "    await", "    # Wait.\n\n    await").game)
+    sims = tc.Sim(load(GAME).game), tc.Sim(edited(load, "\n", "\n# Wait.\n\n").game)
     for _ in range(9):
         for sim in sims:
             sim.step()
@@ -131,9 +133,7 @@ def test_a_reload_stops_a_script_that_is_gone_and_starts_one_that_is_new(load):
 
 
 def test_scripts_of_one_name_and_those_of_a_factory_are_found_again(tmp_path):
-    from sim_proc.game.loader import GameFile
-
-    part = "import tercet as tc\n@tc.script\nasync def intro(w):\n    await tc.sleep(0.1)\n    w.rng.state += {}\n"
+    part = "import tercet as tc\n@tc.script\nasync def intro(w):\n await tc.sleep(0.1)\n w.rng.state += {}"
     (tmp_path / "one.py").write_text(part.format(1))
     (tmp_path / "two.py").write_text(part.format(20))
     (tmp_path / "game.py").write_text(
@@ -152,8 +152,6 @@ def test_scripts_of_one_name_and_those_of_a_factory_are_found_again(tmp_path):
 
 
 def test_the_frozen_save_with_every_type_of_frame_goes_on_to_its_digest():
-    from tests.sim_proc.samples import saga_v1
-
     sim = tc.Sim(saga_v1.game)
     sim.load(SAMPLE / "saga-v1.save")
     sim.play(seconds=2)

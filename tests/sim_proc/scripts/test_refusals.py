@@ -44,6 +44,10 @@ def line_of_mark(body):
         ("with open('x'):  #\n    await other(w)", "use `try` and `finally`"),
         ("async with trio.open_nursery(): pass", "the step has neither"),
         ("async for x in w: pass", "cannot use `async for`"),
+        (
+            "".join(f"{' ' * n}for _ in 'ab':\n" for n in range(19)) + " " * 19 + "await other(w)",
+            "nested too deeply",
+        ),
         ("yield 1", "await tc.next_tick()"),
         ("async def inner(): pass", "move it to the top"),
         ("try: await other(w)\nexcept* ValueError: pass", "use a plain `except`"),
@@ -64,7 +68,7 @@ def line_of_mark(body):
         (
             "; ".join(f"v{n} = 0" for n in range(256))
             + "\nawait other(w)  #\n"
-            + "+".join(f"v{n}" for n in range(256)),
+            + ", ".join(f"v{n}" for n in range(256)),
             "the limit is 256",
         ),
     ],
@@ -73,7 +77,9 @@ def line_of_mark(body):
 def test_it_is_refused_when_the_game_loads(load, body, advice):
     with pytest.raises(GameErrorAtLine, match=f"in the script main: .*{re.escape(advice)}") as raised:
         load(script(body))
-    assert raised.value.line == line_of_mark(body) and raised.value.file.endswith("game.py")
+    assert raised.value.line == line_of_mark(body) - ("deeply" in advice) and raised.value.file.endswith(
+        "game.py"
+    )
 
 
 @pytest.mark.parametrize(
@@ -108,7 +114,8 @@ def test_a_value_that_no_field_could_hold_is_refused_by_name_at_its_await(load, 
         "seen = [1]\nawait other(w, len(seen))\nseen = [2]\nprint(seen)",
         "for _ in 'ab':\n    if w and (hit := object()):\n        print(hit)\n    await other(w)",
         "each = object()\nawait other(w)\nprint([each for each in 'ab'])",
-        "for _ in 'ab':\n    try:\n        await other(w)\n        got = [1]\n    except KeyError:\n        await other(w)\n        continue\n    print(got)",
+        "for _ in 'ab':\n try:\n  await other(w)\n  got = [1]\n"
+        " except KeyError:\n  await other(w)\n  continue\n print(got)",
         "if w.tick:\n    late = 1\nawait other(w)\nif not w.tick:\n    print(late)",
     ],
     ids=range(5),

@@ -192,9 +192,9 @@ def test_a_tween_ends_with_its_entity_and_refuses_what_it_cannot_blend():
     async def main(w):
         thing = w.spawn(Thing)
         with pytest.raises(TypeError, match=r"Thing\.name is no number"):
-            tc.tween(thing, seconds=1, name="x")
+            print(tc.tween(thing, seconds=1, name="x"))
         with pytest.raises(TypeError, match="did you mean scale"):
-            tc.tween(thing, seconds=1, scal=2)
+            print(tc.tween(thing, seconds=1, scal=2))
         await tc.gather(tc.tween(thing, seconds=9, scale=2), remove(w, thing))
         note(w, "done")
 

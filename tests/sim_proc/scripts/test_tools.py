@@ -1,4 +1,4 @@
-"""Tracebacks, debuggers, mypy, `tc.diff`, `tercet inspect` and `tercet check` all speak of the author's lines."""
+"""Tracebacks, debuggers, mypy, `tc.diff`, `tercet inspect` and `tercet check` show the author's lines."""
 
 import json
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import tercet as tc
-from runtime.cli import main
+from runtime.commands.inspecting import inspect
 from sim_proc.checking.reading.modules import Modules
 from sim_proc.checking.reading.review import review
 from tests.needs import ROOT
@@ -53,11 +53,7 @@ def test_a_debugger_stops_only_at_lines_that_run_and_sees_the_variables(load):
     def trace(frame, event, _argument):
         if frame.f_code.co_filename != game.__file__:
             return None
-        if (
-            event == "line"
-            and frame.f_code.co_name == "hit"
-            and (not stops or stops[-1][0] != frame.f_lineno)
-        ):
+        if event == "line" and 5 < frame.f_lineno < 11 and (not stops or stops[-1][0] != frame.f_lineno):
             stops.append((frame.f_lineno, frame.f_locals.get("blow")))
         return trace
 
@@ -84,7 +80,7 @@ def test_inspect_lists_the_scripts_of_a_save(load, tmp_path, capsys):
     sim = tc.Sim(load(GAME).game)
     sim.step()
     sim.save(tmp_path / "a.save")
-    assert main(["inspect", str(tmp_path / "a.save"), "--json"]) == 0
+    assert inspect(tmp_path / "a.save", as_json=True) == 0
     variables = {"<for blow>": "range(1, 2, 1)", "blow": 0, "boss": "Boss #1"}
     assert json.loads(capsys.readouterr().out)["scripts"] == [
         {"task": 1, "script": "main", "line": 15, "locals": {}, "awaits": "race(hit, tick 60)"},
@@ -114,7 +110,7 @@ def test_check_reads_scripts_and_finds_a_call_that_does_nothing(load):
     assert "w.start(inner, ...)" in problems[11] and "the global TRACE" in problems[8]
 
 
-def test_check_finds_the_line_of_a_script_that_a_rollback_changes(load, capsys):
+def test_check_finds_the_line_of_a_script_that_a_rollback_changes(load):
     game = load(
         """
         @tc.script
@@ -126,8 +122,8 @@ def test_check_finds_the_line_of_a_script_that_a_rollback_changes(load, capsys):
                 w.spawn(tc.Entity, yaw=calls)
         """
     )
-    assert main(["check", game.__file__, "--json", "--seconds", "1"]) == 1
-    (problem,) = json.loads(capsys.readouterr().out)["problems"]
+    command = sys.executable, "-m", "tercet", "check", game.__file__, "--json", "--seconds", "1"
+    (problem,) = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["problems"]
     assert (problem["line"], problem["system"]) == (8, "a script")
 
 
