@@ -24,7 +24,7 @@ def checked(tercet, tmp_path, case, *more):
         "yard",
         *(
             pytest.param(name, marks=pytest.mark.long)
-            for name in ("arena", "gorge", "towers", "marble", "rally")
+            for name in ("arena", "gorge", "towers", "marble", "rally", "keep")
         ),
     ],
 )
