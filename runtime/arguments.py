@@ -63,7 +63,7 @@ def _switch(text: str) -> dict[str, Any]:
     return {"help": text, "action": "store_true"}
 
 
-_GAME = "a Python file, a folder, or a bundled game: gorge, yard, arena, towers, marble or rally"
+_GAME = "a Python file, a folder, or a bundled game: gorge, yard, arena, towers, marble, rally or keep"
 # What `add_argument` is given for each, in every command that has it. A final "?" marks an optional one.
 ARGUMENTS: dict[str, dict[str, Any]] = {
     "game": _flag(_GAME, "GAME"),
