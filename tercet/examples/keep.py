@@ -385,8 +385,8 @@ def view(w: tc.ReadWorld, seat: int) -> tc.View:
     focus = Vec3(me.pos.x * 0.65, 0, me.pos.z * 0.6 - 1.5)
     camera = tc.Camera(tc.lerp(focus + Vec3(0, 13, 13), stage.eye, stage.cinema),
                        tc.lerp(focus, stage.focus, stage.cinema), fov=0.85, smooth=0.12)
-    light = tc.lerp(Vec3(1, 0.95, 0.85), Vec3(0.4, 0.5, 0.85), stage.night)
-    sun, sky = tc.Sun(Vec3(0.7, -1.1, -0.6), color=tuple(light)), tc.Sky(ambient=1 - 0.55 * stage.night)
+    r, g, b = tc.lerp(Vec3(1, 0.95, 0.85), Vec3(0.4, 0.5, 0.85), stage.night)
+    sun, sky = tc.Sun(Vec3(0.7, -1.1, -0.6), color=(r, g, b)), tc.Sky(ambient=1 - 0.55 * stage.night)
     return tc.View(camera, hud, props=props(w), sun=sun, sky=sky)
 
 
