@@ -87,6 +87,10 @@ def why_not_a_script(value: object) -> str:
     """Explain what is wrong with something that was given in place of a script."""
     if isinstance(value, Request):
         value.claim()
+        if not hasattr(value, "script"):
+            return (
+                "expected a script; to start a tween or another wait by itself, write a script that awaits it"
+            )
         return "expected a script, not a call of one; give the arguments after it: w.start(volley, boss, 3)"
     name = getattr(value, "__name__", repr(value))
     return f"expected a script, got {name}; write it with `async def`, and put @tc.script above it"
