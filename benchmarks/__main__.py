@@ -15,6 +15,7 @@ NAMES = (
     "physics",
     "entities",
     "handles",
+    "systems",
     "scripts",
     "transport",
     "startup",

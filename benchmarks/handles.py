@@ -47,7 +47,7 @@ def warm_plain(dt):
         mote.heat += mote.warming * dt
 
 
-def measure(name, system, plain, field, note):
+def measure(name, system, plain, field, note, target=0.5):
     sim = tc.Sim(tc.Game("Motes", level=tc.Level(*[tc.place(Mote)] * COUNT), systems=[system]))
     esper.clear_database()
     theirs = [esper.create_entity(PlainMote()) for _ in range(COUNT)]
@@ -58,7 +58,7 @@ def measure(name, system, plain, field, note):
     ours, peer = (seconds / TICKS * 1e6 for seconds in race(*contenders, rounds=40))
     last = sim.world.all(Mote)[-1], esper.component_for_entity(theirs[-1], PlainMote)
     assert getattr(last[0], field) == getattr(last[1], field)
-    return Measure(name, "µs a tick", ours, peer, "esper", 0.5, f"{note} Ours is the whole step.")
+    return Measure(name, "µs a tick", ours, peer, "esper", target, f"{note} Ours is the whole step.")
 
 
 def run():

@@ -120,13 +120,21 @@ def _dispatcher(function: Callable[..., Any], key: str, keys: CacheKeys, **optio
     for name, value in globals_of(function).items():
         if is_kernel(value):
             scope[name] = _inner_dispatcher(value, keys)
-    scope |= {name: getattr(numba, cast) for name, cast in casts_of(function).items()}
+    scope |= {name: _cast(cast) for name, cast in casts_of(function).items()}
     # The machine code names its source in errors, and may be used far from where it was made.
     code = function.__code__.replace(co_filename=f"{function.__module__.replace('.', '/')}.py")
     copy = FunctionType(code, scope, function.__name__, function.__defaults__)
     # Machine code is linked by this name, and two versions of a kernel must not be taken for each other.
     copy.__qualname__ = f"{function.__name__}_{key}"
     return numba.njit(copy, **options_of(function), **options)
+
+
+def _cast(name: str) -> Any:
+    if hasattr(numba, name):
+        return getattr(numba, name)
+    from protocol.kernels.intrinsics import INTRINSICS  # it imports much that loading does not need
+
+    return INTRINSICS[name]
 
 
 def _inner_dispatcher(function: Any, keys: CacheKeys) -> Any:

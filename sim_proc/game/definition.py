@@ -20,6 +20,7 @@ from sim_proc.game.fingerprint import fingerprint, sources_of
 from sim_proc.game.kinds import GameKinds, Kinds
 from sim_proc.game.reach import Reach
 from sim_proc.game.rule_versions import RULE_VERSIONS, RULES_VERSION
+from sim_proc.game_kernels.kernel import prepare_systems
 from sim_proc.levels.builder import type_of
 from sim_proc.levels.field_values import normalized_name
 from sim_proc.levels.level import Level, content_of, read_level
@@ -66,6 +67,12 @@ class GameDefinition:
         if DEFINED_SCRIPTS:
             for script in Reach([*self.scopes, *self.functions], self._is_own_module).scripts:
                 script.check_calls()
+        others = (
+            [value for scope in self.scopes for value in list(scope.values())] if self.site.package else []
+        )
+        prepare_systems(
+            self.rules.systems, others, lambda each: each.prepare(self.kinds().values(), self.rules.layout)
+        )
 
     def begin(self, first: Level | None, seed: int, version: int = RULES_VERSION) -> World:
         """Make a new world, under one version of the engine's rules."""

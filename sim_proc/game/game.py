@@ -1,5 +1,6 @@
 """`Game`, the object in which an author puts a game's input, level, systems and view together."""
 
+import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -99,7 +100,7 @@ class Game:
             )
         scripts = checks.several(scripts, "Game: scripts")
         for script in scripts:
-            if script_of(script) is None:
+            if script_of(script) is None or inspect.iscoroutinefunction(script):
                 raise TypeError(f"Game: scripts: {why_not_a_script(script)}")
             functions.append(checks.callback(script, "Game: a script", "w"))
         if not (isinstance(input, type) and issubclass(input, Input)):

@@ -13,7 +13,7 @@ from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, TypeVar
 
 from sim_proc.step.scripts.directory import Directory
-from sim_proc.step.scripts.script import Script, script_of
+from sim_proc.step.scripts.script import DEFINED_SCRIPTS, Script, script_of
 from sim_proc.store.kinds import Field
 
 T = TypeVar("T")
@@ -29,7 +29,10 @@ class Reach:
         self.scripts: list[Script] = []
         self.classes: list[type] = []
         self._is_own_module = is_own_module
-        self._own: dict[str, bool] = {}  # by a module's name
+        self._global_names: dict[Script, str] = {}
+        homes = {script.original.__module__ for script in DEFINED_SCRIPTS}
+        packages = {home.rsplit(".", depth)[0] for home in homes for depth in range(home.count(".") + 1)}
+        self._own = dict.fromkeys(packages, True)  # by a module's name; a library with scripts counts
         seen: dict[int, object] = {}
         pending = deque(roots)
         while pending:
@@ -46,10 +49,12 @@ class Reach:
         ]
         own = [each for each in self.classes if each.__module__ != "builtins"]
         return Directory(
-            _named(self.scripts, lambda script: (script.name, script.original.__module__)),
+            _named(
+                self.scripts, lambda script: (script.name, script.original.__module__), self._global_names
+            ),
             kinds,
             {f"builtins.{each.__name__}": each for each in errors}
-            | _named(own, lambda each: (each.__qualname__.rpartition("<locals>.")[2], each.__module__)),
+            | _named(own, lambda each: (each.__qualname__.rpartition("<locals>.")[2], each.__module__), {}),
         )
 
     def _held_by(self, value: object) -> Iterator[object]:
@@ -70,9 +75,13 @@ class Reach:
             else:
                 yield from filter(script_of, vars(value).values())
         elif isinstance(value, ModuleType):
-            members = list(vars(value).values())
-            yield from members if self._is_own(value.__name__) else filter(script_of, members)
+            yield from (
+                [vars(value)]
+                if self._is_own(value.__name__)
+                else filter(script_of, list(vars(value).values()))
+            )
         elif isinstance(value, dict):
+            self._note_names(value)
             yield from [item for key, item in value.items() if key != "__builtins__"]
         elif isinstance(value, list | tuple):
             yield from value
@@ -84,6 +93,12 @@ class Reach:
             yield (value.codec.item or value.codec).enum
         elif isinstance(value, Enum | SimpleNamespace) or self._is_own(type(value).__module__):
             yield from (type(value), getattr(value, "__dict__", None))
+            yield from (getattr(value, name, None) for name in getattr(value, "__slots__", ()))
+
+    def _note_names(self, members: dict[Any, Any]) -> None:
+        for key, item in list(members.items()):
+            if isinstance(key, str) and isinstance(item, FunctionType) and (script := script_of(item)):
+                self._global_names.setdefault(script, key)
 
     def _is_own(self, module: str) -> bool:
         if module not in self._own:
@@ -99,15 +114,25 @@ def _closure_and_defaults(function: FunctionType) -> Iterator[object]:
             yield cell.cell_contents
 
 
-def _named(things: list[T], describe: Callable[[T], tuple[str, str]]) -> dict[str, T]:
-    """Name each thing, given its own name and its module's. One that is shared gets the module."""
+def _named(
+    things: list[T], describe: Callable[[T], tuple[str, str]], holders: Mapping[T, str]
+) -> dict[str, T]:
+    """Name each thing, given its own name and its module's.
+
+    A name that two modules use gets the module's. The things that one factory made are told apart by the
+    variables that hold them, or else as "2 of 3", so that no save goes on in another of them after an edit.
+    """
     uses = Counter(describe(thing)[0] for thing in things)
     homes = Counter(map(describe, things))
+    seen = Counter[tuple[str, str]]()
     named: dict[str, T] = {}
     for thing in things:
-        name, module = describe(thing)
-        if uses[name] > homes[name, module]:
+        home = name, module = describe(thing)
+        seen[home] += 1
+        if uses[name] > homes[home]:
             name = f"{PurePath(getattr(sys.modules.get(module), '__file__', None) or module).stem}.{name}"
+        if homes[home] > 1:
+            name += f" ({holders.get(thing, f'{seen[home]} of {homes[home]}')})"
         while name in named:
             name += "'"
         named[name] = thing

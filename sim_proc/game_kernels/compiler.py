@@ -24,6 +24,23 @@ _MESSAGES = {IndexError: "an index is out of bounds", ZeroDivisionError: "divisi
 _NUMBERS = {"float64": float, "int64": int, "bool": bool}
 
 
+class MachineCodeRequest:
+    """Asks the engine's loader to compile one of a game's kernels, once for each way of compiling."""
+
+    def __init__(self, kernel: Entry) -> None:
+        self._kernel = kernel
+        self._made_for = ""  # a run in real time may end before its compiler does
+
+    def make(self) -> None:
+        if self._kernel.compiled or self._made_for == GAME_KERNELS.compiling or not KERNELS.available:
+            return
+        self._made_for = GAME_KERNELS.compiling
+        if GAME_KERNELS.compiling == "in the background":
+            KERNELS.load_in_background([self._kernel])
+        elif KERNELS.try_load_now(self._kernel):
+            GAME_KERNELS.on_compiled(self._kernel)
+
+
 class KernelProgram:
     """A game's kernel for one set of argument types.
 
@@ -33,13 +50,12 @@ class KernelProgram:
     def __init__(self, translation: Translation) -> None:
         self.result = translation.result
         self._translation = translation
-        self._scope = _dialect()
-        self._plain = _defined(self._scope, (function.code() for function in translation.functions))
+        self._scope = dialect()
+        self._plain = defined(self._scope, (function.code() for function in translation.functions))
         texts = [text for function in translation.functions for text in function.texts()]
         self._entry = entry_from(texts, [_described(type_) for type_ in translation.arguments])
         self._entry.plain = self._run_plain
-        # How compiling was last requested. A run in real time may end before its compiler does.
-        self._requested = ""
+        self._request = MachineCodeRequest(self._entry)
 
     @property
     def compiled(self) -> Callable[..., Any] | None:
@@ -53,28 +69,18 @@ class KernelProgram:
         except (IndexError, ZeroDivisionError) as error:
             error.args = (f"in the kernel {self._translation.name}: {_MESSAGES[type(error)]}",)
             raise
-        return _defined({}, [statement.code()])()
+        return defined({}, [statement.code()])()
 
     def _run(self, arguments: list[Any]) -> Any:
         if GAME_KERNELS.compiling == "never":
             return self._entry.run_plain(*arguments)
-        self._request_machine_code()
+        self._request.make()
         try:
             return self._entry(*arguments)
         except _TooSlow:
             pass
         GAME_KERNELS.wait_for(self._entry)
         return self._entry(*arguments)
-
-    def _request_machine_code(self) -> None:
-        """Ask the engine's loader to compile the kernel, once for each way of compiling."""
-        if self.compiled or self._requested == GAME_KERNELS.compiling or not KERNELS.available:
-            return
-        self._requested = GAME_KERNELS.compiling
-        if GAME_KERNELS.compiling == "in the background":
-            KERNELS.load_in_background([self._entry])
-        elif KERNELS.try_load_now(self._entry):
-            GAME_KERNELS.on_compiled(self._entry)
 
     def _run_plain(self, *arguments: Any) -> Any:
         """Run the kernel as plain Python.
@@ -104,7 +110,7 @@ class _TooSlow(Exception):
 
 def entry_from(texts: list[str], arguments: list[Any]) -> Entry:
     """Make the entry that numba compiles. It knows nothing of the author's file, so nor does its key."""
-    function = _defined(_dialect(), (compile(text, "<kernel>", "exec", dont_inherit=True) for text in texts))
+    function = defined(dialect(), (compile(text, "<kernel>", "exec", dont_inherit=True) for text in texts))
     parameters = function.__code__.co_varnames[: len(arguments)]
     function.__annotations__ = dict(zip(parameters, map(_hint, arguments), strict=True))
     made = entry(function)
@@ -112,13 +118,13 @@ def entry_from(texts: list[str], arguments: list[Any]) -> Entry:
     return made
 
 
-def _dialect() -> dict[str, Any]:
+def dialect() -> dict[str, Any]:
     """Return the globals in which translated code runs."""
     prefixed = {f"rotation_{name}": value for name, value in vars(rotations).items()}
     return {**vars(elementary), **vars(blending), **prefixed, **vars(support)}
 
 
-def _defined(scope: dict[str, Any], definitions: Iterable[CodeType]) -> Any:
+def defined(scope: dict[str, Any], definitions: Iterable[CodeType]) -> Any:
     """Define some functions in a scope, and return the last."""
     for definition in definitions:
         defined: dict[str, Any] = {}

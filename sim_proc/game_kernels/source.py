@@ -15,8 +15,15 @@ class KernelSource(FunctionSource):
         # The parameters that are annotated as floats, and "return" if the result is.
         self.floats = {name for name, hint in function.__annotations__.items() if number_named(hint) is float}
         self.outside: dict[str, Any] = {}  # the values of outer names, as its first call found them
+        self.system: Any = None  # its `CompiledSystem`, once it has been used as a system
         if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in self.signature.parameters.values()):
             raise TypeError(f"tc.kernel: {self.name} cannot take *args or **kwargs")
+
+    @property
+    def takes_only_the_world(self) -> bool:
+        """Whether its one parameter is annotated as a `World`."""
+        hints = [each.annotation for each in self.signature.parameters.values()]
+        return len(hints) == 1 and str(getattr(hints[0], "__name__", hints[0])).rpartition(".")[2] == "World"
 
 
 def number_named(hint: object) -> type | None:

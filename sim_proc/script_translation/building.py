@@ -8,13 +8,13 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from sim_proc.script_translation.language import check_calls, check_language
-from sim_proc.script_translation.liveness import Liveness
 from sim_proc.script_translation.lowering import Lowering
 from sim_proc.script_translation.outlining import awaited_name, statement_hashes
 from sim_proc.script_translation.simplifying import Simplifier
-from sim_proc.script_translation.trees import NOWHERE, Block, code, expression, hidden, own_nodes, place_at
 from sim_proc.source.functions import FunctionSource
+from sim_proc.source.liveness import Liveness
 from sim_proc.source.scopes import Binding, Scope
+from sim_proc.source.trees import NOWHERE, Block, code, expression, hidden, own_nodes, place_at
 from sim_proc.step.scripts import control, vocabulary
 from sim_proc.step.scripts.frames import Call
 from sim_proc.step.scripts.limits import MAX_LIVE_VARIABLES

@@ -4,9 +4,9 @@ import ast
 import inspect
 from collections.abc import Iterator
 
-from sim_proc.script_translation.trees import has_await, own_nodes
 from sim_proc.source.functions import FunctionSource
 from sim_proc.source.scopes import Comprehension, Scopes
+from sim_proc.source.trees import has_await, own_nodes
 from sim_proc.step.scripts import vocabulary
 from sim_proc.step.scripts.runner import OUTSIDE_THE_STEP, why_not_awaitable
 from sim_proc.step.scripts.script import script_of

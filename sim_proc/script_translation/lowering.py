@@ -11,7 +11,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from sim_proc.script_translation.simplifying import HiddenNames
-from sim_proc.script_translation.trees import (
+from sim_proc.source.functions import FunctionSource
+from sim_proc.source.trees import (
     NOWHERE,
     Block,
     awaited_in,
@@ -21,7 +22,6 @@ from sim_proc.script_translation.trees import (
     hidden,
     place_at,
 )
-from sim_proc.source.functions import FunctionSource
 
 _AWAIT = """
 if at:
@@ -163,7 +163,10 @@ class Lowering:
         if not node.handlers:
             return node.body
         handlers = node.handlers
-        node.handlers = [_passing("GameError"), *handlers]  # or a loop could swallow a refusal for ever
+        node.handlers = [
+            _passing("GameError", handlers[-1].lineno),
+            *handlers,
+        ]  # or a loop could swallow a refusal for ever
         if not has_await(*handlers):
             node.orelse = self.block(node.orelse)
             return [node]
@@ -177,10 +180,11 @@ class Lowering:
         return [node, *self._branches(blocks, otherwise)]
 
 
-def _passing(error: str) -> ast.ExceptHandler:
+def _passing(error: str, line: int) -> ast.ExceptHandler:
     """Return a handler that lets one of the errors of `control` pass the handlers after it."""
     (statement,) = code(f"try: pass\nexcept control.{error} as passed: raise passed")
     assert isinstance(statement, ast.Try)
+    place_at(statement.handlers[0].body[0], line)
     return statement.handlers[0]
 
 
@@ -219,7 +223,7 @@ class _JumpsAsErrors(ast.NodeTransformer):
         """Let no bare `except` catch a jump."""
         self.generic_visit(node)
         if node.handlers:
-            node.handlers.insert(0, _passing("Jump"))
+            node.handlers.insert(0, _passing("Jump", node.lineno))
         return node
 
     def visit_With(self, node: ast.With) -> ast.AST:

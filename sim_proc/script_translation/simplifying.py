@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sim_proc.script_translation.trees import Block, code, expression, has_await, hidden, place_at
+from sim_proc.source.trees import Block, code, expression, has_await, hidden, place_at
 
 _WHILE_ELSE = """
 GOING = True

@@ -24,7 +24,7 @@ class FunctionSource:
         self.noun = noun
         self.name = function.__code__.co_name
         self.file = function.__code__.co_filename
-        self.signature = inspect.signature(function)
+        self.signature = inspect.signature(function, follow_wrapped=False)
         linecache.checkcache(self.file)
         self._lines = linecache.getlines(self.file, function.__globals__)  # now, before anyone edits the file
         path = Path(self.file)

@@ -26,6 +26,7 @@ class EngineState:
     __slots__ = (
         "_physics",
         "_physics_code",
+        "bindings",
         "bodies",
         "body_defaults",
         "body_settings",
@@ -55,6 +56,7 @@ class EngineState:
         self.body_settings = body_settings
         self.bodies: BodySimulation | None = None  # made when a rigid body first moves in a level
         self.script_directory = script_directory  # a function, since scripts may be defined after the game
+        self.bindings: dict[object, Any] = {}  # what each compiled system keeps for this world
         self.scheduler: Scheduler | None = None  # made when a script first starts or runs
         store.outline_of = lambda script: script_directory().outline_of(script)
         self.current_level: CurrentLevel = store.table(CurrentLevel).handles()[0]

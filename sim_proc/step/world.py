@@ -176,7 +176,6 @@ class World(ReadWorld):
         /,
         *arguments: *Arguments,
         owner: Entity | Task | None = None,
-        **keywords: object,
     ) -> Task:
         """Start a script with the world and these arguments, and return its task.
 
@@ -188,7 +187,7 @@ class World(ReadWorld):
             checks.instance(owner, "start: owner", Entity, Task)
         if script_of(script) is None:
             raise TypeError(f"w.start: {why_not_a_script(script)}")
-        call: Any = script(self, *arguments, **keywords)
+        call: Any = script(self, *arguments)
         call.claim()
         return scheduler_of(self).start(call, owner)
 

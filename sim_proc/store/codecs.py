@@ -328,14 +328,14 @@ class ReferenceCodec(Codec):
             self.expected += " or None"
         if guessed:
             self.expected += " (an entity; any other type must be defined or imported above this class)"
-        self._kind_names = kind_names
+        self.kind_names = kind_names
         self.optional = optional
 
     def read(self, cells: Cells, row: int, store: "Store") -> Any:
         entity = store.find(cells[row])
         if entity is None and not self.optional:
             raise ReferenceError(
-                f"the {self._kind_names[0]} in this field was despawned; let the field be None"
+                f"the {self.kind_names[0]} in this field was despawned; let the field be None"
             )
         return entity
 
@@ -345,7 +345,7 @@ class ReferenceCodec(Codec):
     def write(self, cells: Cells, row: int, value: Any) -> None:
         if value is None and self.optional:
             cells[row] = 0
-        elif hasattr(value, "_table") and self._takes(type(value)):
+        elif hasattr(value, "_table") and self.takes(type(value)):
             cells[row] = value.id
         else:
             raise TypeError
@@ -355,12 +355,13 @@ class ReferenceCodec(Codec):
             if id_ == 0 and not self.optional:
                 raise ValueError("is None")
             kind = kind_of(id_)
-            if kind is not None and not self._takes(kind):
+            if kind is not None and not self.takes(kind):
                 raise ValueError(f"is a {kind.__name__}")
         return stored
 
-    def _takes(self, kind: type) -> bool:
-        return any(base.__name__ in self._kind_names for base in kind.__mro__)
+    def takes(self, kind: type) -> bool:
+        """Return whether the field can refer to an entity of this kind."""
+        return any(base.__name__ in self.kind_names for base in kind.__mro__)
 
 
 class TupleCodec(Codec):

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 MAX_SCRIPT_STATEMENTS = 4096
+Hash = Annotated[int, Meta(ge=0, lt=1 << 32)]
 
 
 class AwaitOutline(Struct, frozen=True, array_like=True):
@@ -19,5 +20,5 @@ class AwaitOutline(Struct, frozen=True, array_like=True):
 class ScriptOutline(Struct, frozen=True, array_like=True):
     """Enough of a script's source to name its places, and to find them again after an edit."""
 
-    statements: Annotated[tuple[int, ...], Meta(max_length=MAX_SCRIPT_STATEMENTS)]  # a hash of each
+    statements: Annotated[tuple[Hash, ...], Meta(max_length=MAX_SCRIPT_STATEMENTS)]  # a hash of each
     places: Annotated[tuple[AwaitOutline, ...], Meta(max_length=MAX_SCRIPT_STATEMENTS)]

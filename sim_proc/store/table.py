@@ -92,7 +92,7 @@ class Table(Generic[R]):
         self.tag = tag_of(self.stored_name)
         self.spawned = 0  # the rows that it has ever had
         self.count = 0  # the live rows
-        self.changes = 0  # goes up when rows come or go, and when a kind's `after_writes_of` says so
+        self.changes = 0  # goes up when rows come, go or move, and when a kind's `after_writes_of` says so
         self._used = 0  # the live rows and the gaps
         self._gaps: set[int] = set()
         self._handles: dict[int, R] = {}  # by id
@@ -339,8 +339,10 @@ class Table(Generic[R]):
             self._cells[self.fields[name].index] = array.reshape(-1).data
             self._views.clear()
             self.store.stale.append(stale)
+            self.changes += 1
 
     def _reserve(self, capacity: int) -> None:
+        self.changes += 1
         self._views.clear()
         self._ids = np.resize(self._ids, capacity)
         self._id_cells: Cells = self._ids.data

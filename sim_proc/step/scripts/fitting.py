@@ -131,9 +131,9 @@ class TaskFitter:
         forms = {name: forms[name] for name in live if name in forms}
         for name in live:
             form = forms.get(name)
-            if name.startswith("<") and name not in forms:
+            if name.startswith("<finally") and name not in forms:
                 raise Unstorable(f"nothing for {name}")
-            if name.startswith(LOOP_PREFIX) and not _is_loop(form):
+            if name.startswith(LOOP_PREFIX) and name in forms and not _is_loop(form):
                 raise Unstorable(f"no loop for {name}")
             if name.startswith("<finally") and not isinstance(
                 form, packed.PackedJump | packed.PackedError | None

@@ -144,7 +144,11 @@ def refusal_of(error: Unstorable, script: Script, place: int) -> GameErrorAtLine
         return script.refusal(place, f"{text}. To loop over other things, loop over range(len(...))")
     if place == START:
         return script.refusal(place, f"`{name}` is kept until the script starts, and holds {error}")
-    what = "a `finally` or a handler" if name.startswith("<") else f"`{name}` is used after this await, and"
+    what = (
+        "this await has to keep something that"
+        if name.startswith("<")
+        else f"`{name}` is used after this await, and"
+    )
     return script.refusal(place, f"{what} holds {error}")
 
 

@@ -1,5 +1,6 @@
 """Converts the values of a script's variables to their stored forms and back, and refuses all others."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, Flag
 from functools import reduce
@@ -17,7 +18,7 @@ from sim_proc.step.scripts import packed
 from sim_proc.step.scripts.control import Jump, Loop
 from sim_proc.step.scripts.directory import Directory, Names
 from sim_proc.step.scripts.limits import MAX_ITEMS, MAX_LOOP_ITEMS, MAX_NESTING
-from sim_proc.step.scripts.packed import Packed, Value, Variable, Variables
+from sim_proc.step.scripts.packed import Value, Variable, Variables
 from sim_proc.step.scripts.script import LOOP_PREFIX, Script
 from sim_proc.store.handles import id_of, invalidate, new_handle
 from sim_proc.store.kinds import BUILT_IN, Kind, Row
@@ -65,6 +66,9 @@ class Packer:
             Kind: lambda kind: packed.PackedKind(_name_in(directory.kinds, kind)),
         }
         self._unpackers: dict[type, Callable[[Any], Any]] = {
+            str: sys.intern,
+            float: lambda number: number * 1,
+            int: lambda number: number * 1,
             packed.PackedWorld: lambda _: world,
             packed.PackedText: lambda form: form.encoded.decode(errors="surrogatepass"),
             packed.PackedVec2: lambda form: Vec2(form.x, form.y),
@@ -90,16 +94,22 @@ class Packer:
         return form
 
     def unpack(self, form: Variable) -> Any:
-        return self._unpackers[type(form)](form) if isinstance(form, Packed) else form
+        unpacker = self._unpackers.get(type(form))
+        return form if unpacker is None else unpacker(form)
 
     def keep(self, script: Script, values: dict[str, Any]) -> None:
-        """Make each of a script's variables what packing and unpacking would make it. Raises Unstorable."""
+        """Make each of a script's variables what packing and unpacking would make it. Raises Unstorable.
+
+        A number becomes a new object, so that not even `is` can tell whether the frame was decoded.
+        """
         as_they_are = self._as_they_are
         for name, value in values.items():
             kind = type(value)
-            if kind in as_they_are or (kind is int and -(1 << 63) <= value < 1 << 63):
+            if kind in as_they_are:
                 continue
-            if not ((kind is float and value == value) or (kind is Loop and value.was_unpacked)):
+            if (kind is int and value.bit_length() < 64) or (kind is float and value == value):
+                values[name] = value * 1
+            elif not (kind is Loop and value.was_unpacked):
                 values[name] = self.unpack(self._pack_variable(script, name, value))
 
     def pack_variables(self, script: Script, place: int, values: Mapping[str, Any]) -> Variables:

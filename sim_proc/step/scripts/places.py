@@ -1,57 +1,59 @@
-"""Finds where the awaits of an earlier version of a script stand in the present one."""
+"""Finds where the awaits of an earlier version of a script stand in the present one.
+
+The two lists of statements are aligned by the method of Needleman and Wunsch (1970). A pair of equal
+statements scores EQUAL, and a pair of awaits that differ only in their arguments scores ALIKE.
+"""
 
 from collections import Counter
-from difflib import SequenceMatcher
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sim_proc.step.scripts.script import START
 from sim_proc.store.outlines import ScriptOutline
+
+EQUAL, ALIKE = 3, 2
 
 
 def matching_places(old: ScriptOutline, new: ScriptOutline) -> dict[int, int]:
     """Return the new number of each old place that can be recognised.
 
-    An await is recognised if its statement is the only such in both versions, or if a comparison of the
-    versions' statements pairs it with one that is unchanged, or that waits for the same with other arguments.
+    Of several equal awaits that fit as well, the first is taken, so that nothing is skipped. One that is only
+    alike must be the sole fit. An await that no alignment pairs may have moved, if its statement is unique.
     """
-    old_at, new_at = (
-        {place.statement: number for number, place in enumerate(each.places) if number != START}
-        for each in (old, new)
-    )
-    pairs = {START: START}
-    for tag, old_range, new_range in _comparison(old.statements, new.statements):
-        olds = [old_at[index] for index in old_range if index in old_at]
-        news = [new_at[index] for index in new_range if index in new_at]
-        if tag == "equal":
-            pairs.update(zip(olds, news, strict=False))
-            continue
-        for awaited in {old.places[number].awaited for number in olds}:
-            were = [number for number in olds if old.places[number].awaited == awaited]
-            are = [number for number in news if new.places[number].awaited == awaited]
-            if len(were) == len(are):
-                pairs.update(zip(were, are, strict=True))
-    unique_old, unique_new = _unique_awaits(old, old_at), _unique_awaits(new, new_at)
-    moved = {number: unique_new[text] for text, number in unique_old.items() if text in unique_new}
-    taken = set(moved.values())
-    return {number: found for number, found in pairs.items() if found not in taken} | moved
+    old_at, new_at = _places_by_statement(old), _places_by_statement(new)
+    scores = EQUAL * np.equal.outer(old.statements, new.statements).astype(np.int16)
+    for row, was in old_at.items():
+        alike = [at for at, now in new_at.items() if new.places[now].awaited == old.places[was].awaited]
+        scores[row, alike] = np.maximum(scores[row, alike], ALIKE)
+    before = _best_totals(scores)
+    after = _best_totals(scores[::-1, ::-1])[::-1, ::-1]
+    fits = (scores > 0) & (before[:-1, :-1] + scores + after[1:, 1:] == before[-1, -1])
+    old_counts, new_counts = Counter(old.statements), Counter(new.statements)
+    places = {START: START}
+    for row, was in old_at.items():
+        partners = [at for at in np.flatnonzero(fits[row]).tolist() if at in new_at]
+        equal = [at for at in partners if scores[row, at] == EQUAL]
+        text = old.statements[row]
+        if equal or (len(partners) == 1 and fits[:, partners[0]].sum() == 1):
+            places[was] = new_at[(equal or partners)[0]]
+        elif not partners and old_counts[text] == new_counts[text] == 1:
+            at = new.statements.index(text)
+            if at in new_at and not fits[:, at].any():
+                places[was] = new_at[at]
+    return places
 
 
-def _comparison(old: tuple[int, ...], new: tuple[int, ...]) -> list[tuple[str, range, range]]:
-    """Return the spans of two lists of statements that are equal, and those that were replaced.
-
-    The common beginning is taken first. So what is inserted among repeated lines comes after an await that
-    could stand on either side of it, and is not skipped.
-    """
-    same = next((index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
-    same = min(len(old), len(new)) if same is None else same
-    spans = [("equal", range(same), range(same))]
-    for tag, *ends in SequenceMatcher(None, old[same:], new[same:], autojunk=False).get_opcodes():
-        old_start, old_end, new_start, new_end = (end + same for end in ends)
-        spans.append((tag, range(old_start, old_end), range(new_start, new_end)))
-    return spans
+def _places_by_statement(outline: ScriptOutline) -> dict[int, int]:
+    awaits = enumerate(outline.places[1:], 1)
+    return {
+        place.statement: number for number, place in awaits if 0 <= place.statement < len(outline.statements)
+    }
 
 
-def _unique_awaits(outline: ScriptOutline, place_at: dict[int, int]) -> dict[int, int]:
-    """Return the places whose statement occurs only once, by its hash."""
-    counts = Counter(outline.statements)
-    texts = enumerate(outline.statements)
-    return {text: place_at[index] for index, text in texts if index in place_at and counts[text] == 1}
+def _best_totals(scores: NDArray[np.int16]) -> NDArray[np.int16]:
+    """Return for each i and j the best total of an alignment of the first i rows with the first j columns."""
+    totals = np.zeros((scores.shape[0] + 1, scores.shape[1] + 1), np.int16)
+    for row, pairs in enumerate(scores):
+        totals[row + 1, 1:] = np.maximum.accumulate(np.maximum(totals[row, 1:], totals[row, :-1] + pairs))
+    return totals

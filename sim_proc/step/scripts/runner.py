@@ -93,7 +93,7 @@ def why_not_a_script(value: object) -> str:
             )
         return "expected a script, not a call of one; give the arguments after it: w.start(volley, boss, 3)"
     name = getattr(value, "__name__", repr(value))
-    return f"expected a script, got {name}; write it with `async def`, and put @tc.script above it"
+    return f"expected a script, got {name}; put @tc.script above its `async def` and its other decorators"
 
 
 class Runner:

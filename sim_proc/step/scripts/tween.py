@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from protocol.values.colors import color_with_alpha
 from sim_proc.maths.helpers import clamp, lerp
 from sim_proc.maths.quaternions import Quat
@@ -74,10 +76,13 @@ def _as_held(target: Row, field: Field, value: object) -> Any:
         )
     cells = field.codec.cells_of(field.blank.copy())
     field.put(cells, 0, value)
+    if not np.isfinite(cells).all():
+        raise ValueError(f"tc.tween: {field.label} cannot be moved to or from infinity")
     return field.codec.read(cells, 0, table_of(target).store)
 
 
 def begin_tween(runner: Runner, target: Row, seconds: float, ease: Ease, goals: Mapping[str, Any]) -> Tween:
     pack = runner.packer.pack
-    ends = {name: (pack(getattr(target, name)), pack(goal)) for name, goal in sorted(goals.items())}
+    starts = checked_goals(target, {name: getattr(target, name) for name in goals})
+    ends = {name: (pack(starts[name]), pack(goal)) for name, goal in sorted(goals.items())}
     return Tween(id_of(target), runner.store.tick, runner.ticks_in(seconds), ease, ends)

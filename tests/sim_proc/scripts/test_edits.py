@@ -157,3 +157,75 @@ def test_the_frozen_save_with_every_type_of_frame_goes_on_to_its_digest():
     sim.play(seconds=2)
     assert (sim.result, sim.digest) == ({"total": 126}, "a2d1d71a4487e834")
     assert tc.verify(saga_v1.game, sim.tape).ok
+
+
+STORY = """
+@tc.script
+async def say(w, word):
+    TRACE.append(word)
+    await tc.sleep(0.1)
+@tc.script
+async def main(w):
+    {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "ticks", "new", "rest"),
+    [
+        ("a .1 b .2 c", 8, "a .2 b .3 c", "c"),
+        ("a .1 b .2 c", 1, "a .15 b .2 c .1 d", "bcd"),
+        ("a .1 b .1 c", 8, "a .1 c", "c"),
+        ("a .1 b .2 c .3 d", 1, "b .2 c .3 d a .1 e", "e"),
+        ("A B C", 8, "X A B C", "C"),
+        ("A B C", 8, "A Y C", "C"),
+        ("A B C", 8, "A X Y C", None),
+        (".1|.2 a", 1, ".2|.1 a", None),
+    ],
+)
+def test_a_save_never_goes_on_at_another_await(load, tmp_path, old, ticks, new, rest):
+    def game(words):
+        def line(word):
+            if "|" in word:
+                return "await tc.race(tc.sleep({}), tc.sleep({}))".format(*word.split("|"))
+            if word.isalpha():
+                return f"await say(w, {word!r})" if word.isupper() else f"TRACE.append({word!r})"
+            return f"await tc.sleep({word})"
+
+        return load(STORY.format("; ".join(map(line, words.split()))))
+
+    sim = tc.Sim(game(old).game)
+    sim.play(seconds=ticks / 60)
+    sim.save(tmp_path / "old.save")
+    after = game(new)
+    sim = tc.Sim(after.game)
+    if rest is None:
+        with pytest.raises(BadInput, match="that await is gone or has changed"):
+            sim.load(tmp_path / "old.save")
+    else:
+        sim.load(tmp_path / "old.save")
+        assert rest_of(sim, after) == rest
+
+
+def test_a_save_goes_on_in_the_same_script_of_a_factory_and_in_that_of_a_library(load, tmp_path, monkeypatch):
+    (tmp_path / "stage_kit").mkdir()
+    library = "import tercet as tc\n@tc.script\nasync def fade(w):\n await tc.sleep(0.1)"
+    (tmp_path / "stage_kit" / "scenes.py").write_text(library)
+    monkeypatch.syspath_prepend(tmp_path)
+    source = """
+        import stage_kit.scenes
+        def make(word):
+            @tc.script
+            async def wave(w):
+                await stage_kit.scenes.fade(w)
+                TRACE.append(word)
+            return wave
+        easy, main = make("easy"), make("hard")
+        """
+    sim = tc.Sim(load(source).game)
+    sim.step()
+    sim.save(tmp_path / "old.save")
+    after = load(source.replace("easy, main = ", "first, easy, main = make('first'), "))
+    sim = tc.Sim(after.game)
+    sim.load(tmp_path / "old.save")
+    assert rest_of(sim, after) == "hard"

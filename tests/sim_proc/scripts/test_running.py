@@ -420,3 +420,17 @@ def test_runaway_scripts_meet_their_limits(monkeypatch):
     monkeypatch.setattr(tasks, "MAX_TASKS", 2)
     with pytest.raises(OverflowError, match="at most 2 scripts"):
         play(again, again, again)
+
+
+WORD, RATE, MANY = "rage", 0.5, 10**6
+
+
+def test_not_even_identity_shows_whether_a_frame_was_decoded(reloading):
+    @tc.script
+    async def main(w):
+        word, rate, many, total = WORD, RATE, MANY, 0
+        await tc.next_tick()
+        note(w, (word is WORD, rate is RATE, many is MANY, [total := total + each for each in (1, 2)]))
+
+    play(main, reloading=reloading)
+    assert TRACE == [(1, (True, False, False, [1, 3]))]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import tercet as tc
+from protocol.host.errors import GameError
 from runtime.commands.inspecting import inspect
 from sim_proc.checking.reading.modules import Modules
 from sim_proc.checking.reading.review import review
@@ -160,3 +161,24 @@ def test_mypy_checks_the_arguments_and_results_of_scripts(tmp_path):
     }
     lines = enumerate(TYPED.splitlines(), 1)
     assert found == {number: line.partition("# ")[2] for number, line in lines if "#" in line}
+
+
+def test_a_refusal_passes_a_handler_with_a_line_for_each_frame(load):
+    game = load(
+        """
+        @tc.script
+        async def child(w):
+            kept = list("ab")
+            await tc.next_tick()
+            print(kept)
+        @tc.script
+        async def main(w):
+            try:
+                await child(w)
+            except Exception:
+                pass
+        """
+    )
+    with pytest.raises(GameError, match="`kept` is used after") as raised:
+        tc.Sim(game.game).step()
+    assert all(frame.lineno for frame in traceback.extract_tb(raised.tb))

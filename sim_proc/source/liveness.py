@@ -1,4 +1,4 @@
-"""Finds the variables that are live at each await of a simplified script: those that may be read afterwards.
+"""Finds the variables of a function that are *live* at some places: those that may be read afterwards.
 
 The analysis goes backwards through the statements. Each method takes the variables that are live after a
 piece of code, and returns those that are live before it.
@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sim_proc.script_translation.trees import Block, awaited_in, own_nodes
 from sim_proc.source.scopes import Comprehension, Definition, Function, Scopes, imported_name
+from sim_proc.source.trees import Block, awaited_in, own_nodes
 
 Live = frozenset[str]
 NONE: Live = frozenset()
@@ -26,17 +26,22 @@ class Exits(NamedTuple):
 
 
 class Liveness:
-    """Holds what is live `at_start`, and `across` each await."""
+    """Holds what is live `at_start`, `after` each statement, `at_head` of each loop, and `across` each await.
+
+    An await must be the whole value of an assignment.
+    """
 
     def __init__(self, tree: Definition, scopes: Scopes) -> None:
         self._scopes = scopes
         self._scope = scopes.opened_by[tree]
         self._in_first_pass = False  # over some loop
         self.across: defaultdict[ast.Await, Live] = defaultdict(frozenset)
+        self.after: defaultdict[ast.stmt, Live] = defaultdict(frozenset)
+        self.at_head: defaultdict[ast.stmt, Live] = defaultdict(frozenset)
         self.at_start = self._block(tree.body, NONE, Exits())
 
     def reads(self, node: ast.AST) -> Live:
-        """Return the script's variables that a node reads, in nested functions and comprehensions too."""
+        """Return the function's variables that a node reads, in nested functions and comprehensions too."""
         names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
         return frozenset(
             each.id for each in names if self._is_variable(each) and not self._is_only_stored(each)
@@ -50,6 +55,7 @@ class Liveness:
 
     def _block(self, statements: Block, live: Live, exits: Exits) -> Live:
         for statement in reversed(statements):
+            self.after[statement] |= live
             live = self._statement(statement, live, exits) | exits.on_raise
         return live
 
@@ -101,6 +107,7 @@ class Liveness:
         else:
             head = self._expression(node.target, body) | ended | exits.on_raise
         if not in_first_pass:
+            self.at_head[node] |= head
             self._block(node.body, head, exits._replace(on_break=after, on_continue=head))
         return head if isinstance(node, ast.While) else self._expression(node.iter, head)
 
@@ -156,7 +163,10 @@ class Liveness:
             case ast.IfExp(test, body, otherwise):
                 return self._test(test, self._expression(body, live), self._expression(otherwise, live))
         if isinstance(node, Function | Comprehension):
-            assigned = {each.target.id for each in own_nodes([node]) if isinstance(each, ast.NamedExpr)}
+            walruses = [each for each in own_nodes([node]) if isinstance(each, ast.NamedExpr)]
+            assigned = {each.target.id for each in walruses}.difference(
+                *(self.reads(each.value) for each in walruses)
+            )
             return live | (self.reads(node) - assigned)
         return self._all(ast.iter_child_nodes(node), live)
 

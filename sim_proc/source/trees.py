@@ -1,4 +1,4 @@
-"""Small tools for the syntax trees of scripts: walking them, and making new code from templates."""
+"""Small tools for syntax trees: walking them, and making new code from templates."""
 
 import ast
 from collections.abc import Iterable, Iterator
