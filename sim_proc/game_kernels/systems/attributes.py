@@ -3,7 +3,7 @@
 A row may be of several kinds, which may each define a name in their own way. The code then branches by kind.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
 from inspect import getattr_static
 from types import FunctionType, MethodType, ModuleType
@@ -137,7 +137,7 @@ def _of_input(context: Context, seat: Value, name: str) -> Value:
     return context.call(type(action).decode, *arguments)
 
 
-def _definition(kind: type, name: str, *, for_writing: bool) -> Hashable:
+def _definition(kind: type, name: str, *, for_writing: bool) -> object:
     """Return what a name is to a kind, in a form that is equal for kinds whose code would be the same."""
     found = getattr_static(kind, name, _MISSING)
     if isinstance(found, Field):
@@ -161,7 +161,7 @@ def _by_kind(
     for_writing: bool = False,
 ) -> Value:
     """Translate something once for each group of kinds that define a name alike. The others fall back."""
-    groups: dict[Hashable, list[type]] = {}
+    groups: dict[object, list[type]] = {}
     for kind in context.layout.kinds:
         if kind in row.shape.kinds:
             groups.setdefault(_definition(kind, name, for_writing=for_writing), []).append(kind)

@@ -51,8 +51,8 @@ class Calls(Context):
         if isinstance(callee, Bound):
             return self.call(callee.function, callee.owner, *arguments, **keywords)
         if isinstance(callee, partial):
-            given = {name: constant(value) for name, value in callee.keywords.items()}
-            return self.call(callee.func, *map(constant, callee.args), *arguments, **given | keywords)
+            preset = {name: constant(value) for name, value in callee.keywords.items()}
+            return self.call(callee.func, *map(constant, callee.args), *arguments, **preset | keywords)
         if isinstance(callee, Closure) and isinstance(callee.node, ast.Lambda):
             return self._call_lambda(callee.node, callee.frame, arguments, keywords)
         name = getattr(callee, "__name__", type(callee).__name__)

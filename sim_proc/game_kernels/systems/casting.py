@@ -42,7 +42,7 @@ def scene_of(physics: Physics, searches: int) -> list[Any]:
     """Return the arrays and the numbers of the scene as it now stands, for so many rays."""
     moving = physics.colliders.searchable(EVERY_LAYER, searches)
     scratch = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
-    scene = [*physics.level_data.solids, *moving.solids, *moving.pieces, *moving.characters]
+    scene: list[Any] = [*physics.level_data.solids, *moving.solids, *moving.pieces, *moving.characters]
     scene += [physics.colliders.owners, *scratch]
     kinds = list(physics.shapes.on(EVERY_LAYER)) if physics.shapes else []
     scene.append(len(kinds))

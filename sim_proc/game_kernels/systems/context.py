@@ -10,7 +10,7 @@ from itertools import chain
 from operator import is_
 from typing import Any, NamedTuple
 
-from sim_proc.game_kernels.systems.emitter import Edge, Emitter, Unreachable, text
+from sim_proc.game_kernels.systems.emitter import Block, Edge, Emitter, Unreachable, text
 from sim_proc.game_kernels.systems.layout import Kinds, Layout
 from sim_proc.game_kernels.systems.preparing import Prepared
 from sim_proc.game_kernels.systems.shapes import (
@@ -211,7 +211,8 @@ class Context:
 
     def either_of(self, choice: Value, cases: Sequence[Callable[[], Value]]) -> Value:
         """Return the result of the case for a choice's option: from a table, if no case needs any code."""
-        with self.code.within(trial := []), suppress(Unreachable):
+        trial: Block = []
+        with self.code.within(trial), suppress(Unreachable):
             results = [case() for case in cases]
         return self.switch(choice, cases) if trial else self.code.select(choice.leaf, results)
 

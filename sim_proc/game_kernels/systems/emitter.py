@@ -114,7 +114,8 @@ class Emitter:
 
     def gap(self) -> Block:
         """Return a place here for statements that are known only later."""
-        self.block.append(gap := [])
+        gap: Block = []
+        self.block.append(gap)
         return gap
 
     @contextmanager
@@ -126,7 +127,8 @@ class Emitter:
             self.block = outer
 
     def suite(self, head: str) -> Block:
-        self.block.append(Suite(head, body := []))
+        body: Block = []
+        self.block.append(Suite(head, body))
         return body
 
     def converted(self, value: Value, shape: Shape) -> tuple[Leaf, ...]:

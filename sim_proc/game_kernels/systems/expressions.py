@@ -92,8 +92,8 @@ class Expressions(Calls):
             case ast.Lambda():
                 return fixed(Closure(node, self.frame))
             case ast.GeneratorExp(_, [clause]) | ast.ListComp(_, [clause]):
-                items = fixed(Closure(node, self.frame, self.evaluate(clause.iter)))
-                return sequences.listed(self, items) if isinstance(node, ast.ListComp) else items
+                generator = fixed(Closure(node, self.frame, self.evaluate(clause.iter)))
+                return sequences.listed(self, generator) if isinstance(node, ast.ListComp) else generator
             case ast.JoinedStr():
                 return Value(_TEXT)
         raise NotCompilable(

@@ -3,13 +3,14 @@
 import ast
 import operator
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from types import FunctionType, NoneType
 from typing import Any
 
 from sim_proc.game_kernels.systems import arithmetic, machine, models, sequences
 from sim_proc.game_kernels.systems.arithmetic import BITWISE, both, either, opposite
 from sim_proc.game_kernels.systems.context import Context, Part
+from sim_proc.game_kernels.systems.emitter import Block
 from sim_proc.game_kernels.systems.shapes import (
     BOOL,
     INT,
@@ -117,7 +118,8 @@ def _if_present(context: Context, value: Value, test: Callable[[], Leaf], *, oth
     """Return a test of what a `Maybe` holds, which is made only if it holds something."""
     code = context.code
     if isinstance(value.inner.shape, Handle | Record | Fixed):
-        with code.within(trial := []):
+        trial: Block = []
+        with code.within(trial):
             result = test()
         if not trial and not isinstance(result, str):
             return either(
@@ -174,7 +176,10 @@ def _equal(context: Context, a: Value, b: Value, *, identical: bool) -> Leaf:
         are_alike = all(issubclass(kind, tuple) for kind in kinds) or kinds[0] is kinds[1]
         if not are_alike or len(a.items) != len(b.items):
             return False
-        return reduce(partial(both, code), map(equal, a.items, b.items), True)
+        all_equal: Leaf = True
+        for pair in zip(a.items, b.items, strict=True):
+            all_equal = both(code, all_equal, equal(*pair))
+        return all_equal
     if any(
         isinstance(each.shape, Listed | StoredTuple | SeatInput) or sequences.is_query(each)
         for each in (a, b)
@@ -200,8 +205,10 @@ def _contains(context: Context, items: Value, item: Value) -> Leaf:
     if isinstance(items.shape, Fixed) and isinstance(items.shape.value, set | frozenset | dict):
         items = context.folded(lambda keys: tuple(sorted(keys, key=repr)), items)
     if isinstance(items.shape, Record) and items.shape.kind is not range:
-        tests = (_equal(context, each, item, identical=False) for each in items.items)
-        return reduce(partial(either, code), tests, False)
+        is_found: Leaf = False
+        for each in items.items:
+            is_found = either(code, is_found, _equal(context, each, item, identical=False))
+        return is_found
     return context.call(models.contains, items, item).leaf
 
 

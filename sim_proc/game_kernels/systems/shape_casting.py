@@ -5,10 +5,11 @@ from typing import Any
 
 from protocol.kernels.decorators import kernel
 from sim_proc.collision.box_tree import BoxTree
+from sim_proc.collision.nearby import NOBODY
 from sim_proc.collision.trace import MISS
 from sim_proc.collision.vectors import Triple, dot, scale
 from sim_proc.dynamics.geometry.polytopes import Polytopes
-from sim_proc.dynamics.queries.placed import NOBODY, PlacedParts, _first_met
+from sim_proc.dynamics.queries.placed import PlacedParts, _first_met
 from sim_proc.game_kernels.systems import casting
 from sim_proc.game_kernels.systems.casting import ARRAY, SHAPES, Cast, cast
 from sim_proc.game_kernels.systems.machine import SCENE, word
