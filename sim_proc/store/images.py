@@ -14,7 +14,7 @@ from sim_proc.store.kinds import PROFILE_ROWS, REQUIRED, Field, Profile, Row, St
 from sim_proc.store.outlines import ScriptOutline
 from sim_proc.store.store import Store, Words
 from sim_proc.store.stored_names import stored_name_of
-from sim_proc.store.table import MAX_ROWS, SERIAL_BITS, Table, TableContents, tag_of
+from sim_proc.store.table import MAX_ROWS, SERIAL_BITS, PackedContents, Table, TableContents, tag_of
 
 Name = Annotated[str, Meta(max_length=65_536)]
 
@@ -84,7 +84,7 @@ def copy_from_image(
     `check_cells`, each of its cells must stand for a value, as those of any other column must.
     """
     by_tag = {tag_of(name): kinds[name] for name in image.tables if name in kinds}
-    tables = {}
+    tables: dict[type[Row], TableContents | PackedContents] = {}
     for name, table in image.tables.items():
         if name in kinds:
             tables[kinds[name]] = _fitted_table(table, kinds[name], by_tag, check_cells)

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from inspect import getattr_static
+from io import BytesIO
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 from weakref import WeakValueDictionary
@@ -43,6 +44,7 @@ FEW_GAPS = 8  # up to this many are closed by moving slices
 SERIAL_BITS = 36
 SERIAL_MASK = (1 << SERIAL_BITS) - 1
 TAG_MASK = (1 << 27) - 1
+_ALL = "*"  # a key among a table's views, unlike any field's name
 
 
 def tag_of(kind_name: str) -> int:
@@ -56,6 +58,14 @@ class TableContents(NamedTuple):
     spawned: int
     ids: NDArray[np.int64]
     columns: list[NDArray[Any]]  # in the order of the fields
+
+
+class PackedContents(NamedTuple):
+    """A copy of a table's rows as one run of bytes, which for a small table is quicker than many arrays."""
+
+    spawned: int
+    ids: NDArray[np.int64]
+    data: bytes  # the columns, one after another
 
 
 class DigestOrder(NamedTuple):
@@ -83,7 +93,6 @@ class Table(Generic[R]):
         self.kind = kind
         self.name = kind.__name__
         self.fields = fields_of(kind)
-        self._names = tuple(self.fields)
         self.blob_fields = [name for name, field in self.fields.items() if isinstance(field.codec, BlobCodec)]
         self.stored_name = stored_name_of(kind)
         self.digest_order = _digest_order(self.fields)
@@ -257,7 +266,7 @@ class Table(Generic[R]):
 
     def contents(self, like: TableContents | None = None) -> TableContents:
         """Return a copy of the rows, which shares with `like` the columns that have not changed since."""
-        arrays = [self.ids(), *self.columns(self._names)]
+        arrays = self._all_columns()
         for name in self.blob_fields:
             settle(self.column(name))
         if like is None or len(like.ids) != self.count:
@@ -266,7 +275,12 @@ class Table(Generic[R]):
             ids, *columns = map(_shared_or_copied, arrays, (like.ids, *like.columns))
         return TableContents(self.spawned, ids, columns)
 
-    def load(self, contents: TableContents) -> None:
+    def packed(self) -> PackedContents:
+        """Return a copy of the rows. The table must have no blobs."""
+        ids, *columns = self._all_columns()
+        return PackedContents(self.spawned, ids.copy(), b"".join(columns))  # type: ignore[arg-type]
+
+    def load(self, contents: TableContents | PackedContents) -> None:
         """Replace all rows. A handle follows its entity, and is invalidated if that is not among them."""
         ids = contents.ids
         count = len(ids)
@@ -274,20 +288,35 @@ class Table(Generic[R]):
             self._recall_loans()
         if bool(contents.spawned) != bool(self.spawned):
             self.store.forget_families()
+        self.spawned = contents.spawned
         if self._handles and (self._gaps or ids.tobytes() != self._ids[: self._used].tobytes()):
             self._move_handles(ids.data)
+        if self._gaps or count != self._used:
+            self._make_room(count)
+        self.changes += 1
+        self._all_handles = None
+        own_ids, *arrays = self._all_columns()
+        own_ids[...] = ids
+        if isinstance(contents, PackedContents):
+            list(map(BytesIO(contents.data).readinto, arrays))  # type: ignore[arg-type]
+        else:
+            for array, column in zip(arrays, contents.columns, strict=True):
+                array[...] = column
+
+    def _all_columns(self) -> list[NDArray[Any]]:
+        """Return the ids and then every column, in a list that is cached until the rows change."""
+        if self._gaps or _ALL not in self._views:
+            self._views[_ALL] = [self.ids(), *map(self.column, self.fields)]
+        return self._views[_ALL]
+
+    def _make_room(self, count: int) -> None:
+        """Give the table this many rows and no gaps. The caller fills them."""
         if count > len(self._ids):
             self._reserve(max(count, len(self._ids) * 3 // 2))
         elif count < self._used:
             self._blank(count, self._used)
-        self.spawned = contents.spawned
-        views = {} if self._gaps or count != self._used else self._views.copy()  # which stay good
         self._gaps = set()
         self._resize(count)
-        self._views |= views
-        self._ids[:count] = ids
-        for array, column in zip(self.columns(self._names), contents.columns, strict=True):
-            array[...] = column
 
     def reset(self) -> None:
         """Make the table as it is in a new world: empty, but for the rows of a State or a Profile."""

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import tercet as tc
 from protocol.host.errors import GameError
 from sim_proc.step.world import engine_of
-from sim_proc.store.copies import copy_of, put_back
+from sim_proc.store.copies import MOST_PACKED, copy_of, put_back
 from sim_proc.store.snapshot import digest
 from tercet import Vec2, Vec3
 from tests.sim_proc.games import sim_of, world_of
@@ -313,3 +313,20 @@ class Unfinished(tc.State):
 def test_a_state_needs_a_default_for_each_field():
     with pytest.raises(TypeError, match=r"Unfinished.best has no default"):
         world_of().state(Unfinished)
+
+
+@pytest.mark.parametrize("count", [0, 3, MOST_PACKED + 1])
+def test_a_copy_has_the_same_rows_and_size_whether_it_is_packed_or_not(count):
+    w = world_of()
+    store = engine_of(w).store
+    for n in range(count + 1):
+        last = w.spawn(Thing, count=n, lit=n % 2 == 0, spot=Vec2(n, -n))
+    w.despawn(last)
+    packed, before = copy_of(store), digest(store)
+    unpacked = copy_of(store, like=packed)
+    assert packed.size == unpacked.size
+    for copy in packed, unpacked:
+        w.spawn(Thing, weight=9)
+        w.all(Thing).column(Thing.count)[:] = -1
+        put_back(store, copy)
+        assert digest(store) == before
