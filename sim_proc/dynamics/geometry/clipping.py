@@ -6,7 +6,7 @@ The points are left in the scratch space from the row POINTS on. Each lies on B'
 from math import inf, sqrt
 
 from protocol.kernels.decorators import FloatRows, inline_kernel, kernel
-from sim_proc.collision.vectors import ZERO, Triple, add, cross, dot, scale, subtract
+from sim_proc.collision.vectors import ZERO, Triple, add, cross, dot, length, scale, subtract
 from sim_proc.dynamics.geometry.algebra import (
     UNCHECKED,
     absolute,
@@ -48,6 +48,9 @@ GAP = 3  # a column of the scratch space, after a point's three
 FACING = 0.3  # the least cosine between the normal and a face that others are clipped to
 PARALLEL = 0.995  # the cosine from which two segments touch along their length
 MISSED = 0.002  # metres; if no clipped point is this near to the least gap, the nearest point is added
+FLAT = 0.005  # radians; a face that is tilted by less has no one deepest point
+AS_DEEP = 0.002  # metres
+ASKEW = 0.8191725, 0.2710436, 0.5497005  # a direction that is square to no likely edge
 DIAGONAL = sqrt(0.5)
 OCTAGON = (1.0, DIAGONAL, 0.0, -DIAGONAL, -1.0, -DIAGONAL, 0.0, DIAGONAL)  # the cosines of its corners
 
@@ -137,6 +140,25 @@ def _keep_point(scratch: FloatRows, row: int, point: Triple, gap: float) -> None
     scratch[row, GAP] = gap
 
 
+@kernel
+def _deepest(scratch: FloatRows, first: int, count: int) -> int:
+    """Return the row of the deepest point, or of those nearly as deep the one farthest in a fixed direction.
+
+    On a face that lies flat, the very deepest changes on every tick. The points that are kept would change
+    with it, and rock the body.
+    """
+    least = inf
+    for row in range(first, first + count):
+        least = min(least, scratch[row, GAP])
+    width = length(subtract(get(scratch, first + count // 2, 0), get(scratch, first, 0)))
+    enough, chosen, most = least + min(FLAT * width, AS_DEEP), first, -inf
+    for row in range(first, first + count):
+        along = dot(get(scratch, row, 0), ASKEW)
+        if scratch[row, GAP] <= enough and along > most:
+            chosen, most = row, along
+    return chosen
+
+
 @inline_kernel
 def _keep_four(scratch: FloatRows, first: int, count: int, normal: Triple) -> int:
     """Copy to POINTS the deepest point, the farthest from it, and the widest on each side of those."""
@@ -144,10 +166,8 @@ def _keep_four(scratch: FloatRows, first: int, count: int, normal: Triple) -> in
         for row in range(count):
             _keep_point(scratch, POINTS + row, get(scratch, first + row, 0), scratch[first + row, GAP])
         return count
-    deepest = farthest = left = right = first
-    for row in range(first, first + count):
-        if scratch[row, GAP] < scratch[deepest, GAP]:
-            deepest = row
+    deepest = _deepest(scratch, first, count)
+    farthest = left = right = first
     origin, line = get(scratch, deepest, 0), ZERO
     for row in range(first, first + count):
         spoke = subtract(get(scratch, row, 0), origin)
