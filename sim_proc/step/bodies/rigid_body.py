@@ -16,6 +16,8 @@ from sim_proc.store.handles import table_of
 from sim_proc.store.kinds import DESPAWN, SPAWN, after_writes_of
 
 LEAST_MASS, MOST_MASS = 1e-6, 1e12  # kilograms
+LARGEST_LOAD = 1e15  # of each component of an impulse, a force or a torque
+LARGEST_KICK = 1e9  # metres a second that one push adds; the next step cuts the speed far lower
 # With `yaw` and `rotation`, these are `kinematic` and the fields that `stamp_of` covers.
 _WAKING_FIELDS = (
     *("pos", "scale", "stretch", "velocity", "angular_velocity", "_tc_force", "_tc_torque", "kinematic"),
@@ -29,6 +31,15 @@ def _note_write(body: "RigidBody", then: Callable[[Any], None] | None = None) ->
     table_of(body).changes += 1
     if then is not None:
         then(body)
+
+
+def _checked_load(value: Any, what: str) -> Vec3:
+    """Check a vector as `checks.vector` does, but let it be large enough to move the heaviest body."""
+    try:
+        return checks.vector(value, what)
+    except ValueError:
+        pass
+    return Vec3(*(checks.number(each, what, -LARGEST_LOAD, LARGEST_LOAD) for each in value))
 
 
 class _MassCodec(FloatCodec):
@@ -122,16 +133,18 @@ class RigidBody(Entity, Oriented, Shaped):
         """Apply an impulse in N·s, at once. One `at` a point of the world turns the body too."""
         from sim_proc.step.bodies.masses import mass_frame
 
-        impulse = checks.vector(impulse, "push")
+        impulse = _checked_load(impulse, "push")
         point = None if at is None else checks.vector(at, "push: at")
         if not self.kinematic:
+            if impulse.length > LARGEST_KICK * self.mass:
+                impulse *= LARGEST_KICK * self.mass / impulse.length
             self.velocity += impulse / self.mass
             if point is not None:
                 self.angular_velocity += mass_frame(self).spin_from(impulse, point)
 
     def force(self, force: Vec3, *, at: Vec3 | None = None) -> None:
         """Apply a force in newtons for this tick. One `at` a point of the world turns the body too."""
-        force = checks.vector(force, "force")
+        force = _checked_load(force, "force")
         if at is not None:
             self._tc_torque += (checks.vector(at, "force: at") - self.center).cross(force)
         self._tc_force += force
@@ -140,7 +153,7 @@ class RigidBody(Entity, Oriented, Shaped):
 
     def torque(self, torque: Vec3) -> None:
         """Apply a torque in N·m about the world's axes, for this tick."""
-        torque = checks.vector(torque, "torque")
+        torque = _checked_load(torque, "torque")
         self._tc_torque += torque
         if torque != ZERO:
             self._wake()
