@@ -80,8 +80,12 @@ class PoseColumns(NamedTuple):
     teleports: Ints
     pos: FloatRows
     rotation: FloatRows
+    factors: FloatRows
     low: FloatRows
     high: FloatRows
+    is_borne: Flags
+    height: Floats
+    rise: Floats
 
 
 class Placing(NamedTuple):

@@ -37,6 +37,8 @@ POINT_RESPONSE = 85  # four: the inverses of the points' masses
 QUANTITIES = 89
 
 LANE_COUNT = 2 * LANES  # a column of `Blocks.slots`, after the lanes' slots A and their slots B
+KEPT = LANE_COUNT + 1  # from here on, each lane's place among the kept manifolds
+CACHE_LINE = 64  # bytes
 
 
 class Blocks(NamedTuple):
@@ -47,11 +49,18 @@ class Blocks(NamedTuple):
     motions: FloatRows
 
 
+def _aligned(rows: int, width: int) -> FloatRows:
+    """Return an array that starts on a cache line, so that no vector of lanes lies across two lines."""
+    room = np.empty(rows * width + CACHE_LINE // 8)
+    first = -room.ctypes.data % CACHE_LINE // 8
+    return room[first : first + rows * width].reshape(rows, width)
+
+
 def new_blocks(count: int) -> Blocks:
     return Blocks(
-        np.empty((count, QUANTITIES * LANES)),
-        np.empty((count, LANE_COUNT + 1), np.int64),
-        np.empty((1, 24 * LANES)),
+        _aligned(count, QUANTITIES * LANES),
+        np.empty((count, KEPT + LANES), np.int64),
+        _aligned(1, 24 * LANES),
     )
 
 

@@ -8,7 +8,7 @@ from sim_proc.collision.vectors import Triple, length
 from sim_proc.dynamics.broad_phase import BroadPhase
 from sim_proc.dynamics.columns import PoseColumns
 from sim_proc.dynamics.geometry.algebra import UNCHECKED, get, overlaps
-from sim_proc.dynamics.joint_layout import IS_CHANGED, SLOT_A, SLOT_B
+from sim_proc.dynamics.joint_layout import IS_CHANGED, IS_DRIVING, SLOT_A, SLOT_B
 from sim_proc.dynamics.slots import (
     AWAKE,
     CHARACTER,
@@ -178,6 +178,10 @@ def find_sleepers(
     """Advance each body's time at rest, and mark those that fall asleep. Return their number."""
     data, motion, states = slots.data, slots.motion, slots.states
     longest = -inf
+    for joint in range(len(joints)):
+        for slot in (joints[joint, SLOT_A], joints[joint, SLOT_B]):
+            if joints[joint, IS_DRIVING] != 0 and states[slot] == AWAKE:
+                data[slot, STILL_TIME] = min(data[slot, STILL_TIME], -dt)  # however slowly it moves
     for slot in moving:
         parents[slot], slots.islands[slot] = slot, AWAKE_ISLAND
         speed = length(get(motion, slot, VELOCITY)) + length(get(motion, slot, SPIN)) * data[slot, REACH]

@@ -4,11 +4,12 @@ A joint holds a frame on B to one on A. The third axis of each frame is the join
 that a game calls `a`, and A is its `b`, or the level.
 """
 
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from protocol.kernels.decorators import Flags, FloatRows, Floats, IntRows, Ints, entry
+from protocol.kernels.decorators import Flags, FloatRows, Floats, IntRows, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.vectors import ZERO, add, length, save, scale, subtract
 from sim_proc.dynamics.geometry.algebra import (
     UNCHECKED,
@@ -38,7 +39,9 @@ KERNEL_OPTIONS = UNCHECKED
 HINGE, BALL, SLIDER, WELD, ROPE = range(5)  # the forms of joint
 
 # The columns of `Joints.links`.
-SLOT_A, SLOT_B, FORM, IS_CHANGED, IS_ACTIVE, LOCKS = range(6)  # LOCKS is how many freedoms it takes away
+SLOT_A, SLOT_B, FORM, IS_CHANGED, IS_ACTIVE = range(5)
+IS_DRIVING = 5  # whether its motor is on, and it has moved in this tick
+LOCKS = 6  # how many freedoms it takes away
 
 # A drive acts along one of the freedoms that a joint leaves. A ball has two: its twist, and its swing.
 LOW, HIGH, MOTOR_SPEED, MOTOR_STRENGTH, SPRING, SPRING_DAMPING, REST = range(7)
@@ -69,6 +72,10 @@ FACTORS = 21  # how much of each earlier lock was taken out of this row
 ROW_WIDTH = FACTORS + MOST_LOCKS
 ROWS = MOST_LOCKS + DRIVES
 
+STALLED = (
+    0.001  # metres or radians a second; a motor is stalled below this, and below a tenth of its own speed
+)
+
 
 class Joints(NamedTuple):
     """One tick's joints, in the order of their ids."""
@@ -86,6 +93,7 @@ class JointColumns(NamedTuple):
     pos: FloatRows
     broken: Flags
     breaks_at: Floats
+    collides: Flags
     force: Floats
     anchor_a: FloatRows
     anchor_b: FloatRows
@@ -104,6 +112,26 @@ def new_joints(count: int) -> Joints:
     )
 
 
+@kernel
+def _compressed(value: float) -> float:
+    """Return a number that rises with a setting, and is small enough to hide no other in a sum."""
+    if abs(value) <= 1e3:
+        return value
+    size = 1e3 + sqrt(sqrt(min(abs(value), 1e24)))
+    return size if value > 0.0 else -size
+
+
+@inline_kernel
+def _are_drives_usable(data: FloatRows, joint: int, form: int) -> bool:
+    is_usable = form != ROPE or data[joint, SETTINGS + HIGH] >= 0.0
+    for column in range(SETTINGS, DATA_WIDTH):
+        is_usable &= data[joint, column] >= -inf  # which a NaN is not
+    low, high = data[joint, SETTINGS + LOW], data[joint, SETTINGS + HIGH]
+    is_usable &= low <= high and low < inf and high > -inf and (form != ROPE or low > 0.0 or low == -inf)
+    is_usable &= min(get(data, joint, SETTINGS + MOTOR_STRENGTH)) >= 0.0  # and the spring's two
+    return bool(is_usable and data[joint, SETTINGS + DRIVE_WIDTH + HIGH] >= 0.0)
+
+
 @entry
 def link_joints(
     slots: Slots, count: int, joints: Joints, first: int, columns: JointColumns, form: int
@@ -115,11 +143,14 @@ def link_joints(
     for row in range(len(columns.a)):
         joint = first + row
         a, b = index_of(slots.ids, count, columns.b[row]), index_of(slots.ids, count, columns.a[row])
-        stamp = 2.0 if columns.broken[row] else 1.0
-        for column in range(SETTINGS, DATA_WIDTH):
-            stamp += (1.0 + 0.137 * column) * min(max(joints.data[joint, column], -1e5), 1e5)
-        if NONE in (a, b) or not stamp < 1e9:
+        if NONE in (a, b) or not (
+            _are_drives_usable(joints.data, joint, form) and columns.breaks_at[row] >= 0.0
+        ):
             return row
+        stamp = (2.0 if columns.broken[row] else 1.0) + (0.7320508 if columns.collides[row] else 0.0)
+        stamp += 1.4142135 * _compressed(columns.breaks_at[row])
+        for column in range(SETTINGS, DATA_WIDTH):
+            stamp += sqrt(column + 0.5) * _compressed(joints.data[joint, column])
         is_changed = stamp != columns.stamp[row]
         columns.stamp[row] = stamp
         links = joints.links
@@ -140,7 +171,7 @@ def load_joints(slots: Slots, joints: Joints, first: int, columns: JointColumns,
         links[joint, IS_ACTIVE] = int(
             max(slots.states[a], slots.states[b]) == AWAKE and not columns.broken[row]
         )
-        links[joint, LOCKS] = 0
+        links[joint, LOCKS] = links[joint, IS_DRIVING] = 0
         if links[joint, IS_ACTIVE] == 0:
             continue
         for slot, anchors, frames, arm, frame in (
@@ -170,7 +201,12 @@ def store_joints(slots: Slots, joints: Joints, first: int, columns: JointColumns
         a = joints.links[joint, SLOT_A]
         arm = rotated(rotation_by(get(slots.motion, a, TURN)), get(joints.data, joint, ARM_A))
         save(columns.pos, row, 0, add(add(get(slots.data, a, CENTER), get(slots.motion, a, SHIFT)), arm))
-        columns.measure[row] = joints.rows[joint * ROWS + MOST_LOCKS, ERROR] + 0.0
+        measure = joints.rows[joint * ROWS + MOST_LOCKS, ERROR] + 0.0
+        wanted = abs(joints.data[joint, SETTINGS + MOTOR_SPEED])
+        is_on = wanted > 0.0 and joints.data[joint, SETTINGS + MOTOR_STRENGTH] > 0.0
+        has_moved = abs(measure - columns.measure[row]) > min(0.1 * wanted, STALLED) * dt
+        joints.links[joint, IS_DRIVING] = int(is_on and has_moved)
+        columns.measure[row] = measure
         columns.force[row] = length(get(joints.data, joint, TOTAL)) / dt
         columns.broken[row] = columns.force[row] > columns.breaks_at[row]
         for item in range(IMPULSES_WIDTH):

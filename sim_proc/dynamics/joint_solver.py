@@ -63,7 +63,7 @@ def soft_step(hertz: float, damping_ratio: float, h: float) -> Softness:
 
 
 @inline_kernel
-def _speed(motions: FloatRows, column: int, rows: FloatRows, row: int, a: int, b: int) -> float:
+def row_speed(motions: FloatRows, column: int, rows: FloatRows, row: int, a: int, b: int) -> float:
     """Return a row's speed, given the column at which each slot has a velocity and then a spin."""
     linear = dot(get(rows, row, LINEAR), subtract(get(motions, b, column), get(motions, a, column)))
     of_a = dot(get(rows, row, ANGULAR_A), get(motions, a, column + 3))
@@ -125,7 +125,7 @@ def _drive_impulse(joints: Joints, joint: int, drive: int, speed: float, limits:
         if item == SPRING_IMPULSE and data[joint, settings + SPRING] > 1e-6:
             soft = soft_step(
                 min(data[joint, settings + SPRING], 1e4),
-                min(max(data[joint, settings + SPRING_DAMPING], 0.0), 1e4),
+                min(data[joint, settings + SPRING_DAMPING], 1e4),
                 h,
             )
             pull = mass * soft.rate * (measure - min(max(data[joint, settings + REST], -1e5), 1e5))
@@ -174,7 +174,7 @@ def _solve_drives(slots: Slots, joints: Joints, soft: Softness, h: float, backwa
             row = joint * ROWS + MOST_LOCKS + drive
             if rows[row, MASS] > 0.0:
                 impulse = _drive_impulse(
-                    joints, joint, drive, _speed(slots.motion, VELOCITY, rows, row, a, b), soft, h
+                    joints, joint, drive, row_speed(slots.motion, VELOCITY, rows, row, a, b), soft, h
                 )
                 _apply(slots, rows, row, a, b, impulse)
                 largest = max(largest, abs(impulse) / rows[row, MASS])
@@ -195,7 +195,7 @@ def _respond(slots: Slots, joints: Joints) -> float:
             _push(data, TRIAL, rows, row, b, data[b, INVERSE_MASS], TURN_B, rows[row, DIRECTION])
     for joint in range(len(links)):
         for row in range(joint * ROWS, joint * ROWS + links[joint, LOCKS]):
-            speed = _speed(data, TRIAL, rows, row, links[joint, SLOT_A], links[joint, SLOT_B])
+            speed = row_speed(data, TRIAL, rows, row, links[joint, SLOT_A], links[joint, SLOT_B])
             rows[row, RESPONSE] = speed + COMPLIANCE * rows[row, DIRECTION] / rows[row, MASS]
             work += rows[row, DIRECTION] * rows[row, RESPONSE]
     return work
@@ -212,7 +212,7 @@ def solve_locks(slots: Slots, joints: Joints, rate: float) -> None:
     for joint in range(len(links)):
         for lock in range(links[joint, LOCKS]):
             row = joint * ROWS + lock
-            speed = _speed(slots.motion, VELOCITY, rows, row, links[joint, SLOT_A], links[joint, SLOT_B])
+            speed = row_speed(slots.motion, VELOCITY, rows, row, links[joint, SLOT_A], links[joint, SLOT_B])
             give = COMPLIANCE * joints.data[joint, IMPULSES + lock] / rows[row, MASS] if rate > 0.0 else 0.0
             residual = -speed - _correction(rows[row, ERROR], rate) - give
             rows[row, RESIDUAL], rows[row, DIRECTION], rows[row, CHANGE] = (

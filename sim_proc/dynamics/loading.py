@@ -35,25 +35,38 @@ from sim_proc.dynamics.geometry.algebra import (
     put_rotation,
     rotation_by,
 )
-from sim_proc.dynamics.geometry.parts import BOX, CYLINDER, SPHERE, Part, bounds, get_part, placed, put_part
+from sim_proc.dynamics.geometry.parts import (
+    BOX,
+    CYLINDER,
+    SPHERE,
+    Part,
+    bounds,
+    get_part,
+    placed,
+    put_part,
+)
 from sim_proc.dynamics.geometry.polytopes import Polytopes
 from sim_proc.dynamics.inertia import center_and_inertia, is_isotropic, mean_spin, usable_factors
 from sim_proc.dynamics.slots import (
     ABSENT,
     ACCELERATION,
+    AIRBORNE,
     ANGULAR_ACCELERATION,
     AWAKE,
     BLOCKERS,
     BODY,
     CENTER,
     CHARACTER,
+    CLIMB,
     DAMPING,
     END_PART,
     FACTORS,
     FIRST_PART,
+    FOOTING,
     FREE_SPIN,
     FREE_VELOCITY,
     FRICTION,
+    GROUNDED,
     INERTIA,
     INVERSE_INERTIA,
     INVERSE_MASS,
@@ -97,6 +110,7 @@ LARGEST_FACTOR = 1e5
 LARGEST_SETTING = 1e6  # of a coefficient, a damping or a scale of gravity
 LEAST_MASS, MOST_MASS = 1e-6, 1e12
 STANDING = 0.01  # metres a second; a slower character wakes nothing
+MOST_SAG = 0.03  # metres by which the solver's box may be above or below a character that stands on a body
 UNTURNED = 0.0, 0.0, 0.0, 1.0
 
 Pose = tuple[Triple, Rotation]
@@ -207,19 +221,23 @@ def _load_obstacle(
     teleports: int,
     shape: tuple[int, int],
     first: int,
+    placed_at: Pose,
     pose: Pose,
     factors: Triple,
     dt: float,
 ) -> None:
-    """Load an obstacle at its last pose, with the velocities that take it to `pose` in this tick."""
+    """Load an obstacle at its last pose, with the velocities that take it to `pose` in this tick.
+
+    One that is new or has jumped starts from `placed_at`, so that only its own velocities push anything.
+    """
     data, info = slots.data, slots.info
     row = index_of(last.owner, len(last.owner), id_)
-    start, has_jumped = pose, row == NONE or last.teleports[row] != teleports
+    start, has_jumped = placed_at, row == NONE or last.teleports[row] != teleports
     if not has_jumped and length(subtract(pose[0], get(last.pos, row, 0))) <= MAX_SPEED * dt:
         start = get(last.pos, row, 0), get_rotation(last.rotation, row, 0)
     elif not has_jumped:
         has_jumped = True
-    state = MOVING if has_jumped or start != pose else STILL
+    state = MOVING if has_jumped or start != pose or get(last.factors, row, 0) != factors else STILL
     is_loaded = slots.ids[slot] == id_ and slots.states[slot] == STILL and info[slot, SHAPE] == shape[0]
     is_loaded = is_loaded and (get(data, slot, POS), get_rotation(data, slot, ROTATION)) == pose
     if not (
@@ -280,6 +298,7 @@ def load_obstacles(
                 shape,
                 first,
                 pose,
+                pose,
                 usable_factors(factors),
                 dt,
             )
@@ -311,6 +330,7 @@ def load_characters(
         before = index_of(last.owner, len(last.owner), columns.ids[row])
         is_known = before != NONE and last.teleports[before] == columns.teleports[row]
         velocity = scale(subtract(feet, get(last.pos, before, 0)), 1.0 / dt) if is_known else own
+        is_still = is_known and length(velocity) < STANDING and wish == ZERO
         carried = get(columns.carried, row, 0) if columns.grounded[row] else ZERO
         # A step, a landing or a write to `pos` is a long move, and yet no great speed.
         along = limited(flat(subtract(velocity, carried)), 1.0 + length(own) + length(wish))
@@ -320,6 +340,7 @@ def load_characters(
             else own[1]
         )
         velocity = limited(add(carried, (along[0], rise, along[2])), MAX_SPEED)
+        is_still = is_still and length(velocity) < STANDING
         effort = limited(scale(subtract(wish, along), 1.0 / dt), columns.strength / columns.mass)
         acceleration = gravity if columns.grounded[row] else ZERO
         if wish != ZERO:
@@ -327,13 +348,21 @@ def load_characters(
         height = columns.crouch_height if columns.crouched[row] else columns.height
         half = 0.5 * columns.width, 0.5 * height, 0.5 * columns.width
         center = feet[0], feet[1] + half[1], feet[2]
+        is_idle = is_known and columns.grounded[row] and wish == ZERO and length(own) < STANDING
+        if is_idle and last.is_borne[before] and abs(last.height[before] - center[1]) < MOST_SAG:
+            center, rise = (center[0], last.height[before], center[2]), 0.0
+            velocity = velocity[0], last.rise[before], velocity[2]
         half = pad(half, SKIN)  # the gap that the controller keeps, through which its weight would fall
         put_part(slots.parts, first, Part(BOX, center, UPRIGHT, half, 0.0, 0))
         _set_immovable(slots.data, slot, center, (pad(feet, 0.0), UNTURNED))
         slots.data[slot, INVERSE_MASS] = 1.0 / columns.mass
         put(slots.data, slot, FRICTION, ZERO)
         _set_motion(slots, slot, velocity, ZERO, acceleration, dt)
-        state = STILL if is_known and length(velocity) < STANDING and wish == ZERO else MOVING
+        put(slots.data, slot, FACTORS, half)
+        slots.data[slot, CLIMB] = rise
+        slots.info[slot, FOOTING] = GROUNDED if columns.grounded[row] else AIRBORNE
+        is_still = is_still and get(last.factors, before, 0) == half
+        state = STILL if is_still else MOVING
         _set_box(slots, slot, state, (subtract(center, half), add(center, half)), 0.0)
     return NONE
 
@@ -460,6 +489,7 @@ def load_bodies(
         surface = columns.friction[row], min(columns.restitution[row], 1.0), columns.rolling_resistance[row]
         put(slots.data, slot, FRICTION, surface)
         if is_obstacle:
+            placed_at = pose
             if group in (0, id_):
                 turn = rotation_by(scale(limited(get(columns.angular_velocity, row, 0), MAX_SPIN), dt))
                 pos = add_scaled(pose[0], limited(get(columns.velocity, row, 0), MAX_SPEED), dt)
@@ -468,7 +498,19 @@ def load_bodies(
                 0 if columns.solid[row] else 1
             )  # either wakes its neighbours
             _load_obstacle(
-                slots, polytopes, library, last, slot, id_, teleports, shape, first, pose, factors, dt
+                slots,
+                polytopes,
+                library,
+                last,
+                slot,
+                id_,
+                teleports,
+                shape,
+                first,
+                placed_at,
+                pose,
+                factors,
+                dt,
             )
             continue
         box = _place_parts(polytopes, library, shape, pose, factors, slots.parts, first)

@@ -26,6 +26,9 @@ AWAKE = 5
 
 # The columns of `Slots.info`.
 FIRST_PART, END_PART, LAYER, BLOCKERS, ROLE, SHAPE, TELEPORTS = range(7)
+FOOTING = 7  # of a character
+INFO_WIDTH = 8
+AIRBORNE, GROUNDED, ON_BODY = range(3)  # footings; see `footings.py`
 OBSTACLE, BODY, CHARACTER = range(3)  # roles
 
 # The columns of `Slots.data`. They hold for the start of the tick, and are along the world's axes.
@@ -46,15 +49,17 @@ TUMBLE = 31  # by how much the solver's spin differs from that; see `mean_spin`
 INERTIA = 34
 POS = 40  # for an obstacle, these two are where it will be at the end of the tick
 ROTATION = 43
-FACTORS = 47
+FACTORS = 47  # that scale an obstacle; for a character, its half size
 REACH = 50  # from its centre to the farthest corner of its bounds
 STILL_TIME = 51
 NET_LOAD, WHOLE_LOAD, HEAVIEST = 52, 55, 56  # scratch for `steady_squeezed`
+PIVOT, GAINED_SPEED, GAINED_SPIN = 52, 55, 56  # scratch for `widen_margins`
 JOINT_COUNT = 52  # scratch for `steady_tensed`
 AWAY = 52  # scratch for `disperse_crowds`
 TRIAL = 52  # scratch for `solve_locks`: a velocity and a spin
 OVERLAPS, SPEED_LIMIT = 58, 59  # see `overlaps.py`
 RESTED_IN = 60  # the box in which a body slept, if it has just left it
+CLIMB = 60  # how fast a character rises by walking up its ground
 DATA_WIDTH = 66
 
 # The columns of `Slots.motion`, which the solver changes.
@@ -64,6 +69,7 @@ FREE_VELOCITY, FREE_SPIN = 12, 15  # as they would be without this substep's con
 MOTION_WIDTH = 18
 
 MARGIN = 0.02  # metres; parts that are nearer get a contact, which acts only if they would meet
+SIDEWAYS = 0.7  # a contact whose normal has less of the vertical can knock a character, and is no footing
 MAX_PUSH = 3.0  # metres a second at which bodies that overlap are parted
 MAX_SPEED = 500.0  # metres a second
 MAX_SPIN = 150.0  # radians a second
@@ -96,7 +102,7 @@ def new_slots(count: int, parts: int) -> Slots:
         islands=np.zeros(count, np.int64),
         groups=np.zeros(count, np.int64),
         is_in_tree=np.zeros(count, bool),
-        info=np.zeros((count, TELEPORTS + 1), np.int64),
+        info=np.zeros((count, INFO_WIDTH), np.int64),
         boxes=np.zeros((count, 6)),
         data=data,
         motion=np.zeros((count, MOTION_WIDTH)),

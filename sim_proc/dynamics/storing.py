@@ -28,15 +28,21 @@ from sim_proc.dynamics.slots import (
     AWAKE,
     BLOCKERS,
     CENTER,
+    CHARACTER,
+    FACTORS,
     FIRST_PART,
+    FOOTING,
     INERTIA,
     INVERSE_INERTIA,
     MAX_SPEED,
     MAX_SPIN,
     NONE,
+    ON_BODY,
     POS,
+    ROLE,
     ROTATION,
     SHIFT,
+    SIDEWAYS,
     SLEEPING,
     SPIN,
     STILL_TIME,
@@ -52,7 +58,6 @@ from sim_proc.maths.rotations import product, rotated, unit, yaw_for
 KERNEL_OPTIONS = UNCHECKED
 
 CORE = 0.4  # of a body's inner radius: the half extent of a box that never goes into the level
-SIDEWAYS = 0.7  # a contact whose normal has less of the vertical can knock a character
 
 
 @kernel
@@ -161,7 +166,13 @@ def store_poses(slots: Slots, count: int, out: PoseColumns) -> int:
         out.owner[found], out.teleports[found] = slots.ids[slot], slots.info[slot, TELEPORTS]
         save(out.pos, found, 0, get(slots.data, slot, POS))
         put_rotation(out.rotation, found, 0, get_rotation(slots.data, slot, ROTATION))
+        save(out.factors, found, 0, get(slots.data, slot, FACTORS))
         save(out.low, found, 0, get(slots.boxes, slot, 0))
         save(out.high, found, 0, get(slots.boxes, slot, 3))
+        is_borne = slots.info[slot, ROLE] == CHARACTER and slots.info[slot, FOOTING] == ON_BODY
+        height = slots.data[slot, CENTER + 1] + slots.motion[slot, SHIFT + 1]
+        out.is_borne[found] = is_borne
+        out.height[found] = height + 0.0 if is_borne else 0.0
+        out.rise[found] = limited(get(slots.motion, slot, VELOCITY), MAX_SPEED)[1] + 0.0 if is_borne else 0.0
         found += 1
     return found

@@ -1,6 +1,6 @@
 """Hands the joints' tables to the kernels."""
 
-from math import inf
+from math import inf, isnan
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from protocol.host.errors import GameError
 from protocol.kernels.decorators import Ints
 from sim_proc.dynamics import joint_layout as layout
+from sim_proc.dynamics.drive_margins import widen_margins
 from sim_proc.dynamics.joint_layout import DRIVE_WIDTH, JointColumns, Joints, new_joints
 from sim_proc.dynamics.slots import NONE, Slots
 from sim_proc.step.bodies.joints import (
@@ -39,6 +40,7 @@ _COLUMNS = (
     "pos",
     "broken",
     "breaks_at",
+    "collides",
     "force",
     "_tc_anchor_a",
     "_tc_anchor_b",
@@ -49,7 +51,12 @@ _COLUMNS = (
     "_tc_measure",
 )
 _DRIVE_COLUMNS = "motor_speed", "motor_strength", "spring", "spring_damping", "rest"  # from MOTOR_SPEED on
+_NOT_NEGATIVE = (
+    *("breaks_at", "motor_strength", "spring", "spring_damping"),
+    *("max_swing", "max_twist", "length", "min_length"),
+)
 _NO_DRIVES = np.tile((-inf, inf, 0.0, 0.0, 0.0, 0.0, 0.0), layout.DRIVES)
+_DRIVING_SETTINGS = np.add(layout.SETTINGS, (layout.MOTOR_SPEED, layout.SPRING))
 
 
 def despawn_loose_joints(store: Store) -> None:
@@ -91,8 +98,8 @@ class JointTables:
             _write_settings(table, self.joints.data[rows, layout.SETTINGS :])
             columns = JointColumns._make(table.columns(_COLUMNS))
             if (row := layout.link_joints(slots, count, self.joints, first, columns, form)) != NONE:
-                raise GameError(f"{table.name}: a setting is NaN in row {row} on tick {store.tick}")
-            ends = self.joints.links[rows, :2][~(table.column("collides") | columns.broken)]
+                raise GameError(f"{table.name}.{_fault_in(table, row)} in row {row} on tick {store.tick}")
+            ends = self.joints.links[rows, :2][~(columns.collides | columns.broken)]
             exempt.append(ends.min(axis=1) * count + ends.max(axis=1))
             self._loaded.append((first, columns))
             first += table.count
@@ -102,9 +109,35 @@ class JointTables:
         for first, columns in self._loaded:
             layout.load_joints(slots, self.joints, first, columns, dt)
 
+    def widen_margins(self, slots: Slots, dt: float) -> None:
+        """Allow for what motors and springs will do in this tick. Call it after each load of the slots."""
+        if self._loaded and self.joints.data[:, _DRIVING_SETTINGS].any():
+            self.load(slots, dt)
+            widen_margins(slots, self.joints, dt)
+
     def store(self, slots: Slots, dt: float) -> None:
         for first, columns in self._loaded:
             layout.store_joints(slots, self.joints, first, columns, dt)
+
+
+def _fault_in(table: Table[Any], row: int) -> str:
+    """Say which setting of a joint the kernels could not use, and why."""
+    (joint,) = table.handles(np.array([row]))
+    names = [name for name in (*_NOT_NEGATIVE, "low", "high", "motor_speed", "rest") if name in table.fields]
+    values = {name: getattr(joint, name) for name in names if getattr(joint, name) is not None}
+    for name, value in values.items():
+        if isnan(value):
+            return f"{name} is NaN"
+        if name in _NOT_NEGATIVE and value < 0:
+            return f"{name} must be 0 or more, and is {value}"
+    low, high = ("min_length", "length") if "min_length" in values else ("low", "high")
+    if values.get(low) == inf:
+        return f"{low} must be less than inf, and is inf"
+    if values.get(high) == -inf:
+        return f"{high} must be more than -inf, and is -inf"
+    if values.get(low, -inf) > values.get(high, inf):
+        return f"{low} must be at most {high}, which is {values[high]}, and is {values[low]}"
+    return "a or b is not a living body"
 
 
 def _write_settings(table: Table[Any], drives: NDArray[np.float64]) -> None:
@@ -116,7 +149,7 @@ def _write_settings(table: Table[Any], drives: NDArray[np.float64]) -> None:
         drives[:, layout.LOW], drives[:, layout.HIGH] = table.columns(("low", "high"))
     elif issubclass(table.kind, RopeJoint):
         has_length, lengths = table.column("length").T
-        drives[:, layout.LOW] = np.where(table.column("min_length") > 0, table.column("min_length"), -inf)
+        drives[:, layout.LOW] = np.where(table.column("min_length") != 0, table.column("min_length"), -inf)
         drives[:, layout.HIGH] = np.where(has_length, lengths, inf)
     elif issubclass(table.kind, BallJoint):
         drives[:, layout.LOW], drives[:, layout.HIGH] = -table.column("max_twist"), table.column("max_twist")

@@ -20,11 +20,13 @@ Impulses = Annotated[tuple[float, ...], FixedTupleCodec(FloatCodec(), 14)]
 def _tie(joint: "Joint") -> None:
     """Fix a joint's place and axis on its two bodies, as they stand now."""
     name = type(joint).__name__
-    a, b = joint.a, joint.b
     if not isinstance(joint, HingeJoint | BallJoint | SliderJoint | WeldJoint | RopeJoint):
         raise TypeError(f"{name}: is only the base of the joints; spawn a tc.HingeJoint or another of those")
-    if b is None and stored_value(joint, "b"):
-        raise ReferenceError(f"{name}.b was despawned")
+    for field in "a", "b":
+        id_ = stored_value(joint, field)
+        if id_ and table_of(joint).store.find(id_) is None:
+            raise ReferenceError(f"{name}.{field} was despawned")
+    a, b = joint.a, joint.b
     if a is b:
         raise ValueError(f"{name}: `a` and `b` are one body; for the world, leave `b` as None")
     frame = Quat.looking(checks.direction(joint.axis, f"{name}.axis"))

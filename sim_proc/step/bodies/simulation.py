@@ -13,6 +13,7 @@ from sim_proc.dynamics import (
     contact_masses,
     contact_results,
     contact_setup,
+    footings,
     islands,
     narrow_phase,
     overlaps,
@@ -29,6 +30,7 @@ from sim_proc.step.bodies.level_geometry import geometry_of
 from sim_proc.step.bodies.settings import Physics
 from sim_proc.step.bodies.slot_tables import SlotTables
 from sim_proc.step.bodies.stored import Departure, DormantManifold, Manifold, replace_rows
+from sim_proc.step.characters import Character
 from sim_proc.step.level_data import LevelData
 from sim_proc.step.liquids.floating import float_bodies, wake_in_changed_liquids
 from sim_proc.store.store import Store
@@ -100,6 +102,7 @@ class BodySimulation:
         tables.load()
         joints.link(self._store, tables.slots, tables.count)
         while True:
+            joints.widen_margins(tables.slots, self._dt)
             while (needed := broad_phase.update_candidates(tables.slots, tables.count, self._phase)) >= len(
                 self._phase.pairs
             ):
@@ -135,6 +138,8 @@ class BodySimulation:
             self._reserve_manifolds(count + count // 2)
         narrow_phase.find_points(*shared, self._manifolds, count, self._scratch)
         seams.smooth_seams(*shared, self._manifolds, count, self._scratch)
+        if self._store.nonempty(Character):
+            footings.level_footings(shared[0], self._manifolds, count)
         self._is_overlapping = overlaps.note_overlaps(shared[0], moving, self._manifolds, count, self._dt)
         if self._is_overlapping:
             overlaps.disperse_crowds(shared[0], moving, self._manifolds, count, self._dt)
@@ -160,7 +165,7 @@ class BodySimulation:
         contact_setup.prepare_contacts(slots, manifolds, kept, earlier, self._blocks)
         contact_masses.find_masses(self._blocks, blocks, self._tuning.contacts.compliance)
         substeps.run_substeps(slots, moving, self._blocks, blocks, self._joints.joints, self._tuning)
-        contact_results.finish_contacts(slots, manifolds, kept, self._blocks, self._remembered)
+        contact_results.finish_contacts(slots, manifolds, kept, self._blocks, blocks, self._remembered)
         if self._is_overlapping:
             overlaps.calm_overlapping(slots, moving, self._dt)
         storing.stop_at_walls(slots, self._tables.library.polytopes, self.level_data.solids, moving)

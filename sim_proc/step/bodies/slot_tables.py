@@ -18,7 +18,7 @@ from sim_proc.dynamics.columns import (
     PoseColumns,
 )
 from sim_proc.dynamics.manifolds import Remembered
-from sim_proc.dynamics.slots import ABSENT, NONE, WOKEN, Slots, new_slots
+from sim_proc.dynamics.slots import ABSENT, NONE, SLEEPING, WOKEN, Slots, new_slots
 from sim_proc.maths.quaternions import IDENTITY
 from sim_proc.step.bodies.level_geometry import LevelGeometry
 from sim_proc.step.bodies.rigid_body import RigidBody
@@ -64,10 +64,10 @@ _BODY_COLUMNS = (
     "_tc_low",
     "_tc_high",
 )
-_POSE_COLUMNS = "owner", "teleports", "pos", "rotation", "low", "high"
 _NOT_NEGATIVE = "friction", "restitution", "rolling_resistance", "damping", "angular_damping"
 _NOT_SIZES = "mass", "_tc_island", "_tc_stamp", "_teleports"
 _UNIT_BOX = Cuboid()
+_ASLEEP = bytes([SLEEPING])
 
 
 class _Entry(NamedTuple):
@@ -121,7 +121,7 @@ class SlotTables:
             if before.get(table) != placing:
                 self.slots.states[placing.first_slot : placing.first_slot + table.count] = ABSENT
         self.slots.states[self.count :] = ABSENT
-        self.last = PoseColumns._make(store.table(LastPose).columns(_POSE_COLUMNS))
+        self.last = PoseColumns._make(store.table(LastPose).columns(PoseColumns._fields))
         self._note_groups()
 
     def load(self) -> None:
@@ -130,6 +130,8 @@ class SlotTables:
             shared = self.slots, self.library.polytopes, self.library.parts, self.last
             if isinstance(columns, BodyColumns):
                 is_unwritten = self._seen_changes.get(table) == table.changes and not table.has_loans
+                if is_unwritten and self._all_sleep(placing, columns) and 0 not in columns.asleep.tobytes():
+                    continue
                 row = loading.load_bodies(
                     *shared, columns, self._kinds[table.kind], placing, is_unwritten, self._gravity, self._dt
                 )
@@ -154,7 +156,8 @@ class SlotTables:
         """Put the slots back into the tables, and note the poses of all that physics does not move."""
         for _, placing, columns in self._entries:
             if isinstance(columns, BodyColumns):
-                storing.store_bodies(self.slots, columns, placing.first_slot)
+                if not self._all_sleep(placing, columns):
+                    storing.store_bodies(self.slots, columns, placing.first_slot)
             elif isinstance(columns, CharacterColumns):
                 storing.knock_characters(
                     self.slots, columns.ids, placing.first_slot, columns.velocity, *manifolds
@@ -166,6 +169,11 @@ class SlotTables:
 
     def sleeping_ids(self) -> np.ndarray:
         return np.concatenate([columns.ids[columns.asleep] for _, columns in self._bodies()])
+
+    def _all_sleep(self, placing: Placing, columns: BodyColumns) -> bool:
+        """Return whether all of a table's slots sleep. Comparing bytes is far quicker than a loop."""
+        count = len(columns.ids)
+        return self.slots.states[placing.first_slot : placing.first_slot + count].tobytes() == _ASLEEP * count
 
     def _bodies(self) -> Iterator[tuple[Placing, BodyColumns]]:
         return (
@@ -251,10 +259,10 @@ class SlotTables:
 
 
 def _new_poses(count: int) -> PoseColumns:
-    pos, low, high = np.empty((3, count, 3))
-    return PoseColumns(
-        np.empty(count, np.int64), np.empty(count, np.int64), pos, np.empty((count, 4)), low, high
-    )
+    owner, teleports = np.empty((2, count), np.int64)
+    pos, factors, low, high = np.empty((4, count, 3))
+    rotation, is_borne = np.empty((count, 4)), np.empty(count, bool)
+    return PoseColumns(owner, teleports, pos, rotation, factors, low, high, is_borne, *np.empty((2, count)))
 
 
 def _fault_in(table: Table[Any], row: int) -> str:

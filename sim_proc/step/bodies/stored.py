@@ -40,8 +40,12 @@ class LastPose(Spawned):
     teleports: int = 0
     pos: Vec3 = ZERO
     rotation: Quat = IDENTITY
+    factors: Vec3 = ZERO  # its size, whose change wakes what is near
     low: Vec3 = ZERO
     high: Vec3 = ZERO
+    is_borne: bool = False  # whether it is a character that stood on an awake body; see `footings.py`
+    height: float = 0.0  # if so, these two are the y of the solver's box and of that box's velocity
+    rise: float = 0.0
 
 
 @built_in

@@ -68,12 +68,60 @@ def test_a_joint_needs_two_living_bodies():
     scene.w.despawn(gone)
     with pytest.raises(ValueError, match="one body"):
         scene.spawn(tc.WeldJoint, a=crate, b=crate)
-    for ends in {"a": gone}, {"a": crate, "b": gone}:
-        with pytest.raises(ReferenceError, match="despawned"):
+    for name, ends in ("a", {"a": gone}), ("b", {"a": crate, "b": gone}):
+        with pytest.raises(ReferenceError, match=f"WeldJoint.{name} was despawned"):
             scene.spawn(tc.WeldJoint, **ends)
     with pytest.raises(ValueError, match="axis"):
         scene.spawn(tc.HingeJoint, a=crate, axis=Vec3())
     assert not scene.w.all(tc.Joint)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "words"),
+    [
+        (tc.HingeJoint, {"low": 1, "high": -1}, "low must be at most high, which is -1.0, and is 1.0"),
+        (tc.SliderJoint, {"low": inf}, "low must be less than inf"),
+        (tc.SliderJoint, {"high": -inf}, "high must be more than -inf"),
+        (tc.RopeJoint, {"length": -1}, "length must be 0 or more, and is -1.0"),
+        (tc.RopeJoint, {"length": 1, "min_length": 3}, "min_length must be at most length"),
+        (tc.RopeJoint, {"min_length": -1}, "min_length must be 0 or more"),
+        (tc.BallJoint, {"max_swing": -1}, "max_swing must be 0 or more"),
+        (tc.BallJoint, {"max_twist": -1}, "max_twist must be 0 or more"),
+        (tc.HingeJoint, {"motor_strength": -1}, "motor_strength must be 0 or more"),
+        (tc.HingeJoint, {"spring": -1}, "spring must be 0 or more"),
+        (tc.HingeJoint, {"spring_damping": -1}, "spring_damping must be 0 or more"),
+        (tc.WeldJoint, {"breaks_at": -1}, "breaks_at must be 0 or more"),
+    ],
+)
+def test_a_setting_that_a_joint_cannot_keep_is_named(kind, fields, words):
+    scene = Scene()
+    scene.spawn(kind, a=scene.spawn(Crate), **fields)
+    with pytest.raises(GameError, match=f"Joint.{words}.* in row 0 on tick 0"):
+        scene.run(0)
+
+
+@pytest.mark.parametrize("name", ["low", "high", "rest", "motor_speed", "breaks_at"])
+def test_a_nan_in_a_column_of_a_joint_is_named(name):
+    scene = Scene()
+    scene.spawn(tc.HingeJoint, a=scene.spawn(Crate))
+    scene.store.table(tc.HingeJoint).column(name)[0] = nan
+    with pytest.raises(GameError, match=f"HingeJoint.{name} is NaN in row 0"):
+        scene.run(0)
+
+
+def test_the_heaviest_body_can_be_pushed_and_the_lightest_bears_the_same_push():
+    scene = Scene(physics=tc.Physics(gravity=Vec3()))
+    heavy, light = scene.spawn(Crate, mass=1e12), scene.spawn(Crate, pos=Vec3(0, 9, 0), mass=1e-6)
+    for body in heavy, light:
+        body.push(Vec3(1e14, 0, 0))
+    heavy.force(Vec3(0, 0, 6e14))
+    heavy.torque(Vec3(0, 1e13, 0))
+    scene.run(0)
+    assert (*heavy.velocity, heavy.angular_velocity.y, light.velocity.x) == approx(
+        (100, 0, 10, 1, 500), rel=1e-3
+    )
+    with pytest.raises(ValueError, match=r"force: expected a number from -1e\+15 to 1e\+15"):
+        heavy.force(Vec3(2e15, 0, 0))
 
 
 def test_a_speed_past_the_limit_is_cut_to_it():

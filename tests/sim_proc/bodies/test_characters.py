@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 import tercet as tc
+from sim_proc.step.world import engine_of
 from tercet import Vec3
 from tests.sim_proc.bodies.scenes import FLOOR, Ball, Crate, G, Scene
 
@@ -83,3 +84,59 @@ def test_a_crate_never_squeezes_a_character_into_a_wall():
     )
     assert trace[:, 0].max() <= 0.6 and trace[:, 2].max() < 0.01
     assert trace[-1, :2] == approx((0.6, -0.75), abs=0.05) and np.ptp(trace[120:], axis=0).max() < 0.005
+
+
+def test_a_crate_that_sleeps_on_a_character_comes_down_when_that_crouches():
+    scene = Scene(FLOOR)
+    walker, crate = scene.spawn(Walker), scene.spawn(Crate, pos=Vec3(0, 2.4, 0), mass=20)
+    scene.run(2)
+    before = crate.pos.y
+    assert crate.asleep
+    scene.run(1, lambda w: walker.crouch())
+    assert crate.pos.y < before - 0.5
+
+
+def test_a_rider_who_stands_still_does_not_propel_a_raft():
+    scene = Scene(tc.place(tc.Liquid, pos=Vec3(0, -1.5, 0), size=Vec3(60, 3, 60)))
+    raft = scene.spawn(Crate, pos=Vec3(0, 0.1, 0), stretch=Vec3(2, 0.4, 2), mass=100)
+    walker = scene.spawn(Walker, pos=Vec3(0.5, 0.5, 0))
+    scene.run(10)
+    assert raft.asleep and walker.grounded and abs(raft.pos.x) < 0.02
+
+
+def test_a_character_who_stands_still_lets_a_rope_bridge_come_to_rest():
+    scene = Scene()
+    ends = [Vec3(n / 2, (n / 10 - 1) ** 2 - 1, 0) for n in range(21)]
+    fields = {"stretch": Vec3(0.46, 0.1, 1.5), "mass": 2, "damping": 1, "angular_damping": 1}
+    planks = [scene.spawn(Crate, pos=(ends[n] + ends[n + 1]) / 2, **fields) for n in range(20)]
+    for n, end in enumerate(ends):
+        b = planks[n - 1] if 0 < n < 20 else None
+        scene.spawn(tc.HingeJoint, a=planks[min(n, 19)], b=b, pos=end, axis=Vec3(0, 0, 1))
+    walker = scene.spawn(Walker, pos=Vec3(5, -0.9, 0))
+    scene.run(15)
+    assert walker.grounded and planks[0].asleep
+
+
+@pytest.mark.parametrize("speed", [2, -2], ids=["uphill", "downhill"])
+def test_a_character_weighs_the_same_while_it_walks_on_a_tilted_board(speed):
+    scene = Scene()
+    board = scene.spawn(Board, rotation=tc.Quat.euler(roll=0.3))
+    weld = scene.spawn(tc.WeldJoint, a=board)
+    walker = scene.spawn(Walker, pos=Vec3(0, 0.25, 0))
+    scene.run(1)
+    forces = scene.trace(1, lambda: weld.force, lambda w: walker.walk(Vec3(speed, 0, 0)))
+    assert forces[30:] == approx((40 + 70) * G, rel=0.01)
+
+
+def test_a_character_rides_a_sprung_board_alike_with_no_caches():
+    digests = []
+    for forgets in False, True:
+        scene = Scene()
+        scene.spawn(tc.HingeJoint, a=scene.spawn(Board), axis=Vec3(0, 0, 1), spring=2)
+        scene.spawn(Walker, pos=Vec3(2, 0.3, 0))
+        for _ in range(300):
+            if forgets:
+                engine_of(scene.w).bodies = None
+            scene.run(0)
+        digests.append(scene.sim.digest)
+    assert digests[0] == digests[1]

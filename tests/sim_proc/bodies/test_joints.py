@@ -183,3 +183,23 @@ def test_a_joint_goes_with_its_body_and_a_body_falls_without_its_joint():
     scene.run(1)
     assert not middle.alive and not scene.w.all(tc.Joint)
     assert (lower.velocity.y, other.velocity.y) == approx((-G, -G))
+
+
+def test_a_sleeping_joint_breaks_when_it_is_made_weaker():
+    scene, leaf, hinge = door(breaks_at=1e7)
+    scene.run(1)
+    assert leaf.asleep
+    hinge.breaks_at = 100
+    scene.run(0.5)
+    assert hinge.broken and leaf.pos.y < 0
+
+
+def test_two_sleeping_bodies_part_when_their_joint_lets_them_collide():
+    scene = Scene(FLOOR)
+    one, other = (scene.spawn(Crate, pos=Vec3(x, 0.5, 0)) for x in (0, 0.8))
+    rope = scene.spawn(tc.RopeJoint, a=one, b=other, pos=other.pos, length=5)
+    scene.run(1)
+    assert one.asleep
+    rope.collides = True
+    scene.run(1)
+    assert other.pos.x - one.pos.x > 0.99

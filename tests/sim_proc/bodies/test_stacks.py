@@ -190,3 +190,45 @@ def test_a_door_of_a_map_blocks_a_body_as_it_is_drawn(tmp_path):
     sim.play(seconds=3)
     (contact,) = sim.world.contacts(Crate)
     assert contact.b == door and crate.asleep and contact.normal.y == approx(cos(np.arctan(1 / 4)), abs=1e-3)
+
+
+class Slab(tc.Entity, tc.Shaped):
+    shape = tc.Cuboid()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value", "height"),
+    [
+        (Slab, "scale", 0.5, 0.75),
+        (Slab, "scale", 2, 1.5),
+        (tc.Mover, "size", Vec3(1, 0.2, 1), 0.6),
+        (Restless, "stretch", Vec3(1, 0.2, 1), 0.6),
+    ],
+)
+def test_a_sleeping_crate_follows_a_support_that_changes_its_size(kind, name, value, height):
+    scene = Scene()
+    support = scene.spawn(kind, **({"kinematic": True} if kind is Restless else {}))
+    crate = scene.spawn(Crate, pos=Vec3(0, 1, 0))
+    scene.run(1)
+    assert crate.asleep
+    setattr(support, name, value)
+    scene.run(2)
+    assert crate.asleep and crate.pos.y == approx(height, abs=0.002)
+
+
+@pytest.mark.parametrize("thickness", [0.02, 0.05])
+@pytest.mark.parametrize("count", [8, 10])
+def test_a_stack_of_turned_plates_sleeps(count, thickness):
+    scene = Scene(FLOOR)
+    for n in range(count):
+        scene.spawn(Crate, pos=Vec3(0, thickness * (n + 0.5), 0), stretch=Vec3(1, thickness, 1), yaw=0.3 * n)
+    scene.run(3)
+    assert scene.column("asleep").all()
+
+
+def test_a_stack_of_twenty_coins_keeps_its_height_with_more_substeps():
+    scene = Scene(FLOOR, physics=tc.Physics(substeps=16))
+    for n in range(20):
+        scene.spawn(Barrel, pos=Vec3(0, 0.002 * (n + 0.5), 0), stretch=Vec3(0.025, 0.002, 0.025), mass=0.007)
+    scene.run(3)
+    assert scene.column("asleep", Barrel).all() and scene.column("pos", Barrel)[-1, 1] > 0.94 * 0.039
