@@ -37,7 +37,6 @@ POINT_RESPONSE = 85  # four: the inverses of the points' masses
 QUANTITIES = 89
 
 LANE_COUNT = 2 * LANES  # a column of `Blocks.slots`, after the lanes' slots A and their slots B
-KEPT = LANE_COUNT + 1  # from here on, each lane's place among the kept manifolds
 CACHE_LINE = 64  # bytes
 
 
@@ -59,7 +58,7 @@ def _aligned(rows: int, width: int) -> FloatRows:
 def new_blocks(count: int) -> Blocks:
     return Blocks(
         _aligned(count, QUANTITIES * LANES),
-        np.empty((count, KEPT + LANES), np.int64),
+        np.empty((count, LANE_COUNT + 1), np.int64),
         _aligned(1, 24 * LANES),
     )
 

@@ -22,7 +22,7 @@ from sim_proc.dynamics.geometry.algebra import (
     get,
     to_world,
 )
-from sim_proc.dynamics.manifolds import COUNT, Manifolds, Remembered
+from sim_proc.dynamics.manifolds import COUNT, PLACE, A, B, Manifolds, Remembered
 from sim_proc.dynamics.slots import Slots
 
 KERNEL_OPTIONS = UNCHECKED
@@ -59,17 +59,17 @@ def _bounce(
 
 
 @entry
-def finish_contacts(
-    slots: Slots, manifolds: Manifolds, kept: Ints, blocks: Blocks, block_count: int, out: Remembered
-) -> None:
+def finish_contacts(slots: Slots, manifolds: Manifolds, kept: Ints, blocks: Blocks, out: Remembered) -> None:
     """Let the bodies bounce, and write what is remembered of each manifold."""
     links, data, values = manifolds.links, slots.data, blocks.values
-    for index in range(block_count * LANES):  # in the order of memory
-        block, lane = index // LANES, index % LANES
-        if lane >= blocks.slots[block, lanes.LANE_COUNT]:
-            continue
-        place = blocks.slots[block, lanes.KEPT + lane]
-        row, a, b = kept[place], blocks.slots[block, lane], blocks.slots[block, LANES + lane]
+    for place in range(len(kept)):
+        row = kept[place]
+        a, b, block, lane = (
+            links[row, A],
+            links[row, B],
+            links[row, PLACE] // LANES,
+            links[row, PLACE] % LANES,
+        )
         normal = read_vector(values, block, lanes.NORMAL, lane)
         frame = (
             read_vector(values, block, lanes.TANGENT, lane),

@@ -150,8 +150,7 @@ def prepare_contacts(
 ) -> None:
     """Fill the lanes, and note what the remembered impulses will add to each body in the first substep."""
     links, shapes, data, values = manifolds.links, manifolds.shapes, slots.data, blocks.values
-    for place in range(len(kept)):
-        row = kept[place]
+    for row in kept:
         a, b, block, lane = (
             links[row, A],
             links[row, B],
@@ -163,9 +162,6 @@ def prepare_contacts(
             b,
             lane + 1,
         )
-        blocks.slots[block, lanes.KEPT + lane] = place
-        for column in range(values.shape[1] if lane == 0 else 0):  # one sweep brings the block into the cache
-            values[block, column] = 0.0
         normal = get(shapes, row, kept_as.NORMAL)
         tangent, bitangent = tangents(normal)
         frame = tangent, bitangent, normal

@@ -10,6 +10,7 @@ from sim_proc.dynamics.contact_layout import (
     ARM_B,
     BITANGENT,
     BLOCK_MASS,
+    CACHE_LINE,
     FIRST_GAP,
     FRICTION,
     GAP,
@@ -23,6 +24,7 @@ from sim_proc.dynamics.contact_layout import (
     POINT_IMPULSE,
     POINT_MASS,
     POINT_RESPONSE,
+    QUANTITIES,
     RESPONSE,
     ROLL_IMPULSE,
     ROLL_MASS,
@@ -58,6 +60,8 @@ MOTIONS, CHANGES = (
     12,
 )  # quantities of the scratch space: A's velocity and spin and then B's; their shifts and turns
 
+CACHED_BLOCKS = 200  # more than these, which take 2 MB, do not stay in a core's own cache
+
 Motions = tuple[Triple, Triple, Triple, Triple]  # linear and angular of A, and then of B
 
 
@@ -67,6 +71,13 @@ class Softness(NamedTuple):
     rate: float  # the share of an error that is corrected in a second
     mass_scale: float
     compliance: float  # how far it gives under an impulse, as a share of what that does to a free body
+
+
+@inline_kernel
+def _fetch(values: FloatRows, block: int, scratch: FloatRows) -> None:
+    """Read each cache line of a block in one sweep, which costs less than missing each of them in turn."""
+    for line in range(QUANTITIES * LANES * 8 // CACHE_LINE):
+        scratch[0, line] = values[block, line * (CACHE_LINE // 8)]
 
 
 @inline_kernel
@@ -299,6 +310,8 @@ def push_apart(motion: FloatRows, blocks: Blocks, count: int, soft: Softness, in
     values, scratch = blocks.values, blocks.motions
     for block in range(count):
         lanes = min(blocks.slots[block, LANE_COUNT], LANES)
+        if count > CACHED_BLOCKS:
+            _fetch(values, block, scratch)
         _gather(motion, blocks.slots, block, lanes, 0, scratch, MOTIONS)
         for lane in range(lanes):
             motions = _read_motions(scratch, MOTIONS, lane)
@@ -316,6 +329,8 @@ def relax(motion: FloatRows, blocks: Blocks, count: int, inverse_h: float) -> No
     values, scratch = blocks.values, blocks.motions
     for block in range(count):
         lanes = min(blocks.slots[block, LANE_COUNT], LANES)
+        if count > CACHED_BLOCKS:
+            _fetch(values, block, scratch)
         _gather(motion, blocks.slots, block, lanes, 0, scratch, MOTIONS)
         _gather(motion, blocks.slots, block, lanes, 6, scratch, CHANGES)
         for lane in range(lanes):

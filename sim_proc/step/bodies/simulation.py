@@ -165,7 +165,7 @@ class BodySimulation:
         contact_setup.prepare_contacts(slots, manifolds, kept, earlier, self._blocks)
         contact_masses.find_masses(self._blocks, blocks, self._tuning.contacts.compliance)
         substeps.run_substeps(slots, moving, self._blocks, blocks, self._joints.joints, self._tuning)
-        contact_results.finish_contacts(slots, manifolds, kept, self._blocks, blocks, self._remembered)
+        contact_results.finish_contacts(slots, manifolds, kept, self._blocks, self._remembered)
         if self._is_overlapping:
             overlaps.calm_overlapping(slots, moving, self._dt)
         storing.stop_at_walls(slots, self._tables.library.polytopes, self.level_data.solids, moving)
