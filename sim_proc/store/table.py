@@ -8,8 +8,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from inspect import getattr_static
-from io import BytesIO
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -44,7 +43,7 @@ FEW_GAPS = 8  # up to this many are closed by moving slices
 SERIAL_BITS = 36
 SERIAL_MASK = (1 << SERIAL_BITS) - 1
 TAG_MASK = (1 << 27) - 1
-_ALL = "*"  # a key among a table's views, unlike any field's name
+_ALL, _BYTES = "*", "* as bytes"  # keys among a table's views, unlike any field's name
 
 
 def tag_of(kind_name: str) -> int:
@@ -298,7 +297,9 @@ class Table(Generic[R]):
         own_ids, *arrays = self._all_columns()
         own_ids[...] = ids
         if isinstance(contents, PackedContents):
-            list(map(BytesIO(contents.data).readinto, arrays))  # type: ignore[arg-type]
+            data = memoryview(contents.data)
+            for cells, span in self._byte_spans():
+                cells[:] = data[span]
         else:
             for array, column in zip(arrays, contents.columns, strict=True):
                 array[...] = column
@@ -308,6 +309,15 @@ class Table(Generic[R]):
         if self._gaps or _ALL not in self._views:
             self._views[_ALL] = [self.ids(), *map(self.column, self.fields)]
         return self._views[_ALL]
+
+    def _byte_spans(self) -> list[Any]:
+        """Return each column as bytes, with the part of `PackedContents.data` that fills it."""
+        if _BYTES not in self._views:
+            columns = [array.data.cast("B") for array in self._all_columns()[1:] if array.size]
+            ends = pairwise(accumulate(map(len, columns), initial=0))
+            spans: list[Any] = [(cells, slice(*span)) for cells, span in zip(columns, ends, strict=True)]
+            self._views[_BYTES] = spans
+        return self._views[_BYTES]
 
     def _make_room(self, count: int) -> None:
         """Give the table this many rows and no gaps. The caller fills them."""

@@ -270,6 +270,20 @@ def collapse(_map):
     )
 
 
+@tc.script
+async def sagas(w):
+    while True:
+        imp = w.spawn(saga_v1.Imp, pos=Vec3(w.rng.random(), 0, 0))
+        imp.task = w.start(imp.hover, owner=imp)
+        risen = await tc.race(
+            saga_v1.tally(w, saga_v1.Imp), tc.until(lambda: w.all(saga_v1.Imp)[-1].pos.y > 0.9)
+        )
+        results = await tc.gather(saga_v1.late(w, False), saga_v1.recover(w))
+        w.state(saga_v1.Score).total += risen + sum(results)
+        if w.rng.random() < 0.5:
+            w.despawn(imp)
+
+
 RUNS = {
     "yard": lambda _map: yard.game,
     "crowd": crowd,
@@ -279,7 +293,7 @@ RUNS = {
     "scene": scene,
     "bodies": bodies,
     "collapse": collapse,
-    "scripts": lambda _map: saga_v1.game,
+    "scripts": lambda _map: tc.Game("Sagas", scripts=[sagas]),
 }
 # For each version of the rules, its runs and how many ticks each lasts.
 RUNS_BY_VERSION = {
