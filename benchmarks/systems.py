@@ -12,7 +12,7 @@ from benchmarks.e1m1 import REACH, SOLID
 from benchmarks.measuring import Measure, race, timed
 from benchmarks.rays import PEER
 from sim_proc.compiling.kernels import KERNELS, compiling_in_background
-from sim_proc.game_kernels.kernel import source_of
+from sim_proc.game_kernels.source import source_of
 from tercet import Vec3
 
 TICKS = 5

@@ -4,7 +4,8 @@ from types import FunctionType
 from typing import Literal, NamedTuple
 
 from protocol.host.errors import GameErrorAtLine
-from sim_proc.game_kernels.kernel import source_of, system_of
+from sim_proc.game_kernels.kernel import system_of
+from sim_proc.game_kernels.source import source_of
 from sim_proc.step.world import World, engine_of
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sim_proc.game_kernels import geometry
 from sim_proc.game_kernels.geometry import GEOMETRY_FUNCTIONS, METHODS, PROPERTIES, VECTORS, WIDTHS, kind_of
-from sim_proc.game_kernels.source import KernelSource
+from sim_proc.game_kernels.source import KernelSource, source_of
 from sim_proc.game_kernels.terms import FUNCTIONS, Term, common_type, group
 from sim_proc.game_kernels.values import (
     ArrayType,
@@ -203,7 +203,7 @@ class ExpressionTranslator:
             case ast.Call(_, [ast.Starred(items)], []) if isinstance(callee, type) and callee in WIDTHS:
                 row = self.row(items)
                 return row.read_as(callee) if row else geometry.made_from(callee, self.term(items))
-        source = getattr(callee, "_source", None)
+        source = source_of(callee)
         function = next((make for known, make in _FUNCTIONS.items() if known is callee), None)
         function = function or self._method(node.func)
         if function is None and not isinstance(source, KernelSource):

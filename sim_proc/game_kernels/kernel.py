@@ -5,7 +5,7 @@ from functools import wraps
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from sim_proc.game_kernels.source import KernelSource
+from sim_proc.game_kernels.source import KernelSource, source_of
 from sim_proc.game_kernels.values import NotCompilable, Type, to_kernel_value, to_python_value
 from sim_proc.step.world import ReadWorld, World
 from sim_proc.store.kinds import Row
@@ -50,6 +50,7 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
             program = programs[types] = _program(source, types)
         return to_python_value(program(values), program.result)
 
+    source.decorated = call
     vars(call).update(_source=source, _programs=programs)
     return call
 
@@ -71,12 +72,6 @@ def prepare_systems(
     takes_the_world = (each for each in filter(None, map(source_of, others)) if each.takes_only_the_world)
     for source in dict.fromkeys((*filter(None, map(source_of, systems)), *takes_the_world)):
         prepare(system_of(source))
-
-
-def source_of(function: object) -> KernelSource | None:
-    """Return the source of a function that has `@tc.kernel`."""
-    source = vars(function).get("_source") if isinstance(function, FunctionType) else None
-    return source if isinstance(source, KernelSource) else None
 
 
 def _convert_arguments(source: KernelSource, given: tuple[Any, ...]) -> tuple[list[Any], tuple[Type, ...]]:

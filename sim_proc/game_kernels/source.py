@@ -15,6 +15,7 @@ class KernelSource(FunctionSource):
         # The parameters that are annotated as floats, and "return" if the result is.
         self.floats = {name for name, hint in function.__annotations__.items() if number_named(hint) is float}
         self.outside: dict[str, Any] = {}  # the values of outer names, as its first call found them
+        self.decorated: object = None  # the function that `tc.kernel` made of it
         self.system: Any = None  # its `CompiledSystem`, once it has been used as a system
         if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in self.signature.parameters.values()):
             raise TypeError(f"tc.kernel: {self.name} cannot take *args or **kwargs")
@@ -24,6 +25,12 @@ class KernelSource(FunctionSource):
         """Whether its one parameter is annotated as a `World`."""
         hints = [each.annotation for each in self.signature.parameters.values()]
         return len(hints) == 1 and str(getattr(hints[0], "__name__", hints[0])).rpartition(".")[2] == "World"
+
+
+def source_of(function: object) -> KernelSource | None:
+    """Return the source of a function that `tc.kernel` made. A wrapper may copy its attributes."""
+    source = vars(function).get("_source") if isinstance(function, FunctionType) else None
+    return source if isinstance(source, KernelSource) and source.decorated is function else None
 
 
 def number_named(hint: object) -> type | None:

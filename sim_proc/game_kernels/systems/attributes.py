@@ -88,6 +88,8 @@ def of_class(context: Context, kind: type, name: str, owner: Value) -> Value:
 
 
 def _member(context: Context, found: Any, kind: type, name: str, owner: Value) -> Value:
+    if isinstance(found, FunctionType) and not kind.__module__.startswith("sim_proc."):
+        context.assume(kind, name, partial(getattr, kind, name))
     if isinstance(found, property):
         return context.call(found.fget, owner)
     if isinstance(found, classmethod):

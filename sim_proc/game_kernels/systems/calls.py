@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import sys
 from collections.abc import Hashable, Mapping, Sequence
 from enum import Enum
 from functools import partial
@@ -10,21 +11,22 @@ from typing import Any
 
 from protocol.kernels.keys import is_kernel
 from sim_proc.game_kernels.geometry import WIDTHS, floats_of
-from sim_proc.game_kernels.source import KernelSource
+from sim_proc.game_kernels.source import KernelSource, source_of
 from sim_proc.game_kernels.systems import hosting
-from sim_proc.game_kernels.systems.context import Advice, Bound, Closure, Context, Frame, Part
+from sim_proc.game_kernels.systems.context import Advice, Bound, Closure, Context, Part
 from sim_proc.game_kernels.systems.library import LIBRARY
 from sim_proc.game_kernels.systems.shapes import (
     Choice,
     Fixed,
     Handle,
+    Maybe,
     Record,
     Scalar,
     Shape,
+    Unusable,
     Value,
     constant,
     described,
-    fixed,
     is_known,
     record,
 )
@@ -34,7 +36,10 @@ from sim_proc.game_kernels.values import NotCompilable, TupleType, Type
 from sim_proc.step.queries import Hit
 from sim_proc.step.world import World
 
-_PURE_METHODS = dict.get, dict.keys, dict.values, dict.items, tuple.index, tuple.count, list.index, list.count
+_PURE_METHODS = dict.keys, dict.values, dict.items, tuple.index, tuple.count, list.index, list.count
+
+
+_INSTEAD = {"random": "use w.rng", "numpy": "use tc's maths, on one number at a time"}
 
 
 class Calls(Context):
@@ -54,7 +59,7 @@ class Calls(Context):
             preset = {name: constant(value) for name, value in callee.keywords.items()}
             return self.call(callee.func, *map(constant, callee.args), *arguments, **preset | keywords)
         if isinstance(callee, Closure) and isinstance(callee.node, ast.Lambda):
-            return self._call_lambda(callee.node, callee.frame, arguments, keywords)
+            return self._call_lambda(callee.node, callee, arguments, keywords)
         name = getattr(callee, "__name__", type(callee).__name__)
         if isinstance(callee, Hashable) and (translate := LIBRARY.get(callee) or WORLD_CALLS.get(callee)):
             _bound(translate, name, (self, *arguments), keywords)
@@ -68,10 +73,11 @@ class Calls(Context):
         given = [*arguments, *keywords.values()]
         if (makes_a_value or any(callee is each for each in _PURE_METHODS)) and all(map(is_known, given)):
             return self.folded(partial(_call_with_keywords, callee, list(keywords)), *given)
-        if not isinstance(callee, FunctionType):
-            raise NotCompilable(
-                f"{name} cannot be called in a kernel with these arguments; write a function that does it"
-            )
+        module = getattr(callee, "__module__", None) or type(getattr(callee, "__self__", callee)).__module__
+        package = module.partition(".")[0]
+        if not isinstance(callee, FunctionType) or package == "numpy" or _is_of_python(callee):
+            advice = _INSTEAD.get(package, "see the manual for what a kernel can call")
+            raise NotCompilable(f"a kernel cannot call {name} here; {advice}")
         return self._call_function(callee, arguments, keywords)
 
     def _call_value(self, callee: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
@@ -83,12 +89,16 @@ class Calls(Context):
         return self.call(callee.shape.value, *arguments, **keywords)
 
     def _call_lambda(
-        self, node: ast.Lambda, frame: Frame, arguments: Sequence[Value], keywords: Mapping[str, Value]
+        self, node: ast.Lambda, closure: Closure, arguments: Sequence[Value], keywords: Mapping[str, Value]
     ) -> Value:
         names = [each.arg for each in node.args.args]
-        if keywords or len(names) != len(arguments):
+        if (
+            keywords
+            or len(names) != len(arguments)
+            or len(list(ast.iter_child_nodes(node.args))) != len(names)
+        ):
             raise NotCompilable("a lambda in a kernel takes its arguments by position, and has no defaults")
-        with self.entering(Frame(frame.function, frame.variables | dict(zip(names, arguments, strict=True)))):
+        with self.entering(self.frame_of(closure, dict(zip(names, arguments, strict=True)))):
             return self.evaluate(node.body)
 
     def _call_function(
@@ -100,11 +110,13 @@ class Calls(Context):
         if f"{function.__module__}.{function.__name__}" in IN_PYTHON:
             result = hosting.shape_of_hint(function.__annotations__["return"])
             return hosting.call_in_python(self, function, arguments, keywords, result)
-        source = vars(function).get("_source")
-        if not isinstance(source, KernelSource):
+        if (source := source_of(function)) is None:
             return self.inline(function, variables)
         variables = _bound(source.function, function.__name__, arguments, keywords)
-        if any(isinstance(each.shape, Handle) or each == fixed(Part(World)) for each in variables.values()):
+        shapes = [
+            each.shape.inner if isinstance(each.shape, Maybe) else each.shape for each in variables.values()
+        ]
+        if any(isinstance(shape, Handle) or shape == Fixed(Part(World)) for shape in shapes):
             return self.inline(source.function, variables)
         return self._call_number_kernel(source, list(map(self.present, variables.values())))
 
@@ -120,6 +132,11 @@ class Calls(Context):
             for value, type_ in zip(arguments, types, strict=True)
         ]
         return hosting.result_of(self, f"{made.text}({', '.join(texts)})", _shape_of(made.type))
+
+
+def _is_of_python(function: FunctionType) -> bool:
+    """Return whether a function is the standard library's."""
+    return function.__globals__.get("__name__", "").partition(".")[0] in sys.stdlib_module_names
 
 
 def _call_with_keywords(callee: Any, names: list[str], *given: Any) -> Any:
@@ -141,7 +158,9 @@ def _bound(
     for key, parameter in signature.parameters.items():
         if parameter.kind is parameter.VAR_POSITIONAL:
             variables[key] = record(tuple, list(bound.arguments.get(key, ())))
-        elif parameter.kind is not parameter.VAR_KEYWORD:
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            variables[key] = Value(Unusable("a kernel cannot read **keywords; name each parameter"))
+        else:
             variables[key] = bound.arguments[key] if key in bound.arguments else constant(parameter.default)
     return variables
 

@@ -33,6 +33,7 @@ from sim_proc.store import codecs
 from sim_proc.store.codecs import Codec
 from sim_proc.store.containers import FixedTupleCodec, OptionalCodec, SequenceCodec
 
+MOST_CELLS = 64  # that compiled code writes for one value
 _VECTORS: dict[type, type] = {codecs.Vec2Codec: Vec2, codecs.Vec3Codec: Vec3, codecs.QuatCodec: Quat}
 _NUMBERS = {"float64": codecs.FloatCodec(), "int64": codecs.IntCodec()}
 
@@ -133,6 +134,8 @@ def can_write(codec: Codec, value: Value) -> bool:
     """Return whether compiled code can store such a value by itself. Python stores any other for it."""
     if isinstance(value.shape, Maybe):
         return can_write(codec, value.inner)
+    if prod(codec.shape) > MOST_CELLS:
+        return False
     if is_known(value) and not isinstance(codec, codecs.ReferenceCodec):
         return True
     if isinstance(codec, OptionalCodec):

@@ -63,7 +63,20 @@ class Closure(Internal):
 
     node: ast.Lambda | ast.GeneratorExp | ast.ListComp
     frame: "Frame"
-    items: Value | None = None  # what a generator goes through
+
+
+@dataclass(eq=False)
+class Iterated(Internal):
+    """An iterator over some sequences at once: what `zip`, `enumerate`, `iter` or a `generator` makes.
+
+    The translation has no state for it, so it must be used once, and in the loop that it was made in.
+    """
+
+    sequences: tuple[Value, ...]
+    loops: int  # how many were around it
+    gives_tuples: bool = False
+    generator: Closure | None = None
+    is_used: bool = False
 
 
 @dataclass
@@ -92,7 +105,7 @@ class Assumption(NamedTuple):
     """Something from outside a system that was taken for a constant. It is checked before each run."""
 
     read: Callable[[], Any]
-    contents: Any  # a copy of a list, a dict or a set; or else the value
+    contents: Any  # the value, or a copy of a list, a dict or a set that may change in place
 
     def holds(self) -> bool:
         """Equality would not do, since 0 equals -0.0."""
@@ -105,7 +118,7 @@ class Assumption(NamedTuple):
             and all(map(is_, _items(now), _items(was)))
         ):
             return True
-        return isinstance(now, int | float | str | tuple | list | dict | set) and repr(now) == repr(was)
+        return isinstance(now, int | float | str) and repr(now) == repr(was)
 
 
 def _items(container: list[Any] | dict[Any, Any] | set[Any]) -> Iterable[Any]:
@@ -136,6 +149,18 @@ class Context:
         finally:
             self.frames.pop()
 
+    @property
+    def loop_depth(self) -> int:
+        return sum(len(frame.loops) for frame in self.frames)
+
+    def frame_of(self, closure: Closure, variables: dict[str, Value]) -> Frame:
+        """Return a frame in which a closure sees the present values of the variables around it."""
+        if not any(frame is closure.frame for frame in self.frames):
+            raise Advice(
+                "a kernel cannot return a lambda or a generator; return a list, or write it where it is used"
+            )
+        return Frame(closure.frame.function, closure.frame.variables | variables)
+
     def evaluate(self, node: ast.expr) -> Value:
         raise NotImplementedError
 
@@ -154,9 +179,18 @@ class Context:
         """Return the present value of something from outside, and note that the code depends on it."""
         value = read()
         if not self.frame.function.is_the_engines:
-            contents = copy(value) if isinstance(value, list | dict | set) else value
-            self.assumptions[id(owner), name] = Assumption(read, contents)
+            self.assumptions[id(owner), name] = Assumption(read, value)
+            self._assume_contents(value)
         return constant(value)
+
+    def _assume_contents(self, value: object) -> None:
+        """Note what each list, dict and set within a value holds."""
+        if (id(value), "") in self.assumptions or not isinstance(value, tuple | list | dict | set):
+            return
+        if not isinstance(value, tuple):
+            self.assumptions[id(value), ""] = Assumption(lambda: value, copy(value))
+        for item in value.values() if isinstance(value, dict) else value:
+            self._assume_contents(item)
 
     def present(self, value: Value) -> Value:
         """Return a value that must not be None, and fall back if it is."""
@@ -187,7 +221,7 @@ class Context:
     def number(self, value: Value) -> Value:
         found = self.as_number(self.present(value))
         if found is None:
-            raise NotCompilable(f"expected a number, not {described(value.shape)}")
+            raise NotCompilable(f"expected a number, not {described(value.shape)}{advice_on_constant(value)}")
         return found
 
     def folded(self, function: Callable[..., Any], *values: Value) -> Value:
@@ -246,6 +280,16 @@ class Context:
         names = {name for _, values in ends for name in values if live is None or name in live}
         frame.variables = self.code.join([edge(moves, values, names | {RESULT}) for moves, values in ends])
         return frame.variables.pop(RESULT)
+
+
+def advice_on_constant(*values: Value) -> str:
+    """Return what follows the refusal of a value, if that is one of numpy's."""
+    modules = (type(each.shape.value).__module__ for each in values if isinstance(each.shape, Fixed))
+    return (
+        "; convert the constant with int(), float() or .tolist() where it is made"
+        if "numpy" in modules
+        else ""
+    )
 
 
 def edge(moves: list[Any], values: Mapping[str, Value], names: frozenset[str] | set[str]) -> Edge:

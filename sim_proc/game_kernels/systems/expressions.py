@@ -8,13 +8,14 @@ from typing import Any
 
 from sim_proc.game_kernels.systems import arithmetic, attributes, operators, sequences
 from sim_proc.game_kernels.systems.calls import Calls
-from sim_proc.game_kernels.systems.context import Closure
+from sim_proc.game_kernels.systems.context import Closure, Iterated
 from sim_proc.game_kernels.systems.library import known
 from sim_proc.game_kernels.systems.operators import boolean
 from sim_proc.game_kernels.systems.shapes import (
     NONE,
     UNBOUND,
     Fixed,
+    Handle,
     Leaf,
     Maybe,
     Record,
@@ -38,10 +39,14 @@ class Expressions(Calls):
         function = self.frame.function
         try:
             yield
-        except NotCompilable as error:
+        except (NotCompilable, LookupError, TypeError, ValueError, AttributeError, AssertionError) as error:
             if function.is_the_engines:
                 raise
-            raise function.source.refusal(node.lineno, str(error)) from None
+            # Wrong code can break what the translation takes for granted, as it would break Python.
+            quoted = ast.unparse(node).splitlines()[0][:60]
+            unforeseen = f"`{quoted}` cannot be compiled; take @tc.kernel off to try it"
+            text = str(error) if isinstance(error, NotCompilable) else unforeseen
+            raise function.source.refusal(node.lineno, text) from None
 
     def evaluate(self, node: ast.expr) -> Value:
         with self.at(node):
@@ -92,7 +97,10 @@ class Expressions(Calls):
             case ast.Lambda():
                 return fixed(Closure(node, self.frame))
             case ast.GeneratorExp(_, [clause]) | ast.ListComp(_, [clause]):
-                generator = fixed(Closure(node, self.frame, self.evaluate(clause.iter)))
+                if node in self.frame.function.leaks:
+                    raise NotCompilable("in a kernel, `:=` cannot reach out of a comprehension; write a loop")
+                sources = (self.evaluate(clause.iter),)
+                generator = fixed(Iterated(sources, self.loop_depth, generator=Closure(node, self.frame)))
                 return sequences.listed(self, generator) if isinstance(node, ast.ListComp) else generator
             case ast.JoinedStr():
                 return Value(_TEXT)
@@ -134,9 +142,13 @@ class Expressions(Calls):
         owner = source.cells["__class__"].cell_contents
         row = self._variable(next(iter(source.signature.parameters)))
         later_bases = (
-            kind.__mro__[kind.__mro__.index(owner) + 1 :] for kind in getattr(row.shape, "kinds", [owner])
+            kind.__mro__[kind.__mro__.index(owner) + 1 :]
+            for kind in getattr(row.shape, "kinds", [owner])
+            if issubclass(kind, owner)
         )
         found = {next((base for base in bases if name in vars(base)), object) for bases in later_bases}
+        if isinstance(row.shape, Handle):
+            self.code.require(operators.is_instance(self, row, owner))
         if len(found) != 1:
             raise NotCompilable(f"super().{name} is missing, or differs between kinds; name the base")
         return attributes.of_class(self, next(iter(found)), name, row)
@@ -205,7 +217,9 @@ class Expressions(Calls):
                 self.frame.variables[name] = value
             case ast.Attribute(owner, name):
                 attributes.put(self, self.evaluate(owner), self._private(name), value)
-            case ast.Tuple(targets) | ast.List(targets):
+            case ast.Tuple(targets) | ast.List(targets) if not any(
+                isinstance(each, ast.Starred) for each in targets
+            ):
                 for each, item in zip(targets, sequences.unpacked(self, value, len(targets)), strict=True):
                     self.assign(each, item)
             case _:

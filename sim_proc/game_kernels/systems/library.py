@@ -14,7 +14,7 @@ from protocol.values.leniency import LENIENT
 from protocol.values.vectors import Vec2, Vec3
 from sim_proc.game_kernels import support
 from sim_proc.game_kernels.systems import arithmetic, attributes, machine, models, operators, sequences
-from sim_proc.game_kernels.systems.context import Advice, Context, Part
+from sim_proc.game_kernels.systems.context import Advice, Context, Iterated, Part
 from sim_proc.game_kernels.systems.shapes import (
     BOOL,
     FLOAT,
@@ -90,13 +90,29 @@ def _range(context: Context, first: Value, *others: Value) -> Value:
 
 
 def _enumerate(context: Context, items: Value, start: Value = _ZERO) -> Value:
-    return fixed(sequences.Zipped((_range(context, start, constant(1 << 62)), items)))
+    return fixed(
+        Iterated((_range(context, start, constant(1 << 62)), items), context.loop_depth, gives_tuples=True)
+    )
 
 
-def _zip(_context: Context, *items: Value, strict: Value = _ZERO) -> Value:
+def _zip(context: Context, *items: Value, strict: Value = _ZERO) -> Value:
     if known(strict, "`strict`"):
         raise NotCompilable("zip cannot be strict in a kernel; compare the lengths first")
-    return fixed(sequences.Zipped(items))
+    if any(map(sequences.iterator_in, items)):
+        raise NotCompilable("zip cannot take an iterator in a kernel; make it a list")
+    return fixed(Iterated(items, context.loop_depth, gives_tuples=True))
+
+
+def _next(context: Context, items: Value, *default: Value) -> Value:
+    if not sequences.iterator_in(items):
+        raise NotCompilable("in a kernel, next takes a generator, or iter(...) of a sequence")
+    return context.call(models.first, items, *default)
+
+
+def _get(context: Context, mapping: Value, key: Value, default: Value = NONE) -> Value:
+    if all(map(is_known, (mapping, key, default))):
+        return context.folded(dict.get, mapping, key, default)
+    return context.call(models.looked_up, context.folded(dict.items, mapping), key, default)
 
 
 def _new_tuple(context: Context, kind: Value, items: Value) -> Value:
@@ -159,8 +175,13 @@ LIBRARY: dict[Any, Translate] = {
     any: like(models.any_of),
     all: like(models.all_of),
     sum: like(models.total),
-    next: like(models.first),
-    iter: lambda _context, items: items,
+    next: _next,
+    iter: lambda context, items: fixed(Iterated((items,), context.loop_depth)),
+    dict.get: _get,
+    tuple: lambda context, items: record(
+        tuple, sequences.unpacked(context, sequences.listed(context, items) if is_known(items) else items)
+    ),
+    list.append: refusing("a kernel cannot change a list; make it with a comprehension"),
     print: refusing("a kernel cannot print; take @tc.kernel off while you look for a fault"),
     sorted: refusing("a kernel cannot sort; use min or max with a key"),
     math.sqrt: like(support.sqrt),

@@ -66,6 +66,10 @@ def first(items: Any, default: Any = _NOT_GIVEN) -> Any:
     return _or_raise(default)
 
 
+def looked_up(pairs: Any, wanted: Any, default: Any = _NOT_GIVEN) -> Any:
+    return first((value for key, value in pairs if key == wanted), default)
+
+
 def _or_raise(default: Any) -> Any:
     if default is _NOT_GIVEN:
         raise ValueError

@@ -9,7 +9,7 @@ from typing import Any
 
 from sim_proc.game_kernels.systems import arithmetic, machine, models, sequences
 from sim_proc.game_kernels.systems.arithmetic import BITWISE, both, either, opposite
-from sim_proc.game_kernels.systems.context import Context, Part
+from sim_proc.game_kernels.systems.context import Context, Part, advice_on_constant
 from sim_proc.game_kernels.systems.emitter import Block
 from sim_proc.game_kernels.systems.shapes import (
     BOOL,
@@ -31,6 +31,7 @@ from sim_proc.game_kernels.systems.shapes import (
     Value,
     described,
     is_known,
+    options_of,
 )
 from sim_proc.game_kernels.values import NotCompilable
 
@@ -72,7 +73,10 @@ def binary(context: Context, kind: type[ast.operator], a: Value, b: Value) -> Va
         return context.call(method, a, b) if method else context.call(reflected, b, a)
     x, y = context.as_number(a), context.as_number(b)
     if x is None or y is None:
-        raise NotCompilable(f"this operator cannot take {described(a.shape)} and {described(b.shape)}")
+        raise NotCompilable(
+            f"this operator cannot take {described(a.shape)} and {described(b.shape)}"
+            + advice_on_constant(a, b)
+        )
     return arithmetic.binary(context.code, kind, x, y)
 
 
@@ -140,7 +144,20 @@ def compare(context: Context, kind: type[ast.cmpop], a: Value, b: Value) -> Leaf
     a, b = context.present(a), context.present(b)
     if is_known(a) and is_known(b):
         return context.folded(_in_python(kind), a, b).leaf
+    if isinstance(a.shape, Record) and isinstance(b.shape, Record) and a.shape.kind is b.shape.kind is tuple:
+        return _compare_tuples(context, kind, a.items, b.items)
     return arithmetic.compared(code, kind, context.number(a), context.number(b))
+
+
+def _compare_tuples(context: Context, kind: type[ast.cmpop], a: list[Value], b: list[Value]) -> Leaf:
+    """The first items that differ decide, and otherwise the lengths."""
+    if not (a and b):
+        return bool(_in_python(kind)(len(a), len(b)))
+    return context.branch(
+        _equal(context, a[0], b[0], identical=False),
+        lambda: boolean(_compare_tuples(context, kind, a[1:], b[1:])),
+        lambda: boolean(compare(context, kind, a[0], b[0])),
+    ).leaf
 
 
 def _equal(context: Context, a: Value, b: Value, *, identical: bool) -> Leaf:
@@ -187,6 +204,19 @@ def _equal(context: Context, a: Value, b: Value, *, identical: bool) -> Leaf:
         raise NotCompilable(
             f"{described(a.shape)} and {described(b.shape)} cannot be compared; compare their items"
         )
+    for each in (
+        option.value
+        for value in (a, b)
+        if isinstance(value.shape, Fixed | Choice)
+        for option in options_of(value.shape)
+    ):
+        if not (
+            isinstance(each, str | type)
+            or all("__eq__" not in vars(base) for base in type(each).__mro__[:-1])
+        ):
+            raise NotCompilable(
+                f"a kernel cannot compare a {type(each).__name__} with this{advice_on_constant(a, b)}"
+            )
     return False
 
 
@@ -200,6 +230,7 @@ def _contains(context: Context, items: Value, item: Value) -> Leaf:
     if is_known(items) and is_known(item):
         return context.folded(operator.contains, items, item).leaf
     if isinstance(items.shape, Bits):
+        code.require(context.present(item).shape == items.shape)
         member = context.present(item).leaf
         return code.let("{} & {} == {}", items.leaf, member, member)
     if isinstance(items.shape, Fixed) and isinstance(items.shape.value, set | frozenset | dict):

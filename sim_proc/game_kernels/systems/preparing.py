@@ -8,6 +8,7 @@ from typing import Any
 
 from sim_proc.source.functions import FunctionSource
 from sim_proc.source.liveness import Liveness
+from sim_proc.source.scopes import Scopes
 from sim_proc.source.trees import Block, code, expression, hidden, place_at
 
 _ENGINE = "sim_proc.", "protocol."
@@ -23,6 +24,41 @@ class Prepared:
         scopes = source.scopes()
         self.variables = scopes.opened_by[source.tree].bindings.keys()
         self.liveness = Liveness(source.tree, scopes)
+        closures = [
+            each
+            for each in ast.walk(source.tree)
+            if isinstance(each, ast.Lambda | ast.GeneratorExp | ast.ListComp)
+        ]
+        lasting = (each for each in closures if not _is_used_at_once(each, scopes))
+        # These may be read at any later time, whatever `liveness` says.
+        self.captured = frozenset().union(*map(self.liveness.reads, lasting))
+        self.leaks = [each for each in closures if _assigns_outer_variable(each, source.tree)]
+
+
+def _is_used_at_once(closure: ast.expr, scopes: Scopes) -> bool:
+    parent = scopes.parent_of[closure]
+    call = scopes.parent_of[parent] if isinstance(parent, ast.keyword) else parent
+    called = ast.unparse(call.func).rpartition(".")[2] if isinstance(call, ast.Call) else ""
+    return isinstance(closure, ast.ListComp) or called in (
+        "any",
+        "all",
+        "sum",
+        "min",
+        "max",
+        "next",
+        "list",
+        "tuple",
+        "one",
+    )
+
+
+def _assigns_outer_variable(closure: ast.expr, function: ast.AST) -> bool:
+    """Return whether a `:=` in a comprehension sets a variable that the function also uses outside it."""
+    inside = set(ast.walk(closure))
+    assigned = {each.target.id for each in inside if isinstance(each, ast.NamedExpr)}
+    outside = (each for each in ast.walk(function) if each not in inside)
+    names = (getattr(each, "id", None) or getattr(each, "arg", None) for each in outside)
+    return bool(assigned) and not isinstance(closure, ast.Lambda) and not assigned.isdisjoint(names)
 
 
 def prepared(function: FunctionType) -> Prepared:

@@ -2,18 +2,17 @@
 
 import ast
 import operator
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sized
+from enum import EnumType
+from typing import Any, NamedTuple
 
 from sim_proc.game_kernels import support
-from sim_proc.game_kernels.systems import arithmetic, cells, machine
-from sim_proc.game_kernels.systems.context import Closure, Context, Frame, Part
+from sim_proc.game_kernels.systems import arithmetic, cells, machine, models
+from sim_proc.game_kernels.systems.context import Advice, Closure, Context, Iterated, Part
 from sim_proc.game_kernels.systems.shapes import (
     INT,
     Fixed,
     Handle,
-    Internal,
     Leaf,
     Listed,
     Record,
@@ -26,13 +25,6 @@ from sim_proc.game_kernels.systems.shapes import (
 )
 from sim_proc.game_kernels.values import NotCompilable
 from sim_proc.step.rows import Rows
-
-
-@dataclass(frozen=True)
-class Zipped(Internal):
-    """Some sequences that are gone through together, as `zip` and `enumerate` do."""
-
-    sequences: tuple[Value, ...]
 
 
 class Cursor(NamedTuple):
@@ -59,7 +51,7 @@ def has_length(value: Value) -> bool:
 def length(context: Context, value: Value) -> Value:
     code = context.code
     value = context.present(value)
-    if is_known(value):
+    if is_known(value) and not (isinstance(value.shape, Fixed) and not isinstance(value.shape.value, Sized)):
         return context.folded(len, value)
     if is_query(value):
         family = context.layout.rows_of(value.shape.value.kinds)
@@ -78,6 +70,8 @@ def item(context: Context, sequence: Value, index: Value) -> Value:
     sequence, index = context.present(sequence), context.present(index)
     if is_known(sequence) and is_known(index):
         return context.folded(operator.getitem, sequence, index)
+    if isinstance(sequence.shape, Fixed) and isinstance(sequence.shape.value, dict):
+        return context.call(models.looked_up, context.folded(dict.items, sequence), index)
     count = length(context, sequence).leaf
     place = arithmetic.as_int(context.code, context.number(index))
     if isinstance(place, str) or isinstance(count, str):
@@ -100,7 +94,9 @@ def _item_at(context: Context, sequence: Value, place: Leaf) -> Value:
     if isinstance(shape, StoredTuple):
         return cells.read_item(context, shape.codec, sequence.leaf, place)
     if not isinstance(shape, Record):
-        raise NotCompilable(f"an index into {described(shape)} must be a constant or an enum; use a tuple")
+        raise NotCompilable(
+            f"{described(shape)} can take only a constant index here; use a tuple of up to 1,000 items"
+        )
     if shape.kind is range:
         start, _, step = sequence.leaves
         return Value(
@@ -115,7 +111,7 @@ def unpacked(context: Context, sequence: Value, count: int | None = None) -> lis
     sequence = context.present(sequence)
     found = length(context, sequence).leaf
     if count is None and isinstance(found, str):
-        raise NotCompilable("* takes a tuple or a vector, whose length is known")
+        raise NotCompilable("this takes a tuple or a vector, whose length is known; for a query, make a list")
     count = int(found) if count is None else count
     context.code.require(
         context.code.let("{} == {}", found, count) if isinstance(found, str) else found == count
@@ -128,21 +124,10 @@ def cursor(context: Context, items: Value, skip_if: Callable[[Value], None]) -> 
     code = context.code
     items = context.present(items)
     inner = items.shape.value if isinstance(items.shape, Fixed) else None
-    if isinstance(inner, Closure) and inner.items is not None:
-        source = cursor(context, inner.items, skip_if)
-        return Cursor(source.advance, lambda: _generated(context, inner, source.item(), skip_if))
-    if isinstance(inner, Zipped):
-        parts = [cursor(context, each, _refuse_filter) for each in inner.sequences]
-
-        def advance_all() -> Leaf:
-            more: Leaf = True
-            for part in parts:
-                more = arithmetic.both(code, more, part.advance())
-            return more
-
-        return Cursor(advance_all, lambda: record(tuple, [part.item() for part in parts]))
+    if isinstance(inner, Iterated):
+        return _cursor_of_iterator(context, inner, skip_if)
     if is_known(items) and not isinstance(items.shape, Record):
-        items = context.folded(tuple, items)
+        items = context.folded(_items_of, items)
     place = code.let("{}", machine.NO_ROW)
     if is_query(items):
         kinds = items.shape.value.kinds
@@ -158,13 +143,50 @@ def cursor(context: Context, items: Value, skip_if: Callable[[Value], None]) -> 
     )
 
 
+def _items_of(collection: Any) -> tuple[Any, ...]:
+    """Return the items of a constant. An iterator has none, since taking them would change it."""
+    return tuple(collection) if isinstance(collection, Collection | EnumType) else collection
+
+
+def _cursor_of_iterator(context: Context, iterator: Iterated, skip_if: Callable[[Value], None]) -> Cursor:
+    if iterator.is_used or iterator.loops != context.loop_depth:
+        raise Advice("a kernel can use an iterator only once; make it again where it is used, or make a list")
+    iterator.is_used = True
+    parts = [
+        cursor(context, each, _refuse_filter if iterator.gives_tuples else skip_if)
+        for each in iterator.sequences
+    ]
+    if (generator := iterator.generator) is not None:
+        return Cursor(parts[0].advance, lambda: _generated(context, generator, parts[0].item(), skip_if))
+
+    def advance_all() -> Leaf:
+        more: Leaf = True
+        for part in parts:
+            more = arithmetic.both(context.code, more, part.advance())
+        return more
+
+    return (
+        Cursor(advance_all, lambda: record(tuple, [part.item() for part in parts]))
+        if iterator.gives_tuples
+        else parts[0]
+    )
+
+
+def iterator_in(value: Value) -> Iterated | None:
+    return (
+        value.shape.value
+        if isinstance(value.shape, Fixed) and isinstance(value.shape.value, Iterated)
+        else None
+    )
+
+
 def _advanced(context: Context, place: str, step: str, test: str, *leaves: Leaf) -> Leaf:
     context.code.statement(f"{place} = {step}")
     return context.code.let(test, place, *leaves)
 
 
 def _refuse_filter(_condition: Value) -> None:
-    raise NotCompilable("zip and enumerate cannot take a generator that has an `if`; make it a list")
+    raise NotCompilable("enumerate cannot take a generator that has an `if`; make it a list")
 
 
 def _generated(
@@ -173,7 +195,7 @@ def _generated(
     """Return a generator's item for one item of its source."""
     node = generator.node
     assert not isinstance(node, ast.Lambda)
-    frame = Frame(generator.frame.function, dict(generator.frame.variables))
+    frame = context.frame_of(generator, {})
     (clause,) = node.generators
     with context.entering(frame):
         context.assign(clause.target, source)
@@ -187,6 +209,8 @@ def _generated(
 
 def listed(context: Context, items: Value) -> Value:
     """Translate `list(items)` for entities or ints. Each place that makes a list has one buffer."""
+    if is_known(items):
+        return context.folded(_items_of, items)
     code = context.code
     buffer = context.layout.buffer()
     filling = code.call(machine.begin_list, "base", buffer)

@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from enum import Flag
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sim_proc.game_kernels.values import NotCompilable
+from sim_proc.store.kinds import Row
 
 Leaf = bool | int | float | str
 MAX_ITEMS = 1000  # of a constant tuple or list
@@ -200,6 +203,10 @@ def constant(value: Any) -> Value:
     kind = type(value)
     if kind in (bool, float) or (kind is int and -(1 << 63) <= value < 1 << 63):
         return Value(Scalar(kind), (value,))
+    if kind is np.float64:
+        return constant(float(value))
+    if isinstance(value, Row):
+        return Value(Unusable("this entity is held outside the world; keep it in a field of a tc.State"))
     if isinstance(value, Flag):
         return Value(Bits(kind), (value.value,))
     if (isinstance(value, tuple) or kind is list) and len(value) <= MAX_ITEMS:
@@ -297,4 +304,4 @@ def described(shape: Shape) -> str:
             return "None" if shape.value is None else f"a {type(shape.value).__name__}"
         case Listed() | StoredTuple():
             return "a list" if isinstance(shape, Listed) else "a tuple"
-    return "an input" if isinstance(shape, SeatInput) else "this"
+    return "an input" if isinstance(shape, SeatInput) else "a query, an iterator or a function"

@@ -18,7 +18,7 @@ from sim_proc.game_kernels.systems.context import Frame, Part
 from sim_proc.game_kernels.systems.emitter import Unreachable
 from sim_proc.game_kernels.systems.layout import Layout
 from sim_proc.game_kernels.systems.preparing import prepared
-from sim_proc.game_kernels.systems.shapes import constant, fixed
+from sim_proc.game_kernels.systems.shapes import NONE, constant, fixed
 from sim_proc.game_kernels.systems.translator import Translator
 from sim_proc.game_kernels.systems.world_calls import UnknownKind
 from sim_proc.step.inputs import InputLayout
@@ -35,7 +35,7 @@ class SystemProgram:
         while True:
             self.layout = Layout(known, inputs)
             try:
-                translator = _translated(function, self.layout)
+                translator, self.returns_a_value = _translated(function, self.layout)
                 break
             except UnknownKind as unknown:
                 known.update(unknown.args)
@@ -58,17 +58,19 @@ class SystemProgram:
         return True
 
 
-def _translated(function: FunctionType, layout: Layout) -> Translator:
+def _translated(function: FunctionType, layout: Layout) -> tuple[Translator, bool]:
+    """Return the finished translator, and whether the function can return anything but None."""
     translator = Translator(layout)
     source = prepared(function).source
     world, *others = source.signature.parameters.values()
     variables = {world.name: fixed(Part(World))} | {each.name: constant(each.default) for each in others}
+    result = NONE
     try:
         with suppress(Unreachable):
-            translator.body(Frame(prepared(function), variables, translator.code.variable()))
+            result = translator.body(Frame(prepared(function), variables, translator.code.variable()))
     except RecursionError:
         raise source.refusal(source.tree.lineno, "its loops and calls are nested too deeply") from None
-    return translator
+    return translator, result != NONE
 
 
 def entry_from(number_kernels: list[str], text: str, kernels: dict[str, list[str]]) -> Entry:
@@ -101,6 +103,8 @@ class CompiledSystem:
     def prepare(self, kinds: Iterable[type], inputs: InputLayout) -> SystemProgram:
         """Translate the system for a game, or raise GameErrorAtLine."""
         self._programs[inputs] = SystemProgram(self.function, kinds, inputs)
+        if self._programs[inputs].returns_a_value:
+            self.problem = "it returns a value, so it is compiled only as a part of a system that calls it"
         return self._programs[inputs]
 
     def is_compiled(self, world: World) -> bool:

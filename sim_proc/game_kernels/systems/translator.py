@@ -2,7 +2,7 @@
 
 import ast
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from types import FunctionType
@@ -13,7 +13,6 @@ from sim_proc.game_kernels.systems.emitter import Assignment, Block, Edge, Suite
 from sim_proc.game_kernels.systems.expressions import Expressions
 from sim_proc.game_kernels.systems.preparing import prepared
 from sim_proc.game_kernels.systems.shapes import NONE, Leaf, Record, Unusable, Value, constant
-from sim_proc.game_kernels.systems.world_calls import LATER
 from sim_proc.game_kernels.values import NotCompilable
 from sim_proc.source.trees import own_nodes
 
@@ -55,7 +54,9 @@ class Translator(Expressions):
                 or function.__module__.endswith(".models")
             ):
                 raise
-            raise NotCompilable(f"a kernel cannot use {function.__qualname__} here; {LATER}") from error
+            raise NotCompilable(
+                f"a kernel cannot use {function.__qualname__}; do that in a plain system, through a field"
+            ) from error
 
     def body(self, frame: Frame) -> Value:
         """Translate a function. If it has several returns, it becomes a loop that each of them leaves."""
@@ -105,7 +106,7 @@ class Translator(Expressions):
             case ast.AugAssign():
                 self._update(node)
             case ast.If(test, body, otherwise):
-                live = frame.function.liveness.after[node]
+                live = frame.function.liveness.after[node] | frame.function.captured
                 self.branch(
                     self.test(test), partial(self._block, body), partial(self._block, otherwise), live
                 )
@@ -139,8 +140,10 @@ class Translator(Expressions):
             attributes.put(
                 self, owner, name, operate(attributes.get(self, owner, name), self.evaluate(node.value))
             )
+        elif isinstance((old := self.evaluate(target)).shape, Record) and old.shape.kind is list:
+            raise NotCompilable("a kernel cannot change a list; make it with a comprehension")
         else:
-            self.assign(target, operate(self.evaluate(target), self.evaluate(node.value)))
+            self.assign(target, operate(old, self.evaluate(node.value)))
 
     def _for(self, node: ast.For) -> None:
         items = self.present(self.evaluate(node.iter))
@@ -183,7 +186,8 @@ class Translator(Expressions):
             for each in own_nodes([node] if node else [])
             if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
         }
-        carried = liveness.at_head[node] & assigned if node else frozenset()
+        captured = frame.function.captured
+        carried = (liveness.at_head[node] | captured) & assigned if node else frozenset()
         before = frame.variables
         entry = edge(code.gap(), before, carried)
         shapes = {name: value.shape for name, value in entry.values.items()}
@@ -195,7 +199,7 @@ class Translator(Expressions):
             }
             frame.variables = before | heads
             del frame.returns[returns:]
-            loop = Loop(carried, liveness.after[node] if node else frozenset())
+            loop = Loop(carried, liveness.after[node] | captured if node else frozenset())
             block = self._pass_over(loop, goes_on, body)
             wider = {
                 name: common_shape([shape, *(each.values[name].shape for each in loop.continues)])
@@ -234,7 +238,14 @@ def _must_be_unrolled(items: Value, node: ast.For) -> bool:
         and len(items.items) <= MOST_UNROLLED
     ):
         return False
-    jumps = any(isinstance(each, ast.Break | ast.Continue) for each in own_nodes(node.body))
-    return not jumps and any(
+    return not _jumps(node.body) and any(
         not item.leaves or isinstance(common_shape(items.shape.items), Unusable) for item in items.items
+    )
+
+
+def _jumps(nodes: Iterable[ast.AST]) -> bool:
+    """Return whether some statements have a `break` or a `continue` that is not of a loop among them."""
+    inner = (each for each in nodes if not isinstance(each, ast.For | ast.While | ast.expr))
+    return any(
+        isinstance(each, ast.Break | ast.Continue) or _jumps(ast.iter_child_nodes(each)) for each in inner
     )

@@ -6,10 +6,10 @@ import traceback
 
 import tercet as tc
 from sim_proc.compiling.kernels import KERNELS
-from sim_proc.game_kernels.kernel import source_of
+from sim_proc.game_kernels.source import source_of
 from tests.sim_proc.game_kernels.system_world import Tally, sim_of
 
-HEAD = """import math
+HEAD = """import math, random
 import tercet as tc
 from tercet import Vec2, Vec3
 from tests.sim_proc.game_kernels.system_world import *

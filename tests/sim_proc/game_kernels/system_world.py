@@ -1,7 +1,11 @@
 """The world that the tests' systems run in: a little of everything that a compiled system can touch."""
 
 import enum
+import functools
+import itertools
 from typing import Annotated, NamedTuple
+
+import numpy as np
 
 import tercet as tc
 from tercet import Vec2, Vec3
@@ -59,6 +63,7 @@ class Mote(tc.Entity):
     perks: Perk = Perk.FAST
     friend: "Mote | None" = None
     goal: Vec3 | None = None
+    note: Annotated[str, tc.MaxLength(1000)] = ""
     pair: tuple[int, int] = (1, 2)
     trail: Annotated[tuple[float, ...], tc.MaxLength(3)] = (1.0, -2.5)
     crowd: Annotated[tuple[tc.Entity, ...], tc.MaxLength(3)] = ()
@@ -93,6 +98,9 @@ class Crate(tc.RigidBody):
 SPEEDS = {Mood.CALM: 1, Mood.WARY: 2.5, Mood.ANGRY: -3}
 CORNERS = [Vec3(1, 0, 1), Vec3(-1, 0.5, 1), Vec3(0, 0, 0)]
 PACES = Pace(1.5, 2), Pace(0, -1)
+DAMAGE = {0: 1, 1: 0.125}
+LEVELS = np.arange(3)
+TURNS = itertools.cycle((1, 2))
 DING = tc.Sound("builtin:coin")
 
 
@@ -111,6 +119,16 @@ def scramble(bits: int, way: Vec3) -> float:
 @tc.kernel
 def cool(mote, by):
     mote.heat -= by
+
+
+@functools.wraps(cool)
+def cool_if_hot(mote, by):
+    if mote.is_hot:
+        cool(mote, by)
+
+
+def scaler(factor):
+    return lambda number: number * factor
 
 
 def join(w, seat):

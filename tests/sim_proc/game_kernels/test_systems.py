@@ -10,14 +10,14 @@ import tercet as tc
 from protocol.host.errors import GameErrorAtLine
 from sim_proc.compiling.kernels import GAME_KERNELS, KERNELS
 from sim_proc.game_kernels.advice import kernel_status
-from sim_proc.game_kernels.kernel import source_of
+from sim_proc.game_kernels.source import source_of
 from sim_proc.game_kernels.systems.binding import Binding
 from tests.sim_proc.game_kernels.random_systems import HEAD, compare, history, random_system
 from tests.sim_proc.game_kernels.system_world import Mote, sim_of
 
 FIRST_LINE = HEAD.count("\n") + 1
 SPEED = 1.0
-WEIGHTS = [1, 2]
+WEIGHTS = {"all": [1, 2]}
 
 
 def source_with(body):
@@ -47,6 +47,40 @@ def test_an_int_keeps_its_zero_without_a_sign_and_a_float_does_not(compiled, tmp
         m.yaw = (x if n else False) * -1 // 3
     """
     assert compare(source_with(body), tmp_path / "zeros.py").fallbacks == 0
+
+
+def test_closures_wrappers_dicts_and_tuples_mean_what_they_do_in_python(compiled, tmp_path):
+    body = """
+        best = -5
+        near = lambda o: (o.pos - v).length
+        if m.heat > 0:
+            v = m.pos
+        for o in (o for o in w.all(Mote) if o.count > best):
+            best = o.count + 1
+            tally.count += 1
+        m.friend = min(w.all(Mote), key=lambda o: (round(near(o)), -o.count))
+        cool_if_hot(m, 0.25)
+        if m.friend is not None:
+            cool(m.friend, DAMAGE[n % 2] + DAMAGE.get(n, 0.5))
+        m.mood = w.rng.choice(list(Mood))
+        m.note = "a constant in a wide field"
+        if isinstance(m, Spark):
+            m.scale = Spark.boost(m)
+        for kind in (Spark, Hero):
+            for o in w.all(kind):
+                if o.pos.x < 0:
+                    continue
+                tally.count += 1
+    """
+    assert compare(source_with(body), tmp_path / "meanings.py").fallbacks == 0
+
+
+def test_a_kernel_of_the_world_that_returns_a_value_gives_it(compiled):
+    @tc.kernel
+    def count(w):
+        return len(w.all(Mote))
+
+    assert count(sim_of(count).world) == 5
 
 
 def test_a_ray_meets_what_the_system_has_just_moved(compiled, tmp_path):
@@ -128,7 +162,7 @@ def test_it_follows_changed_constants_new_kinds_and_moved_columns(compiled, monk
     @tc.kernel
     def warm(w):
         for mote in w.all(Mote):
-            mote.heat += SPEED * WEIGHTS[1] * mote.weight
+            mote.heat += SPEED * WEIGHTS["all"][1] * mote.weight
 
     sim = tc.Sim(tc.Game("Warm", systems=[warm]))
     first = sim.world.spawn(Mote, heat=0)
@@ -141,9 +175,9 @@ def test_it_follows_changed_constants_new_kinds_and_moved_columns(compiled, monk
         weight = 7
 
     late = [sim.world.spawn(kind, heat=0) for kind in [Mote] * 99 + [Ember]]
-    monkeypatch.setitem(globals(), "WEIGHTS", [1, 2])
+    monkeypatch.setitem(globals(), "WEIGHTS", {"all": [1, 2]})
     sim.step()
-    WEIGHTS[1] = 0
+    WEIGHTS["all"][1] = 0
     sim.step()
     branch.step()
     assert [first.heat, late[0].heat, late[-1].heat, branch.world.all(Mote).one().heat] == [84, 40, 140, 4]
@@ -205,7 +239,7 @@ def test_a_signal_inside_a_call_to_python_is_raised_and_not_swallowed(compiled, 
         ("x = steer(1)", "steer cannot take these arguments"),
         ("x = {n: 1}", "cannot be compiled"),
         ("x = [o.heat for o in w.all(Mote)]", "holds entities or ints"),
-        ("CORNERS.append(v)", "append cannot be called"),
+        ("CORNERS.append(v)", "cannot change a list"),
         ("CORNERS[0] = v", "cannot assign to"),
         ("m.trail = (m.heat,)", "a tuple of any length"),
         ("m.heat = (v if n else 1.0) * 2", "a Vec3 on one path and a number on another"),
@@ -214,6 +248,18 @@ def test_a_signal_inside_a_call_to_python_is_raised_and_not_swallowed(compiled, 
         ("x = m.tint == 'red'", "cannot read a field that holds a colour"),
         ("x = w.all(Mote).column(Mote.pos)", "has no arrays"),
         ("system(w)", "calls itself"),
+        ("it = iter(w.all(Mote)); x = next(it).heat + next(it).heat", "an iterator only once"),
+        ("x = next(w.near(Mote, v, 1), None)", "next takes a generator"),
+        ("m.lit = any((e := o).lit for o in w.all(Mote))", "cannot reach out of a comprehension"),
+        ("x = any(zip((w.rng.random() for _ in range(9)), CORNERS))", "zip cannot take an iterator"),
+        ("x = scaler(n)(2)", "cannot return a lambda"),
+        ("m.lit = n == LEVELS[1]", "convert the constant"),
+        ("x = next(TURNS)", "next takes a generator"),
+        ("for x in TURNS: pass", "has no length"),
+        ("x, *rest = v", "cannot assign to"),
+        ("x = random.random()", "use w.rng"),
+        ("x = (lambda a, *, n=5: a * n)(1)", "has no defaults"),
+        ("a = [1]; a += [2]", "cannot change a list"),
         ("global SPEEDS", "use a field of a tc.State"),
         ("try: pass\nfinally: pass", "cannot catch an error"),
     ],
