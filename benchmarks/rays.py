@@ -58,7 +58,7 @@ def singly(w, worlds):
     peer, setup = min(zip(times, worlds, strict=True))
     e1m1.share_of_same_hits(distances(), peer_distances(worlds[setup]))
     note = "A Python call for each ray, on both sides."
-    return Measure("ray_call", "µs a ray", ours / SINGLY * 1e6, peer / SINGLY * 1e6, PEER, None, note)
+    return Measure("ray_call", "µs a ray", ours / SINGLY * 1e6, peer / SINGLY * 1e6, PEER, 1, note)
 
 
 def run():

@@ -46,6 +46,6 @@ def run():
 
         (ours,) = race(verify, rounds=3)
         peak = peak_memory("verify", "arena", tape)
-    yield Measure("verify", "s", ours, SECONDS, "real time", 200, "From launch to exit, with cached kernels.")
+    yield Measure("verify", "s", ours, SECONDS, "real time", 500, "From launch to exit, with cached kernels.")
     note = f"The peak of all {peak.count} processes together."
     yield Measure("verify_memory", "MB", peak.megabytes, 250, "the budget", 1, note)

@@ -61,6 +61,11 @@ class entry(Generic[P, R]):
             return self.compiled(*arguments, **keywords)
         return self.run_plain(*arguments, **keywords)
 
+    @property
+    def current(self) -> Callable[P, R]:
+        """What a call runs now. Calling this spares a hot path the 0.3 µs of calling the entry itself."""
+        return self.compiled or self.run_plain
+
     def run_plain(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         """Run the kernel as plain Python, and add the time that it takes to `plain_time`."""
         began = entry.clock()

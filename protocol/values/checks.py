@@ -7,7 +7,7 @@ raises TypeError or ValueError.
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct, StructMeta
 from msgspec.structs import force_setattr
@@ -65,6 +65,8 @@ class Value(Struct, frozen=True, metaclass=_ValueType):
 
 
 def number(value: Any, what: str, low: float = -LARGEST, high: float = LARGEST) -> float:
+    if type(value) is float and low <= value <= high:
+        return value
     if not isinstance(value, _NUMBERS):
         raise TypeError(f"{what}: expected a number, got {value!r}")
     if not low <= value <= high:  # type: ignore[operator]
@@ -81,14 +83,17 @@ def whole(value: Any, what: str, low: int, high: int) -> int:
 
 
 def vector(value: Any, what: str, low: float = -LARGEST) -> Vec3:
-    try:
-        x, y, z = value
-    except (TypeError, ValueError):
-        raise TypeError(f"{what}: expected a Vec3, got {value!r}{advice_for_vec3(value)}") from None
-    usual = type(value) is Vec3 and type(x) is type(y) is type(z) is float
-    if usual and low <= x <= LARGEST and low <= y <= LARGEST and low <= z <= LARGEST:
-        return cast(Vec3, value)
-    return Vec3(number(x, what, low), number(y, what, low), number(z, what, low))
+    if type(value) is Vec3:  # the usual case comes first, since every ray and cue pays for this
+        x, y, z = value.x, value.y, value.z
+        are_floats = type(x) is float and type(y) is float and type(z) is float
+        if are_floats and low <= x <= LARGEST and low <= y <= LARGEST and low <= z <= LARGEST:
+            return value
+    else:
+        try:
+            x, y, z = value
+        except (TypeError, ValueError):
+            raise TypeError(f"{what}: expected a Vec3, got {value!r}{advice_for_vec3(value)}") from None
+    return tuple.__new__(Vec3, (number(x, what, low), number(y, what, low), number(z, what, low)))
 
 
 def direction(value: Any, what: str) -> Vec3:

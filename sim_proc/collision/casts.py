@@ -1,9 +1,9 @@
-"""Casts rays and swept boxes against the level and the bodies in it, many in one call."""
+"""Casts rays and swept boxes against the level and the bodies in it, one or many in a call."""
 
 from math import inf, sqrt
 from typing import NamedTuple
 
-from protocol.kernels.decorators import Flags, FloatRows, Floats, Ints, entry, kernel
+from protocol.kernels.decorators import Flags, FloatRows, Floats, Ints, entry, inline_kernel, kernel
 from sim_proc.collision.box_tree import PATH_MARGIN, ROW, BoxTree, next_in_box, next_on_path
 from sim_proc.collision.trace import (
     LAYERS,
@@ -117,6 +117,35 @@ def _is_in_a_body(bodies: Solids, tree: BoxTree, center: Triple, half: Triple, l
     return False
 
 
+@inline_kernel
+def _first_hit(
+    level: Solids,
+    bodies: Moving,
+    start: Triple,
+    direction: Triple,
+    reach: float,
+    half: Triple,
+    layers: int,
+    stack: Ints,
+    entries: Floats,
+) -> tuple[float, Triple, int, int]:
+    """Sweep one box for `reach` metres, and return what is one row of `Hits`."""
+    length = sqrt(dot(direction, direction))
+    if not (0 < length < inf and dot(start, start) < inf):
+        raise ValueError("a ray needs a finite origin, and a finite direction that is not zero")
+    move = scale(direction, reach / length)
+    padded = pad(half, RAY_RADIUS)
+    nearest, normal, leaf = _cast_level(level, start, move, padded, layers, stack, entries)
+    found = LEVEL
+    for tree in (bodies.pieces, bodies.characters):
+        if len(tree.links) > 0:
+            nearest, facing, body = _cast_bodies(bodies.solids, tree, start, move, padded, layers, nearest)
+            if body != LEVEL:
+                normal, found = facing, body
+    distance = nearest * reach + RAY_RADIUS if nearest < MISS else inf
+    return distance, normal, found, leaf
+
+
 @entry
 def cast(
     level: Solids,
@@ -130,24 +159,28 @@ def cast(
     entries: Floats,
 ) -> None:
     """Sweep the probe for `reach` metres from each origin."""
-    half = probe.x + RAY_RADIUS, probe.y + RAY_RADIUS, probe.z + RAY_RADIUS
+    half = probe.x, probe.y, probe.z
     for ray in range(len(origins)):
         start, direction = load(origins, ray, 0), load(directions, ray, 0)
-        length = sqrt(dot(direction, direction))
-        if not (0 < length < inf and dot(start, start) < inf):
-            raise ValueError("a ray needs a finite origin, and a finite direction that is not zero")
-        move = scale(direction, reach / length)
-        nearest, normal, leaf = _cast_level(level, start, move, half, probe.layers, stack, entries)
-        hits.bodies[ray], hits.leaves[ray] = LEVEL, leaf
-        for tree in (bodies.pieces, bodies.characters):
-            if len(tree.links) > 0:
-                nearest, facing, body = _cast_bodies(
-                    bodies.solids, tree, start, move, half, probe.layers, nearest
-                )
-                if body != LEVEL:
-                    normal, hits.bodies[ray] = facing, body
-        hits.distances[ray] = nearest * reach + RAY_RADIUS if nearest < MISS else inf
+        hit = _first_hit(level, bodies, start, direction, reach, half, probe.layers, stack, entries)
+        hits.distances[ray], normal, hits.bodies[ray], hits.leaves[ray] = hit
         save(hits.normals, ray, 0, normal)
+
+
+@entry
+def cast_one(
+    level: Solids,
+    bodies: Moving,
+    start: Triple,
+    direction: Triple,
+    reach: float,
+    half: Triple,
+    layers: int,
+    stack: Ints,
+    entries: Floats,
+) -> tuple[float, Triple, int, int]:
+    """Do what `cast` does for one origin, with tuples in place of its arrays."""
+    return _first_hit(level, bodies, start, direction, reach, half, layers, stack, entries)
 
 
 @entry

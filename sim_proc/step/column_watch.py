@@ -1,9 +1,13 @@
-"""`ColumnWatch`, by which a cache knows that the columns behind it have changed."""
+"""`ColumnWatch` and `TableWatch`, by which a cache knows that the columns behind it have changed."""
 
+from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sim_proc.store.table import Table
 
 FEW_ROWS = 256  # up to so many, it is quicker to copy a column than to compare it in place
 
@@ -27,3 +31,51 @@ class ColumnWatch:
 
     def forget(self) -> None:
         self._known = None
+
+
+class TableWatch:
+    """Watches the ids and some fields of several tables of entities, for a cache that every ray consults.
+
+    It keeps views of the columns for as long as the tables do, so a check is little more than a comparison
+    of bytes. `fields_of` returns the names of the fields to watch in a kind.
+    """
+
+    def __init__(self, fields_of: Callable[[Any], tuple[str, ...]]) -> None:
+        self._fields_of = fields_of
+        self._tables: list[Table[Any]] | None = None
+        self._positions: list[tuple[Table[Any], NDArray[Any]]] = []  # a table drops all its views at once
+        self._views: list[memoryview] = []
+        self._sizes: list[int] = []
+        self._is_small = True
+        self._known: bytes | None = None  # the views' bytes, end to end
+
+    def matches(self, tables: list[Table[Any]]) -> bool:
+        """Return whether these tables are as they were at `remember`. Pass the same list while it holds."""
+        if tables is not self._tables:
+            self._view(tables)
+        for table, positions in self._positions:
+            if table.peek("pos") is not positions:
+                self._view(tables)
+                break
+        if self._is_small:
+            return b"".join(self._views) == self._known
+        starts = accumulate(self._sizes, initial=0)
+        return self._known is not None and all(map(self._known.startswith, self._views, starts))
+
+    def remember(self) -> None:
+        """Copy the columns of the tables that `matches` was last given."""
+        self._known = b"".join(self._views)
+
+    def forget(self) -> None:
+        self._known = None
+
+    def _view(self, tables: list[Table[Any]]) -> None:
+        self._tables = tables
+        self._positions = [(table, table.peek("pos")) for table in tables]
+        filled = [table for table in tables if table.count]
+        self._views = [each.data for table in filled for each in table.peek_all(self._fields_of(table.kind))]
+        self._is_small = sum(map(len, filled)) <= FEW_ROWS
+        sizes = [view.nbytes for view in self._views]
+        if sizes != self._sizes:
+            self._sizes = sizes
+            self.forget()

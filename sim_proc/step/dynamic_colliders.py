@@ -21,7 +21,7 @@ from sim_proc.collision.turned_boxes import BOX_PLANES, TurnedBoxes, cut_turned_
 from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.body import crouched_height
 from sim_proc.step.characters import Character
-from sim_proc.step.column_watch import ColumnWatch
+from sim_proc.step.column_watch import TableWatch
 from sim_proc.step.drawn_movers import DrawnMovers, form_fields
 from sim_proc.step.level_data import LevelData
 from sim_proc.step.movers import Mover
@@ -29,6 +29,7 @@ from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
 _CHARACTER_COLUMNS = "pos", "crouched"
+MOST_MASKS = 256  # that are remembered
 
 
 class DynamicColliders:
@@ -45,8 +46,9 @@ class DynamicColliders:
         self.pieces = 0  # the rows that the movers have
         self.plane_end = len(level.solids.planes)  # of the planes that the level and the movers have
         self.turned: list[Ints] = []  # the ids of the movers that are turned or scaled
-        self._movers, self._characters = ColumnWatch(), ColumnWatch()
-        self._watched: dict[Table[Mover], tuple[str, ...]] = {}
+        self._movers, self._characters = TableWatch(_mover_fields), TableWatch(_character_fields)
+        self._character_family: list[Table[Character]] = []  # as it was when `_tables_on` was emptied
+        self._tables_on: dict[int, list[Table[Character]]] = {}  # by the mask of the layers
         self._characters_end = 0
         self._piece_index, self._character_index, self._blocker_index = BoxIndex(), BoxIndex(), BoxIndex()
         self._is_sorted = False  # whether the column BY_ID lists just the movers' pieces
@@ -55,26 +57,22 @@ class DynamicColliders:
         planes = level.solids.planes.copy() if self._shape_pieces else level.solids.planes
         self.solids = Solids(np.empty((0, 6)), np.empty((0, LINK_WIDTH), np.int64), planes)
         self.owners = self._copied = np.empty(0, np.int64)
+        self._moving = Moving(self.solids, NO_BOXES, NO_BOXES)  # the last that `searchable` returned
 
     def update_movers(self) -> None:
         """Lay out the movers, unless none has changed."""
-        tables = self._store.nonempty(Mover)
-        columns = []
-        for table in tables:
-            if table not in self._watched:
-                self._watched[table] = "pos", *form_fields(table.kind)
-            columns += table.peek_all(self._watched[table])
-        if self._movers.matches(columns):
+        if self._movers.matches(self._store.family(Mover)):
             return
         self._movers.forget()  # in case a mover is refused half way
         self._characters.forget()
+        tables = self._store.nonempty(Mover)
         self.pieces, self.plane_end, self.turned = 0, len(self._level.solids.planes), []
         self.reserve(self._shape_pieces + sum(map(len, tables)), 0)
         for table in tables:
             self._lay_movers(table)
         self._piece_index.set_boxes(self.solids.boxes, 0, self.pieces)
         self._is_sorted = False
-        self._movers.remember(columns)
+        self._movers.remember()
 
     def lay_characters(self, tables: list[Table[Character]], first: int) -> int:
         """Lay out these characters from row `first` on, and return the end. The caller may change them."""
@@ -102,7 +100,11 @@ class DynamicColliders:
         """Return the solids of `on`, with the trees in which to make so many searches."""
         has_characters = self._update(layers) > self.pieces
         characters = self._character_index.tree(searches) if has_characters else NO_BOXES
-        return Moving(self.solids, self._piece_index.tree(searches), characters)
+        pieces = self._piece_index.tree(searches) if self.pieces else NO_BOXES
+        last = self._moving
+        if not (last.solids is self.solids and last.pieces is pieces and last.characters is characters):
+            self._moving = Moving(self.solids, pieces, characters)
+        return self._moving
 
     def index_pieces(self, end: int, searches: int) -> BoxTree:
         """Fill the column BY_ID for the pieces up to row `end`, and return a tree over them."""
@@ -134,20 +136,28 @@ class DynamicColliders:
     def _update(self, layers: int) -> int:
         """Lay out the movers and the characters on these layers, if any has changed. Return their end."""
         self.update_movers()
-        bit = self._level.layers.bit
-        tables = [table for table in self._store.nonempty(Character) if bit(table.kind.layer) & layers]
+        tables = self._characters_on(layers)
         if not tables:
             return self.pieces
-        columns = []
-        for table in tables:
-            columns += table.peek_all(_CHARACTER_COLUMNS)
-            if issubclass(table.kind, Shaped):
-                columns.append(table.peek("solid"))
-        if not self._characters.matches(columns):
-            self._characters_end = self.lay_characters(tables, self.pieces)
+        if not self._characters.matches(tables):
+            self._characters_end = self.lay_characters(
+                [table for table in tables if table.count], self.pieces
+            )
             self._character_index.set_boxes(self.solids.boxes, self.pieces, self._characters_end)
-            self._characters.remember(columns)
+            self._characters.remember()
         return self._characters_end
+
+    def _characters_on(self, layers: int) -> list[Table[Character]]:
+        """Return the tables of the characters on these layers, of which some may be empty."""
+        family = self._store.family(Character)
+        if family is not self._character_family or len(self._tables_on) > MOST_MASKS:
+            self._character_family = family
+            self._tables_on.clear()
+        if layers not in self._tables_on:
+            bit = self._level.layers.bit
+            tables = [table for table in family if bit(table.kind.layer) & layers]
+            self._tables_on[layers] = family if tables == family else tables
+        return self._tables_on[layers]
 
     def _lay_movers(self, table: Table[Mover]) -> None:
         first = self.pieces
@@ -171,6 +181,14 @@ class DynamicColliders:
             self.solids.links[first:end, LAYERS] *= table.peek("solid")[
                 ids.searchsorted(self.owners[first:end])
             ]
+
+
+def _mover_fields(kind: type[Mover]) -> tuple[str, ...]:
+    return "pos", *form_fields(kind)
+
+
+def _character_fields(kind: type[Character]) -> tuple[str, ...]:
+    return (*_CHARACTER_COLUMNS, "solid") if issubclass(kind, Shaped) else _CHARACTER_COLUMNS
 
 
 def _grown(array: np.ndarray[Any, Any], rows: int) -> np.ndarray[Any, Any]:

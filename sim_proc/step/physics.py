@@ -9,11 +9,12 @@ from protocol.kernels.decorators import Flags
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.collision.bodies import NO_PIECE
 from sim_proc.collision.box_tree import BoxIndex
-from sim_proc.collision.casts import LEVEL, SHAPE, Hits, Probe, cast, overlap
+from sim_proc.collision.casts import LEVEL, SHAPE, Hits, Probe, cast, cast_one, overlap
 from sim_proc.collision.controller import CharacterColumns, Tuning, move_characters
 from sim_proc.collision.nearby import CACHED_SOLIDS, GRID_SIDE, HOLDER, NOBODY, Bodies, fill_grid
 from sim_proc.collision.trace import LAYERS, Solids
 from sim_proc.collision.tree import MAX_DEPTH
+from sim_proc.collision.vectors import Triple
 from sim_proc.collision.walls import MAX_SPANS, Walls, count_walls
 from sim_proc.maths.elementary import cos
 from sim_proc.maths.functions import Array
@@ -37,6 +38,7 @@ from sim_proc.step.holders import root_ids
 from sim_proc.step.layers import CLIP_LAYER
 from sim_proc.step.level_data import LevelData
 from sim_proc.step.movers import Mover
+from sim_proc.step.query_masks import QueryMasks
 from sim_proc.step.riding import CarrierPose, Riders, note_carriers
 from sim_proc.step.scene.following import EntityRows
 from sim_proc.store.store import Store
@@ -95,10 +97,12 @@ class Physics:
         self._defaults = defaults
         self.level_data = level
         self.colliders = DynamicColliders(store, level, defaults.movers_as_drawn)
+        self.query_masks = QueryMasks(store, level.layers)
         self._shapes: ShapeColliders | None = None
         self.navigators: dict[AgentShape, Navigator] = {}
         self._store = store
         self._tunings: dict[type[Character], Tuning] = {}
+        self._face_materials: dict[tuple[int, Triple], str] = {}  # of the level's faces that have been hit
         self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int32)
         self._stack = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
         self._spans = np.empty((MAX_SPANS, 2))
@@ -219,18 +223,36 @@ class Physics:
             shapes.cast(origins, directions, reach, probe, hits, ignoring)
         return hits
 
-    def owner_of(self, hits: Hits) -> int:
-        """Return the id of the entity that the first ray of the last cast met, or 0."""
-        body = hits.bodies.item(0)
+    def cast_one(
+        self, origin: Vec3, direction: Triple, reach: float, layers: int, half: Vec3 = ZERO, ignoring: int = 0
+    ) -> tuple[float, Triple, int, int]:
+        """Do what `cast` does for one ray or box, and return its row: distance, normal, body and leaf."""
+        if self._store.family(Shaped):
+            hits = self.cast(
+                np.array([origin], float), np.array([direction], float), reach, layers, half, ignoring
+            )
+            x, y, z = hits.normals[0].tolist()
+            return hits.distances.item(), (x, y, z), hits.bodies.item(), hits.leaves.item()
+        bodies = self.colliders.searchable(layers, 1)
+        stack, entries = self._stack
+        return cast_one.current(
+            self.level_data.solids, bodies, origin, direction, reach, half, layers, stack, entries
+        )
+
+    def owner_of(self, body: int, leaf: int) -> int:
+        """Return the id of the entity that the last cast met, or 0, given one row of its hits."""
         if body == LEVEL:
             return 0
-        return hits.leaves.item(0) if body == SHAPE else self.colliders.owners.item(body)
+        return leaf if body == SHAPE else self.colliders.owners.item(body)
 
-    def material_of(self, body: int, leaf: int, normal: Vec3) -> str:
+    def material_of(self, body: int, leaf: int, normal: Triple) -> str:
         """Return the name of the material that the last cast met, given one row of its hits."""
+        if body == LEVEL and (known := self._face_materials.get((leaf, normal))) is not None:
+            return known
         materials, leaf_sources, piece_sources = self.level_data.surfaces
         if body == LEVEL:
-            return materials.name_at(leaf_sources.item(leaf), normal)
+            name = self._face_materials[leaf, normal] = materials.name_at(leaf_sources.item(leaf), normal)
+            return name
         piece = NO_PIECE if body == SHAPE else self.colliders.piece_at(body)
         return "" if piece == NO_PIECE else materials.name_at(piece_sources.item(piece), normal)
 

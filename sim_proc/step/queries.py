@@ -1,9 +1,8 @@
 """The questions about space that a world answers: rays, sweeps, overlaps, nearness, sight and paths."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from math import inf
-from typing import Any
+from dataclasses import dataclass, field, fields
+from math import inf, sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from protocol.values import checks
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.collision.bodies import find_near
-from sim_proc.collision.casts import SHAPE
+from sim_proc.collision.casts import LEVEL, SHAPE
 from sim_proc.maths.elementary import cos
 from sim_proc.maths.functions import Array, facing, length
 from sim_proc.navigation.navigator import Navigator
@@ -24,13 +23,25 @@ from sim_proc.step.entities import Entity
 from sim_proc.step.level_data import Bounds
 from sim_proc.step.movers import Mover, Sized
 from sim_proc.step.physics import Physics
+from sim_proc.step.query_masks import LayerNames
 from sim_proc.step.rows import E, checked_kind
 from sim_proc.step.scene.oriented import parent_of
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
 
-LayerNames = str | Iterable[str] | None
 REACH = 1000.0
+
+
+class _CastNames(NamedTuple):
+    """What the errors of a single cast call its arguments."""
+
+    origin: str
+    direction: str
+    reach: str
+
+
+_RAY = _CastNames("ray: origin", "ray: direction", "ray: reach")
+_SWEEP = _CastNames("sweep: origin", "sweep: direction", "sweep: reach")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +60,14 @@ class Hit:
     material: str = field(default="", compare=False)  # the others say which surface it is
 
 
+# A frozen class's own constructor takes longer than a ray does, so `_cast` fills the slots directly.
+_set_distance, _set_point, _set_normal, _set_entity, _set_material = (
+    vars(Hit)[each.name].__set__ for each in fields(Hit)
+)
+_new_object = object.__new__
+_new_tuple = tuple.__new__
+
+
 class Queries:
     """The methods of a world that ask about space. `ReadWorld` inherits them."""
 
@@ -64,7 +83,7 @@ class Queries:
         A solid that the ray starts in is ignored. `layers` names the layer or layers to test, which by
         default are all but "clip".
         """
-        return self._cast("ray", origin, ZERO, direction, reach, layers)
+        return self._cast(_RAY, origin, ZERO, direction, reach, layers)
 
     def rays(
         self, origins: ArrayLike, directions: ArrayLike, reach: float = REACH, *, layers: LayerNames = None
@@ -82,7 +101,7 @@ class Queries:
 
         `reach` and `layers` are as for `ray`.
         """
-        return self._cast("sweep", center, _half(size, "sweep"), direction, reach, layers)
+        return self._cast(_SWEEP, center, _half(size, "sweep"), direction, reach, layers)
 
     def sweeps(
         self,
@@ -158,12 +177,12 @@ class Queries:
         if distance == 0:
             return True
         physics = self._engine.physics
-        hits = physics.cast(eyes.array[None], way.array[None], distance, physics.scenery(), ignoring=actor.id)
-        met = physics.owner_of(hits)
-        is_held = hits.bodies[0] == SHAPE and isinstance(target, Entity) and self._hangs_from(met, target)
+        reached, _, body, leaf = physics.cast_one(eyes, way, distance, physics.scenery(), ignoring=actor.id)
+        met = physics.owner_of(body, leaf)
+        is_held = body == SHAPE and isinstance(target, Entity) and self._hangs_from(met, target)
         if is_held or (isinstance(target, Entity) and met == target.id):
             return True
-        return bool(hits.distances[0] > distance - 1e-6)
+        return reached > distance - 1e-6
 
     def path(self, kind: type[Character], start: Vec3, goal: Vec3) -> list[Vec3] | None:
         """Return the corners of the way that a kind of character would take, or None if there is none."""
@@ -206,37 +225,38 @@ class Queries:
         return self._engine.physics.navigator(checked_kind(kind, Character))
 
     def _mask(self, layers: LayerNames) -> int:
-        if layers is None:
-            return self._engine.physics.mask(None)
-        bits = self._engine.physics.level_data.layers  # every layer that has a solid must have its bit first
-        bits.mask(table.kind.layer for table in self._store.family(Mover))
-        bits.mask(table.kind.layer for table in self._store.family(Character))
-        bits.mask(table.kind.layer for table in self._store.family(Shaped))
-        return bits.known_mask(checks.names(layers, "layers"))
+        return self._engine.physics.query_masks.of(layers)
 
     def _cast(
-        self, call: str, origin: Vec3, half: Vec3, direction: Vec3, reach: float, layers: LayerNames
+        self, names: _CastNames, origin: Vec3, half: Vec3, direction: Vec3, reach: float, layers: LayerNames
     ) -> Hit | None:
-        start = checks.vector(origin, f"{call}: origin")
-        direction = checks.vector(direction, f"{call}: direction")
-        reach = checks.number(reach, f"{call}: reach", 0)
-        physics = self._engine.physics
-        if (size := direction.length) == 0:
+        """Cast one ray or box. Games do this in their inner loops, so the vectors are worked on by parts."""
+        start = checks.vector(origin, names.origin)
+        direction = checks.vector(direction, names.direction)
+        reach = checks.number(reach, names.reach, 0.0)
+        x, y, z = direction.x, direction.y, direction.z
+        size = sqrt(x * x + y * y + z * z)
+        if size == 0.0:
             if reach == 0:
                 return None
             raise ValueError(
-                f"{call}: direction: cannot be zero, unless the reach is 0 too; ask `if direction:` first"
+                f"{names.direction}: cannot be zero, unless the reach is 0 too; ask `if direction:` first"
             )
-        way = direction / size
-        hits = physics.cast(start.array[None], way.array[None], reach, self._mask(layers), half)
-        if (distance := float(hits.distances[0])) == inf:
+        x, y, z = way = x / size, y / size, z / size
+        physics = self._engine.physics
+        distance, normal, body, leaf = physics.cast_one(
+            start, way, reach, physics.query_masks.of(layers), half
+        )
+        if distance == inf:
             return None
-        body = hits.bodies.item(0)
-        owner = physics.owner_of(hits)
-        entity = self._store.find(owner) if owner else None
-        normal = Vec3(*hits.normals[0].tolist())
-        material = physics.material_of(body, hits.leaves.item(0), normal)
-        return Hit(distance, start + way * distance, normal, entity, material)
+        point = start.x + x * distance, start.y + y * distance, start.z + z * distance
+        hit = _new_object(Hit)
+        _set_distance(hit, distance)
+        _set_point(hit, _new_tuple(Vec3, point))
+        _set_normal(hit, _new_tuple(Vec3, normal))
+        _set_entity(hit, None if body == LEVEL else self._store.find(physics.owner_of(body, leaf)))
+        _set_material(hit, physics.material_of(body, leaf, normal))
+        return hit
 
     def _casts(
         self,

@@ -54,11 +54,13 @@ class Store:
         They are sorted by stored name. So neither the order of first use matters, nor a table that a query or
         an undone spawn has left.
         """
-        if kind not in self._families:
+        try:
+            return self._families[kind]
+        except KeyError:
             used = (table for table in self.tables.values() if table.spawned)
             members = (table for table in used if issubclass(table.kind, kind))
             self._families[kind] = sorted(members, key=lambda table: table.stored_name)
-        return self._families[kind]
+            return self._families[kind]
 
     def forget_families(self) -> None:
         """Drop the cached answers of `family`, after a table has joined or left one."""
