@@ -51,6 +51,7 @@ class entry(Generic[P, R]):
         self.function = function  # what is compiled
         self.plain = function  # what runs until then
         self.compiled: Callable[P, R] | None = None
+        self.before_first_call: Callable[[entry[P, R]], None] | None = None  # which may set `compiled`
         self.used = False  # whether it has run as plain Python
         self.plain_time = 0.0  # the seconds that this has cost
         # How the compiler's process finds it: a module, a name in it, and any arguments to call that with.
@@ -68,6 +69,10 @@ class entry(Generic[P, R]):
 
     def run_plain(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         """Run the kernel as plain Python, and add the time that it takes to `plain_time`."""
+        if (prepare := self.before_first_call) is not None:
+            self.before_first_call = None
+            prepare(self)
+            return self(*arguments, **keywords)
         began = entry.clock()
         try:
             return self.plain(*map(_plain, arguments), **keywords)

@@ -23,6 +23,7 @@ FORMAT = 1  # raise it when `compiled.py` makes other machine code of the same k
 # A module may override these in its KERNEL_OPTIONS.
 # Kernels allocate nothing, so they can do without numba's reference counts, which cost more than the work.
 OPTIONS = {"boundscheck": True, "fastmath": False, "nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
 
 
 class CacheKeys:
@@ -104,8 +105,16 @@ def globals_of(function: Callable[..., Any]) -> dict[str, Any]:
 
 @lru_cache(maxsize=1024)
 def _global_names(outer: CodeType) -> list[str]:
-    instructions = (each for code in _with_inner(outer) for each in dis.get_instructions(code))
-    return [each.argval for each in instructions if each.opname == "LOAD_GLOBAL"]
+    """Return the names that some code loads as globals. `dis.get_instructions` takes ten times as long."""
+    names = []
+    for code in _with_inner(outer):
+        argument = 0
+        for operation, low_byte in zip(code.co_code[::2], code.co_code[1::2], strict=True):
+            argument |= low_byte
+            if operation == _LOAD_GLOBAL:
+                names.append(code.co_names[argument >> 1])  # the lowest bit is a flag
+            argument = argument << 8 if operation == dis.EXTENDED_ARG else 0
+    return names
 
 
 def _with_inner(code: CodeType) -> Iterator[CodeType]:

@@ -105,6 +105,14 @@ class KernelLoader:
                     self._keep(kernel, code)
             self.switch_if_ready()
 
+    def load_cached_on_demand(self) -> None:
+        """Have each entry loaded at its next call, if it needs no compiling. A game calls only a few."""
+        if self.available:
+            self.switch_if_ready()
+            for kernel in self.entries:
+                if kernel.compiled is None:
+                    kernel.before_first_call = self._load_if_cached
+
     @asynccontextmanager
     async def loading_in_background(self) -> AsyncIterator[None]:
         """Run a task beside the block, which loads what `load_in_background` queues. Blocks may be nested.
@@ -158,8 +166,18 @@ class KernelLoader:
         """Go back to plain Python, until the next `switch_if_ready`."""
         for kernel in self._machine_code:
             kernel.compiled = None
+        for kernel in vars(self).get("entries", ()):
+            kernel.before_first_call = None
         self._switched = 0
         self.compiled = False
+
+    @may_take_long
+    def _load_if_cached(self, kernel: Entry) -> None:
+        """Load an entry from the cache in the middle of a tick, where an error would seem the game's."""
+        with self._staying_plain_on_error(kernel):
+            if not uncached([kernel]) and (code := _load_from_cache(kernel)):
+                self._keep(kernel, code)
+                self.switch_if_ready()
 
     def _keep(self, kernel: Entry, code: Callable[..., Any]) -> None:
         """Hold an entry's machine code for the next switch. A game's own kernel is switched at once."""

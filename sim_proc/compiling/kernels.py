@@ -16,7 +16,7 @@ DYNAMICS = "sim_proc.dynamics"  # which it includes only for a game that has sha
 # The seconds of plain stepping after which loading, and compiling, are worth their wait.
 LOADING_TIME = 0.5
 COMPILING_TIME = 5.0
-WORTH_LOADING = 5000  # ticks; a run that is known to be this long loads the cached kernels at once
+WORTH_LOADING = 5000  # ticks; a run that is known to be this long runs no cached kernel plain
 
 
 class JitTrigger:
@@ -34,9 +34,9 @@ class JitTrigger:
         self._since = 0.0
 
     def expect(self, ticks: int) -> None:
-        """Load the cached kernels at once, if a run of this many ticks will repay that."""
+        """Load each cached kernel at its first call, if a run of this many ticks will repay that."""
         if ticks >= WORTH_LOADING:
-            KERNELS.load_cached()
+            KERNELS.load_cached_on_demand()
 
     def __enter__(self) -> None:
         self._since = perf_counter()

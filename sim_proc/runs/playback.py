@@ -10,11 +10,13 @@ from sim_proc.game.rule_versions import RULE_VERSIONS, unknown_rules
 from sim_proc.levels.level import Level
 from sim_proc.runs.keyframes import Keyframe, Keyframes
 from sim_proc.runs.stepping import change_seat, run_tick
-from sim_proc.runs.tapes.reader import Event, TapeReader, Tick
+from sim_proc.runs.tapes.reader import TapeReader, Tick
 from sim_proc.runs.tapes.records import Checkpoint, End, NewLevel, SeatChange, SetProfile, Unverifiable
 from sim_proc.step.outputs import TickOutput
 from sim_proc.step.world import engine_of
 from sim_proc.store.snapshot import digest
+
+ENDED_EARLY = "the game ended there, and the tape goes on"
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,13 +127,23 @@ class Playback:
 
     def _read_to_next_tick(self) -> Verdict | None:
         for event in self._events:
-            verdict = self._follow(event)
-            if verdict is not None or isinstance(event, dict):
+            if isinstance(event, dict):
+                return self._note_tick(event)
+            if (verdict := self._follow(event)) is not None:
                 return verdict
         return self._rejected(f"it is incomplete: it stops after tick {self._store.tick} with no end")
 
-    def _follow(self, event: Event) -> Verdict | None:
-        """Act on one event, and return a verdict if it ends the replay. A tick is only noted."""
+    def _note_tick(self, inputs: Tick) -> Verdict | None:
+        """Keep the inputs of the next tick, or return a verdict if there can be none."""
+        if self._store.result is not None:
+            return self._diverged(ENDED_EARLY)
+        self._next_inputs = inputs
+        if self.keyframes and self.keyframes.wanted(self._store.tick):
+            self.keyframes.add(self._store, self._reader.place_before_tick)
+        return None
+
+    def _follow(self, event: Checkpoint | SeatChange | End | Unverifiable | NewLevel) -> Verdict | None:
+        """Act on a record between two ticks, and return a verdict if it ends the replay."""
         if isinstance(event, Checkpoint | End):
             return self._compare(event)
         if isinstance(event, Unverifiable):
@@ -144,17 +156,11 @@ class Playback:
                 )
             return None
         if self._store.result is not None:
-            return self._diverged("the game ended there, and the tape goes on")
-        if isinstance(event, SeatChange) and event.seat >= self._game.seats:
+            return self._diverged(ENDED_EARLY)
+        if event.seat >= self._game.seats:
             return self._rejected(f"it uses seat {event.seat}, and the game has {self._game.seats}")
-        if isinstance(event, SetProfile) and self._without_profiles:
-            return None
-        if isinstance(event, SeatChange):
+        if not (isinstance(event, SetProfile) and self._without_profiles):
             change_seat(self._rules, self.world, event)
-        else:
-            self._next_inputs = event
-            if self.keyframes and self.keyframes.wanted(self._store.tick):
-                self.keyframes.add(self._store, self._reader.place_before_tick)
         return None
 
     def _compare(self, claim: Checkpoint | End) -> Verdict | None:

@@ -49,6 +49,7 @@ class DynamicColliders:
         self._movers, self._characters = TableWatch(_mover_fields), TableWatch(_character_fields)
         self._character_family: list[Table[Character]] = []  # as it was when `_tables_on` was emptied
         self._tables_on: dict[int, list[Table[Character]]] = {}  # by the mask of the layers
+        self._character_boxes: dict[Table[Character], CharacterBoxes] = {}
         self._characters_end = 0
         self._piece_index, self._character_index, self._blocker_index = BoxIndex(), BoxIndex(), BoxIndex()
         self._is_sorted = False  # whether the column BY_ID lists just the movers' pieces
@@ -77,18 +78,16 @@ class DynamicColliders:
     def lay_characters(self, tables: list[Table[Character]], first: int) -> int:
         """Lay out these characters from row `first` on, and return the end. The caller may change them."""
         self._characters.forget()
-        self.reserve(first + sum(map(len, tables)), 0)
         for table in tables:
-            feet, crouched, ids = table.peek_all(_CHARACTER_COLUMNS)
-            body = table.kind.body
-            layer = self._level.layers.bit(table.kind.layer)
-            standing = CharacterBoxes(
-                ids, feet, crouched, body.width, body.height, crouched_height(body), layer
-            )
-            refuse_bad_row(table, "pos", write_character_solids(standing, self.solids, self.owners, first))
+            end = first + table.count
+            if end > len(self.owners):
+                self.reserve(end, 0)
+            bad_row = write_character_solids.current(self._boxes_of(table), self.solids, self.owners, first)
+            if bad_row != NOBODY:
+                refuse_bad_row(table, "pos", bad_row)
             if issubclass(table.kind, Shaped):
-                self.solids.links[first : first + table.count, LAYERS] *= table.peek("solid")
-            first += table.count
+                self.solids.links[first:end, LAYERS] *= table.peek("solid")
+            first = end
         return first
 
     def on(self, layers: int) -> Solids:
@@ -158,6 +157,17 @@ class DynamicColliders:
             tables = [table for table in family if bit(table.kind.layer) & layers]
             self._tables_on[layers] = family if tables == family else tables
         return self._tables_on[layers]
+
+    def _boxes_of(self, table: Table[Character]) -> CharacterBoxes:
+        """Return what the kernel takes to lay out a table. It is kept until the table drops its views."""
+        boxes = self._character_boxes.get(table)
+        if boxes is None or boxes.feet is not table.peek("pos"):
+            feet, crouched, ids = table.peek_all(_CHARACTER_COLUMNS)
+            body = table.kind.body
+            layer = self._level.layers.bit(table.kind.layer)
+            boxes = CharacterBoxes(ids, feet, crouched, body.width, body.height, crouched_height(body), layer)
+            self._character_boxes[table] = boxes
+        return boxes
 
     def _lay_movers(self, table: Table[Mover]) -> None:
         first = self.pieces

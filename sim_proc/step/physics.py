@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from protocol.kernels.decorators import Flags
+from protocol.kernels.decorators import Flags, Ints
 from protocol.values.vectors import ZERO, Vec3
 from sim_proc.collision.bodies import NO_PIECE
 from sim_proc.collision.box_tree import BoxIndex
@@ -33,6 +33,7 @@ from sim_proc.step.bodies.shaped import Shaped
 from sim_proc.step.body import BodyDefaults, crouched_height
 from sim_proc.step.characters import Character
 from sim_proc.step.components import Attachment
+from sim_proc.step.crowd import CONTROLLER_COLUMNS, STEERING_COLUMNS, Crowd
 from sim_proc.step.dynamic_colliders import DynamicColliders, refuse_bad_row
 from sim_proc.step.holders import root_ids
 from sim_proc.step.layers import CLIP_LAYER
@@ -47,44 +48,7 @@ from sim_proc.store.table import Table
 if TYPE_CHECKING:
     from sim_proc.step.shape_colliders import ShapeColliders
 
-SMALLEST_CELL = 1.0  # metres
 SLOPE_ALLOWANCE = 1e-9  # a ramp of exactly the steepest slope is walkable
-# The fields of a character that fill the kernels' `Columns` and `SteeringColumns`, in their order.
-_CONTROLLER_COLUMNS = (
-    "pos",
-    "velocity",
-    "wish",
-    "yaw",
-    "grounded",
-    "_coyote_left",
-    "_jump_left",
-    "_carrier",
-    "_carrier_at",
-    "_crouching",
-    "crouched",
-    "squeezed_by",
-    "_tc_carried",
-    "_tc_inherited",
-    "_tc_flown",
-    "_tc_slope",
-    "_tc_came_from",
-    "_tc_came_to",
-)
-_STEERING_COLUMNS = (
-    "pos",
-    "velocity",
-    "wish",
-    "nav_goal",
-    "nav_speed",
-    "_asked",
-    "_planned",
-    "_waypoint",
-    "_manner",
-    "_steered",
-    "_yield_left",
-    "_tc_stalled",
-)
-_NAV_SPEED = _STEERING_COLUMNS.index("nav_speed")
 
 
 class Physics:
@@ -106,6 +70,8 @@ class Physics:
         self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int32)
         self._stack = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
         self._spans = np.empty((MAX_SPANS, 2))
+        self._crowd: Crowd | None = None  # these two are as the last tick had them
+        self._bodies: Bodies | None = None
         self._reserve(16)
         self.path_indexes = BoxIndex(), BoxIndex()  # for sensors: over the players, and over all characters
 
@@ -124,41 +90,28 @@ class Physics:
         """Steer the characters that navigate, and then move every character by one tick."""
         if not (tables := self._store.nonempty(Character)):
             return
-        self.colliders.update_movers()
-        may_turn = bool(self.colliders.turned or self.shapes or self._store.nonempty(CarrierPose))
-        first = self._carry_and_lay_shapes(tables) if may_turn else self.colliders.pieces
-        end = self.colliders.lay_characters(tables, first)
-        laid = self.colliders.solids
-        if end > len(self._next) or laid.planes is not self._near.planes:
-            self._reserve(2 * end)
-        self._cells.fill(NOBODY)
-        cell_size = max(SMALLEST_CELL, *[table.kind.body.width for table in tables])
-        bodies = Bodies(
-            laid.boxes,
-            laid.links,
-            self.colliders.owners[:first],
-            self.colliders.index_pieces(first, end - first),
-            self._cells,
-            self._next,
-            *self._known,
-            cell_size,
-        )
-        fill_grid(bodies, end)
-        self._note_blockers(tables, first)
-        self._exempt_attached(first, end)
-        if self.shapes:
+        colliders = self.colliders
+        colliders.update_movers()
+        shapes = self.shapes
+        may_turn = bool(colliders.turned or shapes or self._store.nonempty(CarrierPose))
+        first = self._carry_and_lay_shapes(tables) if may_turn else colliders.pieces
+        end = colliders.lay_characters(tables, first)
+        crowd = self._crowd
+        if crowd is None or not crowd.fits(tables, first):
+            crowd = self._crowd = Crowd(tables, first, self._tuning)
+            self._bodies = None
+        bodies = self._bodies_in_grid(crowd, end)
+        blockers = self._exempt_attached(crowd)
+        if shapes:
             self._note_holders(first, end)
-        self._steer(tables, bodies)
-        for table in tables:
-            columns = CharacterColumns._make(table.columns(_CONTROLLER_COLUMNS))
-            tuning = self._tuning(table.kind)
-            bad_row = move_characters(
-                self.level_data.solids, bodies, self._blockers, self._near, first, columns, tuning
-            )
-            refuse_bad_row(table, "velocity or wish", bad_row)
-            first += len(table)
+        self._steer(crowd, bodies)
+        level = self.level_data.solids
+        for table, row, columns, tuning, _, _ in crowd.kinds:
+            bad_row = move_characters.current(level, bodies, blockers, self._near, row, columns, tuning)
+            if bad_row != NOBODY:
+                refuse_bad_row(table, "velocity or wish", bad_row)
         if may_turn:
-            note_carriers(self._store, tables, self.colliders)
+            note_carriers(self._store, tables, colliders)
 
     def navigator(self, kind: type[Character]) -> Navigator:
         """Return the navigator for a kind's body, set to avoid doors, movers and shapes where they stand."""
@@ -294,7 +247,7 @@ class Physics:
         if shapes := self.shapes:
             kinds = [
                 (
-                    CharacterColumns._make(table.columns(_CONTROLLER_COLUMNS)),
+                    CharacterColumns._make(table.columns(CONTROLLER_COLUMNS)),
                     each.carries,
                     self._tuning(table.kind),
                 )
@@ -316,31 +269,42 @@ class Physics:
             is_held = (owners[bodies] == roots) & EntityRows(self._store, owners[:first], Shaped).found
             holders[is_held] = bodies[is_held]
 
-    def _note_blockers(self, tables: list[Table[Character]], first: int) -> None:
-        """Record for each character the mask of the layers that block it."""
-        for table in tables:
-            self._blockers[first : first + table.count] = self._tuning(table.kind).blockers
-            first += table.count
+    def _bodies_in_grid(self, crowd: Crowd, end: int) -> Bodies:
+        """Return the solids that are laid out up to row `end`, with the characters entered in the grid."""
+        laid = self.colliders.solids
+        tree = self.colliders.index_pieces(crowd.first, end - crowd.first)
+        if end > len(self._next) or laid.planes is not self._near.planes:
+            self._reserve(2 * end)
+        bodies = self._bodies
+        if bodies is None or bodies.boxes is not laid.boxes or bodies.tree is not tree:
+            ids = self.colliders.owners[: crowd.first]
+            bodies = self._bodies = Bodies(
+                laid.boxes, laid.links, ids, tree, self._cells, self._next, *self._known, crowd.cell_size
+            )
+        self._cells.fill(NOBODY)
+        fill_grid.current(bodies, end)
+        return bodies
 
-    def _exempt_attached(self, first: int, end: int) -> None:
-        """Let the attached characters, among the solids in this range, neither block nor be blocked."""
+    def _exempt_attached(self, crowd: Crowd) -> Ints:
+        """Let attached characters neither block nor be blocked. Return the layers that block each solid."""
+        blockers = crowd.blockers
         for attachments in self._store.nonempty(Attachment):
-            is_attached = np.isin(self.colliders.owners[first:end], attachments.peek("owner"))
-            self.colliders.solids.links[first:end, LAYERS][is_attached] = 0
-            self._blockers[first:end][is_attached] = 0
+            rows = slice(crowd.first, len(blockers))
+            is_attached = np.isin(self.colliders.owners[rows], attachments.peek("owner"))
+            self.colliders.solids.links[rows, LAYERS][is_attached] = 0
+            blockers = blockers.copy()
+            blockers[rows][is_attached] = 0
+        return blockers
 
-    def _steer(self, tables: list[Table[Character]], bodies: Bodies) -> None:
+    def _steer(self, crowd: Crowd, bodies: Bodies) -> None:
         """Set the `wish` of each character that navigates."""
         navigating = []
-        end = len(bodies.ids)
-        for table in tables:
-            speeds = table.columns(_STEERING_COLUMNS)[_NAV_SPEED]
-            if speeds.tobytes() != bytes(8 * table.count):  # quicker than numpy's `any`
-                navigating.append((self._replan(table), end, self._tuning(table.kind)))
-            end += len(table)
+        for kind in crowd.kinds:
+            if not kind.at_rest.startswith(kind.nav_speeds):
+                navigating.append((self._replan(kind.table), kind.first, kind.tuning))
         if not navigating:
             return
-        headings = np.zeros((end, HEADING_WIDTH))
+        headings = np.zeros((len(crowd.blockers), HEADING_WIDTH))
         for columns, first, _ in navigating:
             find_headings(columns, headings, first)
         for columns, first, tuning in navigating:
@@ -348,7 +312,7 @@ class Physics:
 
     def _replan(self, table: Table[Character]) -> SteeringColumns:
         """Give a new waypoint to each character that is due one, and return the table's steering columns."""
-        columns = SteeringColumns(table.ids(), *table.columns(_STEERING_COLUMNS))
+        columns = SteeringColumns(table.ids(), *table.columns(STEERING_COLUMNS))
         period = max(1, round(REPLAN_TIME * self._store.tick_rate))
         if count := find_due(columns, self._store.tick, period, self._due):
             rows = self._due[:count]
@@ -380,7 +344,8 @@ class Physics:
 
     def _reserve(self, bodies: int) -> None:
         """Make scratch space for this many moving solids."""
-        self._next, self._due, self._blockers = np.empty((3, bodies), np.int64)
+        self._bodies = None
+        self._next, self._due = np.empty((2, bodies), np.int64)
         self._known = np.full((bodies, CACHED_SOLIDS), NOBODY, np.int64), np.zeros((bodies, 6))
         everything = bodies + len(self.level_data.solids.boxes)
         self._near = Solids(

@@ -36,6 +36,12 @@ _LIMITS = {"max_buffer_size": records.MAX_RECORD_BYTES, "max_array_len": 16, "ma
 _CUT_SHORT = object()
 
 
+class _Boxed(msgspec.Struct, array_like=True):
+    """Holds a record. msgspec works out a Struct's types once, but those of a bare union on every call."""
+
+    record: Record
+
+
 class Place(NamedTuple):
     """A position between two records of a tape, with all that it takes to read or write on from there."""
 
@@ -154,9 +160,12 @@ class TapeReader:
         skipped = self._skipped
         self._skipped = 0
         self.ticks += skipped
+        spans = [(seat, slice(at * width, (at + 1) * width)) for at, seat in enumerate(seats)]
         for row in islice(rows, skipped, None):
             self.ticks += 1
-            tick = {seat: row[at * width : (at + 1) * width] for at, seat in enumerate(seats)}
+            tick = {}
+            for seat, span in spans:
+                tick[seat] = row[span]
             if texts and self.ticks == self._block_began + 1:
                 yield {seat: words + code_points(texts.get(seat, "")) for seat, words in tick.items()}
             else:
@@ -170,7 +179,7 @@ class TapeReader:
         """Return the next value as this type, or `_CUT_SHORT` if the tape ends first."""
         self._record_start = self._offset()
         try:
-            return msgspec.convert(self._values.unpack(), kind, builtin_types=(bytes,))
+            return _converted(self._values.unpack(), kind)
         except msgpack.OutOfData:
             return _CUT_SHORT
         except msgpack.BufferFull:
@@ -180,3 +189,11 @@ class TapeReader:
 
     def _fail(self, cause: str) -> NoReturn:
         raise BadInput(f"{self.name}: damaged at byte {self._record_start}, after tick {self.ticks}: {cause}")
+
+
+def _converted(value: object, kind: Any) -> Any:
+    """Return a value that msgpack has read as this type, or raise msgspec's ValidationError."""
+    if kind is Record:
+        with suppress(msgspec.ValidationError):  # the error below does not mention the box
+            return msgspec.convert((value,), _Boxed, builtin_types=(bytes,)).record
+    return msgspec.convert(value, kind, builtin_types=(bytes,))
