@@ -4,7 +4,7 @@ A new type of input is a subclass of `Action`, and a function such as `stick` th
 """
 
 from dataclasses import dataclass
-from math import pi, sqrt
+from math import copysign, pi, sqrt
 from typing import Any, ClassVar, Literal, NamedTuple, cast, dataclass_transform
 
 from protocol.values import checks
@@ -20,12 +20,15 @@ MAX_ACTIONS = 64
 MAX_WORDS = POINTER_WIDTH + 2 * (MAX_ACTIONS - 1)  # of the widest input
 STICK_STEPS = 127
 TURN_STEPS = 1 << 16
+STEP_ANGLE = 2 * pi / TURN_STEPS  # radians
 NOTCH_STEPS = 256
 MAX_NOTCHES = 32  # of the wheel, in one tick
 HELD, PRESSED, RELEASED = 1, 2, 4
 # The whole word of a button that was down when its player fell silent in a match. The game sees an idle
 # button. When the player is heard again, it is held again with no new press, or else it is released.
 SUSPENDED = 8
+
+_new = tuple.__new__  # twice as fast as a call of the class
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,8 +98,9 @@ class StickAction(Action):
 
     def decode(self, words: Words) -> Vec2:
         x, y = words
-        steps = max(STICK_STEPS, sqrt(x * x + y * y))
-        return Vec2(x / steps, y / steps)
+        length = sqrt(x * x + y * y)
+        steps = length if length > STICK_STEPS else STICK_STEPS
+        return _new(Vec2, (x / steps, y / steps))
 
 
 class ButtonAction(Action):
@@ -135,8 +139,10 @@ class AimAction(Action):
         return wrap_word(round(yaw * steps)), round(min(max(pitch, -MAX_PITCH), MAX_PITCH) * steps)
 
     def decode(self, words: Words) -> Aim:
-        radians = 2 * pi / TURN_STEPS
-        return Aim(words[0] * radians, min(max(words[1] * radians, -MAX_PITCH), MAX_PITCH))
+        pitch = words[1] * STEP_ANGLE
+        if abs(pitch) > MAX_PITCH:
+            pitch = copysign(MAX_PITCH, pitch)
+        return _new(Aim, (words[0] * STEP_ANGLE, pitch))
 
 
 class ChoiceAction(Action):
@@ -344,9 +350,6 @@ def unchecked_input(kind: type[Input], values: dict[str, Any]) -> Input:
     return made
 
 
-_IDLE = (0,)  # a button, as most are on most ticks
-
-
 def _labels(name: str, action: Action) -> list[str]:
     """Return what the rebinding screen calls each of an action's controls."""
     label = name.replace("_", " ")
@@ -375,6 +378,11 @@ class InputLayout:
             width += action.width
         self.width = width
         self.neutral: Words = (0,) * width
+        self._neutral_values = {name: action.neutral for name, action in self.actions.items()}
+        self._wide_spans = [(name, action, span) for name, action, span in self._spans if action.width > 1]
+        self._single_words = [
+            (name, action, span.start) for name, action, span in self._spans if action.width == 1
+        ]
         self._text_field = ""
         self.text_limit = 0
         self.pointer = slice(0, 0)  # of its words
@@ -407,9 +415,12 @@ class InputLayout:
     def decode(self, words: Words) -> Input:
         made = object.__new__(self.kind)
         values = made.__dict__
-        for name, action, span in self._spans:
-            part = words[span]
-            values[name] = action.neutral if part == _IDLE else action.decode(part)
+        values |= self._neutral_values
+        for name, action, span in self._wide_spans:
+            values[name] = action.decode(words[span])
+        for name, action, at in self._single_words:
+            if words[at]:  # most buttons are idle on most ticks
+                values[name] = action.decode((words[at],))
         if self.text_limit and len(words) > self.width:
             values[self._text_field] = self.text_in(words)
         return made
@@ -424,7 +435,10 @@ class InputLayout:
 
     def with_edges(self, words: Words, before: Words, *, suspends: bool = True) -> Words:
         """Work out which buttons went down or up, so that no input can claim the impossible."""
-        if not self.buttons:
+        for at in self.buttons:
+            if words[at] or before[at]:
+                break
+        else:
             return words
         edged = list(words)
         for at in self.buttons:

@@ -68,6 +68,7 @@ class Physics:
         self._tunings: dict[type[Character], Tuning] = {}
         self._face_materials: dict[tuple[int, Triple], str] = {}  # of the level's faces that have been hit
         self._cells = np.empty(GRID_SIDE * GRID_SIDE, np.int32)
+        self._cell_bytes = self._cells.view(np.int8)  # NOBODY is -1 in any width, and bytes fill fastest
         self._stack = np.empty(MAX_DEPTH, np.int64), np.empty(MAX_DEPTH)
         self._spans = np.empty((MAX_SPANS, 2))
         self._crowd: Crowd | None = None  # these two are as the last tick had them
@@ -281,7 +282,7 @@ class Physics:
             bodies = self._bodies = Bodies(
                 laid.boxes, laid.links, ids, tree, self._cells, self._next, *self._known, crowd.cell_size
             )
-        self._cells.fill(NOBODY)
+        self._cell_bytes.fill(NOBODY)
         fill_grid.current(bodies, end)
         return bodies
 

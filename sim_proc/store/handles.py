@@ -9,6 +9,7 @@ more. A write that is not plainly right goes to a slower setter, which converts 
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from struct import Struct
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from sim_proc.store.table import Table
 
 R = TypeVar("R", bound="Row")
+F = TypeVar("F", bound=Callable[..., Any])
 Getter = Callable[["Row"], Any]
 Setter = Callable[["Row", Any], None]
 
@@ -28,6 +30,7 @@ _TRIPLE = Struct("3d")  # a Vec3 in a column, which takes 24 bytes
 _new = tuple.__new__
 _unpack = _TRIPLE.unpack_from
 _pack = _TRIPLE.pack_into
+_cells_of = attrgetter("_cells")
 
 
 def getter(codec: Codec, index: int) -> Getter:
@@ -44,10 +47,10 @@ def getter(codec: Codec, index: int) -> Getter:
         return read(self._cells[index], self._row, self._table.store)
 
     if type(codec) is Vec3Codec:
-        return get_vector
+        return _with_own_code(get_vector)
     if type(codec).read is Codec.read:
-        return get_number
-    return get_any
+        return _with_own_code(get_number)
+    return _with_own_code(get_any)
 
 
 def setter(field: "Field", after_write: Callable[[Any], None] | None) -> Setter:
@@ -87,10 +90,20 @@ def setter(field: "Field", after_write: Callable[[Any], None] | None) -> Setter:
     if after_write is not None:
         return set_and_follow
     if type(field.codec) is Vec3Codec:
-        return set_vector
+        return _with_own_code(set_vector)
     if type(field.codec) is FloatCodec:
-        return set_float
-    return set_any
+        return _with_own_code(set_float)
+    return _with_own_code(set_any)
+
+
+def _with_own_code(function: F) -> F:
+    """Give a function a copy of its code, and return the function.
+
+    The interpreter specialises code for the class that it last met there. Code that the fields of all kinds
+    share would meet another class on nearly every call.
+    """
+    function.__code__ = function.__code__.replace()
+    return function
 
 
 def new_handle(table: "Table[R]", cells: list[Cells], id_: int, row: int) -> R:
@@ -129,8 +142,8 @@ def write_unfollowed(handle: "Row", name: str, value: Any) -> None:
 
 
 def living(handles: Iterable[R]) -> Iterator[R]:
-    """Yield each handle that has not been despawned by the time that its turn comes."""
-    return (handle for handle in handles if handle._row >= 0)
+    """Iterate over each handle that has not been despawned by the time that its turn comes."""
+    return filter(_cells_of, handles)
 
 
 def move_to_row(handle: "Row", row: int) -> None:
@@ -158,6 +171,10 @@ class _DespawnedCells:
 
     def __init__(self, kind_name: str) -> None:
         self._kind_name = kind_name
+
+    def __bool__(self) -> bool:
+        """`living` tells by this, since the cells of a live entity are a list that is never empty."""
+        return False
 
     def __getitem__(self, _index: int) -> NoReturn:
         refuse_despawned(self._kind_name)

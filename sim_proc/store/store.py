@@ -67,9 +67,12 @@ class Store:
         self._families.clear()
 
     def nonempty(self, kind: type[R]) -> list[Table[R]]:
-        """Return the tables of a kind and its subclasses that have rows."""
+        """Return the tables of a kind and its subclasses that have rows. Do not change the list."""
         tables = self._families[kind] if kind in self._families else self.family(kind)
-        return tables and [table for table in tables if table.count]
+        for table in tables:
+            if not table.count:
+                return [table for table in tables if table.count]
+        return tables
 
     def close_gaps(self) -> None:
         """Take despawned rows out of all tables.
