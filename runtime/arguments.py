@@ -101,6 +101,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--record-audio": _flag("save the sound that was played", "WAV"),
     "--audio-device": _flag("the sound device to play on, by all or a part of its name", "NAME"),
     "--events": _flag("append JSON Lines as things happen", "FILE", Path),
+    "--profile": _switch("show the time of each system, and which would gain from @tc.kernel"),
     "--patience": _flag(
         "how long a tick may take before it counts as an endless loop; 0 sets no limit",
         "S",

@@ -54,9 +54,10 @@ def sim(given: Namespace) -> int:
 
     flags = _keywords(given)
     events = flags.pop("events", None)
+    timed = flags.pop("profile")
     options = Options(subject=given.game, seed_given="seed" in flags, **flags)
     with claimed_outputs(options, events):
-        return simulate(options, events, given.json)
+        return simulate(options, events, given.json, timed=timed)
 
 
 def host(given: Namespace) -> int:
@@ -190,7 +191,7 @@ _SOUND = "--record-audio --audio-device"
 # The arguments of each command, by their keys in ARGUMENTS. A function's docstring is its command's help.
 _COMMANDS = {
     play: f"game? {_RUN} --players --watch --no-title --submit --name {_PICTURE} {_SOUND}",
-    sim: f"game {_RUN}",
+    sim: f"game {_RUN} --profile",
     host: "game --bind --seats --wait-for --password --level --seed --seconds --record --events --json "
     f"--play --bot {_PICTURE} {_SOUND}",
     join: "game code --password --spectate --sim-only --level --seconds --bot --events --json "

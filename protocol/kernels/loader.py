@@ -34,6 +34,7 @@ class KernelLoader:
 
     def __init__(self, *module_names: str) -> None:
         self.compiled = False  # whether all of those entries have been switched
+        self.switches = 0  # goes up whenever kernels change to machine code, a game's own too
         self.problem: str | None = None  # why a kernel stays plain
         self.loading: Entry | None = None  # what a thread is loading now, which slows the other threads
         self._module_names = module_names
@@ -160,6 +161,7 @@ class KernelLoader:
             for kernel, code in loaded.items():
                 kernel.compiled = code
             self._switched = len(loaded)
+            self.switches += 1
             self.compiled = len(loaded) == len(self.entries)
 
     def switch_to_plain(self) -> None:
@@ -185,6 +187,7 @@ class KernelLoader:
             self._machine_code[kernel] = code
         else:  # a game's own, which is not held here, since the game may be reloaded
             kernel.compiled = code
+            self.switches += 1
 
     @contextmanager
     def _staying_plain_on_error(self, kernel: Entry) -> Iterator[None]:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout, suppress
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from protocol.host.errors import BadInput, cause_of, escape_controls
 from protocol.host.terminal import is_closed_pipe
@@ -33,6 +33,13 @@ def tell(text: str) -> None:
         print(escape_controls(text), file=sys.stderr, flush=True)
 
 
+class TimeProfile(NamedTuple):
+    """Where the time of a run's ticks went, for JSON and for a person."""
+
+    facts: Mapping[str, object]
+    table: str
+
+
 class Answers:
     """Prints a command's results on standard output: as lines of JSON with `--json`, or else as text."""
 
@@ -53,14 +60,22 @@ class Answers:
             cause = cause_of(error)
             raise BadInput(f"standard output: cannot write: {cause}") from None
 
-    def give_outcome(self, outcome: Outcome, tape: str | None) -> None:
-        """Print how a run ended, and where its tape is."""
-        facts = {"ticks": outcome.ticks, "digest": outcome.digest, "result": outcome.result, "tape": tape}
+    def give_outcome(self, outcome: Outcome, tape: str | None, profile: TimeProfile | None = None) -> None:
+        """Print how a run ended, where its tape is, and where its time went if it was timed."""
+        facts: dict[str, object] = {
+            "ticks": outcome.ticks,
+            "digest": outcome.digest,
+            "result": outcome.result,
+            "tape": tape,
+        }
         sentence = describe_run(outcome.ticks, outcome.digest, outcome.result)
         if outcome.match:
             sentence += f", {outcome.match['rollbacks']} rollbacks"
         if tape:
             sentence += f"\ntape: {tape}"
+        if profile:
+            facts["profile"] = profile.facts
+            sentence += f"\n{profile.table}"
         self.give(facts | outcome.match, sentence)
 
 

@@ -14,6 +14,7 @@ from protocol.ipc.worker import SimWorker
 from sim_proc.compiling.kernels import KERNELS
 from sim_proc.drivers.input_sampler import InputSampler
 from sim_proc.drivers.tick_clock import TickClock
+from sim_proc.drivers.timing_overlay import TimingOverlay
 from sim_proc.levels.level import content_of
 from sim_proc.presenting.presenter import FrameOptions, PlayerState, Presenter
 from sim_proc.step.inputs import Aim
@@ -60,6 +61,7 @@ class FrontendLink:
         self._manifests = worker.writer(channels.MANIFEST)
         self._sent_serial = 0  # of the last manifest that was written
         self._overlays: Collection[str] = options.overlay
+        self._timing = TimingOverlay(presenter.world)
         self._heard_at = trio.current_time()  # when the last intent came
         if soundscape := worker.reader(channels.SOUND).poll():
             self._inherit(soundscape)
@@ -79,7 +81,7 @@ class FrontendLink:
         """Wait for the renderer's first picture, and then start the clock: loading time is not game time."""
         async with KERNELS.loading_in_background():
             await self._wait_for_first_picture()
-            async with self.clock.running():
+            async with self.clock.running(), self._timing.advising():
                 yield
 
     async def next_due(self, at_least_every: float = inf) -> int:
@@ -92,7 +94,8 @@ class FrontendLink:
         """Write the world's frame and soundscape, and its manifest too if that has changed."""
         presenter, sampler = self.presenter, self.sampler
         self.clock.begin_measuring()  # the first picture shows what the camera's kernels cost
-        frame_options = replace(frame_options, overlays=self._overlays)
+        remarks = [*frame_options.remarks, *self._timing.lines(shown="report" in self._overlays)]
+        frame_options = replace(frame_options, overlays=self._overlays, remarks=remarks)
         first, *others = (
             PlayerState(each.look(pane.rig.order), each.commanded)
             for each, pane in zip(self.samplers, presenter.panes, strict=True)

@@ -1,7 +1,8 @@
 """The only ways in which a world changes: it begins, seats are taken and left, and a tick passes.
 
 `StepRules.step` lists the stages of a tick. A new system of the engine's is one more line there, which calls
-into a module or a subpackage of its own, as `run_mechanisms` does.
+into a module or a subpackage of its own, as `run_mechanisms` does. A lap of the stopwatch after a stage
+gives it a row in `tercet sim --profile`.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -39,6 +40,7 @@ from sim_proc.step.scene.styled import WornLook
 from sim_proc.step.scripts.directory import Directory
 from sim_proc.step.scripts.tasks import Task
 from sim_proc.step.seats import take_vacated_seat
+from sim_proc.step.stopwatch import Stopwatch
 from sim_proc.step.thinking import think
 from sim_proc.step.world import World, engine_of, scheduler_of
 from sim_proc.store.defaults import CodeDefaults
@@ -114,20 +116,39 @@ class StepRules:
         """
         engine = engine_of(world)
         store = engine.store
+        stopwatch = engine.stopwatch
 
+        if stopwatch:
+            stopwatch.start()
         engine.begin_tick()
         self._take_inputs(store, inputs)
+        if stopwatch:
+            stopwatch.lap("inputs")
+
         run_mechanisms(world)
-        _run_game_code(store, self._run_systems, world)
+        if stopwatch:
+            stopwatch.lap("mechanisms")
+
+        _run_game_code(store, self._run_systems, world, stopwatch)
         store.close_gaps()
         settle_after_systems(store)
+        if stopwatch:
+            stopwatch.lap("scene")
+
         move_bodies(engine)
+        if stopwatch:
+            stopwatch.lap("rigid bodies")
+
         move_characters(engine)
         settle_after_characters(store)
-        engine.end_tick()
+        if stopwatch:
+            stopwatch.lap("characters")
 
+        engine.end_tick()
         if may_change_level:
             self._change_level_if_asked(world)
+        if stopwatch:
+            stopwatch.stop()
         return engine.take_output()
 
     def _take_inputs(self, store: Store, inputs: Mapping[int, Words]) -> None:
@@ -140,12 +161,18 @@ class StepRules:
                 words = layout.with_text(words, layout.text_in(words))
             store.seats[seat] = layout.with_edges(words, before, suspends=suspends)
 
-    def _run_systems(self, world: World) -> None:
+    def _run_systems(self, world: World, stopwatch: Stopwatch | None) -> None:
         """Let the actors think, and then run the game's systems in order, and then its scripts."""
         think(world)
+        if stopwatch:
+            stopwatch.lap("brains")
         for system in self.systems:
             system(world)
+            if stopwatch:
+                stopwatch.lap(system)
         run_scripts(world)
+        if stopwatch:
+            stopwatch.lap("scripts")
 
     def _change_level_if_asked(self, world: World) -> None:
         """Change the level if the tick asked for that, and neither finished the game nor asked to rewind."""

@@ -13,6 +13,7 @@ from sim_proc.step.outputs import TickOutput
 from sim_proc.step.physics import Physics
 from sim_proc.step.scripts.directory import Directory
 from sim_proc.step.scripts.tasks import Scheduler
+from sim_proc.step.stopwatch import Stopwatch
 from sim_proc.store.copies import StoreCopy, put_back
 from sim_proc.store.store import Store
 
@@ -36,6 +37,7 @@ class EngineState:
         "output",
         "scheduler",
         "script_directory",
+        "stopwatch",
         "store",
     )
 
@@ -60,6 +62,7 @@ class EngineState:
         self.current_level: CurrentLevel = store.table(CurrentLevel).handles()[0]
         self.events: list[Event[Any]] = []  # those that `w.events` shows, until the tick ends
         self.output = TickOutput()
+        self.stopwatch: Stopwatch | None = None  # while a driver times the ticks
         self._physics: Physics | None = None
         self._physics_code = 0  # that of the level which `_physics` is for
 

@@ -77,6 +77,20 @@ def test_an_edit_to_a_callee_in_another_file_is_compiled_anew(kernels):
     assert weigh_one(np.array([1.0]), 0) == 5
 
 
+def test_on_demand_a_cached_kernel_is_loaded_by_its_first_call_and_never_runs_plain(kernels):
+    kernels(2)[1].load_now()
+    weigh_one, loader = kernels(2)
+    loader.load_cached_on_demand()
+    assert weigh_one.compiled is None
+    assert weigh_one(np.array([1.5]), 0) == 3 and weigh_one.compiled is not None and not weigh_one.used
+
+
+def test_on_demand_a_kernel_that_is_not_cached_runs_plain(kernels, compilations):
+    weigh_one, loader = kernels(2)
+    loader.load_cached_on_demand()
+    assert weigh_one(np.array([1.5]), 0) == 3 and weigh_one.compiled is None and compilations == []
+
+
 def test_compiled_kernels_check_their_bounds(kernels):
     weigh_one, loader = kernels(2)
     loader.load_now()

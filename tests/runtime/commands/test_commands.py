@@ -6,6 +6,9 @@ import pytest
 
 import tercet as tc
 from runtime import cli
+from runtime.commands import simulating
+from sim_proc.game_kernels.advice import KernelStatus
+from sim_proc.runs.timing import report
 from tercet.examples import yard
 from tests import needs
 from tests.sim_proc.net.relay import udp_socket
@@ -21,6 +24,28 @@ def test_sim_verify_inspect_and_the_api_agree(tercet):
     )
     assert tercet("verify", "yard", "a", "--json").lines[0].items() >= {"ok": True, **facts}.items()
     assert tercet("inspect", "a/b.tape", "--json").lines[0].items() >= {"kind": "tape", **facts}.items()
+
+
+def test_sim_with_profile_adds_the_time_of_each_system_and_keeps_the_digest(tercet, monkeypatch):
+    asked = []
+
+    def kernel_status(system, _world):
+        asked.append(system)
+        return KernelStatus("compilable", "")
+
+    monkeypatch.setattr(simulating, "kernel_status", kernel_status)
+    monkeypatch.setattr(report, "is_costly", lambda time: time.name == "magnet")
+    (usual,) = tercet("sim", "yard", "--seconds", 1, "--json").lines
+    (timed,) = tercet("sim", "yard", "--seconds", 1, "--json", "--profile").lines
+    stages = timed.pop("profile")["stages"]
+    assert timed == usual and [system.__name__ for system in asked] == ["magnet"]
+    advice = {stage["name"]: stage["advice"] for stage in stages if stage["system"]}
+    cheap = dict.fromkeys(("run", "chase", "open_gate", "finish"))
+    assert advice == {"magnet": "would gain from @tc.kernel", **cheap}
+    assert sum(stage["share"] for stage in stages) == pytest.approx(1)
+    table = tercet("sim", "yard", "--seconds", 1, "--profile").out
+    assert re.search(r"^  magnet\(\) +[\d.]+ +\d+%  would gain from @tc.kernel$", table, re.MULTILINE)
+    assert "no tick was timed" in tercet("sim", "yard", "--seconds", 0.001, "--profile").out
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
