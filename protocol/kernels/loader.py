@@ -177,7 +177,8 @@ class KernelLoader:
     def _load_if_cached(self, kernel: Entry) -> None:
         """Load an entry from the cache in the middle of a tick, where an error would seem the game's."""
         with self._staying_plain_on_error(kernel):
-            if not uncached([kernel]) and (code := _load_from_cache(kernel)):
+            is_worth_trying = self._machine_code or not uncached([kernel])  # the first try imports numba
+            if is_worth_trying and (code := _load_from_cache(kernel)):
                 self._keep(kernel, code)
                 self.switch_if_ready()
 

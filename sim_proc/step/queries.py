@@ -182,7 +182,7 @@ class Queries:
         is_held = body == SHAPE and isinstance(target, Entity) and self._hangs_from(met, target)
         if is_held or (isinstance(target, Entity) and met == target.id):
             return True
-        return reached > distance - 1e-6
+        return bool(reached > distance - 1e-6)
 
     def path(self, kind: type[Character], start: Vec3, goal: Vec3) -> list[Vec3] | None:
         """Return the corners of the way that a kind of character would take, or None if there is none."""

@@ -39,8 +39,9 @@ class QueryMasks:
     def _work_out(self, names: str | Iterable[str]) -> int:
         family = self._store.family(Entity)
         if family is not self._family:  # every layer that has a solid must have its bit first
-            for base in Mover, Character, Shaped:
-                self._layers.mask(table.kind.layer for table in self._store.family(base))
+            self._layers.mask(table.kind.layer for table in self._store.family(Mover))
+            self._layers.mask(table.kind.layer for table in self._store.family(Character))
+            self._layers.mask(table.kind.layer for table in self._store.family(Shaped))
             self._family = family
             self._known.clear()
         mask = self._layers.known_mask(checks.names(names, "layers"))

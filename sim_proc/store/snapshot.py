@@ -97,7 +97,7 @@ def _canonical_table(table: Table[Any]) -> _CanonicalTable | None:
         if _holds_only(column, blank):
             continue
         # The bits of a NaN differ between processors, so no digest of one could be trusted.
-        if column.dtype.kind == "f" and isnan(np.minimum.reduce(column, None)):
+        if column.dtype.kind == "f" and isnan(column.item(column.argmin())):  # which finds any NaN
             row = np.argwhere(np.isnan(column))[0][0]
             raise GameError(
                 f"{table.name}.{name} is NaN in row {row} by tick {table.store.tick}; was 0 divided by 0?"

@@ -16,7 +16,8 @@ from operator import sub
 from sim_proc.step.inputs import wrap_word
 from sim_proc.store.store import Words
 
-_UNCHANGED = "1"  # the code for no changes
+_ZERO = "1"  # the code of 0
+_UNCHANGED = _ZERO  # as a number of changes
 SHORT_BLOCK = 2  # ticks, as in a match's blocks. The same few differences come again and again in those.
 
 
@@ -77,17 +78,23 @@ def _read_track(bits: str, at: int, word: int, ticks: int) -> tuple[list[int], i
     order = int(bits[at : at + 4], 2)
     at += 4
     track: list[int] = []
+    has_skips = changes < ticks
     for _ in range(changes):
         skipped = 0
-        if changes < ticks:
-            skipped, at = _read_code(bits, at, 0)
+        if has_skips:
+            if bits[at : at + 1] == _ZERO:  # as it mostly is
+                at += 1
+            else:
+                skipped, at = _read_code(bits, at, 0)
         if len(track) + skipped >= ticks:
             raise ValueError("a change lies beyond its block")
         if skipped:
             track += [word] * skipped
         step, at = _read_code(bits, at, order)
         step += 1
-        word = wrap_word(word + ((step >> 1) ^ -(step & 1)))  # undoes the zigzag
+        word += (step >> 1) ^ -(step & 1)  # undoes the zigzag
+        if not -0x8000 <= word <= 0x7FFF:
+            word = wrap_word(word)
         track.append(word)
     return track + [word] * (ticks - len(track)), at
 
