@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from itertools import accumulate
+from struct import Struct
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sim_proc.store.codecs import Cells
 from sim_proc.store.table import Table
 
 FEW_ROWS = 256  # up to so many, it is quicker to copy a column than to compare it in place
+FEW_BYTES = 16 << 10  # the same, for several columns together
+_ROWS_STAMP = Struct("3q")  # in place of a table's ids
 
 
 class ColumnWatch:
@@ -43,8 +47,8 @@ class TableWatch:
     def __init__(self, fields_of: Callable[[Any], tuple[str, ...]]) -> None:
         self._fields_of = fields_of
         self._tables: list[Table[Any]] | None = None
-        self._positions: list[tuple[Table[Any], NDArray[Any]]] = []  # a table drops all its views at once
-        self._views: list[memoryview] = []
+        self._marks: list[tuple[Table[Any], int, NDArray[Any]]] = []  # each table's rows and view of `pos`
+        self._views: list[Cells] = []
         self._sizes: list[int] = []
         self._is_small = True
         self._known: bytes | None = None  # the views' bytes, end to end
@@ -53,8 +57,10 @@ class TableWatch:
         """Return whether these tables are as they were at `remember`. Pass the same list while it holds."""
         if tables is not self._tables:
             self._view(tables)
-        for table, positions in self._positions:
-            if table.peek("pos") is not positions:
+        for table, count, positions in self._marks:
+            if (
+                table.count != count or table.peek("pos") is not positions
+            ):  # a table drops all its views at once
                 self._view(tables)
                 break
         if self._is_small:
@@ -71,11 +77,23 @@ class TableWatch:
 
     def _view(self, tables: list[Table[Any]]) -> None:
         self._tables = tables
-        self._positions = [(table, table.peek("pos")) for table in tables]
-        filled = [table for table in tables if table.count]
-        self._views = [each.data for table in filled for each in table.peek_all(self._fields_of(table.kind))]
-        self._is_small = sum(map(len, filled)) <= FEW_ROWS
+        self._marks = []
+        self._views = []
+        for table in tables:
+            if table in table.store.tables_with_gaps:
+                self._views += self._cells_with_gaps(table)
+                self._tables = None  # since nothing tells when those cells move
+                continue
+            self._marks.append((table, table.count, table.peek("pos")))
+            if table.count:
+                self._views += [column.data for column in table.peek_all(self._fields_of(table.kind))]
         sizes = [view.nbytes for view in self._views]
         if sizes != self._sizes:
             self._sizes = sizes
+            self._is_small = sum(sizes) <= FEW_BYTES
             self.forget()
+
+    def _cells_with_gaps(self, table: Table[Any]) -> list[Cells]:
+        """Return what stands for a table that has despawned rows, whose live rows only a slow copy gives."""
+        cells = [table.cells[table.fields[name].index] for name in self._fields_of(table.kind)]
+        return [*cells, memoryview(_ROWS_STAMP.pack(table.tag, table.changes, table.count))]

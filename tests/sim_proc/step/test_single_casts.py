@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tercet as tc
-from sim_proc.step.column_watch import FEW_ROWS
+from sim_proc.step.column_watch import FEW_BYTES
 from sim_proc.step.dynamic_colliders import DynamicColliders
 from tercet import Vec3
 from tercet.examples import arena
@@ -64,7 +64,7 @@ def test_a_hit_is_a_frozen_value_of_vectors(w):
 
 
 @pytest.mark.parametrize("kind", [Crate, Guard])
-@pytest.mark.parametrize("others", [0, 7, FEW_ROWS + 1])
+@pytest.mark.parametrize("others", [0, 7, FEW_BYTES // 24])
 def test_a_ray_sees_each_write_spawn_and_despawn_since_the_last(w, kind, others):
     for number in range(others):
         w.spawn(kind, pos=Vec3(5 + number, 0, 0))
@@ -84,6 +84,10 @@ def test_a_ray_sees_each_write_spawn_and_despawn_since_the_last(w, kind, others)
     near.pos = Vec3(0, 0, 5)
     assert met(w) is near
     w.despawn(near)
+    assert met(w) is far
+    far.pos = Vec3(3, 0, 9)
+    assert met(w) is None
+    far.pos = Vec3(0, 0, 9)
     assert met(w) is far
     w.despawn(far)
     assert met(w) is None
