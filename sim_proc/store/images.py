@@ -40,7 +40,7 @@ class TableImage(Struct, frozen=True):
     columns: dict[Name, ColumnImage]
 
 
-class StoreImage(Struct, frozen=True):
+class StoreImage(Struct, frozen=True, omit_defaults=True):
     """A whole store as plain data, with its tables by stored name."""
 
     tick: Annotated[int, Meta(ge=0)]

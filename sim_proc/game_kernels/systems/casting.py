@@ -6,7 +6,6 @@ for each of those kinds     its layer, its parts for each entity, and 3 words fo
 """
 
 from collections.abc import Iterable
-from math import inf, sqrt
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from numpy.typing import NDArray
 
 from protocol.kernels.decorators import kernel
 from sim_proc.collision.box_tree import BoxTree
-from sim_proc.collision.casts import LEVEL, RAY_RADIUS, _cast_bodies, _cast_level
-from sim_proc.collision.trace import EVERY_LAYER, MISS, Solids
+from sim_proc.collision.casts import LEVEL, Moving, first_hit
+from sim_proc.collision.trace import EVERY_LAYER, Solids
 from sim_proc.collision.tree import MAX_DEPTH
-from sim_proc.collision.vectors import Triple, dot, scale
+from sim_proc.collision.vectors import Triple
 from sim_proc.game_kernels.systems.machine import RAYS_LEFT, SCENE, call_host, set_word, word
 from sim_proc.step.physics import Physics
 
@@ -70,15 +69,10 @@ def cast(base: int, start: Triple, way: Triple, reach: float, half: Triple, laye
     at, mask = word(base, SCENE), word(base, layers)
     level = Solids(float_rows(at), int_rows(at + ARRAY), float_rows(at + 2 * ARRAY))
     bodies = Solids(float_rows(at + 3 * ARRAY), int_rows(at + 4 * ARRAY), float_rows(at + 5 * ARRAY))
-    half = half[0] + RAY_RADIUS, half[1] + RAY_RADIUS, half[2] + RAY_RADIUS
-    move = scale(way, reach / sqrt(dot(way, way)))
+    pieces = BoxTree(float_rows(at + 6 * ARRAY), int_rows(at + 7 * ARRAY))
+    characters = BoxTree(float_rows(at + 8 * ARRAY), int_rows(at + 9 * ARRAY))
+    moving = Moving(bodies, pieces, characters)
     stack, entries = ints(at + 11 * ARRAY), floats(at + 12 * ARRAY)
-    nearest, normal, _ = _cast_level(level, start, move, half, mask, stack, entries)
-    owner = 0
-    for first in (6, 8):  # the movers' pieces, and then the characters
-        tree = BoxTree(float_rows(at + first * ARRAY), int_rows(at + (first + 1) * ARRAY))
-        if len(tree.links) > 0:
-            nearest, facing, body = _cast_bodies(bodies, tree, start, move, half, mask, nearest)
-            if body != LEVEL:
-                normal, owner = facing, ints(at + 10 * ARRAY)[body]
-    return nearest * reach + RAY_RADIUS if nearest < MISS else inf, normal[0], normal[1], normal[2], owner
+    distance, normal, body, _ = first_hit(level, moving, start, way, reach, half, mask, stack, entries)
+    owner = 0 if body == LEVEL else ints(at + 10 * ARRAY)[body]
+    return distance, normal[0], normal[1], normal[2], owner
