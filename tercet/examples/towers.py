@@ -134,6 +134,7 @@ def send_waves(w: World) -> None:
         robot.wear(BRUTE if is_brute else None)
 
 
+@tc.kernel
 def march(w: World) -> None:
     w.all(Crystal).one().yaw += w.dt
     for robot in w.all(Robot):
@@ -142,17 +143,19 @@ def march(w: World) -> None:
         if cell + 1 == len(ROAD):
             w.state(Match).lives = max(0, w.state(Match).lives - 1)
             w.cue(BREACHED, source=robot)
-            w.despawn(robot)
+            robot.health = 0
             continue
         robot.pos = tc.lerp(ROAD[cell], ROAD[cell + 1], robot.walked - cell)
         robot.yaw += 0.2 * tc.wrap_angle(Quat.looking(ROAD[cell + 1] - ROAD[cell]).yaw - robot.yaw)
         robot.emissive = "white" if w.tick < robot.hit_at + 4 else None
 
 
+@tc.kernel
 def shoot(w: World) -> None:
     match = w.state(Match)
     for dome in w.all(Dome):
-        robot = dome.target = max(w.near(Robot, dome.pos, 5), key=lambda each: each.walked, default=None)
+        in_range = (each for each in w.near(Robot, dome.pos, 5) if each.health > 0)
+        robot = dome.target = max(in_range, key=lambda each: each.walked, default=None)
         if robot is None:
             continue
         aim = Quat.looking(robot.pos + CHEST - dome.pos)
@@ -165,7 +168,12 @@ def shoot(w: World) -> None:
                 match.gold += 6
                 match.score += 10 * match.wave
                 w.cue(WRECKED, at=robot.pos + CHEST)
-                w.despawn(robot)
+
+
+def clear(w: World) -> None:
+    for robot in w.all(Robot):
+        if robot.health <= 0:
+            w.despawn(robot)
 
 
 def finish(w: World) -> None:
@@ -231,5 +239,5 @@ def bot(w: tc.ReadWorld, seat: int) -> Pad:
     return Pad(cursor=cursor, build=tc.Button(pressed=w.tick % 30 == 0), picked=NEXT_WAVE if is_quiet else 0)
 
 
-game = tc.Game("Towers", input=Pad, level=FIELD, systems=[build, send_waves, march, shoot, finish], view=view,
-               bot=bot, board=tc.Board("score", best="highest"))
+game = tc.Game("Towers", input=Pad, level=FIELD, systems=[build, send_waves, march, shoot, clear, finish],
+               view=view, bot=bot, board=tc.Board("score", best="highest"))

@@ -284,6 +284,25 @@ async def sagas(w):
             w.despawn(imp)
 
 
+@tc.kernel
+def swarm(w):
+    for star in w.all(Star):
+        pull = Vec3(w.rng.uniform(-1, 1), -2, 0)
+        for other in w.near(Star, star.pos, 2):
+            pull += (other.pos - star.pos).normalized() * max(0, tc.sin(other.luck + w.tick / 9))
+        if hit := w.sweep(star.pos, Vec3(0.2, 0.2, 0.2), star.velocity + pull, 0.5):
+            star.luck = (star.luck * 31 + w.overlap(hit.point, Vec3(1, 1, 1))) % 1000
+            star.velocity = hit.normal * 2
+        star.velocity += pull * w.dt
+        star.pos += star.velocity * w.dt
+        star.luck = star.luck * 2**62 % 7 if w.tick == 135 else star.luck  # which falls back to Python
+
+
+def systems(_map):
+    level = tc.Level(FLOOR, *[tc.place(Star, pos=Vec3(n % 3, 1 + n / 5, n // 3)) for n in range(6)])
+    return tc.Game("Swarm", level=level, systems=[swarm])
+
+
 RUNS = {
     "yard": lambda _map: yard.game,
     "crowd": crowd,
@@ -293,6 +312,7 @@ RUNS = {
     "scene": scene,
     "bodies": bodies,
     "collapse": collapse,
+    "systems": systems,
     "scripts": lambda _map: tc.Game("Sagas", scripts=[sagas]),
 }
 # For each version of the rules, its runs and how many ticks each lasts.
@@ -306,6 +326,7 @@ RUNS_BY_VERSION = {
         "bodies": 135,
         "collapse": 135,
         "scripts": 140,
+        "systems": 140,
     },
 }
 

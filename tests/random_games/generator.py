@@ -368,6 +368,8 @@ def _game(dice, seed):
         definitions += [script_snippets.OPENING, _block("@tc.script\nasync def story(w):", [story])]
         definitions.append(_block("def direct(w):", _conditional(dice, script_snippets.CHANGES, 2, 5)))
         arguments = [each.replace("[steer, ", "[steer, direct, ") for each in arguments] + ["scripts=[story]"]
+    if seed % 4 == 1:
+        definitions.append("steer = tc.kernel(steer)\n")
     ending = _block("K.think = think\ngame = tc.Game(", [f"{each}," for each in arguments]) + ")\n"
     return "\n\n".join([GAME_OPENING, *definitions, ending])
 

@@ -105,3 +105,42 @@ def test_a_build_that_was_moved_compiles_nothing_on_another_processor(start, tmp
     assert run.complaints == [] and run.answer["ticks"] == 6 and not list(tmp_path.glob("cache/kernels/*"))
     shipped = list(tmp_path.glob("moved/_internal/protocol/kernels/compiled_kernels/*"))
     assert len(shipped) == len(KERNELS.entries) + len(mixer.KERNELS.entries) + 1
+
+
+EDITED_SYSTEM = """
+import tercet as tc
+from sim_proc.game_kernels.source import source_of
+
+class Dot(tc.Entity):
+    count: int = 0
+
+@tc.kernel
+def go(w):
+    for dot in w.all(Dot):
+        dot.count += {step}
+
+def report(w):
+    print("report", {step}, w.tick, w.all(Dot)[0].count, source_of(go).system.runs)
+
+game = tc.Game("Edited", level=tc.Level(tc.place(Dot)), systems=[go, report])
+"""
+
+
+@pytest.mark.long
+def test_an_edited_system_plays_on_as_python_until_it_is_compiled(start, tmp_path, cold):
+    def reports(step):
+        lines = (line.split() for line in run.complaints)
+        return [tuple(map(int, words[2:])) for words in lines if words[:2] == ["report", str(step)]]
+
+    (game := tmp_path / "edited.py").write_text(EDITED_SYSTEM.format(step=1))
+    run = start("play", "edited.py", "--watch", "--headless", *SMALL, env=cold)
+    wait_for(lambda: reports(1), "the first version")
+    game.write_text(EDITED_SYSTEM.format(step=1000))
+    wait_for(lambda: any(runs for *_, runs in reports(1000)), "the machine code", seconds=180)
+    run.interrupt()
+    run.ended()
+    seen = reports(1000)
+    assert sum(not runs for *_, runs in seen) > 10
+    assert [(tick - seen[0][0], count - seen[0][1]) for tick, count, _ in seen] == [
+        (n, 1000 * n) for n in range(len(seen))
+    ]
