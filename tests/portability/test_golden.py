@@ -105,6 +105,7 @@ def test_under_each_switch(switch, compiled):
     assert first_departures(answer["digests"]) == {}
 
 
+@pytest.mark.long
 def test_under_all_switches_with_the_compiler_off():
     answer = elsewhere([sys.executable], "plain", **SWITCHES, NUMBA_DISABLE_JIT="1")
     assert first_departures(answer["digests"]) == {}

@@ -13,6 +13,7 @@ from sim_proc.step.world import engine_of
 from sim_proc.store.kinds import settings_of
 from sim_proc.store.store import Store
 from sim_proc.store.table import Table
+from tests.lengths import long
 from tests.random_games import body_snippets, generator, script_snippets, snippets
 from tests.random_games.caches import first_disagreement
 from tests.random_games.trials import try_games
@@ -67,7 +68,9 @@ def let_dt_be_assigned(monkeypatch):
     monkeypatch.setattr(tc.ReadWorld, "dt", read)
 
 
-@pytest.mark.parametrize("plant", [count_unused_tables, leave_kept_columns_in_place, let_dt_be_assigned])
+@pytest.mark.parametrize(
+    "plant", [leave_kept_columns_in_place, *long(count_unused_tables, let_dt_be_assigned)]
+)
 def test_a_planted_fault_is_found(plant, monkeypatch, tmp_path):
     """Each is a fault that the first release had. One game in seven finds the rarest."""
     plant(monkeypatch)

@@ -133,7 +133,7 @@ def test_an_edited_system_plays_on_as_python_until_it_is_compiled(start, tmp_pat
         return [tuple(map(int, words[2:])) for words in lines if words[:2] == ["report", str(step)]]
 
     (game := tmp_path / "edited.py").write_text(EDITED_SYSTEM.format(step=1))
-    run = start("play", "edited.py", "--watch", "--headless", *SMALL, env=cold)
+    run = start("play", "edited.py", "--watch", "--headless", *SMALL, env=cold())
     wait_for(lambda: reports(1), "the first version")
     game.write_text(EDITED_SYSTEM.format(step=1000))
     wait_for(lambda: any(runs for *_, runs in reports(1000)), "the machine code", seconds=180)

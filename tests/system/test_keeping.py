@@ -83,6 +83,7 @@ def test_a_replay_pauses_steps_and_seeks_both_ways(start, screen, tmp_path, win)
     assert np.mean(bar[:, 0] > 240) == pytest.approx(191 / 378, abs=0.01)
 
 
+@pytest.mark.long
 def test_with_no_window_a_replay_goes_to_its_end_and_a_cut_one_says_so(start, tmp_path, win):
     assert (
         start("replay", "yard", "win.tape", "--headless", *SMALL, "--json").ended().answer["digest"]

@@ -26,6 +26,7 @@ def _no_sound_server(monkeypatch, tmp_path):
     monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path}/none")
 
 
+@pytest.mark.long
 async def test_four_runs_in_one_nursery_end_on_the_digests_of_sim_and_print_nothing(start, capfd):
     runs = [("yard", 1), ("yard", 2), (arena.game, 3), (arena.game, 4)]
     outcomes = {}

@@ -151,6 +151,7 @@ def middle_of(picture, channel):
 
 @pytest.mark.unhurried
 @systems.only_linux("two X displays")
+@pytest.mark.long
 def test_two_windows_see_each_other_move(start, screen, blocks, tmp_path):
     with a_screen() as other:
         first = start(

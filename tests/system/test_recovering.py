@@ -333,6 +333,7 @@ def test_a_full_disk_costs_the_recording_and_neither_the_game_nor_the_last_save(
     assert 0 < read_save(next(home.glob("saves/*/*.save"))).image.tick <= tick
 
 
+@pytest.mark.long
 def test_with_no_data_folder_the_game_plays_and_survives_a_kill(start):
     below_a_file = {"TERCET_HOME": f"{__file__}/none"}
     run = start("play", "arena", "--bot", *TINY, "--seconds", 2, "--json", env=below_a_file)
@@ -343,6 +344,7 @@ def test_with_no_data_folder_the_game_plays_and_survives_a_kill(start):
     ) and "going on without it" in run.err
 
 
+@pytest.mark.long
 def test_a_replay_goes_on_where_it_was(start, tmp_path):
     (tmp_path / "game.py").write_text(
         "import os, tercet as tc\n"
@@ -359,6 +361,7 @@ def test_a_replay_goes_on_where_it_was(start, tmp_path):
     assert 300 in shown and len(shown & set(range(tick))) < 10  # those few are on its way there
 
 
+@pytest.mark.long
 def test_breakpoint_works_in_a_single_process_and_is_explained_elsewhere(start, tmp_path):
     arguments = *game_that(tmp_path, "breakpoint()"), "--seconds", "1", "--json"
     several = start(*arguments).ended()
@@ -444,6 +447,7 @@ def test_keys_are_let_go_while_the_renderer_hangs(start, screen, tmp_path):
 
 
 @systems.only_linux("/dev/full")
+@pytest.mark.long
 def test_closed_or_full_streams_end_no_game_and_give_no_traceback(tmp_path):
     command = shlex.join(map(str, (TERCET, *game_that(tmp_path, "print('hello')"), "--seconds", 1)))
     closed, full = (

@@ -276,6 +276,7 @@ def test_the_page_shows_an_awkward_name_as_text_in_chromium(start, tmp_path):
     assert gold in {color for _, color in Image.open(tmp_path / "page.png").convert("RGB").getcolors(1 << 20)}
 
 
+@pytest.mark.long
 def test_a_game_sends_its_run_when_it_ends_and_plays_on_if_nobody_listens(start):
     service = serve(start)
     flags = "--bot", "--headless", *SMALL, "--submit", service.url, "--name", "the bot", "--json"

@@ -48,6 +48,7 @@ class SystemProgram:
         except SyntaxError:
             source = prepared(function).source
             raise source.refusal(source.tree.lineno, "its loops and calls are nested too deeply") from None
+        self.entry.used = True  # so that it is compiled before the kernels that nothing has called
         self.request = MachineCodeRequest(self.entry)
 
     def is_current(self) -> bool:
