@@ -21,6 +21,7 @@ from urllib.parse import urlsplit
 from xxhash import xxh3_64_intdigest
 
 from protocol.host.folders import cache_folder
+from protocol.host.packages import ENGINE_PACKAGES
 
 MOST_FILES = 4096  # dependencies that are followed, besides the files in the game's identity
 TOO_MANY = b"too many\0"  # the key that stands for all further ones
@@ -31,7 +32,6 @@ _DATABASE = b"database\0"  # a file that the game may also write, with its SQLit
 _LISTING = b"listing\0"  # the names in a folder
 _PRESENCE = b"presence\0"  # whether a path exists, its size, and where it leads if it is a link
 
-_ENGINE = "audio_proc", "protocol", "render_proc", "runtime", "sim_proc", "tercet"
 _SYSTEM = "/dev", "/proc", "/sys"
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__"}
 
@@ -54,7 +54,7 @@ class ReadTracker:
         self._folder = folder
         self._seen: set[tuple[bytes, str]] | None = None  # prefixes and paths, while a block is tracked
         root = Path(__file__).parents[2]
-        self._engine = tuple(f"{root / name}{os.sep}" for name in _ENGINE)
+        self._engine = tuple(f"{root / name}{os.sep}" for name in ENGINE_PACKAGES)
         self._foreign = [cache_folder(), Path(os.__file__).parent, *map(Path, _SYSTEM + self._engine)]
         sys.addaudithook(self._on_audit_event)
         # These raise no audit event, and `exists`, `is_file` and `resolve` are built on them.

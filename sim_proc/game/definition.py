@@ -12,6 +12,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from protocol.host.errors import GameError
+from protocol.host.packages import ENGINE_PACKAGES
 from protocol.ipc.options import Options, SimOptions
 from protocol.values.boards import Board
 from sim_proc.compiling.kernels import DYNAMICS, KERNELS
@@ -185,6 +186,8 @@ class GameDefinition:
         name = str(scope.get("__name__"))
         if name.startswith(PRIVATE_PACKAGE) or any(scope is own for own in self.scopes):
             return True
+        if name.partition(".")[0] in ENGINE_PACKAGES:  # a game may lie beside a checkout of the engine
+            return False
         file = Path(scope.get("__file__") or "")
         beside = bool(self.site.file) and file.is_relative_to(Path(self.site.file).parent)
         return beside and "site-packages" not in file.relative_to(Path(self.site.file).parent).parts

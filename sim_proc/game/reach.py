@@ -23,6 +23,7 @@ class Reach:
     """Walks from a game's globals and functions through its own modules, classes, closures and containers.
 
     The order of the walk depends only on the game's source, so every load of a game gives the same names.
+    A library's names begin with its own, so what else the process has imported of it changes no name.
     """
 
     def __init__(self, roots: Iterable[object], is_own_module: Callable[[dict[str, Any]], bool]) -> None:
@@ -32,7 +33,8 @@ class Reach:
         self._global_names: dict[Script, str] = {}
         homes = {script.original.__module__ for script in DEFINED_SCRIPTS}
         packages = {home.rsplit(".", depth)[0] for home in homes for depth in range(home.count(".") + 1)}
-        self._own = dict.fromkeys(packages, True)  # by a module's name; a library with scripts counts
+        self._packages_with_scripts = packages - {"tercet"}  # a bundled game is no part of the engine
+        self._own: dict[str, bool] = {}  # by a module's name
         seen: dict[int, object] = {}
         pending = deque(roots)
         while pending:
@@ -47,15 +49,22 @@ class Reach:
         errors = [
             each for each in vars(builtins).values() if isinstance(each, type) and issubclass(each, Exception)
         ]
-        own = [each for each in self.classes if each.__module__ != "builtins"]
+        classes = [each for each in self.classes if each.__module__ != "builtins"]
         return Directory(
-            _named(
-                self.scripts, lambda script: (script.name, script.original.__module__), self._global_names
-            ),
+            _named(self.scripts, self._describe_script, self._global_names),
             kinds,
             {f"builtins.{each.__name__}": each for each in errors}
-            | _named(own, lambda each: (each.__qualname__.rpartition("<locals>.")[2], each.__module__), {}),
+            | _named(classes, self._describe_class, {}),
         )
+
+    def _describe_script(self, script: Script) -> tuple[str, str]:
+        module = script.original.__module__
+        return script.name if self._is_own(module) else f"{module}.{script.name}", module
+
+    def _describe_class(self, cls: type) -> tuple[str, str]:
+        """A library's class is named by its package alone, so that it may move within the package."""
+        name, module = cls.__qualname__.rpartition("<locals>.")[2], cls.__module__
+        return name if self._is_own(module) else f"{module.partition('.')[0]}.{name}", module
 
     def _held_by(self, value: object) -> Iterator[object]:
         if isinstance(value, Script):
@@ -63,21 +72,21 @@ class Reach:
             yield from (value.original, value.original.__globals__)
         elif isinstance(value, FunctionType):
             yield script_of(value)
-            if self._is_own(value.__module__) or value.__code__.co_flags & CO_COROUTINE:
+            if self._is_walked(value.__module__) or value.__code__.co_flags & CO_COROUTINE:
                 yield from _closure_and_defaults(value)
-            if self._is_own(value.__module__):
+            if self._is_walked(value.__module__):
                 yield value.__globals__
         elif isinstance(value, type):
             if issubclass(value, Enum | Exception):
                 self.classes.append(value)
-            if self._is_own(value.__module__):
+            if self._is_walked(value.__module__):
                 yield from (*value.__bases__, *vars(value).values())
             else:
                 yield from filter(script_of, vars(value).values())
         elif isinstance(value, ModuleType):
             yield from (
                 [vars(value)]
-                if self._is_own(value.__name__)
+                if self._is_walked(value.__name__)
                 else filter(script_of, list(vars(value).values()))
             )
         elif isinstance(value, dict):
@@ -91,7 +100,7 @@ class Reach:
             yield value.__func__
         elif isinstance(value, Field):
             yield (value.codec.item or value.codec).enum
-        elif isinstance(value, Enum | SimpleNamespace) or self._is_own(type(value).__module__):
+        elif isinstance(value, Enum | SimpleNamespace) or self._is_walked(type(value).__module__):
             yield from (type(value), getattr(value, "__dict__", None))
             yield from (getattr(value, name, None) for name in getattr(value, "__slots__", ()))
 
@@ -99,6 +108,9 @@ class Reach:
         for key, item in list(members.items()):
             if isinstance(key, str) and isinstance(item, FunctionType) and (script := script_of(item)):
                 self._global_names.setdefault(script, key)
+
+    def _is_walked(self, module: str) -> bool:
+        return module in self._packages_with_scripts or self._is_own(module)
 
     def _is_own(self, module: str) -> bool:
         if module not in self._own:

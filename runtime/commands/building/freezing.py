@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import PyInstaller
 
+from protocol.host.packages import ENGINE_PACKAGES
 from protocol.host.processes import module_command
 from protocol.host.system import SYSTEM
 from protocol.host.writing import rename
 from runtime.commands.building import privacy
 from runtime.commands.building.layouts import layout_for
-from runtime.commands.building.libraries import ENGINE_PACKAGES, ENGINE_ROOT, Libraries
+from runtime.commands.building.libraries import ENGINE_ROOT, Libraries
 from runtime.commands.building.output import INTERNAL
 from runtime.commands.building.subprocesses import run_subprocess
 

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 
 from protocol.formats.game_files import BUNDLED_FOLDER
 from protocol.host.folders import cache_folder
+from protocol.host.packages import ENGINE_PACKAGES
 from runtime.commands.building import privacy
 from runtime.commands.building.distributions import (
     editable_distributions,
@@ -31,7 +32,6 @@ from sim_proc.game.imports import Import, imports_in
 from sim_proc.store.registry import PRIVATE_PACKAGE
 
 ENGINE_ROOT = Path(__file__).parents[3]
-ENGINE_PACKAGES = "audio_proc", "protocol", "render_proc", "runtime", "shaders", "sim_proc", "tercet"
 _EXAMPLES = "tercet.examples"
 # The parts of the engine that no player needs.
 _FOR_AUTHORS = (

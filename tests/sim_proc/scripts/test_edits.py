@@ -1,5 +1,6 @@
 """A save, or a reload, goes on where a script's place can be recognised, and otherwise says which cannot."""
 
+import importlib
 from pathlib import Path
 
 import pytest
@@ -205,6 +206,31 @@ def test_a_save_never_goes_on_at_another_await(load, tmp_path, old, ticks, new, 
     else:
         sim.load(tmp_path / "old.save")
         assert rest_of(sim, after) == rest
+
+
+def test_what_else_the_process_has_imported_changes_no_digest(load, tmp_path, monkeypatch):
+    script = "import tercet as tc\n@tc.script\nasync def {}(w):\n await tc.sleep(1)"
+    (tmp_path / "plot_kit").mkdir()
+    for module, name in {"used": "fade", "unused": "story", "spare": "fade"}.items():
+        (tmp_path / "plot_kit" / f"{module}.py").write_text(script.format(name))
+    monkeypatch.syspath_prepend(tmp_path)
+    source = """
+        import plot_kit.used
+        @tc.script
+        async def story(w):
+            await plot_kit.used.fade(w)
+        main = story
+        """
+
+    def state():
+        sim = tc.Sim(load(source).game)
+        sim.step()
+        return sim.digest
+
+    alone = state()
+    for module in "plot_kit.unused", "plot_kit.spare", "tercet.examples.keep":
+        importlib.import_module(module)
+        assert state() == alone, module
 
 
 def test_a_save_goes_on_in_the_same_script_of_a_factory_and_in_that_of_a_library(load, tmp_path, monkeypatch):
