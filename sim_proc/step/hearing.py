@@ -26,6 +26,6 @@ def spread_noise(engine: EngineState, at: Vec3, reach: float, source: Entity | N
 def _is_wall_between(physics: Physics, start: Vec3, end: Vec3) -> bool:
     way = end - start
     if way.length > 0:
-        hits = physics.cast(start.array[None], way.array[None], way.length, physics.scenery())
-        return bool(hits.distances[0] < inf)
+        distance, *_ = physics.cast_one(start, way, way.length, physics.scenery())
+        return distance < inf
     return False
