@@ -21,7 +21,8 @@ from sim_proc.store.store import Store, Words
 class Prediction:
     """The `confirmed` world, which stands before `turn`, and the predicted `world`, before `head`.
 
-    The guess is that every other seat repeats its last confirmed input.
+    The guess is that every other seat repeats its last confirmed input. A guess may put the game in a state
+    that never happens, so an exception on a predicted tick only stops the prediction before that tick.
     """
 
     def __init__(self, run: Run) -> None:
@@ -46,6 +47,7 @@ class Prediction:
         self._guesses: deque[Turn] = deque()  # one for each turn from `turn` to `head`
         self._repeated_inputs: Turn | None = None  # the guess, before our own input is put in
         self._wrong_from: int | None = None  # the first turn that was guessed wrong
+        self._failed = False  # whether a predicted tick has raised an exception since the last rollback
 
         self._presented_cues = PresentedCues(run.rules.tick_rate)
         self._raised: list[RaisedCue] = []  # for `filter_cues`
@@ -73,7 +75,7 @@ class Prediction:
         self._messages |= output.messages
         guess = self._guesses.popleft() if self._guesses else None
         changed_level = self.confirmed.level_tick == 0  # which the prediction never does
-        if guess != turn or changed_level or profiles:
+        if guess != turn or changed_level or profiles or self._failed:
             self._mark_wrong(self.turn)
         self._note_cues(output, self.turn, confirmed=True)
         self.own.pop(self.turn, None)
@@ -96,9 +98,8 @@ class Prediction:
         self.head = self.turn
         self._presented_cues.begin_rollback(wrong_from, head)
         before = self.smoother.note(store) if self.smoother else None
-        self._engine.restore(copy_of(self._confirmed_engine.store))
-        last = self._confirmed_output
-        self._output = TickOutput(held=last.held, rewind_to=last.rewind_to)
+        self._copy_confirmed()
+        self._failed = False
         while self.head < head:
             self.predict()
         if wrong_from < head:
@@ -108,7 +109,7 @@ class Prediction:
             self.smoother.absorb(before, store)
 
     def predict(self) -> None:
-        """Go one turn ahead. The world stands still where it would end, rewind or change its level."""
+        """Go one turn ahead. The world stands still where it would end, rewind, change its level or fail."""
         world = self.world
         layout = self._rules.layout
         if self._repeated_inputs is None:
@@ -120,9 +121,11 @@ class Prediction:
             guess = {**guess, self.seat: self.own[self.head]}
         self._guesses.append(guess)
         waits_for_host = self._output.rewind_to is not None or self._output.next_level is not None
-        if self._engine.store.result is None and not waits_for_host:
-            self._output = run_tick(self._rules, world, guess, may_change_level=False)
-            self._note_cues(self._output, self.head, confirmed=False)
+        if self._engine.store.result is None and not (waits_for_host or self._failed):
+            if self._try_tick(guess):
+                self._note_cues(self._output, self.head, confirmed=False)
+            else:
+                self._undo_failed_tick()
         self.head += 1
 
     def filter_cues(self, stale_before: int) -> None:
@@ -137,6 +140,27 @@ class Prediction:
         self._new_cues = []
         self._messages = {}
         return output
+
+    def _copy_confirmed(self) -> None:
+        """Make the predicted world a copy of the confirmed one."""
+        self._engine.restore(copy_of(self._confirmed_engine.store))
+        last = self._confirmed_output
+        self._output = TickOutput(held=last.held, rewind_to=last.rewind_to)
+
+    def _try_tick(self, guess: Turn) -> bool:
+        """Run a tick of the predicted world, and return whether it ended without an exception."""
+        try:
+            self._output = run_tick(self._rules, self.world, guess, may_change_level=False)
+        except (Exception, SystemExit):  # if the guess was right, the confirmed world will raise it again
+            return False
+        return True
+
+    def _undo_failed_tick(self) -> None:
+        """Bring the predicted world back to before the last guess, so that no half-made tick is shown."""
+        self._failed = True
+        self._copy_confirmed()
+        if not all(map(self._try_tick, list(self._guesses)[:-1])):  # the game is not deterministic
+            self._copy_confirmed()
 
     def _move_to(self, turn: int, last_turn: Turn) -> None:
         self.turn = turn
