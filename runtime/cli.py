@@ -191,8 +191,8 @@ _SOUND = "--record-audio --audio-device"
 _COMMANDS = {
     play: f"game? {_RUN} --players --watch --no-title --submit --name {_PICTURE} {_SOUND}",
     sim: f"game {_RUN}",
-    host: "game --bind --seats --wait-for --password --level --seed --seconds --record --events --json "
-    f"--play --bot {_PICTURE} {_SOUND}",
+    host: "game --bind --seats --wait-for --password --level --seed --load --seconds --record --events "
+    f"--json --play --bot {_PICTURE} {_SOUND}",
     join: "game code --password --spectate --sim-only --level --seconds --bot --events --json "
     f"{_PICTURE} {_SOUND}",
     verify: f"game tapes --level --json {_VERIFIERS}",

@@ -12,6 +12,7 @@ Role = Literal["sim", "render", "audio"]
 
 QUALITIES = ("low", "medium", "high")
 OVERLAYS = ("colliders", "triggers", "report", "atlas", "navigation", "paths")
+MATCH_KEY_BYTES = 32
 MAX_PASSWORD = 256  # characters
 PASSWORD_VARIABLE = "TERCET_PASSWORD"  # in the environment; it gives `--password` its default
 USUAL_PATIENCE = 20.0  # seconds that one tick may take
@@ -48,6 +49,7 @@ class SimOptions(Struct, frozen=True, kw_only=True, tag=True):
     sim_only: bool
 
     bind: str | None
+    match_key: bytes
     seats: int | None
     wait_for: int
 
@@ -144,6 +146,7 @@ class Options(Struct, frozen=True, kw_only=True):
 
     # Hosting a match
     bind: str | None = None  # where to listen. Only a host has it.
+    match_key: bytes = b""  # the secret from which a restarted simulation makes the same join code
     seats: int | None = None
     wait_for: int = 1
 

@@ -70,6 +70,10 @@ class PlayerKey:
                 "restore it from a backup, or move it away to start as a new player"
             ) from None
 
+    def id_in(self, game: str) -> bytes:
+        """Return the 16 bytes by which hosts of a game know this player. They do not lead to the key."""
+        return sha256(self._key.sign(b"tercet seat\n" + game.encode())).digest()[:16]
+
     def headers(self, statement: bytes) -> dict[str, str]:
         """Return the headers that prove that this player makes the statement."""
         return {

@@ -93,6 +93,7 @@ class HostFlags(ReplayFlags, total=False):
     wait_for: int | None
     password: str | None
     seed: int | None
+    load: FileName | None
     record: FileName | None
     play: bool
     bot: bool

@@ -28,8 +28,7 @@ def play(game: "FileName | Game", **flags: Unpack[PlayFlags]) -> PendingRun:
     options, events = _options("live.play", game, _with_default(flags, "name", "TERCET_NAME"), PlayFlags)
     if options.by_hand and not options.seed_given:
         options = replace(options, seed=_random_seed())
-    if options.load is not None and Path(options.load).name != options.load:  # a save's name has no folder
-        keywords.check_input_file(options.load)
+    _check_save(options)
     _check_display(options)
     return PendingRun(options, ALL_ROLES, events, records=True, sends_outbox=options.submit != "")
 
@@ -74,12 +73,13 @@ def host(game: "FileName | Game", **flags: Unpack[HostFlags]) -> PendingMatch:
     )
     bind = options.bind or "127.0.0.1:0"
     Address.parse(bind)
+    _check_save(options)
     if options.seats is not None and options.wait_for > options.seats:
         noun = "seats" if options.seats > 1 else "seat"
         raise BadInput(f"--wait-for {options.wait_for}: the match has {options.seats} {noun}")
     player = None
     if flags.get("play"):
-        player_options = replace(options, bind=None, record=None, single_process=False)
+        player_options = replace(options, bind=None, load=None, record=None, single_process=False)
         _check_client(player_options)
         player = PendingRun(player_options, ALL_ROLES, events)
     elif options.bot or options.screenshot or options.record_audio:
@@ -127,6 +127,11 @@ def _with_default(given: Any, keyword: str, variable: str) -> dict[str, object]:
 
 def _random_seed() -> int:
     return int.from_bytes(os.urandom(4))
+
+
+def _check_save(options: Options) -> None:
+    if options.load is not None and Path(options.load).name != options.load:  # a save's name has no folder
+        keywords.check_input_file(options.load)
 
 
 def _check_display(options: Options) -> None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from protocol.formats.game_files import find_game
 from protocol.host.errors import RunFailed
-from protocol.ipc.options import Options, Role
+from protocol.ipc.options import MATCH_KEY_BYTES, Options, Role
 from runtime.reporting.event_log import EventLog
 from runtime.reporting.log import RunLog
 from runtime.reporting.outputs import claimed_outputs, new_file, run_name
@@ -150,6 +150,8 @@ class Pending(Generic[R]):
             options = replace(options, record=new_file(name, ".tape", owned))
         if options.code is not None:
             options = replace(options, ticket=owned.enter_context(self._ticket(options.code)))
+        if options.bind is not None:
+            options = replace(options, match_key=os.urandom(MATCH_KEY_BYTES))
         reporter = self._new_reporter(event_log, owned.enter_context(closing(RunLog(name))))
         group = owned.enter_context(closing(WorkerGroup(options, reporter, _spawner(options))))
         try:

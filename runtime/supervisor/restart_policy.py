@@ -109,11 +109,9 @@ class RestartPolicy:
             pass  # a host that is stopped while it loads has lost nothing
         elif fault.cause == "game":
             self.give_up(str(fault), in_game=True)
-        elif history.finished and (options.bind or (options.code and not history.left_by_signal)):
+        elif history.finished and self._has_left_match(history, ending):
             self._reporter.say(f"{self._name} {fault.how} after the match had ended")
-        elif (
-            options.bind or options.single_process
-        ):  # a host's connections, like a thread, cannot be replaced
+        elif options.single_process or self._has_lost_match():  # a thread cannot be replaced
             self.give_up(str(fault))
         elif self._role == "render" and fault.cause == "own" and not (self._was_ready or ending):
             # No picture has been drawn yet, so another renderer would fail in the same way.
@@ -121,6 +119,20 @@ class RestartPolicy:
         else:
             return True
         return False
+
+    def _has_left_match(self, history: WorkerHistory, ending: bool) -> bool:
+        """Return whether a simulation that has reported its outcome leaves a successor nothing to do.
+
+        A host that was killed may not have told every client of the end. A client that obeyed a signal has
+        kept its seat.
+        """
+        if self._options.bind:
+            return history.left_by_signal or ending
+        return bool(self._options.code) and not history.left_by_signal
+
+    def _has_lost_match(self) -> bool:
+        """Return whether a host has begun a match with no journal, as under a low limit on file size."""
+        return bool(self._options.bind) and self._was_ready and not self._group.has_keyframe()
 
     def _backed_off(self, fault: Fault, healthy_for: float) -> float | None:
         for backoff in self._backoffs.values():

@@ -172,8 +172,8 @@ class Supervisor:
         if role != "sim":
             file = options.screenshot if role == "render" else options.record_audio
             return SAVING_TIME if file and not self._reporter.ending.failure else 0.0
-        if options.bind:
-            return HOST_STOPPING_TIME if has_loaded else 0.0
+        if options.bind and has_loaded:
+            return HOST_STOPPING_TIME
         if has_loaded:  # it has to finish its tick, which may be a slow one
             return SLOW_SHARE * child.watchdog.limit
         return SAVING_TIME if self._group.has_keyframe() else 0.0  # a successor has to resume the run first

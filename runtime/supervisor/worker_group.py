@@ -53,7 +53,7 @@ class WorkerGroup:
             except BadInput:  # `ulimit -f` allows no shared memory
                 if options.bind is None:
                     raise
-                # A host shares only its journal. It runs without that, and then leaves no crash folder.
+                # A host shares only its journal. Without that it runs, but has no successor or crash folder.
                 self.memory = {each.name: SharedMemory(slot_size(each.capacity)) for each in CHANNELS}
             self._owned = owned.pop_all()
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterable
 from math import inf
 
 import trio
@@ -14,10 +15,11 @@ from protocol.ipc.worker import SimWorker
 from sim_proc.compiling.kernel_waits import KernelWait
 from sim_proc.compiling.kernels import KERNELS, compiling_in_background
 from sim_proc.drivers.match_journal import MatchJournal
+from sim_proc.drivers.match_saves import MatchSaves
 from sim_proc.net.limits import WAKE_TIME
 from sim_proc.net.quic.listener import Listener
 from sim_proc.net.quic.receiving import receive_forever
-from sim_proc.net.server import Server, ServerEvent
+from sim_proc.net.server import Server, ServerEvent, players_in
 from sim_proc.runs.recording import Recording
 from sim_proc.runs.run import Run
 
@@ -31,16 +33,26 @@ HOST_LEFT = "the host has ended the match"
 class HostSession:
     """A match's host: one task receives packets, and another paces the ticks and sends after each.
 
-    The match ends with the game, or when the worker is stopped.
+    The match ends with the game, or when the worker is stopped. Each round is committed to the journal before
+    anything of it is sent.
     """
 
-    def __init__(self, worker: SimWorker, server: Server, listener: Listener, recording: Recording) -> None:
+    def __init__(
+        self,
+        worker: SimWorker,
+        server: Server,
+        listener: Listener,
+        recording: Recording,
+        journal: MatchJournal,
+        saves: MatchSaves,
+    ) -> None:
         self._worker = worker
         self._server = server
         self._listener = listener
         self._recording = recording
         self._run = server.history.run
-        self._journal = MatchJournal(worker, self._run)
+        self._journal = journal
+        self._saves = saves
         self._kernel_wait = KernelWait(KERNELS, worker.notice)
         # Nobody may fill the terminal or the disk, and strangers may not crowd out the news of players.
         self._news_limit = TokenBucket(per_second=2, burst=100)
@@ -49,20 +61,24 @@ class HostSession:
         self._reported_outcome = False
         self._rescued = False  # whether the lifeline's thread has taken over the tape and the socket
 
-    async def play(self) -> None:
+    async def play(self, *, resumed: bool = False) -> None:
         """Run the match to its end. If the game fails, the clients are told, and its error is raised.
 
-        A worker that is stopping already does not begin the match, or its tape.
+        A worker that is stopping already does not begin the match, or its tape. It ends a `resumed` one.
         """
         worker = self._worker
         async with compiling_in_background(worker.notice, self._kernel_wait), open_background() as nursery:
-            if worker.stopping:
+            if worker.stopping and not resumed:
                 return
             nursery.start_soon(receive_forever, self._listener)
             try:
+                self._recording.refuse_input()
+                # The keyframe comes before the tape's file, so a successor can finish any tape that is begun.
+                self._journal.commit_keyframe(self._server.state())
                 with self._recording:
-                    self._begin()
-                    await self._advance_until_done()
+                    async with self._saves.writing():
+                        self._begin()
+                        await self._advance_until_done()
             except trio.Cancelled:
                 self._server.abandon(HOST_LEFT)  # closing the listener sends that
                 raise
@@ -71,7 +87,7 @@ class HostSession:
                 raise
 
     def _begin(self) -> None:
-        self._journal.write()
+        self._server.history.on_saves = self._save
         self._run.before_change = self._before_change
         self._worker.on_rescue = self._rescue
         self._kernel_wait.forget()
@@ -85,9 +101,11 @@ class HostSession:
             wait = pacer.wait(trio.current_time())
             await trio.sleep(wait if wait < 1.5 * WAKE_TIME else WAKE_TIME)
             self._advance(pacer)
+            await self._commit()
+            self._send()
 
     def _advance(self, pacer: Pacer) -> None:
-        """Do one round of the loop: take what has come, run the ticks that are due, and send."""
+        """Take what has come, and run the ticks that are due."""
         worker, server = self._worker, self._server
         now = trio.current_time()
         self._report_progress()
@@ -104,12 +122,33 @@ class HostSession:
         finally:
             self._halt_if_rescued()
         self._kernel_wait.begin_if_slow(trio.current_time(), pacer)
-        self._listener.flush(trio.current_time())
+
+    async def _commit(self) -> None:
+        """Put the round in the journal.
+
+        A keyframe waits until the saves are on disk, since a successor repeats only those after it.
+        """
+        journal = self._journal
+        if journal.needs_keyframe:
+            await self._saves.wait()
+        if journal.needs_keyframe or (journal.wants_keyframe and not self._saves.busy):
+            journal.commit_keyframe(self._server.state())
+        else:
+            journal.commit(self._server.state())
+
+    def _send(self) -> None:
+        """Tell the clients, the tape's file and the supervisor of a round that is committed."""
+        server = self._server
+        now = trio.current_time()
+        self._listener.flush(now)
         self._recording.keep_up()
         while server.events:
             self._report_news(server.events.pop(0), now)
         if server.ending is not None and not self._reported_outcome:
             self._report_outcome()
+
+    def _save(self, names: Iterable[str]) -> None:
+        self._saves.save(names, players_in(self._server.state()))
 
     def _report_outcome(self) -> None:
         """Finish the tape and report, before the wait for the clients, so that a kill then loses nothing."""
@@ -123,7 +162,7 @@ class HostSession:
             self._worker.report(ClientNews(event.what, event.seat, self._run.store.tick, event.detail))
 
     def _before_change(self, _run: Run) -> None:
-        self._journal.write()
+        self._journal.write_tail()
         self._report_progress()
 
     def _report_progress(self) -> None:
@@ -155,6 +194,7 @@ class HostSession:
         while has_clients and time.perf_counter() < deadline:
             self._turn_clients_away(time.perf_counter())
             time.sleep(WAKE_TIME)
+        self._saves.write_pending()
 
     def _halt_if_rescued(self) -> None:
         """Wait for the kill, if a tick that was given up has ended after all."""

@@ -1,49 +1,86 @@
-"""Sets up the match that a host's options ask for, and runs it."""
+"""Sets up the match that a host's options ask for, or that a dead simulation has left, and runs it."""
 
 import os
+from socket import AddressFamily
 
 import trio
 
-from protocol.formats.join_codes import SECRET_BYTES, Address
+from protocol.formats.join_codes import Address
 from protocol.host.errors import BadInput
-from protocol.ipc.options import SimOptions
+from protocol.ipc.options import MATCH_KEY_BYTES, SimOptions
 from protocol.ipc.worker import SimWorker
 from sim_proc.compiling.kernels import KERNELS
 from sim_proc.drivers.host_session import HostSession
+from sim_proc.drivers.match_journal import HostAddress, InheritedMatch, MatchJournal
+from sim_proc.drivers.match_saves import MatchSaves, load_match
 from sim_proc.drivers.resolving import resolve_unless_stopped
 from sim_proc.game.game import Game, definition_of
 from sim_proc.levels.level import Level, content_of
+from sim_proc.net.quic.identity import presenting, secret_for
 from sim_proc.net.quic.listener import Listener
 from sim_proc.net.quic.sockets import SYSTEM_NETWORK, Network
-from sim_proc.net.server import MatchSettings, Server
+from sim_proc.net.server import MatchSettings, Server, players_in
 from sim_proc.runs.recording import Recording
 from sim_proc.runs.run import Run
+from sim_proc.runs.tapes.reader import Tick
+from sim_proc.step.outputs import TickOutput
 
 
 async def host(worker: SimWorker, game: Game, level: Level | None, network: Network = SYSTEM_NETWORK) -> None:
-    """Host a match to its end, and report its outcome. A stop before it listens leaves no outcome."""
+    """Host a match to its end, and report its outcome. A stop before it first listens leaves no outcome."""
     options = worker.options
     assert options.bind is not None
-    run = Run(game, definition_of(game).seed(options), level)
-    secret = os.urandom(SECRET_BYTES)
-    settings = _match_settings(run, options, secret)
+    inherited = InheritedMatch.find(worker)
+    run = Run(game, inherited.seed if inherited else definition_of(game).seed(options), level)
+    match_key = options.match_key or os.urandom(MATCH_KEY_BYTES)
+    settings = _match_settings(run, options, secret_for(match_key))
+    held = {}
+    if options.load is not None and not inherited:
+        held = load_match(worker, run, options.load, settings.seats)
     address = Address.parse(options.bind)
-    endpoints = await resolve_unless_stopped(worker, network, address)
+    if inherited:
+        endpoints = [(AddressFamily(inherited.host.family), inherited.host.address)]
+    else:
+        endpoints = await resolve_unless_stopped(worker, network, address)
     if not endpoints:
         return
     try:
         bound = network.listen(endpoints[0])
     except OSError as error:
         raise address.cannot_listen(error) from None
-    listener = Listener(bound, secret)
+    with presenting(match_key, inherited.host.certificate if inherited else None) as certificate:
+        listener = Listener(bound, settings.secret)
     try:
         for warning in content_of(run.level).warnings():
             worker.notice(warning)
-        recording = Recording(run, options.record, worker.notice)
-        KERNELS.load_cached()  # nobody is waiting yet
-        await HostSession(worker, Server(run, settings), listener, recording).play()
+        KERNELS.load_cached()  # no tick is due yet
+        saves = MatchSaves(worker, run)
+        server = (
+            _resumed_server(inherited, run, settings, saves) if inherited else Server(run, settings, held)
+        )
+        journal = MatchJournal(worker, run, HostAddress(endpoints[0][0], bound.getsockname(), certificate))
+        recording = Recording(run, options.record, worker.notice, resumed=inherited is not None)
+        await HostSession(worker, server, listener, recording, journal, saves).play(resumed=bool(inherited))
     finally:
         listener.close(trio.current_time())
+
+
+def _resumed_server(
+    inherited: InheritedMatch, run: Run, settings: MatchSettings, saves: MatchSaves
+) -> Server:
+    """Bring the run to the last commit, write again the saves on the way, and return its server."""
+
+    def repeat_tick(inputs: Tick) -> TickOutput:
+        output = run.step(inputs)
+        if output.saves:
+            saves.save(output.saves, players_in(inherited.server), redone=True)
+        return output
+
+    inherited.resume(run, repeat_tick)
+    saves.write_pending()
+    server = Server(run, settings)
+    server.resume(inherited.server, trio.current_time())
+    return server
 
 
 def _match_settings(run: Run, options: SimOptions, secret: bytes) -> MatchSettings:

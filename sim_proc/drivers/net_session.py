@@ -8,10 +8,12 @@ from pathlib import Path
 import trio
 
 from protocol.formats.join_codes import JoinCode
+from protocol.host.errors import BadInput
 from protocol.host.tasks import open_background
 from protocol.ipc.messages.manifest import MenuOptions
 from protocol.ipc.reports import Outcome, Ready, Seated
 from protocol.ipc.worker import SimWorker
+from protocol.leaderboard.player_keys import PlayerKey
 from protocol.values.hud import Text
 from sim_proc.drivers.frontend_link import FrontendLink
 from sim_proc.drivers.input_sampler import InputSampler
@@ -69,6 +71,7 @@ class NetSession:
             options.password,
             options.spectate,
             self._code.secret,
+            b"" if options.spectate else _player_id(game),
         )
         last_turn = None if options.seconds is None else self._run.ticks_in(options.seconds)
         self._client = Client(self._run, hello, trio.current_time(), last_turn, lambda: self._profile.cells)
@@ -260,3 +263,11 @@ class NetSession:
         if self._options.spectate:
             return f"Watching seat {self._presenter.seat}      Tab: next"
         return ""
+
+
+def _player_id(game: Game) -> bytes:
+    """Return the id by which a saved match knows this player. One with no usable key plays as a stranger."""
+    try:
+        return PlayerKey.load().id_in(game.name)
+    except BadInput:
+        return b""

@@ -85,6 +85,7 @@ class Client:
         self._block_digest: int | None = None  # the host's digest after that block
         self._differed_on: int | None = None  # the tick of a desync whose snapshot has yet to come
         self._profile = profile
+        self._awaits_profile = False  # whether our seat still has the profile of a save
         self.connection = self._connect(now)
 
     @property
@@ -97,7 +98,8 @@ class Client:
         """The player's seat, if the confirmed world has them in it and is not known to be wrong."""
         seat = self.prediction.seat
         is_sound = self.joined and self._differed_on is None and not self.prediction.rewound
-        return seat if is_sound and seat in self._run.store.seats else None
+        is_ours = seat in self._run.store.seats and not self._awaits_profile
+        return seat if is_sound and is_ours else None
 
     def reconnect(self, now: float) -> None:
         """Open a new connection, and start the wait for an answer afresh."""
@@ -195,6 +197,7 @@ class Client:
         prediction.seat = welcome.seat
         prediction.load_snapshot(store, state.turn, state.last_turn)
         self.joined = True
+        self._awaits_profile = welcome.seat in state.awaiting_profile
         self._block_turns.clear()
         self._block_digest = None
         self._differed_on = None
@@ -253,6 +256,8 @@ class Client:
                     return
                 self._open_block(block)
             prediction.confirm(self._block_turns.popleft(), self._block_profiles)
+            if prediction.seat in self._block_profiles:
+                self._awaits_profile = False
             self._block_profiles = {}
             if prediction.rewound:
                 # The host ends a block at a rewind, with a digest. Anywhere else, only we have rewound.

@@ -8,6 +8,7 @@ so a newer one can take its place.
 from collections import deque
 
 from sim_proc.net.limits import LONGEST_REPLAY, turns_in
+from sim_proc.net.server_state import EdgeQueueState
 from sim_proc.step.inputs import HELD, MAX_NOTCHES, NOTCH_STEPS, PRESSED, RELEASED, STICK_STEPS, InputLayout
 from sim_proc.store.store import Words
 
@@ -48,6 +49,16 @@ class EdgeQueue:
 
     def __len__(self) -> int:
         return len(self._edges)
+
+    def state(self) -> EdgeQueueState:
+        return EdgeQueueState(list(self._edges), self._newest, self._given, self._turns_behind)
+
+    def resume(self, state: EdgeQueueState) -> None:
+        """Take over the contents of another queue."""
+        self._edges = deque(state.edges)
+        self._newest = state.newest
+        self._given = state.given
+        self._turns_behind = state.turns_behind
 
     def add(self, words: Words) -> None:
         if is_edge(self._layout, words, self._newest):

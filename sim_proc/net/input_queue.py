@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from sim_proc.net.edges import EdgeQueue
 from sim_proc.net.limits import LONGEST_REPEAT, most_queued, turns_in
+from sim_proc.net.server_state import InputQueueState
 from sim_proc.net.text_queues import TextQueue
 from sim_proc.step.inputs import InputLayout
 from sim_proc.store.store import Words
@@ -23,6 +24,7 @@ class InputQueue:
         self.replaced = 0  # turns whose own input had not come
         self.texts = TextQueue(tick_rate, first_turn)
         self._layout = layout
+        self._tick_rate = tick_rate
         self._longest_repeat = turns_in(LONGEST_REPEAT, tick_rate)
         self._capacity = most_queued(tick_rate)
         self._waiting: deque[tuple[int, Words]] = deque()  # for their turns
@@ -31,6 +33,19 @@ class InputQueue:
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._due)
+
+    def state(self) -> InputQueueState:
+        return InputQueueState(
+            self.received, list(self._waiting), self._due.state(), self._fresh_on, self.texts.taken_before
+        )
+
+    def resume(self, state: InputQueueState) -> None:
+        """Take over the contents of another queue, so that no input is lost or taken twice."""
+        self.received = state.received
+        self.texts = TextQueue(self._tick_rate, state.texts_taken_before)
+        self._waiting = deque(state.waiting)
+        self._due.resume(state.due)
+        self._fresh_on = state.fresh_on
 
     def offer(self, inputs: Iterable[tuple[int, Words]]) -> None:
         """Take the new inputs, each with its turn. The client sends again those that find no room."""

@@ -18,6 +18,7 @@ EARLIEST_INPUT = 2.0  # ahead of its turn; an earlier input violates the protoco
 HELLO_TIME = 10.0  # to be let in
 RECONNECT_AFTER = 3.0  # of silence
 SEAT_KEPT = 30.0  # for a silent client
+RETURN_WAIT = 10.0  # for which a restarted server holds its match, until its players have reconnected
 SHUTDOWN_WAIT = 5.0  # for which a server whose match is over waits for its clients
 
 MAX_SPECTATORS = 16

@@ -31,6 +31,7 @@ class MatchState(Struct, frozen=True):
     level_fingerprint: Bits64
     digest: Bits64
     image: StoreImage
+    awaiting_profile: list[Seat] = []  # taken seats whose profiles are not yet those of their players
 
 
 _STATE_DECODER = msgspec.msgpack.Decoder(MatchState)

@@ -51,6 +51,9 @@ class Hello(Greeting, frozen=True):
     password: Annotated[str, Meta(max_length=MAX_PASSWORD)]
     spectates: bool
     secret: Annotated[bytes, Meta(max_length=64)]  # of the join code
+    player: Annotated[bytes, Meta(max_length=64)] = (
+        b""  # an id that leads back to the player's seat in a save
+    )
 
 
 class _Message(Struct, frozen=True, array_like=True):

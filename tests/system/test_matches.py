@@ -230,8 +230,8 @@ def test_keys_pressed_in_an_outage_arrive_and_a_kill_after_the_end_is_no_failure
     assert "no host answers" not in player.err
 
 
-@pytest.mark.parametrize("victim", ["host", *long("command", "player")])
-def test_a_host_and_its_own_player_do_not_outlive_each_other(start, blocks, victim):
+@pytest.mark.parametrize("victim", long("host", "command", "player"))
+def test_a_host_and_its_own_player_go_on_or_end_together(start, blocks, victim):
     failing = {"BOT_FAILS": "1"} if victim == "player" else {}
     run = start("host", blocks, "--play", "--bot", "--headless", *SMALL, "--json", env=NO_COMPILER | failing)
     if victim == "player":
@@ -245,7 +245,9 @@ def test_a_host_and_its_own_player_do_not_outlive_each_other(start, blocks, vict
     players_workers = {event["pid"] for event in run.events("started")}
     (host,) = [each for each in run.python_process().children() if each.pid not in players_workers]
     host.kill()
-    assert "the simulation was killed" in run.ended(1).err and "the tape so far is in" in run.err
+    run.until("back")
+    run.interrupt()
+    assert "starting another" in run.ended().err and "ticks" in run.answer
 
 
 def test_a_host_in_a_single_process_prints_its_outcome(start, blocks):

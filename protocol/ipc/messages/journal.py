@@ -19,6 +19,7 @@ class Tail(Struct, frozen=True):
     keyframe: tuple[int, int]
     tape: bytes
     presses: list[UsedPresses] = []  # of each local player, with those of that tick
+    match: bytes = b""  # a host's last commit since that keyframe; see sim_proc/drivers/match_journal.py
 
 
 class Keyframe(Struct, frozen=True):
@@ -30,7 +31,8 @@ class Keyframe(Struct, frozen=True):
     floor: int  # the earliest tick that a rewind reaches
     tape: bytes = b""
     save: bytes = b""  # without its tape
-    problem: str = ""  # why those two are empty
+    problem: str = ""  # why the save is empty
+    match: bytes = b""  # a host's commit at this tick
 
     def continued_by(self, tail: Tail | None) -> bytes:
         """Return the tail's tape if the tail follows this keyframe, and otherwise nothing."""

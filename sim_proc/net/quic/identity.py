@@ -1,26 +1,65 @@
-"""Makes a host's certificate, anew for each match. No authority signs it: the join code pins it."""
+"""Makes a host's certificate, anew for each match. No authority signs it: the join code pins it.
+
+The private key and the join code's secret both follow from a *match key*, which only the supervisor keeps. So
+a simulation that takes a dead one's place has the same join code, and no secret is in the journal.
+"""
 
 import hmac
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from protocol.formats.join_codes import FINGERPRINT_BYTES
+from protocol.formats.join_codes import FINGERPRINT_BYTES, SECRET_BYTES
 
 INVITATION_BYTES = 16
+_CURVE_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551  # of P-256
+
+Identity = tuple[x509.Certificate, ec.EllipticCurvePrivateKey]
+
+_presented: ContextVar[Identity | None] = ContextVar("presented", default=None)
 
 
-def new_identity() -> tuple[x509.Certificate, ec.EllipticCurvePrivateKey]:
-    """Return a new self-signed certificate and its private key."""
+def new_identity() -> Identity:
+    """Return a self-signed certificate and its private key: those of `presenting`, or else new ones."""
+    if (identity := _presented.get()) is not None:
+        return identity
     key = ec.generate_private_key(ec.SECP256R1())
+    return _certificate_for(key), key
+
+
+@contextmanager
+def presenting(match_key: bytes, certificate: bytes | None) -> Iterator[bytes]:
+    """Give a listener that is made in the block the identity of a match, and yield its certificate.
+
+    `certificate` is what an earlier call with this key has yielded, or None for a new match.
+    """
+    number = int.from_bytes(hmac.digest(match_key, b"tercet private key", "sha512"))
+    key = ec.derive_private_key(1 + number % (_CURVE_ORDER - 1), ec.SECP256R1())
+    signed = _certificate_for(key) if certificate is None else x509.load_der_x509_certificate(certificate)
+    token = _presented.set((signed, key))
+    try:
+        yield signed.public_bytes(serialization.Encoding.DER)
+    finally:
+        _presented.reset(token)
+
+
+def secret_for(match_key: bytes) -> bytes:
+    """Return the secret of a match's join code."""
+    return hmac.digest(match_key, b"tercet join code", "sha256")[:SECRET_BYTES]
+
+
+def _certificate_for(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
     now = datetime.now(UTC)
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "tercet")])
     builder = x509.CertificateBuilder(
         name, name, key.public_key(), x509.random_serial_number(), now, now + timedelta(days=365)
     )
-    return builder.sign(key, hashes.SHA256()), key
+    return builder.sign(key, hashes.SHA256())
 
 
 def fingerprint_of(certificate: x509.Certificate) -> bytes:

@@ -49,6 +49,7 @@ class Save(Struct, frozen=True):
     tape: bytes  # so far, with no end
     last_inputs: dict[Seat, Words]  # on that tape
     look: tuple[Angle, Angle] | None = None  # the player's yaw and pitch
+    players: dict[Seat, Annotated[bytes, Meta(max_length=64)]] = {}  # of a match: a hash of each one's id
 
 
 def encoded(save: Save) -> bytes:

@@ -1,6 +1,7 @@
 """Supervision, back-off and deadlines, with fake workers on a mock clock."""
 
 import errno
+import json
 
 import numpy as np
 import pytest
@@ -324,7 +325,38 @@ async def test_a_simulation_may_exit_without_an_outcome_only_if_it_was_asked_to(
     assert ("exited with code 0" in run.log.read_text()) == (not asked)
 
 
-async def test_a_host_s_simulation_is_not_replaced(workers, autojump_clock):
+@pytest.mark.parametrize("fault", [be_killed, freeze])
+async def test_a_host_s_simulation_is_replaced_by_one_with_the_same_key(
+    workers, autojump_clock, tmp_path, fault
+):
+    workers.scripts["sim"] = [after_loading(fault)]
+    async with live.host("arena", seconds=5, events=tmp_path / "events") as match:
+        await match.finished()
+    events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
+    assert [each["event"] for each in events if each["event"] != "status"] == [
+        *("started", "listening", "ready", "exited"),
+        *("started", "ready", "exited"),
+    ]
+    (key,) = {fake.launch.options.match_key for fake in workers.started["sim"]}
+    assert len(key) == 32
+
+
+@pytest.mark.parametrize(("last_act", "simulations"), [(be_killed, 2), (obey_sigterm, 1)])
+async def test_a_host_that_is_killed_after_its_outcome_has_a_successor_to_tell_the_clients(
+    workers, autojump_clock, last_act, simulations
+):
+    async def report_outcome(fake):
+        fake.send(Outcome(60, "0" * 16, None))
+        return await last_act(fake)
+
+    workers.scripts["sim"] = [after_loading(report_outcome)]
+    async with live.host("arena", seconds=1) as match:
+        await match.finished()
+    assert workers.counts() == [simulations, 0, 0]
+
+
+async def test_a_host_that_has_no_journal_is_not_replaced(workers, autojump_clock, monkeypatch):
+    monkeypatch.setattr("runtime.supervisor.worker_group.WorkerGroup.has_keyframe", lambda _group: False)
     workers.scripts["sim"] = [after_loading(be_killed)]
     with pytest.raises(live.RunFailed, match="the simulation was killed by signal 9"):
         async with live.host("arena"):

@@ -17,13 +17,15 @@ from runtime.supervisor.run_reporter import RunReporter
 from runtime.supervisor.worker_group import WorkerGroup
 
 PASSWORD, CODE, URL, TICKET = "swordfish", "127.0.0.1:1/madeupkey", "http://127.0.0.1:1/board", b"my ticket"
-SECRETS = [PASSWORD, CODE, URL, base64.b64encode(TICKET).decode()]
+MATCH_KEY = b"a match key"
+SECRETS = [PASSWORD, CODE, URL, *(base64.b64encode(each).decode() for each in (TICKET, MATCH_KEY))]
 OPTIONS = Options(
     subject="game.py",
     password=PASSWORD,
     code=CODE,
     submit=URL,
     ticket=TICKET,
+    match_key=MATCH_KEY,
     record="a.tape",
     screenshot="a.png",
     record_audio="a.wav",

@@ -61,9 +61,11 @@ async def until(condition):
 class End:
     """One end of a match: its worker, all that it has reported, and how its session ended."""
 
-    def __init__(self, options, memory):
+    def __init__(self, options, memory, incarnation=1):
+        self.options = options
+        self.memory = memory
         self.reports = []
-        self.worker = Worker(Launch(1, memory, options.for_role("sim"), 0), self.reports.append)
+        self.worker = Worker(Launch(incarnation, memory, options.for_role("sim"), 0), self.reports.append)
         self.scope = trio.CancelScope()
         self.task = None
         self.error = None
@@ -128,7 +130,14 @@ class Matches:
         self._owned = owned
 
     def start_host(self, game=GAME, bind="127.0.0.1:0", **options):
-        end = End(Options(subject="", bind=bind, **options), self._memory())
+        options = Options(subject="", bind=bind, match_key=os.urandom(32), **options)
+        return self._run_host(End(options, self._memory()), game)
+
+    def replace_host(self, dead, game=GAME):
+        """Start the successor of a host, as its supervisor would."""
+        return self._run_host(End(dead.options, dead.memory, dead.worker.incarnation + 1), game)
+
+    def _run_host(self, end, game):
         self._nursery.start_soon(end.run, partial(host, end.worker, game, None, self.network))
         return end
 

@@ -43,9 +43,10 @@ class FaultyNet(tc.FakeNet):
         self.peer, step, advance = self.peers[1], self._run.step, self._server.advance
 
         def noting(turn):
-            step(turn)
+            output = step(turn)
             if 1 in turn:
                 self.seen.append(self.world.input(Pad, 1))
+            return output
 
         self._run.step = noting
         self._server.advance = lambda now, due: self._has("host stalls") or advance(now, due)
