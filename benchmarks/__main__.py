@@ -32,6 +32,7 @@ NAMES = (
     "recovery",
     "rollback",
     "host",
+    "crowded_match",
     "batch",
     "service",
 )

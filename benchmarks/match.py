@@ -1,4 +1,4 @@
-"""The inputs of a full match of arena, as its bot gives them."""
+"""The inputs of a match of arena, as its bot gives them."""
 
 import tercet as tc
 from sim_proc.compiling.kernels import KERNELS
@@ -9,10 +9,10 @@ from tercet.examples.arena import game
 SEATS = 16
 
 
-def bot_turns(count):
+def bot_turns(count, seats=SEATS):
     KERNELS.load_now()
     sim, turns = tc.Sim(game), []
-    for seat in range(1, SEATS):
+    for seat in range(1, seats):
         sim.join(seat)
     for _ in range(count):
         turns.append(bot_inputs(game.bot, sim.world))

@@ -1,4 +1,4 @@
-"""A client's rollback in a full match of arena, at depths up to the furthest that a client predicts."""
+"""A client's rollback in a 16-player match of arena, at depths up to the furthest that a client predicts."""
 
 import statistics
 import time
@@ -19,8 +19,8 @@ USUAL_DEPTH, DEPTHS = 8, (2, 8, 20, longest_prediction(RATE))
 class Rollbacks:
     """A contender that runs `depth` ticks again after each block of a match, and returns the mean time."""
 
-    def __init__(self, turns, depth):
-        self._turns, self._depth = turns, depth
+    def __init__(self, turns, depth, clock=time.perf_counter):
+        self._turns, self._depth, self._clock = turns, depth, clock
         self.slowest = []  # each round's 99th percentile
 
     def __call__(self):
@@ -30,12 +30,12 @@ class Rollbacks:
         for first in range(0, TURNS, BLOCK):
             while prediction.head < prediction.turn + BLOCK + self._depth:
                 prediction.predict()
-            before, start = prediction.resimulated, time.perf_counter()
+            before, start = prediction.resimulated, self._clock()
             for turn in self._turns[first : first + BLOCK]:
                 prediction.confirm(turn)
             prediction.correct()
             prediction.filter_cues(stale_before=0)
-            times.append(time.perf_counter() - start)
+            times.append(self._clock() - start)
             assert prediction.resimulated == before + self._depth
         self.slowest.append(statistics.quantiles(times, n=100)[-1])
         return statistics.mean(times)

@@ -1,4 +1,4 @@
-"""A first-person shooter for up to sixteen. It never ends, and plays on any level."""
+"""A first-person shooter for up to 64 players. It never ends, and plays on any level."""
 
 from math import pi
 
@@ -224,7 +224,7 @@ game = tc.Game(
     "Arena",
     input=Pad,
     level=ARENA,
-    seats=16,
+    seats=64,
     on_join=join,
     on_leave=leave,
     systems=[run, revive],
