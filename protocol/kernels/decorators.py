@@ -51,6 +51,7 @@ class entry(Generic[P, R]):
         self.function = function  # what is compiled
         self.plain = function  # what runs until then
         self.compiled: Callable[P, R] | None = None
+        self.before_first_call: Callable[[entry[P, R]], None] | None = None  # which may set `compiled`
         self.used = False  # whether it has run as plain Python
         self.plain_time = 0.0  # the seconds that this has cost
         # How the compiler's process finds it: a module, a name in it, and any arguments to call that with.
@@ -61,8 +62,17 @@ class entry(Generic[P, R]):
             return self.compiled(*arguments, **keywords)
         return self.run_plain(*arguments, **keywords)
 
+    @property
+    def current(self) -> Callable[P, R]:
+        """What a call runs now. Calling this spares a hot path the 0.3 µs of calling the entry itself."""
+        return self.compiled or self.run_plain
+
     def run_plain(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         """Run the kernel as plain Python, and add the time that it takes to `plain_time`."""
+        if (prepare := self.before_first_call) is not None:
+            self.before_first_call = None
+            prepare(self)
+            return self(*arguments, **keywords)
         began = entry.clock()
         try:
             return self.plain(*map(_plain, arguments), **keywords)

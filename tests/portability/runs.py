@@ -270,6 +270,39 @@ def collapse(_map):
     )
 
 
+@tc.script
+async def sagas(w):
+    while True:
+        imp = w.spawn(saga_v1.Imp, pos=Vec3(w.rng.random(), 0, 0))
+        imp.task = w.start(imp.hover, owner=imp)
+        risen = await tc.race(
+            saga_v1.tally(w, saga_v1.Imp), tc.until(lambda: w.all(saga_v1.Imp)[-1].pos.y > 0.9)
+        )
+        results = await tc.gather(saga_v1.late(w, False), saga_v1.recover(w))
+        w.state(saga_v1.Score).total += risen + sum(results)
+        if w.rng.random() < 0.5:
+            w.despawn(imp)
+
+
+@tc.kernel
+def swarm(w):
+    for star in w.all(Star):
+        pull = Vec3(w.rng.uniform(-1, 1), -2, 0)
+        for other in w.near(Star, star.pos, 2):
+            pull += (other.pos - star.pos).normalized() * max(0, tc.sin(other.luck + w.tick / 9))
+        if hit := w.sweep(star.pos, Vec3(0.2, 0.2, 0.2), star.velocity + pull, 0.5):
+            star.luck = (star.luck * 31 + w.overlap(hit.point, Vec3(1, 1, 1))) % 1000
+            star.velocity = hit.normal * 2
+        star.velocity += pull * w.dt
+        star.pos += star.velocity * w.dt
+        star.luck = star.luck * 2**62 % 7 if w.tick == 135 else star.luck  # which falls back to Python
+
+
+def systems(_map):
+    level = tc.Level(FLOOR, *[tc.place(Star, pos=Vec3(n % 3, 1 + n / 5, n // 3)) for n in range(6)])
+    return tc.Game("Swarm", level=level, systems=[swarm])
+
+
 RUNS = {
     "yard": lambda _map: yard.game,
     "crowd": crowd,
@@ -279,7 +312,8 @@ RUNS = {
     "scene": scene,
     "bodies": bodies,
     "collapse": collapse,
-    "scripts": lambda _map: saga_v1.game,
+    "systems": systems,
+    "scripts": lambda _map: tc.Game("Sagas", scripts=[sagas]),
 }
 # For each version of the rules, its runs and how many ticks each lasts.
 RUNS_BY_VERSION = {
@@ -292,6 +326,7 @@ RUNS_BY_VERSION = {
         "bodies": 135,
         "collapse": 135,
         "scripts": 140,
+        "systems": 140,
     },
 }
 

@@ -9,7 +9,7 @@ from sim_proc.collision.nearby import NOBODY
 from sim_proc.collision.trace import MISS
 from sim_proc.collision.vectors import Triple, dot, scale
 from sim_proc.dynamics.geometry.polytopes import Polytopes
-from sim_proc.dynamics.queries.placed import PlacedParts, _first_met
+from sim_proc.dynamics.queries.placed import PlacedParts, first_met
 from sim_proc.game_kernels.systems import casting
 from sim_proc.game_kernels.systems.casting import ARRAY, SHAPES, Cast, cast
 from sim_proc.game_kernels.systems.machine import SCENE, word
@@ -47,7 +47,7 @@ def cast_with_shapes(base: int, start: Triple, way: Triple, reach: float, half: 
             tree = BoxTree(float_rows(at + 10 * ARRAY), int_rows(at + 11 * ARRAY))
             move = scale(way, reach / sqrt(dot(way, way)))
             by = MISS if found[0] == inf else found[0] / reach
-            fraction, normal, row = _first_met(placed, tree, flags(at + 12 * ARRAY), start, move, half, by)
+            fraction, normal, row = first_met(placed, tree, flags(at + 12 * ARRAY), start, move, half, by)
             if row != NOBODY:
                 owner = ints(at + 13 * ARRAY)[row // each]
                 found = fraction * reach + 0.0, normal[0], normal[1], normal[2], owner
