@@ -33,6 +33,7 @@ from sim_proc.step.outputs import TickOutput
 
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 1.0, 10.0  # seconds of ticks between two keyframes
 KEYFRAME_RATE = 2 * MIB  # bytes a second; a larger keyframe is written less often
+LONGEST_TAIL = MIB  # bytes
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -115,7 +116,8 @@ class MatchJournal:
     @property
     def needs_keyframe(self) -> bool:
         """Whether the next commit must be a keyframe, since the run has jumped or the tail is too long."""
-        return self._run.cuts != self._cuts or self._age >= 2 * LONGEST_INTERVAL
+        is_too_long = self._age >= 2 * LONGEST_INTERVAL or len(self._tail.written) > LONGEST_TAIL
+        return is_too_long or self._run.cuts != self._cuts
 
     @property
     def wants_keyframe(self) -> bool:

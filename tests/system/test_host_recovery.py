@@ -81,3 +81,24 @@ def test_a_match_outlives_ten_kills_of_its_host(start, tmp_path, seed):
     wait_for_play(host)
     assert_ends_in_sync(start, "arena", host, players, tmp_path / "a.tape")
     assert [bool(each["code"]) for each in host.events("exited")] == [True] * KILLS + [False]
+
+
+@pytest.mark.long
+def test_the_commands_go_on_from_a_match_s_save_with_everyone_in_their_seats(start, tmp_path):
+    saving = BLOCKS.replace("def push(w):", "def push(w):\n    if w.tick == 20:\n        w.save()")
+    (tmp_path / "blocks.py").write_text(saving)
+
+    def play(names, *flags):
+        host = start("host", "blocks.py", "--wait-for", 2, "--seconds", 1, "--json", *flags, env=NO_COMPILER)
+        players = {}
+        for name in names:
+            own_folder = {**NO_COMPILER, "TERCET_HOME": str(tmp_path / name)}
+            players[name] = start("join", "blocks.py", code_of(host), *BOT, env=own_folder)
+            players[name].until("seated")
+        assert len({run.ended().answer["digest"] for run in (host, *players.values())}) == 1
+        return host.answer, {name: run.answer["seat"] for name, run in players.items()}
+
+    _, seats = play(["ann", "bob"])
+    answer, seats_again = play(["bob", "ann"], "--load", "auto")
+    assert seats == seats_again == {"ann": 0, "bob": 1} and answer["ticks"] == 21 + 60
+    assert start("verify", "blocks.py", answer["tape"], "--json").ended().answer["digest"] == answer["digest"]

@@ -181,3 +181,29 @@ async def test_the_journal_holds_no_secret(autojump_clock, matches):
     host, player = await matches.under_way()
     kept = host.worker.reader(KEYFRAME).poll().match + host.worker.reader(TAIL).poll().match
     assert not any(each in kept for each in (host.options.match_key, host.code.secret, player.options.ticket))
+
+
+class Chat(tc.Input):
+    said: str = tc.typed_text()
+
+
+@pytest.mark.parametrize("after_packets", long(1, 2, 3, 5))
+async def test_each_typed_text_happens_once_across_a_restart(
+    autojump_clock, matches, tmp_path, after_packets
+):
+    typed = []
+
+    def bot(w, _seat):
+        if w.tick < 5 or len(typed) == 25:
+            return Chat()
+        typed.append(str(len(typed)))
+        return Chat(said=typed[-1])
+
+    game = tc.Game("Chat", input=Chat, bot=bot)
+    host = await matches.host(game, seconds=4, record=str(tmp_path / "a.tape"))
+    player = matches.join(host.code, game)
+    await until(lambda: len(typed) > 5)
+    host = await restart(matches, host, game, after_packets)
+    assert (await host.ended()).state == (await player.ended()).state
+    heard = [tick[0] for tick in ticks_on(tc.Tape.load(tmp_path / "a.tape"))]
+    assert ["".join(map(chr, words)) for words in heard if words] == typed
