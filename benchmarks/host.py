@@ -46,7 +46,8 @@ class ThinClient:
         connection, now = self.connection, time.perf_counter()
         self.connector.drain(now)
         connection.receive(now)
-        assert connection.refusal is None and not connection.reorder_buffer.broken
+        assert connection.refusal is None, connection.refusal
+        assert not connection.reorder_buffer.broken, "a client fell 4 s behind; the machine is too busy"
         if connection.snapshot is not None:
             connection.loaded(decode_snapshot(connection.snapshot, self.run)[0].block)
         while not connection.needs_snapshot and connection.reorder_buffer.take():

@@ -360,7 +360,7 @@ async def test_a_host_that_has_no_journal_is_not_replaced(workers, autojump_cloc
     workers.scripts["sim"] = [after_loading(be_killed)]
     with pytest.raises(live.RunFailed, match="the simulation was killed by signal 9"):
         async with live.host("arena"):
-            await trio.sleep_forever()
+            await trio.sleep(60)
     assert workers.counts() == [1, 0, 0]
 
 
