@@ -40,7 +40,7 @@ _HEAD = struct.Struct(f"<{len(MAGIC)}sIQQ")
 Angle = Annotated[float, Meta(ge=-7, le=7)]
 
 
-class Save(Struct, frozen=True):
+class Save(Struct, frozen=True, omit_defaults=True):
     """The body of a save: a run's world, and its tape up to that moment."""
 
     header: Header  # as a run begun by the game that saved would have it

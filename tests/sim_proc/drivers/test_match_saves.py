@@ -1,6 +1,7 @@
 """`w.save` at a host, and a match that goes on from the save."""
 
 import pytest
+import trio
 
 import tercet as tc
 from protocol.host.errors import BadInput
@@ -16,6 +17,17 @@ from tests.sim_proc.drivers.matches import GAME, make_game
 from tests.sim_proc.drivers.test_host_session import events_on, ticks_on
 
 SAVING = make_game(lambda w: w.save("camp") if w.tick == 20 else None, seats=3)
+
+
+@pytest.fixture(autouse=True)
+def instant_disk(monkeypatch):
+    """Write files in trio's own thread, since the mock clock would race ahead of another."""
+
+    async def run_here(function, *arguments, **_options):
+        await trio.lowlevel.checkpoint()
+        return function(*arguments)
+
+    monkeypatch.setattr("trio.to_thread.run_sync", run_here)
 
 
 @pytest.fixture
