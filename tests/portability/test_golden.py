@@ -97,9 +97,13 @@ def test_the_course_is_the_same_after_a_save_or_a_rewind_at_any_tick(compiled, t
     assert seen == GOLDEN["2", "course"]
 
 
-@pytest.mark.parametrize(  # another processor means compiling every kernel again
-    "switch", [pytest.param(name, marks=[pytest.mark.long] * name.startswith("NUMBA")) for name in SWITCHES]
-)
+def test_under_the_switches_that_need_no_compiling(compiled):
+    switches = {name: value for name, value in SWITCHES.items() if not name.startswith("NUMBA")}
+    assert first_departures(elsewhere([sys.executable], "compiled", **switches)["digests"]) == {}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("switch", SWITCHES)
 def test_under_each_switch(switch, compiled):
     answer = elsewhere([sys.executable], "compiled", **{switch: SWITCHES[switch]})
     assert first_departures(answer["digests"]) == {}
