@@ -4,7 +4,7 @@ A new type of input is a subclass of `Action`, and a function such as `stick` th
 """
 
 from dataclasses import dataclass
-from math import copysign, pi, sqrt
+from math import pi, sqrt
 from typing import Any, ClassVar, Literal, NamedTuple, cast, dataclass_transform
 
 from protocol.values import checks
@@ -141,7 +141,7 @@ class AimAction(Action):
     def decode(self, words: Words) -> Aim:
         pitch = words[1] * STEP_ANGLE
         if abs(pitch) > MAX_PITCH:
-            pitch = copysign(MAX_PITCH, pitch)
+            pitch = MAX_PITCH if pitch > 0 else -MAX_PITCH
         return _new(Aim, (words[0] * STEP_ANGLE, pitch))
 
 

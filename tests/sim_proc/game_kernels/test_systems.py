@@ -40,6 +40,15 @@ def test_five_hundred_random_systems(compiled, tmp_path, first):
     assert sum(system.fallbacks for system in systems) < sum(system.runs for system in systems) / 4
 
 
+def test_every_kind_of_action_is_read(compiled, tmp_path):
+    body = """
+        pad = w.input(Pad, 0)
+        m.way = pad.move.xz + pad.look.direction + (pad.cursor.on_plane(y=1) or v)
+        m.heat = pad.zoom + pad.pick + pad.fire.pressed
+    """
+    assert compare(source_with(body), tmp_path / "actions.py").fallbacks == 0
+
+
 def test_an_int_keeps_its_zero_without_a_sign_and_a_float_does_not(compiled, tmp_path):
     body = """
         x = max(0, m.heat)
