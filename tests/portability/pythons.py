@@ -15,8 +15,9 @@ LIBRARIES += "libbz2-1.0", "liblzma5", "libuuid1"
 
 
 def run(*command, **options):
+    """The deadline allows for compiling every kernel under an emulator."""
     return subprocess.run(
-        command, check=True, timeout=900, stdout=subprocess.PIPE, text=True, **options
+        command, check=True, timeout=3600, stdout=subprocess.PIPE, text=True, **options
     ).stdout
 
 
