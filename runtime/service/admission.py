@@ -9,14 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hmac import compare_digest
-from ipaddress import IPv6Address, ip_address, ip_network
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from protocol.host.files import MIB
-from protocol.host.token_buckets import TokenBucket, TokenBuckets
+from protocol.host.token_buckets import TokenBucket, TokenBuckets, client_at
 from protocol.values.boards import MAX_UPLOAD
 from runtime.service.fair_queue import FairQueue
 
@@ -31,13 +30,7 @@ LEAST_FREE_DISK = 256 * MIB
 
 def client_of(request: Request) -> str:
     """Return the client that sent a request: an IPv4 address, or an IPv6 /64, as one household has."""
-    try:
-        address = ip_address(request.client.host if request.client else "")
-    except ValueError:
-        return "unknown"
-    if isinstance(address, IPv6Address):
-        return str(address.ipv4_mapped or ip_network((int(address), 64), strict=False))
-    return str(address)
+    return client_at(request.client.host if request.client else "")
 
 
 class Admission:
@@ -62,7 +55,7 @@ class Admission:
     def admit_read(self, request: Request) -> None:
         """Count a request that is not an upload, or refuse it if its client is over the rate."""
         if not self._reads.grants(client_of(request), time.perf_counter()):
-            raise _retry_later(429, f"one client may make {self._read_rate:g} requests a second")
+            raise retry_later(429, f"one client may make {self._read_rate:g} requests a second")
 
     def has_token(self, request: Request) -> bool:
         given = request.headers.get("Authorization", "")
@@ -76,18 +69,18 @@ class Admission:
     def upload(self, client: str, queue: FairQueue) -> Iterator[None]:
         """Admit an upload or refuse it. An admitted one holds a place in the queue until the block ends."""
         if not self._runs.grants(client, time.perf_counter()):
-            raise _retry_later(429, f"one client may send {self._rate:g} runs a second", 1 / self._rate)
+            raise retry_later(429, f"one client may send {self._rate:g} runs a second", 1 / self._rate)
         if queue.size + self._uploads.total() >= self._queue_limit:
-            raise _retry_later(503, f"the queue is full, with {self._queue_limit:,} runs", 5)
+            raise retry_later(503, f"the queue is full, with {self._queue_limit:,} runs", 5)
         share = max(MOST_UPLOADS_EACH, self._queue_limit // QUEUE_SHARES)
         if queue.size_for(client) + self._uploads[client] >= share:
-            raise _retry_later(429, f"one client may have {share:,} runs waiting", 5)
+            raise retry_later(429, f"one client may have {share:,} runs waiting", 5)
         if self._uploads[client] >= MOST_UPLOADS_EACH:
-            raise _retry_later(429, f"one client may have {MOST_UPLOADS_EACH} uploads under way")
+            raise retry_later(429, f"one client may have {MOST_UPLOADS_EACH} uploads under way")
         if self._uploads.total() >= MOST_UPLOADS:
-            raise _retry_later(503, f"{MOST_UPLOADS} uploads are under way, which is the limit")
+            raise retry_later(503, f"{MOST_UPLOADS} uploads are under way, which is the limit")
         if self.disk_is_full():
-            raise _retry_later(503, "the service's disk is nearly full", 60)
+            raise retry_later(503, "the service's disk is nearly full", 60)
         self._uploads[client] += 1
         try:
             yield
@@ -98,7 +91,7 @@ class Admission:
         """Count the bytes of a tape that is sent or fetched, or refuse them if they pass the rate."""
         if not self._bytes.grants(client, time.perf_counter(), size):
             per_second = self._rate * BYTES_PER_RUN
-            raise _retry_later(
+            raise retry_later(
                 429,
                 f"one client may send or fetch {per_second / 1024:g} KiB of tapes a second",
                 size / per_second,
@@ -108,5 +101,6 @@ class Admission:
         return shutil.disk_usage(self._folder).free < LEAST_FREE_DISK
 
 
-def _retry_later(code: int, reason: str, seconds: float = 1) -> HTTPException:
+def retry_later(code: int, reason: str, seconds: float = 1) -> HTTPException:
+    """Return a refusal that says when to try again."""
     return HTTPException(code, reason, {"Retry-After": str(max(1, round(seconds)))})

@@ -1,7 +1,8 @@
 """Adds security headers to every response, and counts the responses by status code."""
 
+from prometheus_client import Counter
+
 from runtime.service.http_server.messages import Response
-from runtime.service.metrics import Metrics
 
 HEADERS = [
     (b"content-security-policy", b"default-src 'none'; style-src 'unsafe-inline'; img-src data:"),
@@ -9,6 +10,6 @@ HEADERS = [
 ]
 
 
-def finish_response(metrics: Metrics, response: Response) -> Response:
-    metrics.responses.labels(response.status).inc()
+def finish_response(responses: Counter, response: Response) -> Response:
+    responses.labels(response.status).inc()
     return response._replace(headers=[*response.headers, *HEADERS])

@@ -18,6 +18,7 @@ from protocol.values.boards import Entry, player_name
 from runtime.service import api
 from runtime.service.admission import Admission, client_of
 from runtime.service.dispatcher import Dispatcher
+from runtime.service.json_responses import json_response, refusal_as_json
 from runtime.service.names import NameRefused
 from runtime.service.page import page_of
 from runtime.service.store import id_of
@@ -28,18 +29,7 @@ def application(dispatcher: Dispatcher, admission: Admission, game: GameIdentity
     """Return the service as an ASGI application."""
     handlers = _Handlers(dispatcher, admission, game)
     routes = [Route(each.path, handlers.endpoint(each), methods=[each.method]) for each in api.OPERATIONS]
-    return Starlette(routes=routes, exception_handlers={HTTPException: _refusal_as_json})
-
-
-async def _refusal_as_json(_request: Request, refusal: Exception) -> Response:
-    assert isinstance(refusal, HTTPException)
-    response = _json(api.Problem(refusal.detail), refusal.status_code)
-    response.headers.update(refusal.headers or {})
-    return response
-
-
-def _json(value: object, code: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), code, media_type="application/json")
+    return Starlette(routes=routes, exception_handlers={HTTPException: refusal_as_json})
 
 
 class _Handlers:
@@ -88,12 +78,12 @@ class _Handlers:
         del tape  # it may be large, and the wait long
         await self._dispatcher.wait_for(run, query.wait)
         entry = await self._entry(run)
-        return _json(entry, 202 if entry.status == "queued" else 200)
+        return json_response(entry, 202 if entry.status == "queued" else 200)
 
     async def verdict(self, request: Request, query: api.WaitQuery) -> Response:
         run = request.path_params["id"]
         await self._dispatcher.wait_for(run, query.wait)
-        return _json(await self._entry(run))
+        return json_response(await self._entry(run))
 
     async def tape(self, request: Request, _query: api.NoQuery) -> Response:
         entry = await self._entry(request.path_params["id"])
@@ -116,16 +106,16 @@ class _Handlers:
         if entry.status == "queued":  # only its replay finds the identity by which its copies are kept out
             raise HTTPException(409, "the run is still queued; remove it once it has its verdict")
         await self._dispatcher.call_store(self._store.remove, run, query.erase_name)
-        return _json(await self._entry(run))
+        return json_response(await self._entry(run))
 
     async def inspect(self, _request: Request, query: api.StatusQuery) -> Response:
         total, entries = await self._dispatcher.call_store(
             self._store.page, query.status, query.offset, query.limit
         )
-        return _json(api.Page(total, query.offset, entries))
+        return json_response(api.Page(total, query.offset, entries))
 
     async def leaderboard(self, _request: Request, query: api.PageQuery) -> Response:
-        return _json(await self._leaderboard(query))
+        return json_response(await self._leaderboard(query))
 
     async def page(self, _request: Request, query: api.PageQuery) -> Response:
         leaderboard = await self._leaderboard(query)
@@ -142,13 +132,13 @@ class _Handlers:
         elif not self._dispatcher.can_verify:
             reason = "no run can be verified"
         health = api.Health(ok=reason is None, queued=self._dispatcher.queue.size, reason=reason)
-        return _json(health, 200 if health.ok else 503)
+        return json_response(health, 200 if health.ok else 503)
 
     async def metrics(self, _request: Request, _query: api.NoQuery) -> Response:
         return Response(generate_latest(self._dispatcher.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     async def openapi(self, _request: Request, _query: api.NoQuery) -> Response:
-        return _json(self._openapi)
+        return json_response(self._openapi)
 
     async def _entry(self, run: str) -> Entry:
         """Return a run's entry, or refuse the request with 404."""

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import socket
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, closing
 from functools import partial
@@ -11,23 +10,23 @@ from typing import NamedTuple
 
 import trio
 from filelock import FileLock, Timeout
-from starlette.requests import Request
 
 from protocol.formats.join_codes import Address
 from protocol.host.errors import BadInput
 from protocol.host.files import explaining_os_errors
 from protocol.host.folders import game_folder
-from protocol.host.listening import prepare_listener
 from protocol.host.tasks import open_background
 from protocol.host.text import read_secret
+from protocol.host.token_buckets import client_at
 from protocol.host.writing import atomic_write
 from protocol.values.boards import MAX_UPLOAD
 from runtime.reporting.notices import notify
-from runtime.service.admission import Admission, client_of
+from runtime.service.admission import Admission
 from runtime.service.changes import ReplayLimits, location_of
 from runtime.service.disk_thread import DiskThread
 from runtime.service.dispatcher import Dispatcher
 from runtime.service.http_server.connection import ServerConfig
+from runtime.service.http_server.listening import listening_socket
 from runtime.service.http_server.server import MOST_CONNECTIONS, HttpServer
 from runtime.service.middleware import finish_response
 from runtime.service.routes import application
@@ -36,9 +35,7 @@ from runtime.verify.messages import GameIdentity
 from runtime.verify.pending import PendingVerifiers
 
 SHORTEST_TOKEN = 16
-BACKLOG = 1024
 WANTED_DESCRIPTORS = 2 * MOST_CONNECTIONS  # with fewer, the server keeps fewer connections
-SENDING_TIME = 60  # seconds for which a client may leave sent data unacknowledged
 
 
 class ServeOptions(NamedTuple):
@@ -57,7 +54,7 @@ async def open_service(pending: PendingVerifiers, options: ServeOptions) -> Asyn
     config = pending.config
     with ExitStack() as owned:
         disk_thread = owned.enter_context(closing(DiskThread()))
-        listener = owned.enter_context(await disk_thread.call(_listener, options.bind))
+        listener = owned.enter_context(await disk_thread.call(listening_socket, options.bind))
         async with pending.open() as verifiers:
             game = verifiers.game
             folder = options.data or game_folder("boards", game.name)
@@ -69,8 +66,8 @@ async def open_service(pending: PendingVerifiers, options: ServeOptions) -> Asyn
             dispatcher = Dispatcher(store, verifiers, disk_thread)
             admission = Admission(options.rate, options.queue, await disk_thread.call(_token, folder), folder)
             app = application(dispatcher, admission, game)
-            finish = partial(finish_response, dispatcher.metrics)
-            server_config = ServerConfig(app, MAX_UPLOAD, options.behind_proxy, _client_at, finish)
+            finish = partial(finish_response, dispatcher.metrics.responses)
+            server_config = ServerConfig(app, MAX_UPLOAD, options.behind_proxy, client_at, finish)
             url = f"http://{Address(*listener.getsockname()[:2])}"
             async with _running(HttpServer(listener, server_config), dispatcher):
                 notify(f"serving {game.name} on {url}, {_describe_order(game)}; its data is in {folder}")
@@ -95,11 +92,6 @@ async def _running(server: HttpServer, dispatcher: Dispatcher) -> AsyncIterator[
             dispatcher.release_waiters()
 
 
-def _client_at(host: str) -> str:
-    """Return the client that an IP address belongs to, as the rate limits see it."""
-    return client_of(Request({"type": "http", "client": (host, 0)}))
-
-
 def _describe_order(game: GameIdentity) -> str:
     if game.board.best is None:
         return (
@@ -107,20 +99,6 @@ def _describe_order(game: GameIdentity) -> str:
             "since no `tc.Board` states an order"
         )
     return f"by the {game.board.best} {game.board.by or 'number of ticks'}"
-
-
-def _listener(address: Address) -> socket.socket:
-    """Return a socket that listens at the address, or raise BadInput."""
-    family, place = address.resolved()[0]
-    listener = socket.socket(family, socket.SOCK_STREAM)
-    try:
-        prepare_listener(listener, SENDING_TIME)
-        listener.bind(place)
-        listener.listen(BACKLOG)
-    except OSError as error:
-        listener.close()
-        raise address.cannot_listen(error) from None
-    return listener
 
 
 def _lock_folder(folder: Path, owned: ExitStack) -> None:

@@ -14,7 +14,7 @@ from sim_proc.net.connection import Connection
 from sim_proc.net.limits import MAX_SNAPSHOT
 from sim_proc.net.quic.identity import fingerprint_of, invitation_for
 from sim_proc.net.quic.internals import client_settings
-from sim_proc.net.quic.sockets import SYSTEM_NETWORK, DatagramSocket, Endpoint, Network
+from sim_proc.net.quic.sockets import SYSTEM_NETWORK, ConnectedSocket, Dialer, Endpoint
 from sim_proc.net.quic.transport import LARGEST_PACKET, MOST_PACKETS, QuicTransport, configuration
 
 
@@ -22,7 +22,7 @@ class Connector:
     """Carries whichever connection a client has now. Each new one gets a new socket and handshake."""
 
     def __init__(
-        self, code: JoinCode, endpoints: Sequence[Endpoint] = (), network: Network = SYSTEM_NETWORK
+        self, code: JoinCode, endpoints: Sequence[Endpoint] = (), network: Dialer = SYSTEM_NETWORK
     ) -> None:
         """The host's `endpoints` are tried in turn. With none, this blocks while it resolves the code."""
         self.sent = self.received = 0  # bytes of UDP payload
@@ -31,7 +31,7 @@ class Connector:
         self._endpoints = cycle(endpoints or code.address.resolved())
         self._network = network
         self._configuration = configuration(token=invitation_for(code.secret), **client_settings())
-        self._socket: DatagramSocket | None = None
+        self._socket: ConnectedSocket | None = None
         self._transport: QuicTransport | None = None
         self._packets_left = MOST_PACKETS  # that may be read before the next `drain` ends
 
@@ -51,7 +51,8 @@ class Connector:
             self._packets_left -= 1
             self.port_is_closed = False
             self.received += len(packet)
-            self._transport.receive(packet, sender, now)
+            if packet:
+                self._transport.receive(packet, sender, now)
 
     def drain(self, now: float) -> None:
         """Deliver all that has come, once a tick. Raises BadInput if the host has the wrong certificate."""

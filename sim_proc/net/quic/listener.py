@@ -21,7 +21,7 @@ from sim_proc.net import limits
 from sim_proc.net.connection import Connection
 from sim_proc.net.quic import internals
 from sim_proc.net.quic.identity import INVITATION_BYTES, fingerprint_of, invitation_for, new_identity
-from sim_proc.net.quic.sockets import DatagramSocket
+from sim_proc.net.quic.sockets import ListeningSocket
 from sim_proc.net.quic.transport import (
     CONNECTION_ID_BYTES,
     LARGEST_PACKET,
@@ -82,7 +82,7 @@ class Listener:
     `code` is the join code that leads to it. Its limits for one tick count from one `drain` to the next.
     """
 
-    def __init__(self, bound: DatagramSocket, secret: bytes) -> None:
+    def __init__(self, bound: ListeningSocket, secret: bytes) -> None:
         self._socket = bound
         certificate, key = new_identity()
         self._configuration = configuration(
@@ -236,7 +236,7 @@ class Listener:
         return transport.trusted and not was_trusted
 
 
-def _reachable(bound: DatagramSocket) -> Address:
+def _reachable(bound: ListeningSocket) -> Address:
     """Return the address that others can reach a socket at.
 
     For a socket on every interface, that is the address of the interface that leads out. Asking sends

@@ -3,29 +3,52 @@
 import socket
 from contextlib import suppress
 from ipaddress import ip_address
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import trio
 
 from protocol.formats.join_codes import Address
+
+if TYPE_CHECKING:
+    from protocol.lobby.client import LobbyClient
 
 Endpoint = tuple[socket.AddressFamily, Any]  # an address as a socket takes it, after its family
 
 RECEIVE_BUFFER = 1 << 20  # bytes, for a host
 
 
-class DatagramSocket(Protocol):
-    """The part of a non-blocking UDP socket that a match uses, and a way to wait for it."""
+class _Readable(Protocol):
+    """The reading part of a non-blocking UDP socket, and a way to wait for it."""
 
-    def getsockname(self) -> Any: ...
-    def getpeername(self) -> Any: ...
     def recvfrom(self, size: int, /) -> tuple[bytes, Any]: ...
-    def send(self, packet: bytes, /) -> int: ...
-    def sendto(self, packet: bytes, address: Any, /) -> int: ...
     def close(self) -> None: ...
 
     async def wait_readable(self) -> None:
         """Wait until a packet or an error can be read, or until the socket is closed."""
+
+
+class ListeningSocket(_Readable, Protocol):
+    """What a host uses of a socket."""
+
+    def getsockname(self) -> Any: ...
+    def sendto(self, packet: bytes, address: Any, /) -> int: ...
+
+
+class ConnectedSocket(_Readable, Protocol):
+    """What a client uses of a socket."""
+
+    def getpeername(self) -> Any: ...
+    def send(self, packet: bytes, /) -> int: ...
+
+
+class DatagramSocket(ListeningSocket, ConnectedSocket, Protocol):
+    """A socket that can serve as either."""
+
+
+class Dialer(Protocol):
+    """Gives a client the socket for each new connection. A `Network` is one."""
+
+    def connect(self, endpoint: Endpoint, /) -> ConnectedSocket: ...
 
 
 class Network(Protocol):
@@ -39,6 +62,12 @@ class Network(Protocol):
 
     def connect(self, endpoint: Endpoint) -> DatagramSocket:
         """Return a socket that talks only to this endpoint. Raises OSError."""
+
+    def local_hosts(self) -> list[str]:
+        """Return the IP addresses of this machine's interfaces that are up. Asking sends nothing."""
+
+    def lobby(self, url: str) -> "LobbyClient":
+        """Return a client for the lobby at a URL. Raises BadInput."""
 
 
 class _UdpSocket(socket.socket):
@@ -99,6 +128,23 @@ class SystemNetwork:
             opened.close()
             raise
         return opened
+
+    def local_hosts(self) -> list[str]:
+        import psutil
+
+        try:
+            up = {name for name, state in psutil.net_if_stats().items() if state.isup}
+            addresses = [
+                each for name, found in psutil.net_if_addrs().items() if name in up for each in found
+            ]
+        except OSError:
+            return []
+        return [each.address for each in addresses if each.family in (socket.AF_INET, socket.AF_INET6)]
+
+    def lobby(self, url: str) -> "LobbyClient":
+        from protocol.lobby.client import LobbyClient  # a match with no lobby need not load httpx
+
+        return LobbyClient(url)
 
 
 SYSTEM_NETWORK = SystemNetwork()
