@@ -4,6 +4,8 @@ A short code is 30 bits in Crockford's base 32. Case, spaces and the hyphen do n
 and the letters O, I and L are read as the digits that they look like.
 """
 
+from hashlib import sha256
+
 from protocol.host.errors import BadInput
 
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -11,8 +13,9 @@ _LENGTH = 6
 _AS_TYPED = str.maketrans("OIL", "011", "- ")
 
 
-def short_code_from(random: bytes) -> str:
-    """Return the short code that the first six of some random bytes stand for."""
+def short_code_for(token: bytes, attempt: int = 0) -> str:
+    """Return the code that a lobby gives a host's token, after so many others were found to be taken."""
+    random = sha256(token + attempt.to_bytes(4)).digest()
     return _hyphenated("".join(_ALPHABET[byte % len(_ALPHABET)] for byte in random[:_LENGTH]))
 
 

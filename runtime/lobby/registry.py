@@ -2,12 +2,11 @@
 
 from collections import Counter, OrderedDict
 from dataclasses import dataclass
-from hashlib import sha256
 from itertools import count, islice
 from math import inf
 from typing import Any
 
-from protocol.formats.short_codes import short_code_from
+from protocol.formats.short_codes import short_code_for
 from protocol.lobby.messages import LEASE_TIME, MatchPage, PublicMatch, Registration
 
 MOST_MATCHES = 20_000
@@ -97,7 +96,7 @@ class Registry:
 
     def _free_code(self, token: bytes) -> str:
         """Derive a code from the token, so that a match gets its code back from a lobby that restarted."""
-        codes = (short_code_from(sha256(token + attempt.to_bytes(4)).digest()) for attempt in count())
+        codes = (short_code_for(token, attempt) for attempt in count())
         return next(code for code in codes if code not in self._by_code)
 
     def _unlist(self, match: RegisteredMatch) -> None:

@@ -52,7 +52,7 @@ from sim_proc.store.snapshot import digest
 from sim_proc.store.store import Store
 from tercet import Vec3
 from tercet.examples import yard
-from tests.fuzzing import keep, mutations, seeds
+from tests.fuzzing import internet, keep, mutations, seeds
 from tests.protocol.formats import gltf_files
 from tests.sim_proc.samples import rally_v2, saga_v1
 
@@ -390,4 +390,8 @@ TARGETS = {
     "join_code": Target(
         lambda: {f"code{n}": c for n, c in enumerate(_CODES.values())}, mutations.of_bytes, join_code
     ),
+    "short_code": Target(lambda: {"code": b" k7f-q2m  "}, mutations.of_bytes, internet.short_code),
+    "to_lobby": Target(internet.requests, mutations.of_json, internet.request),
+    "from_lobby": Target(internet.answers, mutations.of_json, internet.answer),
+    "stun": Target(internet.packets, internet.of_packet, internet.packet),
 }

@@ -123,7 +123,7 @@ class Machine:
         hosts = self.internet.names.get(address.host, [address.host])
         return [(socket.AF_INET6 if ":" in host else socket.AF_INET, (host, address.port)) for host in hosts]
 
-    def listen(self, endpoint):
+    def listen(self, endpoint, one_family=False):
         host, port = endpoint[1]
         if ":" in host and not self.ipv6:
             raise OSError(errno.EAFNOSUPPORT, "Address family not supported")

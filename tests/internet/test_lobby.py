@@ -75,9 +75,8 @@ async def test_a_code_stands_for_its_match_until_the_lease_runs_out(internet, nu
         assert (await lobby.public_matches("Taps")).total == 0
 
 
-async def test_a_match_whose_code_is_taken_gets_another_and_keeps_it(monkeypatch):
-    codes = iter(["AAA-AAA", "AAA-AAA", "BBB-BBB"])
-    monkeypatch.setattr(registry, "short_code_from", lambda _random: next(codes))
+def test_a_match_whose_code_is_taken_gets_another_and_keeps_it(monkeypatch):
+    monkeypatch.setattr(registry, "short_code_for", lambda _token, attempt: ["AAA-AAA", "BBB-BBB"][attempt])
     table = registry.Registry()
     given = [table.register(registration(number), "one", 0).short_code for number in (1, 2, 2, 1)]
     assert given == ["AAA-AAA", "BBB-BBB", "BBB-BBB", "AAA-AAA"]

@@ -57,8 +57,11 @@ class Network(Protocol):
     async def resolve(self, address: Address) -> list[Endpoint]:
         """Return the endpoints that an address stands for, the best first. Raises BadInput."""
 
-    def listen(self, endpoint: Endpoint) -> DatagramSocket:
-        """Return a socket that is bound to this endpoint. Raises OSError."""
+    def listen(self, endpoint: Endpoint, *, one_family: bool = False) -> DatagramSocket:
+        """Return a socket that is bound to this endpoint. Raises OSError.
+
+        With `one_family`, an IPv6 socket takes no IPv4, and so can have the port of an IPv4 socket.
+        """
 
     def connect(self, endpoint: Endpoint) -> DatagramSocket:
         """Return a socket that talks only to this endpoint. Raises OSError."""
@@ -107,10 +110,12 @@ class SystemNetwork:
         await trio.lowlevel.checkpoint()
         return address.resolved()
 
-    def listen(self, endpoint: Endpoint) -> DatagramSocket:
+    def listen(self, endpoint: Endpoint, *, one_family: bool = False) -> DatagramSocket:
         family, address = endpoint
         opened = _UdpSocket(family)
         try:
+            if one_family and family == socket.AF_INET6:
+                opened.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
             opened.bind(address)
         except OSError:
             opened.close()

@@ -8,6 +8,7 @@ from typing import NoReturn
 import trio
 
 from protocol.formats.join_codes import Address, JoinCode
+from protocol.formats.short_codes import short_code_for
 from protocol.host.errors import BadInput
 from protocol.host.tasks import open_nursery
 from protocol.lobby.client import LobbyClient
@@ -38,7 +39,7 @@ class Registrar:
         notice: Callable[[str], None],
     ) -> None:
         """`listing` describes the match as it is now, and `notice` tells the host's user of a problem."""
-        self.short_code: str | None = None
+        self.short_code = short_code_for(paths.token)  # until the lobby says otherwise
         self._network = network
         self._lobby = lobby
         self._paths = paths
@@ -50,15 +51,15 @@ class Registrar:
         self._registered_at = -inf
 
     async def register(self) -> None:
-        """Register once, and so set `short_code`. Raises LobbyUnavailable."""
+        """Register once. Raises LobbyUnavailable."""
         paths = self._paths
         state = self._state()
         candidates = tuple(map(str, paths.candidates()))
         relayed = str(paths.relay.relayed) if paths.relay.relayed else None
         contact = Contact(self._code.fingerprint, self._code.secret, candidates, relayed)
         lease = await self._lobby.register(Registration(paths.token, contact, self._listing(), self._public))
-        if self.short_code not in (None, lease.short_code):
-            self._notice(f"the lobby has given this match a new short code, {lease.short_code}")
+        if self.short_code != lease.short_code:
+            self._notice(f"the short code {self.short_code} is taken, so this match has {lease.short_code}")
         self.short_code = lease.short_code
         self._registered_state = state
         self._registered_at = trio.current_time()
@@ -72,9 +73,8 @@ class Registrar:
 
     async def withdraw(self) -> None:
         """Tell the lobby that the match is over. If that fails, the lease runs out."""
-        if self.short_code is not None:
-            with trio.move_on_after(WITHDRAWING_TIME, shield=True), suppress(LobbyUnavailable):
-                await self._lobby.withdraw(self.short_code, self._paths.token)
+        with trio.move_on_after(WITHDRAWING_TIME, shield=True), suppress(LobbyUnavailable):
+            await self._lobby.withdraw(self.short_code, self._paths.token)
 
     def _state(self) -> object:
         """Return all that the lobby should hear of at once when it changes."""

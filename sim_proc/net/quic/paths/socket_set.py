@@ -30,9 +30,16 @@ class SocketSet:
             self._by_family[family_of(bound.getsockname())] = bound
         if bound is None or ip_address(bound.getsockname()[0]).is_unspecified:
             for family in EVERY_INTERFACE.keys() - self._by_family.keys():
-                with suppress(OSError):  # the machine lacks this family
-                    self._by_family[family] = network.listen((family, (EVERY_INTERFACE[family], 0)))
+                self._open(family, bound.getsockname()[1] if bound else 0)
         self._all = list(self._by_family.values())
+
+    def _open(self, family: socket.AddressFamily, wanted_port: int) -> None:
+        """Open a socket on every interface, with the wanted port if that is free."""
+        for port in wanted_port, 0:
+            with suppress(OSError):  # the port is taken, or the machine lacks this family
+                endpoint = family, (EVERY_INTERFACE[family], port)
+                self._by_family[family] = self._network.listen(endpoint, one_family=True)
+                return
 
     def connect(self, endpoint: Endpoint) -> DatagramSocket:
         """Add a socket that talks only to this endpoint. Raises OSError."""
