@@ -7,7 +7,6 @@ from base64 import b64encode
 from collections import Counter
 from hashlib import md5
 from itertools import count
-from random import Random
 from types import SimpleNamespace
 
 import httpx
@@ -56,17 +55,20 @@ class Router:
 
 
 class Internet:
-    """Delivers packets at once, and loses the share `loss` of those that leave a local network."""
+    """Delivers packets at once, unless they are lost on the way out of a local network.
+
+    While it is `lossy`, it loses the first and then every fifth packet from one socket to another.
+    """
 
     def __init__(self):
-        self.loss = 0.0
+        self.lossy = False
         self.lobby = None  # its ASGI application, while it is up
         self.names = {"lobby.test": [LOBBY_HOST]}
         self.requests = []  # the method and the path of each HTTP request
         self.sent = []  # each packet's sending machine, destination and bytes
         self.machines = {}  # by public address
         self.routers = []
-        self._dice = Random(1)
+        self._counts = Counter()
 
     def router(self, symmetric=False):
         self.routers.append(Router(f"203.0.113.{len(self.routers) + 1}", symmetric))
@@ -96,7 +98,8 @@ class Internet:
             router.machines[destination[0]].deliver(packet, source, destination)
             return
         source = router.outward(source, destination) if router else source
-        if machine.blocks_udp or self._dice.random() < self.loss:
+        self._counts[source, destination] += 1
+        if machine.blocks_udp or (self.lossy and self._counts[source, destination] % 5 == 1):
             return
         if destination[0] in self.machines:
             self.machines[destination[0]].deliver(packet, source, destination)

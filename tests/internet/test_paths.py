@@ -128,7 +128,7 @@ def two_homes(internet, symmetric=(False, False)):
 async def test_a_path_is_direct_if_it_can_be_on_a_lossy_net(
     internet, nursery, autojump_clock, symmetric, kind
 ):
-    internet.loss = 0.2
+    internet.lossy = True
     start_lobby(internet, nursery, relay=True)
     FakeTurnServer(internet)
     home, away = two_homes(internet, symmetric)
@@ -222,7 +222,8 @@ async def test_a_relayed_player_moves_to_a_direct_path_that_answers_late(interne
     home, away = two_homes(internet, (False, True))
     player = await player_at(nursery, away, await host_at(nursery, home))
     assert await player.echoed() == "relay"
-    home.router.inward = lambda _source, _destination: (home.host, 5000)
+    usual = home.router.inward
+    home.router.inward = lambda source, destination: usual(source, destination) or (home.host, 5000)
     await until(lambda: player.paths.path.kind == "direct")
     assert await player.echoed() == "direct"
 

@@ -21,7 +21,7 @@ from sim_proc.net.quic.sockets import DatagramSocket
 UDP = 17  # its number among the protocols over IP
 UNAUTHENTICATED, STALE_NONCE = 401, 438
 MOST_CHALLENGES = 3  # for one request
-FIRST_RETRY, LONGEST_RETRY = 0.5, 4.0  # seconds; the wait doubles with each try
+FIRST_RETRY, LONGEST_RETRY = 0.25, 2.0  # seconds; the wait doubles with each try
 REFRESH_TIME = 10.0  # seconds; far within the lifetime, since it also keeps the host's router open
 PERMISSION_REFRESH_TIME = 120.0  # seconds; a permission lasts for 300
 

@@ -22,8 +22,8 @@ MOST_LEARNT = 4  # candidates that the host's own checks came from
 
 # All in seconds.
 SILENCE = 1.0  # on a path, before another is searched for
-CHECK_INTERVAL, SLOW_CHECK_INTERVAL = 0.2, 1.0
-FAST_SEARCH_TIME = 4.0  # after which a search goes on slowly
+CHECK_INTERVAL, SLOW_CHECK_INTERVAL = 0.15, 1.0
+FAST_SEARCH_TIME = 15.0  # after which a search goes on slowly
 RELAY_AFTER = 1.0  # from the relay's first answer, in which a direct path may still answer
 UPGRADE_TIME = 10.0  # on the relay, in which direct paths are still checked
 SETTLING_TIME = 3.0  # for which a new path is not left for a better one, since a handshake cannot move

@@ -18,7 +18,7 @@ from sim_proc.net.quic.transport import LARGEST_PACKET, MOST_PACKETS
 
 # All in seconds.
 STEP = 0.05
-SEARCH_TIME = 10.0  # for the first path
+SEARCH_TIME = 15.0  # for the first path
 INTRODUCTION_INTERVAL = 1.0
 PAUSE_AFTER_FAILURE = 3.0  # of the lobby
 

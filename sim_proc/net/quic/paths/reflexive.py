@@ -11,7 +11,7 @@ from protocol.lobby.stun import Class, Message, Method
 from sim_proc.net.quic.paths.socket_set import SocketSet
 from sim_proc.net.quic.sockets import Endpoint
 
-FIRST_RETRY, LONGEST_RETRY = 0.25, 4.0  # seconds; the wait doubles with each try
+FIRST_RETRY, LONGEST_RETRY = 0.25, 2.0  # seconds; the wait doubles with each try
 
 
 class StunBinding:
