@@ -34,6 +34,7 @@ class KernelLoader:
 
     def __init__(self, *module_names: str) -> None:
         self.compiled = False  # whether all of those entries have been switched
+        self.switches = 0  # goes up whenever kernels change to machine code, a game's own too
         self.problem: str | None = None  # why a kernel stays plain
         self.loading: Entry | None = None  # what a thread is loading now, which slows the other threads
         self._module_names = module_names
@@ -105,6 +106,14 @@ class KernelLoader:
                     self._keep(kernel, code)
             self.switch_if_ready()
 
+    def load_cached_on_demand(self) -> None:
+        """Have each entry loaded at its next call, if it needs no compiling. A game calls only a few."""
+        if self.available:
+            self.switch_if_ready()
+            for kernel in self.entries:
+                if kernel.compiled is None:
+                    kernel.before_first_call = self._load_if_cached
+
     @asynccontextmanager
     async def loading_in_background(self) -> AsyncIterator[None]:
         """Run a task beside the block, which loads what `load_in_background` queues. Blocks may be nested.
@@ -152,14 +161,26 @@ class KernelLoader:
             for kernel, code in loaded.items():
                 kernel.compiled = code
             self._switched = len(loaded)
+            self.switches += 1
             self.compiled = len(loaded) == len(self.entries)
 
     def switch_to_plain(self) -> None:
         """Go back to plain Python, until the next `switch_if_ready`."""
         for kernel in self._machine_code:
             kernel.compiled = None
+        for kernel in vars(self).get("entries", ()):
+            kernel.before_first_call = None
         self._switched = 0
         self.compiled = False
+
+    @may_take_long
+    def _load_if_cached(self, kernel: Entry) -> None:
+        """Load an entry from the cache in the middle of a tick, where an error would seem the game's."""
+        with self._staying_plain_on_error(kernel):
+            is_worth_trying = self._machine_code or not uncached([kernel])  # the first try imports numba
+            if is_worth_trying and (code := _load_from_cache(kernel)):
+                self._keep(kernel, code)
+                self.switch_if_ready()
 
     def _keep(self, kernel: Entry, code: Callable[..., Any]) -> None:
         """Hold an entry's machine code for the next switch. A game's own kernel is switched at once."""
@@ -167,6 +188,7 @@ class KernelLoader:
             self._machine_code[kernel] = code
         else:  # a game's own, which is not held here, since the game may be reloaded
             kernel.compiled = code
+            self.switches += 1
 
     @contextmanager
     def _staying_plain_on_error(self, kernel: Entry) -> Iterator[None]:

@@ -54,20 +54,25 @@ class Store:
         They are sorted by stored name. So neither the order of first use matters, nor a table that a query or
         an undone spawn has left.
         """
-        if kind not in self._families:
+        try:
+            return self._families[kind]
+        except KeyError:
             used = (table for table in self.tables.values() if table.spawned)
             members = (table for table in used if issubclass(table.kind, kind))
             self._families[kind] = sorted(members, key=lambda table: table.stored_name)
-        return self._families[kind]
+            return self._families[kind]
 
     def forget_families(self) -> None:
         """Drop the cached answers of `family`, after a table has joined or left one."""
         self._families.clear()
 
     def nonempty(self, kind: type[R]) -> list[Table[R]]:
-        """Return the tables of a kind and its subclasses that have rows."""
+        """Return the tables of a kind and its subclasses that have rows. Do not change the list."""
         tables = self._families[kind] if kind in self._families else self.family(kind)
-        return tables and [table for table in tables if table.count]
+        for table in tables:
+            if not table.count:
+                return [table for table in tables if table.count]
+        return tables
 
     def close_gaps(self) -> None:
         """Take despawned rows out of all tables.

@@ -106,7 +106,7 @@ def _holds(placed: PlacedParts, entity: int, center: Triple, half: Triple) -> bo
 
 
 @kernel
-def _first_met(
+def first_met(
     placed: PlacedParts, tree: BoxTree, solid: Flags, start: Triple, move: Triple, half: Triple, by: float
 ) -> tuple[float, Triple, int]:
     """Return the fraction, the normal and the row of the first part that a box meets before `by`.
@@ -151,7 +151,7 @@ def cast_at_parts(
         start, direction = get(origins, ray, 0), get(directions, ray, 0)
         move = scale(direction, reach / sqrt(dot(direction, direction)))
         by = MISS if hits.distances[ray] == inf else hits.distances[ray] / reach
-        fraction, normal, row = _first_met(placed, tree, solid, start, move, (probe.x, probe.y, probe.z), by)
+        fraction, normal, row = first_met(placed, tree, solid, start, move, (probe.x, probe.y, probe.z), by)
         if row != NOBODY:
             hits.distances[ray] = fraction * reach + 0.0
             hits.bodies[ray], hits.leaves[ray] = SHAPE, ids[row // placed.each]
