@@ -35,6 +35,7 @@ NAMES = (
     "crowded_match",
     "batch",
     "service",
+    "lobby",
 )
 SLOW = ("scale", "underruns", "soak")  # these run only by name
 

@@ -73,7 +73,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "tapes": {**_flag("tapes, or folders of them", "TAPE", _any_path), "nargs": "+"},
     "tape": _flag("the tape", "TAPE"),
     "tape?": {**_flag("a run to follow, in place of the bot's", "TAPE"), "nargs": "?"},
-    "code": _flag("what the host printed: HOST:PORT/KEY", "CODE", str),
+    "code": _flag("what the host printed: HOST:PORT/KEY, or a short code such as K7F-Q2M", "CODE", str),
     "--load": _flag("go on from a save: a file, or the name of one of this game's", "SAVE"),
     "--level": _flag("a level in place of the game's own", "FILE"),
     "--seed": _flag(
@@ -108,7 +108,17 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         _as_keyword("patience"),
     ),
     "--single-process": _switch("use threads, so that debuggers work; nothing recovers"),
-    "--bind": _flag("where to listen; by default on this machine only", "HOST:PORT", str),
+    "--bind": _flag(
+        "where to listen; by default on this machine only, unless a host has a lobby elsewhere",
+        "HOST:PORT",
+        str,
+    ),
+    "--lobby": _flag(
+        "use this lobby in place of the game's own, or with `no` none", "URL", _as_keyword("lobby")
+    ),
+    "--public": _switch("put the match on the lobby's public list"),
+    "--stun": _flag("where to answer STUN; by default on the UDP port of --bind", "HOST:PORT", str),
+    "--turn": _flag("the relay: a TURN server whose secret is in TERCET_TURN_SECRET", "HOST:PORT", str),
     "--seats": _flag(
         "the number of seats in a match (by default all that the game has), or in a leaderboard's runs",
         "N",

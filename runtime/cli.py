@@ -88,6 +88,13 @@ def serve(given: Namespace) -> int:
     return serving.serve(given.game, _keywords(given))
 
 
+def lobby(given: Namespace) -> int:
+    """Run a lobby, through which players join matches over the internet by short codes."""
+    from runtime.commands import serving
+
+    return serving.lobby(_keywords(given))
+
+
 def submit(given: Namespace) -> int:
     """Send runs to a leaderboard, and print its verdicts."""
     from runtime.commands.submitting import submit_tapes
@@ -193,11 +200,12 @@ _COMMANDS = {
     play: f"game? {_RUN} --players --watch --no-title --submit --name {_PICTURE} {_SOUND}",
     sim: f"game {_RUN} --profile",
     host: "game --bind --seats --wait-for --password --level --seed --load --seconds --record --events "
-    f"--json --play --bot {_PICTURE} {_SOUND}",
-    join: "game code --password --spectate --sim-only --level --seconds --bot --events --json "
+    f"--json --lobby --public --play --bot {_PICTURE} {_SOUND}",
+    join: "game code --lobby --password --spectate --sim-only --level --seconds --bot --events --json "
     f"{_PICTURE} {_SOUND}",
     verify: f"game tapes --level --json {_VERIFIERS}",
     serve: f"game --bind --data --level --seats --seed --rate --queue --behind-proxy --events {_VERIFIERS}",
+    lobby: "--bind --stun --turn --behind-proxy --events",
     submit: "tapes url --name --json",
     fetch: "url run_id file --json",
     replay: f"game tape --level --seconds --events --json {_PICTURE} {_SOUND} --video --fps",

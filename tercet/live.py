@@ -1,4 +1,4 @@
-"""Runs games, matches and leaderboards from Python, under trio.
+"""Runs games, matches, lobbies and leaderboards from Python, under trio.
 
     async with live.play("yard", bot=True, headless=True, seed=7) as run:
         outcome = await run.finished()
@@ -10,6 +10,7 @@ ends every process and leaves a whole tape. Nothing here installs a signal handl
 from protocol.host.errors import BadInput, GameError, RunFailed, TercetError
 from runtime.live.event_stream import RunEnded
 from runtime.live.launching import host, join, play, replay
+from runtime.live.lobbies import lobby
 from runtime.live.match import Match
 from runtime.live.renderer import Renderer
 from runtime.live.run import Outcome, Run
@@ -32,6 +33,7 @@ __all__ = [
     "Verification",
     "host",
     "join",
+    "lobby",
     "play",
     "replay",
     "serve",

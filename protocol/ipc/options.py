@@ -47,8 +47,11 @@ class SimOptions(Struct, frozen=True, kw_only=True, tag=True):
     password: str
     spectate: bool
     sim_only: bool
+    lobby: str | None
 
     bind: str | None
+    bind_given: bool
+    public: bool
     match_key: bytes
     seats: int | None
     wait_for: int
@@ -138,14 +141,17 @@ class Options(Struct, frozen=True, kw_only=True):
     name: str = ""
 
     # The match
-    code: str | None = None  # the join code
+    code: str | None = None  # the join code, or a short code
     ticket: bytes = b""  # the secret with which a restarted simulation gets its seat back
     password: str = ""
     spectate: bool = False
     sim_only: bool = False
+    lobby: str | None = None  # a lobby's URL in place of the game's own, or "" for none
 
     # Hosting a match
     bind: str | None = None  # where to listen. Only a host has it.
+    bind_given: bool = False  # if not, a host with a lobby elsewhere listens on every interface
+    public: bool = False
     match_key: bytes = b""  # the secret from which a restarted simulation makes the same join code
     seats: int | None = None
     wait_for: int = 1

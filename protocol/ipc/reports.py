@@ -87,9 +87,10 @@ class Seated(Struct, frozen=True, tag=True):
 
 
 class Listening(Struct, frozen=True, tag=True):
-    """Says that a host's match can be joined, with this code."""
+    """Says that a host's match can be joined, with this code, and with this short code if it has a lobby."""
 
     code: str
+    short_code: str | None = None
 
 
 class ClientNews(Struct, frozen=True, tag=True):
@@ -138,6 +139,7 @@ class Outcome(Struct, frozen=True, tag=True):
     digest: str
     result: Result | None
     match: dict[str, int | None] = {}  # a client's seat and counts
+    path: str | None = None  # "direct" or "relay", for a client that joined by a short code
 
 
 Report = (

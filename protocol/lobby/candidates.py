@@ -26,7 +26,11 @@ def candidate_at(socket_address: Any) -> Address:
 
 
 def is_loopback(host: str) -> bool:
-    return ip_address(host).is_loopback
+    """Return whether a host is a loopback address. A name is not."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def may_probe(candidate: Address, lobby_is_local: bool) -> bool:

@@ -12,6 +12,7 @@ from protocol.host.errors import BadInput
 from protocol.leaderboard.connections import NETWORK_ERRORS, describe_error, exchange, new_client
 from protocol.leaderboard.failures import Unavailable
 from protocol.lobby import messages
+from protocol.lobby.candidates import is_loopback
 from protocol.lobby.failures import LobbyUnavailable, UnknownCode
 from protocol.lobby.messages import Introduction, Lease, MatchDetails, MatchPage, Problem, Registration
 from protocol.values.service_urls import basic_authorization, service_url, without_password
@@ -44,6 +45,7 @@ class LobbyClient(trio.abc.AsyncResource):
             self.host = httpx.URL(self.url).host
         except (httpx.InvalidURL, UnicodeError) as error:
             raise BadInput(f"the lobby's address: {self.url} is no URL: {error}") from None
+        self.is_local = self.host == "localhost" or is_loopback(self.host)
         self._authorization = basic_authorization(checked)
         self._open_http = open_http
         self._http: httpx.AsyncClient | None = None

@@ -9,6 +9,7 @@ from protocol.formats.join_codes import JoinCode
 from protocol.host.errors import TercetError
 from protocol.host.terminal import shell_command
 from protocol.ipc.options import Options
+from protocol.values.service_urls import without_password
 from runtime.commands.following import follow
 from runtime.commands.playing import print_outcome
 from runtime.live import launching
@@ -26,7 +27,7 @@ def host(game: str, flags: dict[str, Any], as_json: bool) -> int:
 
     async def until_done(match: "Match") -> None:
         nonlocal printed
-        _tell_how_to_join(pending.options, match.code)
+        _tell_how_to_join(pending.options, match.code, match.short_code)
         await match.finished()
         printed = True
         with redirect_stdout(stdout):
@@ -45,11 +46,16 @@ def host(game: str, flags: dict[str, Any], as_json: bool) -> int:
     return 0
 
 
-def _tell_how_to_join(options: Options, code: str) -> None:
+def _tell_how_to_join(options: Options, code: str, short_code: str | None) -> None:
     built = getattr(sys, "frozen", False)  # a built program holds its game
     command = [sys.argv[0], "join"] if built else ["tercet", "join", options.subject]
     if options.level:
         command += ["--level", options.level]
-    tell(f"to join: {shell_command([*command, code])}")
+    if short_code is None:
+        tell(f"to join: {shell_command([*command, code])}")
+    else:
+        lobby = ["--lobby", without_password(options.lobby)] if options.lobby else []
+        tell(f"to join: {shell_command([*command, short_code, *lobby])}")
+        tell(f"or without the lobby: {shell_command([*command, code])}")
     if JoinCode.parse(code).address.host in ("127.0.0.1", "::1"):
         tell("only this machine can join; --bind 0.0.0.0:PORT lets others in")

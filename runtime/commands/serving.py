@@ -1,4 +1,4 @@
-"""`tercet serve`: runs `live.serve` until a signal to stop comes."""
+"""`tercet serve` and `tercet lobby`: each runs a server of `runtime.live` until a signal to stop comes."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ import trio
 from protocol.host.signals import STOP_SIGNALS
 from protocol.host.system import raise_open_file_limit
 from protocol.host.tasks import open_background
-from runtime.live import serving
+from runtime.live import lobbies, serving
 from runtime.reporting.extras import requiring_extra
 from runtime.reporting.interrupts import SIGNAL_EXIT_BASE
 
@@ -19,11 +19,22 @@ STOPPING_TIME = 6.0  # seconds from a stop signal until the process exits in any
 
 
 def serve(game: str, flags: dict[str, Any]) -> int:
-    """Run the service, and return the exit code. Until it listens, a signal has its usual effect."""
+    """Run a leaderboard, and return the exit code."""
     with requiring_extra("server", "`tercet serve`"):
         from runtime.service.serving import WANTED_DESCRIPTORS
-    service = serving.serve(game, **flags)
-    raise_open_file_limit(WANTED_DESCRIPTORS)
+    return _run(serving.serve(game, **flags), WANTED_DESCRIPTORS)
+
+
+def lobby(flags: dict[str, Any]) -> int:
+    """Run a lobby, and return the exit code."""
+    with requiring_extra("server", "`tercet lobby`"):
+        from runtime.lobby.serving import WANTED_DESCRIPTORS
+    return _run(lobbies.lobby(**flags), WANTED_DESCRIPTORS)
+
+
+def _run(service: AbstractAsyncContextManager[serving.Service], descriptors: int) -> int:
+    """Run a server that wants so many open files. Until it listens, a signal has its usual effect."""
+    raise_open_file_limit(descriptors)
     early_signal = trio.run(_serve_until_signal, service)
     if early_signal is not None:
         signal.raise_signal(early_signal)

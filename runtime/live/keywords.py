@@ -80,6 +80,7 @@ class JoinFlags(ReplayFlags, total=False):
     """The keywords of `live.join`."""
 
     password: str | None
+    lobby: str | None
     spectate: bool
     sim_only: bool
     bot: bool
@@ -89,6 +90,8 @@ class HostFlags(ReplayFlags, total=False):
     """The keywords of `live.host`."""
 
     bind: str | None
+    lobby: str | None
+    public: bool
     seats: int | None
     wait_for: int | None
     password: str | None
@@ -229,24 +232,25 @@ def _player_name(value: object) -> str:
     return player_name(value if isinstance(value, str) else _text(value))
 
 
-def _submit(value: object) -> str:
+def _url_or_none(what: str, value: object) -> str:
     """Return a service's URL, or an empty text for none."""
     if not isinstance(value, str):
         raise BadInput(f"expected a service's URL or 'no', got a {type(value).__name__}")
-    return "" if value in ("no", "") else service_url(value)
+    return "" if value in ("no", "") else service_url(value, what)
 
 
 CHECKS: dict[str, Callable[[Any], Any]] = {
     **{keyword: partial(number, keyword) for keyword in NUMBERS},
     **dict.fromkeys(("level", "load", "record", "screenshot", "record_audio"), file_name),
     **dict.fromkeys(("events", "data"), any_path),
-    **dict.fromkeys(("audio_device", "bind", "scheduler"), _text),
+    **dict.fromkeys(("audio_device", "bind", "stun", "turn", "scheduler"), _text),
     **dict.fromkeys(("bot", "headless", "watch", "no_title", "single_process"), _switch),
-    **dict.fromkeys(("play", "spectate", "sim_only", "behind_proxy"), _switch),
+    **dict.fromkeys(("play", "spectate", "sim_only", "behind_proxy", "public"), _switch),
     "size": size,
     "quality": partial(_one_of, QUALITIES),
     "overlay": _overlays,
     "password": _password,
     "name": _player_name,
-    "submit": _submit,
+    "submit": partial(_url_or_none, "the service's address"),
+    "lobby": partial(_url_or_none, "the lobby's address"),
 }

@@ -47,16 +47,19 @@ def replay(game: "FileName | Game", tape: FileName | None, **flags: Unpack[Repla
 def join(game: "FileName | Game", code: str, **flags: Unpack[JoinFlags]) -> PendingRun:
     """Play in a match, as `tercet join` does. Use it as `async with live.join(game, match.code) as run`.
 
-    `code` is the host's join code. The other arguments are as for `play`.
+    `code` is the host's join code, or its short code. The other arguments are as for `play`.
     """
     from protocol.formats.join_codes import JoinCode
+    from protocol.formats.short_codes import is_short_code, parse_short_code
 
     options, events = _options(
         "live.join", game, _with_default(flags, "password", PASSWORD_VARIABLE), JoinFlags
     )
     if not isinstance(code, str):
         raise TypeError(f"live.join: expected the host's join code, got a {type(code).__name__}")
-    options = replace(options, code=str(JoinCode.parse(code)))
+    options = replace(
+        options, code=parse_short_code(code) if is_short_code(code) else str(JoinCode.parse(code))
+    )
     _check_client(options)
     return PendingRun(options, ("sim",) if options.sim_only else ALL_ROLES, events)
 
@@ -87,6 +90,7 @@ def host(game: "FileName | Game", **flags: Unpack[HostFlags]) -> PendingMatch:
             "--bot, --screenshot and --record-audio are for the host's own player; give --play too"
         )
     seed = options.seed if options.seed_given else _random_seed()
+    options = replace(options, bind_given=bool(options.bind))
     options = replace(options, bind=bind, seed=seed, bot=False, screenshot=None, record_audio=None)
     return PendingMatch(options, events, player)
 

@@ -165,9 +165,10 @@ class Pending(Generic[R]):
     def _ticket(self, code: str) -> Iterator[bytes]:
         """Yield the secret that holds a client's seat. If the match fails midway, it is kept for later."""
         from protocol.formats.join_codes import JoinCode
+        from protocol.formats.short_codes import is_short_code
         from runtime.live.tickets import Ticket
 
-        ticket = Ticket(JoinCode.parse(code))
+        ticket = Ticket(code if is_short_code(code) else JoinCode.parse(code))
         try:
             yield ticket.secret
         finally:

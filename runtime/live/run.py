@@ -32,6 +32,7 @@ class Outcome(Struct, frozen=True):
     seat: int | None = None  # these three are a client's
     rollbacks: int = 0
     desyncs: int = 0
+    path: str | None = None  # "direct" or "relay", for a client that joined by a short code
 
 
 class Run(EventStream):
@@ -57,7 +58,9 @@ class Run(EventStream):
         tape = Path(record) if record and Path(record).is_file() else None
         match = reported.match
         counts = match.get("rollbacks") or 0, match.get("desyncs") or 0
-        return Outcome(reported.ticks, reported.digest, reported.result, tape, match.get("seat"), *counts)
+        return Outcome(
+            reported.ticks, reported.digest, reported.result, tape, match.get("seat"), *counts, reported.path
+        )
 
     @property
     def log(self) -> Path:

@@ -41,7 +41,7 @@ class ServeFlags(VerifyFlags, total=False):
 
 
 class Service(EventStream):
-    """A leaderboard that is listening at `url`, such as "http://127.0.0.1:8000". `live.serve` gives one."""
+    """A server that listens at `url`, such as "http://127.0.0.1:8000". `serve` and `lobby` give one."""
 
     def __init__(self, url: str, feed: EventFeed) -> None:
         super().__init__(feed)
@@ -81,13 +81,14 @@ def serve(game: "FileName | Game", **flags: Unpack[ServeFlags]) -> AbstractAsync
     keywords.check_input_file(config.level)
     verifiers = PendingVerifiers(config, values.get("jobs") or cores(), values.get("scheduler"))
     event_log = EventLog(values.get("events"), launched)
-    return _with_events(open_service(verifiers, options), event_log)
+    return with_events(open_service(verifiers, options), event_log)
 
 
 @asynccontextmanager
-async def _with_events(
+async def with_events(
     listening: AbstractAsyncContextManager[str], event_log: EventLog
 ) -> AsyncIterator[Service]:
+    """Yield a server as a `Service`, once it listens at the URL that its block gives."""
     feed = EventFeed(event_log)
     try:
         async with listening as url:

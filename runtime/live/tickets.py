@@ -4,6 +4,7 @@ import os
 import re
 import time
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,14 +21,14 @@ class Ticket:
     """A secret for one match, kept in a locked file.
 
     It is an earlier ticket of this match that no running command holds, or else a new one. Only its owner can
-    read the file. The file's name holds the host's fingerprint, which is no secret.
+    read the file. The file's name holds the host's fingerprint, or a hash of the match's short code.
     """
 
-    def __init__(self, code: JoinCode) -> None:
+    def __init__(self, code: JoinCode | str) -> None:
         self.secret = os.urandom(TICKET_BYTES)
         self._file: BinaryIO | None = None
         folder = home_folder() / "tickets"
-        fingerprint = code.fingerprint.hex()
+        fingerprint = code.fingerprint.hex() if isinstance(code, JoinCode) else _hashed(code)
         with suppress(OSError):  # it then lasts only as long as the command
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             new_path = folder / f"{fingerprint}.{os.urandom(4).hex()}"
@@ -62,6 +63,10 @@ class Ticket:
                 file.truncate(0)
                 file.write(self.secret)
         return True
+
+
+def _hashed(short_code: str) -> str:
+    return sha256(short_code.encode()).hexdigest()[:30]
 
 
 def _is_expired_ticket(path: Path) -> bool:

@@ -20,10 +20,11 @@ from runtime.lobby.stun_server import StunServer
 from runtime.reporting.notices import notify
 from runtime.service.http_server.connection import ServerConfig
 from runtime.service.http_server.listening import listening_socket
-from runtime.service.http_server.server import HttpServer
+from runtime.service.http_server.server import MOST_CONNECTIONS, HttpServer
 from runtime.service.middleware import finish_response
 from sim_proc.net.quic.sockets import SYSTEM_NETWORK, DatagramSocket
 
+WANTED_DESCRIPTORS = 2 * MOST_CONNECTIONS  # with fewer, the server keeps fewer connections
 MOST_TRIES = 10  # to find a port that is free for both TCP and UDP
 
 

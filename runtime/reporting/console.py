@@ -71,6 +71,9 @@ class Answers:
         sentence = describe_run(outcome.ticks, outcome.digest, outcome.result)
         if outcome.match:
             sentence += f", {outcome.match['rollbacks']} rollbacks"
+        if outcome.path:
+            facts["path"] = outcome.path
+            sentence += ", through the relay" if outcome.path == "relay" else ", by a direct path"
         if tape:
             sentence += f"\ntape: {tape}"
         if profile:

@@ -48,9 +48,10 @@ class SeatedEvent(Event, frozen=True):
 
 
 class HostingEvent(Event, frozen=True):
-    """A host is "listening". `code` is what a client needs to join."""
+    """A host is "listening". `code` is what a client needs to join, and so is `short_code` with a lobby."""
 
     code: str
+    short_code: str | None = None
 
 
 class ServingEvent(Event, frozen=True):

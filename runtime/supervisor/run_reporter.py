@@ -47,7 +47,7 @@ class RunReporter:
         self._counts = {"tick": 0, "frames": 0, "underruns": 0}
         self._earlier_counts = dict(self._counts)  # of workers that are gone
         self._told: set[str] = set()
-        self._listening: reports.Listening | None = None
+        self._join_code = ""
         self._outages: set[str] = set()  # the subjects of those that were told and are not over
 
     def started(self, role: Role, pid: int) -> None:
@@ -97,9 +97,10 @@ class RunReporter:
                 self._add(events.BackendEvent("audio_backend", now, name))
             case reports.Seated(seat):
                 self._add(events.SeatedEvent("seated", now, seat))
-            case reports.Listening(code) if report != self._listening:  # a successor reports it again
-                self._listening = report
-                self.event_log.add(events.HostingEvent("listening", now, code))  # no log holds its secret
+            case reports.Listening(code, short_code) if code != self._join_code:  # a successor repeats it
+                self._join_code = code
+                listening = events.HostingEvent("listening", now, code, short_code)
+                self.event_log.add(listening)  # no log holds its secret
             case reports.ClientNews(what, seat, tick, detail):
                 sentence = _CLIENT_SENTENCES[what].format(
                     who="a spectator" if seat is None else f"seat {seat}"

@@ -61,7 +61,7 @@ class HostSession:
         self._reported_outcome = False
         self._rescued = False  # whether the lifeline's thread has taken over the tape and the socket
 
-    async def play(self, *, resumed: bool = False) -> None:
+    async def play(self, *, resumed: bool = False, short_code: str | None = None) -> None:
         """Run the match to its end. If the game fails, the clients are told, and its error is raised.
 
         A worker that is stopping already does not begin the match, or its tape. It ends a `resumed` one.
@@ -77,7 +77,7 @@ class HostSession:
                 self._journal.commit_keyframe(self._server.state())
                 with self._recording:
                     async with self._saves.writing():
-                        self._begin()
+                        self._begin(short_code)
                         await self._advance_until_done()
             except trio.Cancelled:
                 self._server.abandon(HOST_LEFT)  # closing the listener sends that
@@ -86,13 +86,13 @@ class HostSession:
                 await self._tell_clients_of_failure()
                 raise
 
-    def _begin(self) -> None:
+    def _begin(self, short_code: str | None) -> None:
         self._server.history.on_saves = self._save
         self._run.before_change = self._before_change
         self._worker.on_rescue = self._rescue
         self._kernel_wait.forget()
         self._report_progress()
-        self._worker.report(Listening(str(self._listener.code)))
+        self._worker.report(Listening(str(self._listener.code), short_code))
         self._worker.report(Ready())
 
     async def _advance_until_done(self) -> None:

@@ -1,13 +1,16 @@
 """Plays in a match in real time, with a window or with none."""
 
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import trio
 
 from protocol.formats.join_codes import JoinCode
+from protocol.formats.short_codes import is_short_code
 from protocol.host.errors import BadInput
 from protocol.host.tasks import open_background
 from protocol.ipc.messages.manifest import MenuOptions
@@ -18,7 +21,7 @@ from protocol.values.hud import Text
 from sim_proc.drivers.frontend_link import FrontendLink
 from sim_proc.drivers.input_sampler import InputSampler
 from sim_proc.drivers.match_profile import MatchProfile
-from sim_proc.drivers.resolving import resolve_unless_stopped
+from sim_proc.drivers.resolving import resolve_unless_stopped, unless_stopped
 from sim_proc.drivers.tick_clock import TickClock
 from sim_proc.drivers.write_queue import WriteQueue
 from sim_proc.game.callbacks import bot_input
@@ -36,6 +39,9 @@ from sim_proc.runs.run import Run
 from sim_proc.step.world import ReadWorld
 from sim_proc.store.store import Words
 
+if TYPE_CHECKING:
+    from sim_proc.net.quic.paths.client_paths import ClientPaths
+
 NEXT_SEAT_KEY = "tab"
 CLOSED_PORT_TIME = 2.0  # seconds of trying to join, while the system says that nothing listens
 LEAVING_TIME = 0.8  # seconds for the host to hear that we leave
@@ -47,7 +53,7 @@ MOST_WAITING_PRESSES = 1000  # of one control; more than a player makes in a sta
 class NetSession:
     """A match's client: one task receives packets, and another paces the ticks, sends and presents."""
 
-    _connector: Connector  # `play` makes it, once the host's name is resolved
+    _connector: Connector  # `play` makes it, once it has a way to the host
 
     def __init__(
         self,
@@ -61,7 +67,8 @@ class NetSession:
         self._worker = worker
         self._options = options
         assert options.code is not None
-        self._code = JoinCode.parse(options.code)
+        self._code = options.code
+        self._paths: ClientPaths | None = None  # with a short code
         self._run = Run(game, 0, level)
         self._network = network
         hello = Hello(
@@ -70,7 +77,7 @@ class NetSession:
             options.ticket,
             options.password,
             options.spectate,
-            self._code.secret,
+            b"",  # the secret, which `play` gives
             b"" if options.spectate else _player_id(game),
         )
         last_turn = None if options.seconds is None else self._run.ticks_in(options.seconds)
@@ -99,17 +106,51 @@ class NetSession:
         worker, client, link = self._worker, self._client, self._link
         if link:
             link.present(self._frame_options())
-        endpoints = await resolve_unless_stopped(worker, self._network, self._code.address)
+        async with AsyncExitStack() as route:
+            if is_short_code(self._code):
+                code = await self._connect_through_lobby(route)
+            else:
+                code = await self._connect_directly()
+            if code is None:
+                return
+            client.use_secret(code.secret)
+            async with (link or self._clock).running():
+                await self._take_part()
+                if self._paths is not None:
+                    self._paths.stop()
+                if (failure := client.failure) is not None:
+                    name = self._code if self._paths else code.address
+                    worker.fail(f"{name}: {failure.text}", 2 if failure.mistake else 1)
+                elif link and not worker.stopping:
+                    await self._show_ending(link)
+                    worker.signal = 0  # the match is over, so there is nothing for a successor to join
+
+    async def _connect_directly(self) -> JoinCode | None:
+        """Make the connector for a join code. Return that code, or None if the worker is stopped first."""
+        code = JoinCode.parse(self._code)
+        endpoints = await resolve_unless_stopped(self._worker, self._network, code.address)
         if not endpoints:
-            return
-        self._connector = Connector(self._code, endpoints, self._network)
-        async with (link or self._clock).running():
-            await self._take_part()
-            if (failure := client.failure) is not None:
-                worker.fail(f"{self._code.address}: {failure.text}", 2 if failure.mistake else 1)
-            elif link and not worker.stopping:
-                await self._show_ending(link)
-                worker.signal = 0  # the match is over, so there is nothing for a successor to join
+            return None
+        self._connector = Connector(code, endpoints, self._network)
+        return code
+
+    async def _connect_through_lobby(self, owned: AsyncExitStack) -> JoinCode | None:
+        """Make the connector for a short code. Return the join code, or None if the worker is stopped first.
+
+        Raises UnknownCode, LobbyUnavailable or NoPath.
+        """
+        from sim_proc.net.quic.paths.client_paths import HOST_ENDPOINT  # these load much
+        from sim_proc.net.quic.paths.joining import open_route
+
+        url = definition_of(self._run.game).lobby_url(self._options)
+        if url is None:
+            raise BadInput(f"{self._code} is a short code, which only its lobby knows; give --lobby URL")
+        route = await owned.enter_async_context(open_route(self._network, url, self._code))
+        code = await unless_stopped(self._worker, route.find)
+        if code is not None:
+            self._paths = route.paths
+            self._connector = Connector(code, [HOST_ENDPOINT], route.paths)
+        return code
 
     async def _take_part(self) -> None:
         """Connect, play for as long as the client is in the match, and leave it whatever happens."""
@@ -232,7 +273,11 @@ class NetSession:
             "rollbacks": client.prediction.rollbacks,
             "desyncs": client.desync_count,
         }
-        return Outcome(outcome.ticks, outcome.digest, outcome.result, counts)
+        return Outcome(outcome.ticks, outcome.digest, outcome.result, counts, self._path_kind())
+
+    def _path_kind(self) -> str | None:
+        path = self._paths.path if self._paths else None
+        return path.kind if path else None
 
     def _frame_options(self) -> FrameOptions:
         client, prediction, sync = self._client, self._client.prediction, self._client.connection.time_sync
@@ -242,6 +287,8 @@ class NetSession:
             f"ping {1000 * (sync.ping or 0):.0f} ms, input delay {sync.delay}, {ahead} ticks guessed",
             f"{prediction.rollbacks:,} rollbacks, {again:,} ticks run again, {client.desync_count} desyncs",
         ]
+        if path := self._path_kind():
+            remarks[0] += f", {path} path"
         status = self._status_text()
         notes = [Text(status, "bottom", size=26)] if status else []
         return FrameOptions(steered=self._options.bot or self._options.spectate, notes=notes, remarks=remarks)

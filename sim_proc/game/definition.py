@@ -50,6 +50,7 @@ class GameDefinition:
     levels: Mapping[str, Level]  # the further ones, by name
     audio: Audio
     board: Board
+    lobby: str | None  # its URL
     digest_every: int
     quicksave: bool  # whether the player has the keys to save and load
     rewind: bool  # whether the player has the key to rewind
@@ -108,6 +109,10 @@ class GameDefinition:
     def seed(self, options: Options | SimOptions) -> int:
         """Return a new run's seed: the one that was asked for, or else the board's, or else the default."""
         return options.seed if options.seed_given or self.board.seed is None else self.board.seed
+
+    def lobby_url(self, options: SimOptions) -> str | None:
+        """Return the URL of a match's lobby: the one that was asked for, or else the game's, or None."""
+        return self.lobby if options.lobby is None else options.lobby or None
 
     def read_level(self, path: str | Path | None) -> Level | None:
         """Read the file that `--level` names, with all the game's kinds. With no path, return None."""

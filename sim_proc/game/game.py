@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from protocol.host.errors import BadInput
 from protocol.values import checks
 from protocol.values.boards import Board
+from protocol.values.service_urls import service_url
 from sim_proc.game.audio import Audio
 from sim_proc.game.callbacks import Bot
 from sim_proc.game.definition import GameDefinition
@@ -60,6 +61,7 @@ class Game:
     - `rewind`: whether the player has the key to rewind. Default True.
     - `board`: the `Board` that says which runs a leaderboard accepts, and how it ranks them. Default None,
       for `Board()`.
+    - `lobby`: the URL of the lobby that gives the game's matches their short codes. Default None.
     - `physics`: the `Physics` settings of rigid bodies. Default None, for `Physics()`.
 
     `name`, `level`, `seats`, `view` and `bot` can be read back as attributes.
@@ -86,6 +88,7 @@ class Game:
         quicksave: bool = True,
         rewind: bool = True,
         board: Board | None = None,
+        lobby: str | None = None,
         physics: Physics | None = None,
     ) -> None:
         systems = checks.several(systems, "Game: systems")
@@ -126,6 +129,8 @@ class Game:
             raise ValueError(
                 f"Game: board: is for {checked_board.seats} seats, and the game has {self.seats}"
             )
+        if lobby is not None:
+            lobby = service_url(checks.text(lobby, "Game: lobby", 2000), "Game: lobby")
         digest_every = checks.whole(digest_every, "Game: digest_every", 1, MAX_BLOCK_TICKS)
         tick_rate = checks.whole(tick_rate, "Game: tick_rate", 1, MAX_TICK_RATE)
         scopes = [sys._getframe(1).f_globals, *(getattr(f, "__globals__", {}) for f in functions)]
@@ -146,6 +151,7 @@ class Game:
             levels=further_levels,
             audio=checked_audio,
             board=checked_board,
+            lobby=lobby,
             digest_every=digest_every,
             quicksave=bool(quicksave),
             rewind=bool(rewind),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from math import inf
 
+from msgspec.structs import replace
+
 from sim_proc.net import limits, wire
 from sim_proc.net.client_connection import ClientConnection
 from sim_proc.net.edges import EdgeQueue
@@ -100,6 +102,10 @@ class Client:
         is_sound = self.joined and self._differed_on is None and not self.prediction.rewound
         is_ours = seat in self._run.store.seats and not self._awaits_profile
         return seat if is_sound and is_ours else None
+
+    def use_secret(self, secret: bytes) -> None:
+        """Give the join code's secret in every later hello. With a short code, it is known only late."""
+        self._hello = replace(self._hello, secret=secret)
 
     def reconnect(self, now: float) -> None:
         """Open a new connection, and start the wait for an answer afresh."""

@@ -39,7 +39,7 @@ class Command:
             *map(str, arguments),
             *(
                 ("--events", self._events)
-                * (arguments[0] in ("play", "replay", "view", "sim", "host", "join", "serve"))
+                * (arguments[0] in ("play", "replay", "view", "sim", "host", "join", "serve", "lobby"))
             ),
         ]
         inherited = {name: value for name, value in os.environ.items() if name != "DISPLAY"}

@@ -5,13 +5,10 @@ a simulation that takes a dead one's place has the same join code, and no secret
 """
 
 import hmac
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from protocol.formats.join_codes import FINGERPRINT_BYTES, SECRET_BYTES
@@ -21,31 +18,22 @@ _CURVE_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC63255
 
 Identity = tuple[x509.Certificate, ec.EllipticCurvePrivateKey]
 
-_presented: ContextVar[Identity | None] = ContextVar("presented", default=None)
-
 
 def new_identity() -> Identity:
-    """Return a self-signed certificate and its private key: those of `presenting`, or else new ones."""
-    if (identity := _presented.get()) is not None:
-        return identity
+    """Return a new self-signed certificate and its private key."""
     key = ec.generate_private_key(ec.SECP256R1())
     return _certificate_for(key), key
 
 
-@contextmanager
-def presenting(match_key: bytes, certificate: bytes | None) -> Iterator[bytes]:
-    """Give a listener that is made in the block the identity of a match, and yield its certificate.
+def match_identity(match_key: bytes, certificate: bytes | None) -> Identity:
+    """Return a match's certificate and its private key.
 
-    `certificate` is what an earlier call with this key has yielded, or None for a new match.
+    `certificate` is the one that an earlier call with this key has returned, in DER, or None for a new match.
     """
     number = int.from_bytes(hmac.digest(match_key, b"tercet private key", "sha512"))
     key = ec.derive_private_key(1 + number % (_CURVE_ORDER - 1), ec.SECP256R1())
     signed = _certificate_for(key) if certificate is None else x509.load_der_x509_certificate(certificate)
-    token = _presented.set((signed, key))
-    try:
-        yield signed.public_bytes(serialization.Encoding.DER)
-    finally:
-        _presented.reset(token)
+    return signed, key
 
 
 def secret_for(match_key: bytes) -> bytes:

@@ -20,7 +20,13 @@ from protocol.host.token_buckets import TokenBucket, TokenBuckets
 from sim_proc.net import limits
 from sim_proc.net.connection import Connection
 from sim_proc.net.quic import internals
-from sim_proc.net.quic.identity import INVITATION_BYTES, fingerprint_of, invitation_for, new_identity
+from sim_proc.net.quic.identity import (
+    INVITATION_BYTES,
+    Identity,
+    fingerprint_of,
+    invitation_for,
+    new_identity,
+)
 from sim_proc.net.quic.sockets import ListeningSocket
 from sim_proc.net.quic.transport import (
     CONNECTION_ID_BYTES,
@@ -82,9 +88,9 @@ class Listener:
     `code` is the join code that leads to it. Its limits for one tick count from one `drain` to the next.
     """
 
-    def __init__(self, bound: ListeningSocket, secret: bytes) -> None:
+    def __init__(self, bound: ListeningSocket, secret: bytes, identity: Identity | None = None) -> None:
         self._socket = bound
-        certificate, key = new_identity()
+        certificate, key = identity or new_identity()
         self._configuration = configuration(
             max_data=WINDOW, max_stream_data=WINDOW, **internals.host_settings(certificate, key)
         )

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from protocol.formats.join_codes import Address
 from protocol.lobby import stun
-from protocol.lobby.candidates import candidate_at, may_probe, parse_candidate, to_probe
+from protocol.lobby.candidates import candidate_at, is_loopback, may_probe, parse_candidate, to_probe
 from protocol.lobby.messages import MOST_INTRODUCED, Contact
 from protocol.lobby.stun import Message
 from sim_proc.net.quic.paths import reflexive
@@ -54,7 +54,7 @@ class ClientPaths:
         self._sockets = SocketSet(network)
         servers = reflexive.one_of_each_family(stun_endpoints)
         self._bindings = [StunBinding(self._sockets, server, STUN_INTERVAL) for server in servers]
-        self._lobby_is_local = reflexive.is_local(self._bindings)
+        self._lobby_is_local = any(is_loopback(server[0]) for server in servers)
         self._checks = Checks(contact.secret, "player")
         self._direct: list[Address] = []
         self._learnt: deque[Address] = deque(maxlen=MOST_LEARNT)
@@ -64,6 +64,7 @@ class ClientPaths:
         self._heard_at = now
         self._chosen_at = now
         self._checked_at = -inf
+        self._stopped = False
         self.update(contact)
 
     @property
@@ -86,6 +87,8 @@ class ClientPaths:
 
     def advance(self, now: float) -> None:
         """Notice a silence, and send the checks that are due."""
+        if self._stopped:
+            return
         self._now = now
         if self.searching_since is None and now - self._heard_at > SILENCE:
             self.searching_since = now
@@ -98,6 +101,11 @@ class ClientPaths:
             self._check([*self._direct, *self._learnt], SLOW_CHECK_INTERVAL)
         elif self.path is not None:
             self._check([self.path.address], KEEP_ALIVE)
+
+    def stop(self) -> None:
+        """Check and search no more, since the match is over."""
+        self._stopped = True
+        self.searching_since = None
 
     def shut(self) -> None:
         self._sockets.close()

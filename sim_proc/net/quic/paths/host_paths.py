@@ -7,7 +7,7 @@ from cachetools import LRUCache
 from protocol.formats.join_codes import Address
 from protocol.host.token_buckets import TokenBucket, TokenBuckets
 from protocol.lobby import stun
-from protocol.lobby.candidates import candidate_at, may_probe
+from protocol.lobby.candidates import candidate_at, is_loopback, may_probe
 from protocol.lobby.messages import MOST_CANDIDATES
 from protocol.lobby.stun import Class, Message
 from sim_proc.net.quic.paths import reflexive
@@ -39,10 +39,19 @@ class HostPaths:
     against the reader's limit. A player who changes paths shows up at another address, and QUIC follows.
     """
 
-    def __init__(self, network: Network, bound: DatagramSocket, secret: bytes, token: bytes) -> None:
+    def __init__(
+        self,
+        network: Network,
+        bound: DatagramSocket,
+        secret: bytes,
+        token: bytes,
+        lobby_is_local: bool = False,
+    ) -> None:
+        """`secret` is the join code's, and `token` is the registration's."""
         self.token = token
         self.bindings: list[StunBinding] = []
         self._bound = bound
+        self._lobby_is_local = lobby_is_local
         self._sockets = SocketSet(network, bound)
         self.relay = RelayKeeper(self._sockets)
         self._checks = Checks(secret, "host")
@@ -63,7 +72,10 @@ class HostPaths:
 
     def candidates(self) -> list[Address]:
         """Return the addresses at which a player may reach the host directly."""
-        found = reflexive.reflexive_candidates(self.bindings) + self._sockets.local_candidates()
+        found = reflexive.reflexive_candidates(self.bindings) + self._sockets.local_candidates(
+            self._lobby_is_local
+        )
+        found.sort(key=lambda each: not is_loopback(each.host))  # or a player here would try the others
         return list(dict.fromkeys(found))[:MOST_CANDIDATES]
 
     def advance(self, now: float) -> None:
@@ -135,6 +147,6 @@ class HostPaths:
             self._open_towards(player)
 
     def _open_towards(self, player: Address) -> None:
-        if may_probe(player, reflexive.is_local(self.bindings)):
+        if may_probe(player, self._lobby_is_local):
             self._puncher.punch(player, self._now)
             self.relay.permit(player.host, self._now)

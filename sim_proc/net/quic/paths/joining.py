@@ -8,6 +8,7 @@ from typing import NoReturn
 import trio
 
 from protocol.formats.join_codes import Address, JoinCode
+from protocol.host.errors import BadInput
 from protocol.host.tasks import open_background
 from protocol.lobby.client import LobbyClient
 from protocol.lobby.failures import LobbyUnavailable, NoPath, UnknownCode
@@ -44,7 +45,9 @@ class LobbyRoute:
         Raises UnknownCode, LobbyUnavailable or NoPath.
         """
         details = await self._lobby.resolve(self._short_code)
-        stun_endpoints = await self._network.resolve(Address(self._lobby.host, details.stun_port))
+        stun_endpoints = []
+        with suppress(BadInput):  # only a proxy knows the name, and the host's own candidates may still work
+            stun_endpoints = await self._network.resolve(Address(self._lobby.host, details.stun_port))
         self.paths = ClientPaths(self._network, details.contact, stun_endpoints, trio.current_time())
         self._owned.callback(self.paths.shut)
         self._nursery.start_soon(self._advance_forever)

@@ -6,7 +6,7 @@ from typing import Any
 
 from protocol.formats.join_codes import Address
 from protocol.lobby import stun
-from protocol.lobby.candidates import candidate_at, is_loopback
+from protocol.lobby.candidates import candidate_at
 from protocol.lobby.stun import Class, Message, Method
 from sim_proc.net.quic.paths.socket_set import SocketSet
 from sim_proc.net.quic.sockets import Endpoint
@@ -80,11 +80,6 @@ def one_of_each_family(endpoints: list[Endpoint]) -> list[Any]:
     for family, address in endpoints:
         first.setdefault(family, address)
     return list(first.values())
-
-
-def is_local(bindings: list[StunBinding]) -> bool:
-    """Return whether the lobby is on this machine's loopback interface."""
-    return any(is_loopback(binding.server[0]) for binding in bindings)
 
 
 def reflexive_candidates(bindings: list[StunBinding]) -> list[Address]:

@@ -55,8 +55,8 @@ class SocketSet:
         while self._all:
             self._all.pop().close()
 
-    def local_candidates(self) -> list[Address]:
-        """Return the addresses of the sockets on this machine's interfaces, apart from loopback.
+    def local_candidates(self, with_loopback: bool = False) -> list[Address]:
+        """Return the addresses of the sockets on this machine's interfaces.
 
         The families take turns, so that a list that is cut short still has both.
         """
@@ -65,7 +65,7 @@ class SocketSet:
             host, port = bound.getsockname()[:2]
             hosts = self._network.local_hosts() if ip_address(host).is_unspecified else [host]
             found = [candidate_at((each, port)) for each in hosts]
-            usable = [each for each in found if family_of(each) == family and may_probe(each, False)]
+            usable = [each for each in found if family_of(each) == family and may_probe(each, with_loopback)]
             ranked += list(enumerate(usable))
         return [candidate for _, candidate in sorted(ranked)]
 
