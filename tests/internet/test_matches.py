@@ -68,7 +68,8 @@ async def test_a_player_whose_address_changes_keeps_the_seat(
     await host.hears("joined")
     player.machine.router.forget()
     player.machine.router.outer = "203.0.113.77"
-    await host.hears("back")
+    await trio.sleep(4)
+    assert host.news == ["joined"]
     await assert_ends_in_sync(host, player, path)
 
 

@@ -41,3 +41,13 @@ def test_only_its_owner_can_read_a_ticket_even_in_a_folder_that_all_can_list(hom
     (path,) = (home / "tickets").iterdir()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     assert ticket.secret.hex() not in path.name and CODE.secret.hex() not in path.name
+
+
+def test_a_short_code_finds_its_own_ticket_again(home):
+    kept = Ticket("K7F-Q2M")
+    kept.close(keep=True)
+    other, again = Ticket("K7F-Q2N"), Ticket("K7F-Q2M")
+    assert again.secret == kept.secret != other.secret
+    assert not list(home.rglob("*K7F*"))
+    for ticket in other, again:
+        ticket.close(keep=False)
