@@ -7,6 +7,7 @@ import httpx
 import psutil
 import pytest
 
+from tests import needs
 from tests.system.test_internet import GAME, QUICK
 
 BOT = "--sim-only", "--bot", "--json"
@@ -54,3 +55,11 @@ def test_a_lobby_says_why_it_cannot_start(start):
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         refused = start("lobby", "--bind", "127.0.0.1:0", "--stun", address).ended(2)
     assert f"--stun {address}: cannot answer STUN there" in refused.err
+
+
+@pytest.mark.long
+async def test_the_manuals_example_joins_by_a_short_code():
+    manual = (needs.ROOT / "docs" / "internet.md").read_text(encoding="utf-8")
+    example = {}
+    exec(manual.split("```python\n")[1].partition("```")[0], example)
+    await example["join_by_the_short_code"]()
