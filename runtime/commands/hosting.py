@@ -46,12 +46,12 @@ def host(game: str, flags: dict[str, Any], as_json: bool) -> int:
     return 0
 
 
-def _tell_how_to_join(options: Options, code: str, short_code: str | None) -> None:
+def _tell_how_to_join(options: Options, code: str, short_code: str) -> None:
     built = getattr(sys, "frozen", False)  # a built program holds its game
     command = [sys.argv[0], "join"] if built else ["tercet", "join", options.subject]
     if options.level:
         command += ["--level", options.level]
-    if short_code is None:
+    if not short_code:
         tell(f"to join: {shell_command([*command, code])}")
     else:
         lobby = ["--lobby", without_password(options.lobby)] if options.lobby else []

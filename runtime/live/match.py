@@ -12,11 +12,11 @@ class Match(Run):
     """The server of a match, which `live.host` gives. It is a `Run` with no window.
 
     - `code`: the join code, for `live.join` or `tercet join`.
-    - `short_code`: the code by which the match's lobby knows it, or None if it has no lobby.
+    - `short_code`: the code by which the match's lobby knows it, or "" if it has no lobby.
     - `player`: with `play=True`, the run of the host's own player, and otherwise None.
     """
 
-    def __init__(self, supervision: Supervision, code: str, short_code: str | None) -> None:
+    def __init__(self, supervision: Supervision, code: str, short_code: str) -> None:
         super().__init__(supervision)
         self.code = code
         self.short_code = short_code
@@ -30,7 +30,7 @@ async def hosting(
     """Yield a match once it is listening. `join` takes its code, and starts the host's own player."""
     async with host.running():
         listening = await Run(host).wait_for("listening")
-        match = Match(host, listening.code, listening.short_code)
+        match = Match(host, listening.code, listening.short_code or "")
         if join is None:
             yield match
             return
