@@ -20,6 +20,7 @@ from sim_proc.runs.stepping import run_tick
 from sim_proc.step.world import engine_of
 from sim_proc.store.copies import copy_of
 from tests import needs
+from tests.lengths import long
 from tests.portability import pythons, runs
 
 FILES = {"1": "golden.json", "2": "golden-2.json"}
@@ -57,7 +58,7 @@ def elsewhere(python, mode, names=AVAILABLE, **environment):
 
 
 @pytest.mark.parametrize("mode", ["plain", "compiled", "switching"])
-@pytest.mark.parametrize("names", [ON_OUR_LEVELS, ON_THE_MAP], ids=["our levels", "a real map"])
+@pytest.mark.parametrize("names", [ON_OUR_LEVELS, *long(ON_THE_MAP)], ids=["our levels", "a real map"])
 def test_plain_compiled_and_across_the_switch(mode, names):
     path = needs.data(MAP) if names is ON_THE_MAP else None
     assert first_departures(runs.all_digests(path, mode, names), names) == {}

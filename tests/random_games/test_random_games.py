@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("compiled")
 BATCH = 25
 
 
-@pytest.mark.parametrize("first", [0, 3])
+@pytest.mark.parametrize("first", [*long(0), 3])
 def test_a_few_games_agree(first, tmp_path):
     assert try_games(range(first, first + 3), tmp_path) == []
 

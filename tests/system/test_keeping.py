@@ -66,6 +66,7 @@ def win(tmp_path):
     return sim
 
 
+@pytest.mark.long
 def test_a_replay_pauses_steps_and_seeks_both_ways(start, screen, tmp_path, win):
     run = start("replay", "yard", "win.tape", *SMALL, "--screenshot", "a.png", "--json", env=screen.env)
     run.ready("sim")

@@ -76,7 +76,8 @@ async def cancel_once(kind, moment, delay, tape):
     return scope.cancelled_caught
 
 
-@pytest.mark.parametrize("count", [5, pytest.param(200, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [5, 200])
+@pytest.mark.long
 async def test_a_cancellation_at_any_moment_leaves_nothing_but_a_whole_tape(tmp_path, count):
     """The moments run from before the launch, through loading and playing, to after the finish."""
     chance, tally = random.Random(count), Counter()

@@ -81,6 +81,7 @@ def test_a_host_and_four_bots_end_on_one_digest_through_a_bad_relay(start):
     assert [client.complaints for client in clients] == [[]] * 4
 
 
+@pytest.mark.long
 def test_a_killed_client_gets_its_seat_back_and_strangers_are_told_why_not(start, blocks, tmp_path):
     secret = {**NO_COMPILER, "TERCET_PASSWORD": "swordfish"}
     host = start("host", blocks, "--seats", 1, "--record", "a.tape", "--json", env=secret)
@@ -134,7 +135,8 @@ def test_a_desync_is_named_and_an_error_on_the_host_ends_the_match(start, blocks
 
 
 # With more patience than 3 s, the player has hung up and is connecting again when the host gives up.
-@pytest.mark.parametrize("patience", [1, pytest.param(9, marks=pytest.mark.long)])
+@pytest.mark.parametrize("patience", [1, 9])
+@pytest.mark.long
 def test_an_endless_loop_on_the_host_is_named(start, blocks, patience):
     host = start("host", blocks, "--patience", patience, env={**NO_COMPILER, "SPIN_ON": "5"})
     player = start("join", blocks, code_of(host), *BOT, env=NO_COMPILER)

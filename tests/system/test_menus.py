@@ -64,6 +64,7 @@ def share_of(picture, color):
     return {"red": (red > 2 * green) & (red > 2 * blue), "blue": blue > 2 * red + 40}[color].mean()
 
 
+@pytest.mark.long
 def test_a_rebound_key_and_the_musics_volume_hold_at_the_next_launch(start, screen, tmp_path, home):
     soundfile.write(tmp_path / "tone.wav", 0.4 * np.sin(np.arange(48000) * 2 * np.pi / 100), 48000)
     (tmp_path / "game.py").write_text(TELLING + "shown['music'] = tc.Music('tone.wav', crossfade=0)")

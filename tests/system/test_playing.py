@@ -51,6 +51,7 @@ def test_real_keys_move_the_runner_and_that_tape_verifies(start, screen, tmp_pat
     assert run.complaints == []
 
 
+@pytest.mark.long
 def test_the_mouse_looks_around_a_real_map_and_escape_pauses(start, screen, tmp_path):
     level, tape = needs.data("maps/e1m1.map"), tmp_path / "a.tape"
     run = start(

@@ -16,6 +16,7 @@ from sim_proc.game.loader import GameFile
 from sim_proc.runs.saves.format import read_save
 from tercet.examples import arena
 from tests import systems
+from tests.lengths import long
 from tests.system import chaos
 from tests.system.runs import STRAIGHT_IN, TERCET, wait_for
 from tests.system.test_playing import replay, until_taped
@@ -36,7 +37,7 @@ def starts(run, role):
 
 
 @pytest.mark.unhurried
-@pytest.mark.parametrize("faults", [16, pytest.param(300, marks=pytest.mark.long)])
+@pytest.mark.parametrize("faults", [6, *long(16, 300)])
 def test_a_run_in_chaos_ends_as_an_undisturbed_one_and_leaves_nothing(start, pulse, tmp_path, home, faults):
     (tmp_path / "game.py").write_text(chaos.SAVING_ARENA)
     outputs = "--record", "a.tape", "--screenshot", "a.png", "--record-audio", "a.wav", "--json"
@@ -163,6 +164,7 @@ game = tc.Game("Noises", systems=[lambda w: w.hold(LOOP)], view=lambda w, _: VIE
 """
 
 
+@pytest.mark.long
 def test_after_a_new_mixer_or_simulation_music_and_loops_are_where_they_would_be(start, pulse, tmp_path):
     """The loop is on the left and the music on the right. Each is noise, which matches itself only once."""
     noise = np.random.default_rng(1).uniform(-0.3, 0.3, 48_000 * 100).astype("f4")
@@ -222,7 +224,12 @@ def test_an_exception_is_not_retried_and_leaves_a_crash_that_happens_again(start
 
 @pytest.mark.parametrize(
     "loop",
-    ["while True: pass", pytest.param("sum(range(10**15))", marks=systems.not_windows("signal for a stack"))],
+    [
+        "while True: pass",
+        pytest.param(
+            "sum(range(10**15))", marks=[systems.not_windows("signal for a stack"), pytest.mark.long]
+        ),
+    ],
 )
 def test_an_endless_loop_is_reported_with_its_stack(start, tmp_path, home, loop):
     run = start(*game_that(tmp_path, loop), "--patience", 2).ended(1)
@@ -304,6 +311,7 @@ def test_a_worker_in_a_debugger_is_left_alone(start, tmp_path):
     assert "(Pdb)" in run.err and starts(run, "sim") == 1
 
 
+@pytest.mark.long
 def test_a_worker_that_holds_the_interpreter_does_not_outlive_the_supervisor(start, tmp_path):
     run = start(*game_that(tmp_path, "print('stuck', flush=True), sum(range(10**15))"))
     wait_for(lambda: "stuck" in run.err, "the loop")

@@ -95,6 +95,7 @@ def test_a_cluster_gives_the_same_verdicts_though_one_worker_differs_and_one_is_
         assert client.get("/health").json()["ok"]
 
 
+@pytest.mark.long
 def test_a_killed_service_loses_no_run_that_it_acknowledged(start):
     tapes, acknowledged, verdicts = iter([honest(seed).tape for seed in range(400)]), [], {}
 

@@ -53,6 +53,7 @@ def until_heard(run, pulse, gains=(1, 0.4), sink="null"):
     return wait_for(places, "sound")
 
 
+@pytest.mark.long
 def test_a_server_that_comes_late_dies_and_freezes_costs_no_volume_no_place_and_no_tick(start, pulse):
     run = start("play", "game.py", *TINY, "--json", env=pulse.env)
     wait_for(lambda: "no sound" in run.err, "the notice")
@@ -119,6 +120,7 @@ game = tc.Game("Street", level=tc.Level(BROOK), systems=[shut], view=lambda w, _
 """
 
 
+@pytest.mark.long
 def test_across_the_processes_a_door_that_shuts_halves_a_hum_and_a_river_is_on_its_side(start, tmp_path):
     for pitch in (200, 700):
         soundfile.write(

@@ -98,7 +98,8 @@ def test_a_drone_that_is_called_comes_and_stings():
     assert min(player.health for player in players) < 100
 
 
-@pytest.mark.parametrize("verifies", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("verifies", [False, True])
 def test_the_bot_wins_towers_and_sets_a_record(compiled, verifies):
     sim = tc.Sim(towers.game, profile={towers.Records: {"best_score": 100}})
     sim.play(seconds=180)

@@ -32,6 +32,7 @@ def started(at):
     return sim, me
 
 
+@pytest.mark.long
 def test_the_bot_finishes_by_way_of_all_that_there_is_and_its_tape_verifies():
     sim, met = tc.Sim(gorge.game), set()
     while sim.result is None and sim.world.tick < 60 * 180:
@@ -109,12 +110,14 @@ def heard(at, *muted, door_open=False):
     return decibels(np.array([*loudness(samples), np.linalg.norm(spectrum[2000:])]))
 
 
+@pytest.mark.long
 def test_the_river_is_heard_on_its_side_and_the_waterfall_over_it():
     far, on_right, on_left = (heard(Vec3(*at), "sfx") for at in [(14, 3, 10), (-5, 1, 10), (12, 1, 68)])
     assert on_right[1] > on_right[0] + 4 and on_left[0] > on_left[1] + 4 and on_right[1] > far[1] + 4
     assert heard(Vec3(0, 1, 243), "sfx")[1] > on_right[1] + 5
 
 
+@pytest.mark.long
 def test_the_door_muffles_each_side_for_the_other_and_the_cave_has_its_own_sound():
     for at, muted in (Vec3(8, 1, 253), ["sfx"]), (Vec3(8, 1, 238), ["indoors", "outdoors"]):
         gained = heard(at, *muted, door_open=True) - heard(at, *muted)

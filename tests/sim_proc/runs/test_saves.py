@@ -141,6 +141,7 @@ def test_a_save_beyond_the_limits_is_refused_before_it_is_read_or_unpacked(tmp_p
         tc.Sim(yard.game).load(tmp_path / "a.save")
 
 
+@pytest.mark.long
 def test_a_save_edited_with_its_checksum_mended_is_refused_or_cannot_pass_for_another_win(tmp_path, compiled):
     whole, dice, loaded = SAMPLE.read_bytes(), random.Random(3), 0
     for _ in range(400):
