@@ -150,7 +150,7 @@ STATEMENTS = [
     "w.all(Slab)[0].move_toward({vec}.normalized(), 20)",
     "for crate in w.all(Crate):\n    crate.push({vec}.normalized(), at=m.pos if {bool} else None)",
     "for crate in w.all(Crate):\n    crate.pos += Vec3(0.01, 0, 0)\n    crate.force(Vec3(0, n, 0))",
-    "for k, o in enumerate(w.near(Mote, m.pos, 2)):\n    o.count += k\n    x, n = n, k",
+    "for j, o in enumerate(w.near(Mote, m.pos, 2)):\n    o.count += j\n    x, n = n, j",
 ]
 # These may raise, or need more than 64 bits.
 HAZARDS = [
