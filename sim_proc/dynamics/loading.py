@@ -494,9 +494,8 @@ def load_bodies(
                 turn = rotation_by(scale(limited(get(columns.angular_velocity, row, 0), MAX_SPIN), dt))
                 pos = add_scaled(pose[0], limited(get(columns.velocity, row, 0), MAX_SPEED), dt)
                 pose = _canonical(pos, product(turn, pose[1]))
-            teleports = 2 * columns.teleports[row] + (
-                0 if columns.solid[row] else 1
-            )  # either wakes its neighbours
+            # A teleport and a change of `solid` both change this number, and so wake its neighbours.
+            teleports = 2 * columns.teleports[row] + (0 if columns.solid[row] else 1)
             _load_obstacle(
                 slots,
                 polytopes,
